@@ -1,0 +1,106 @@
+// Modules and launches. The PTX only says which kernels exist; their host builds do the work.
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "driver.h"
+#include "kernels.h"
+
+#define THREADS_PER_BLOCK 256
+#define LARGEST_GRID 1024
+
+extern struct kernel_entry __start_gradring_kernels[], __stop_gradring_kernels[];
+
+struct module {
+  struct resource resource;
+  char *ptx;
+};
+
+struct function {
+  struct module *module;
+  const struct kernel_entry *kernel;
+};
+
+struct launch {
+  struct work work;
+  const struct kernel_entry *kernel;
+  uint64_t words[];
+};
+
+API int cuModuleLoadData(struct module **module, const char *ptx) {
+  TRY(sim_require_context(__func__));
+  if (!ptx || !strstr(ptx, ".version"))
+    return sim_violation(INVALID_IMAGE, "%s: not PTX", __func__);
+  *module = sim_create(MODULE, sizeof **module);
+  (*module)->ptx = strcpy(sim_allocate(strlen(ptx) + 1), ptx);
+  return SUCCESS;
+}
+
+API int cuModuleUnload(struct module *module) {
+  TRY(sim_check(__func__, module, MODULE));
+  TRY(sim_destroy(__func__, module));
+  free(module->ptx);
+  return SUCCESS;
+}
+
+API int cuModuleGetFunction(struct function **function, struct module *module, const char *name) {
+  TRY(sim_check(__func__, module, MODULE));
+  char declaration[256];
+  snprintf(declaration, sizeof declaration, ".entry %s(", name);
+  if (!strstr(module->ptx, declaration)) {
+    return sim_violation(NOT_FOUND, "%s: the PTX has no entry %s", __func__, name);
+  }
+  for (struct kernel_entry *k = __start_gradring_kernels; k < __stop_gradring_kernels; k++) {
+    if (strcmp(k->name, name)) continue;
+    *function = sim_allocate(sizeof **function);
+    **function = (struct function){module, k};
+    return SUCCESS;
+  }
+  return sim_violation(NOT_FOUND, "%s: kernels.h has no kernel %s", __func__, name);
+}
+
+static bool run_launch(struct work *work) {
+  struct launch *launch = (struct launch *)work;
+  launch->kernel->run(launch->words);
+  return true;
+}
+
+// No count or ordinary double looks like a device address, so the words need no types.
+static int translate_words(struct launch *launch) {
+  for (size_t i = 0; i < launch->kernel->argument_bytes / sizeof *launch->words; i++) {
+    char *backing;
+    if (!is_device_address(launch->words[i])) continue;
+    TRY(sim_translate(launch->kernel->name, launch->words[i], 0, &backing));
+    launch->words[i] = (uintptr_t)backing;
+  }
+  return SUCCESS;
+}
+
+API int cuLaunchKernel(struct function *function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                       unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
+                       struct stream *stream, void **parameters, void **extra) {
+  (void)shared_bytes;
+  TRY(sim_check(__func__, function ? function->module : NULL, MODULE));
+  TRY(sim_resolve_stream(__func__, &stream));
+  const struct kernel_entry *kernel = function->kernel;
+  if (grid_x < 1 || grid_x > LARGEST_GRID || grid_y != 1 || grid_z != 1 ||
+      block_x != THREADS_PER_BLOCK || block_y != 1 || block_z != 1) {
+    return sim_violation(INVALID_VALUE, "%s: a grid of %ux%ux%u with blocks of %ux%ux%u",
+                         kernel->name, grid_x, grid_y, grid_z, block_x, block_y, block_z);
+  }
+  if (!parameters || !parameters[0] || extra) {
+    return sim_violation(INVALID_VALUE, "%s: takes one parameter and no extras", kernel->name);
+  }
+  struct launch *launch = sim_allocate(sizeof *launch + kernel->argument_bytes);
+  launch->work.step = run_launch;
+  launch->kernel = kernel;
+  memcpy(launch->words, parameters[0], kernel->argument_bytes);
+  int status = translate_words(launch);
+  if (status) {
+    free(launch);
+    return status;
+  }
+  sim_counters.kernel_launches++;
+  sim_enqueue(stream, &launch->work);
+  return SUCCESS;
+}

@@ -1,0 +1,109 @@
+package io.gradring.testing;
+
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.Objects;
+import java.util.Optional;
+
+/**
+ * Watches and disturbs the simulated CUDA, NCCL and cuBLAS libraries in this process.
+ *
+ * <p>The environment sets them up:
+ *
+ * <ul>
+ *   <li>{@code SIMULATED_GPUS}: the number of devices, 4 by default and 16 at most.
+ *   <li>{@code SIMULATED_NCCL_VERSION}: NCCL's version code, 22809 by default.
+ *   <li>{@code SIMULATED_FAULT}: a fault to {@linkplain #inject inject} when the driver loads.
+ *   <li>{@code SIMULATED_REPORT}: a file that gains a line, {@code pid=... name=value ...} with
+ *       every counter, whenever the process releases its last context.
+ * </ul>
+ */
+public final class Simulation {
+  private static final Optional<Path> DRIVER = findDriver();
+
+  static {
+    DRIVER.ifPresent(driver -> System.load(driver.toString()));
+  }
+
+  private Simulation() {}
+
+  /** Whether the first {@code libcuda.so.1} on {@code LD_LIBRARY_PATH} is the simulated one. */
+  public static boolean isActive() {
+    return DRIVER.isPresent();
+  }
+
+  /**
+   * Reads a counter of the whole process.
+   *
+   * <ul>
+   *   <li>{@code live_bytes}: device memory in use.
+   *   <li>{@code live_resources}: device and pinned allocations, streams, events, modules, retained
+   *       contexts, cuBLAS handles and NCCL communicators.
+   *   <li>{@code violations}: broken rules, each of which is also printed to standard error.
+   *   <li>{@code bytes_to_host}, {@code bytes_to_device}, {@code largest_copy_to_host}: copies.
+   *   <li>{@code kernel_launches}, {@code gemms}, {@code collectives}, {@code unique_ids}: calls. A
+   *       send or a receive counts as a collective.
+   *   <li>{@code inits_waiting}: ranks now inside a communicator's start.
+   * </ul>
+   *
+   * @throws IllegalArgumentException if there is no such counter
+   */
+  public static long counter(String name) {
+    requireActive();
+    return readCounter(Objects.requireNonNull(name));
+  }
+
+  /** The physical index of the device whose context is current on this thread, or -1. */
+  public static int currentDevice() {
+    requireActive();
+    return readCurrentDevice();
+  }
+
+  /**
+   * Injects a fault on this thread's current device, or on every device if it has none.
+   *
+   * <ul>
+   *   <li>{@code hang_init}: the rank never joins a communicator.
+   *   <li>{@code fail_init}: the rank's start fails with a system error, and its peers wait.
+   *   <li>{@code block_streams}: the device's streams make no progress.
+   *   <li>{@code async_error}: started communicators report a system error, and their work stalls.
+   * </ul>
+   *
+   * @throws IllegalArgumentException if there is no such fault
+   */
+  public static void inject(String fault) {
+    requireActive();
+    addFault(Objects.requireNonNull(fault));
+  }
+
+  /** Clears every fault. Starts in this process that a fault holds up then fail. */
+  public static void clearFaults() {
+    if (isActive()) {
+      removeFaults();
+    }
+  }
+
+  private static void requireActive() {
+    if (!isActive()) {
+      throw new IllegalStateException("The simulated libcuda.so.1 is not on LD_LIBRARY_PATH");
+    }
+  }
+
+  private static Optional<Path> findDriver() {
+    return Arrays.stream(System.getenv().getOrDefault("LD_LIBRARY_PATH", "").split(":"))
+        .map(folder -> Path.of(folder).resolve("libcuda.so.1"))
+        .filter(Files::exists)
+        .findFirst()
+        .map(Path::toAbsolutePath)
+        .filter(driver -> Files.exists(driver.resolveSibling("simulated")));
+  }
+
+  private static native long readCounter(String name);
+
+  private static native int readCurrentDevice();
+
+  private static native void addFault(String fault);
+
+  private static native void removeFaults();
+}
