@@ -14,10 +14,13 @@
     if (failure) return failure; \
   } while (0)
 
-#define COUNTERS(X)                                                                           \
-  X(live_bytes)                                                                               \
-  X(live_resources) X(violations) X(bytes_to_host) X(bytes_to_device) X(largest_copy_to_host) \
-      X(kernel_launches) X(gemms) X(collectives) X(unique_ids) X(inits_waiting)
+#define COUNTERS(X)  \
+  X(live_bytes)      \
+  X(live_resources)  \
+  X(violations)      \
+  X(bytes_to_host)   \
+  X(bytes_to_device) \
+  X(largest_copy_to_host) X(kernel_launches) X(gemms) X(collectives) X(unique_ids) X(inits_waiting)
 #define COUNTER_FIELD(name) _Atomic int64_t name;
 API extern struct counters { COUNTERS(COUNTER_FIELD) } sim_counters;
 
