@@ -1,0 +1,87 @@
+package io.gradring.core;
+
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.locks.ReentrantLock;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Runs a rank's calls one at a time, in the order they were made. Each call has a deadline, so the
+ * wait for one's turn has one too.
+ */
+final class CallOrder {
+  private final ReentrantLock turn = new ReentrantLock();
+  private final String threadName;
+  private @Nullable ExecutorService background;
+  private volatile @Nullable Thread backgroundThread;
+  private @Nullable CompletableFuture<Void> lastDeferred;
+
+  CallOrder(int rank) {
+    threadName = "gradring-async-rank-" + rank;
+  }
+
+  /** Takes the turn to queue a call. {@link #leave} must follow. */
+  void enterQueue() {
+    if (Thread.currentThread() == backgroundThread) {
+      throw new IllegalStateException(
+          "Cannot call a communicator from a future's callback: ranks would not agree on the order");
+    }
+    turn.lock();
+  }
+
+  /** Takes the turn to run a call on this thread. {@link #leave} must follow. */
+  void enter() {
+    enterQueue();
+    if (lastDeferred != null) {
+      lastDeferred.join();
+      lastDeferred = null;
+    }
+  }
+
+  void leave() {
+    turn.unlock();
+  }
+
+  /** Queues a call. The caller holds the turn. */
+  CompletableFuture<Void> defer(Runnable call) {
+    if (background == null) {
+      background = Executors.newSingleThreadExecutor(this::newThread);
+    }
+    // The user may cancel or complete their future, so the order hangs on one of our own.
+    CompletableFuture<Void> ended = new CompletableFuture<>();
+    CompletableFuture<Void> result = new CompletableFuture<>();
+    lastDeferred = ended;
+    background.execute(
+        () -> {
+          try {
+            call.run();
+            result.complete(null);
+          } catch (RuntimeException | Error e) {
+            result.completeExceptionally(e);
+          } finally {
+            ended.complete(null);
+          }
+        });
+    return result;
+  }
+
+  /** Waits for the calls that were made, which end at once when the rank has failed. */
+  void close() {
+    enter();
+    try {
+      if (background != null) {
+        background.shutdown();
+      }
+    } finally {
+      leave();
+    }
+  }
+
+  private Thread newThread(Runnable work) {
+    Thread thread = new Thread(work, threadName);
+    thread.setDaemon(true);
+    backgroundThread = thread;
+    return thread;
+  }
+}

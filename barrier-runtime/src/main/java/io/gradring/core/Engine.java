@@ -1,0 +1,18 @@
+package io.gradring.core;
+
+/** A started backend on one rank. It owns every native resource of that rank. */
+public interface Engine extends AutoCloseable {
+  Device device();
+
+  Collectives world();
+
+  /** Returns once every rank's worker has returned, or fails if one is still in a call. */
+  void finish(Call call);
+
+  /** One line on what carries this rank's data. */
+  String describe();
+
+  /** Frees everything, also the memory that is still allocated. No call may be running. */
+  @Override
+  void close();
+}

@@ -1,0 +1,26 @@
+package io.gradring.core;
+
+import io.gradring.DataType;
+import java.util.Locale;
+
+/** The kernels in kernels.h. The first argument of each counts its elements or its rows. */
+public enum Kernel {
+  COMBINE,
+  FILL,
+  DOT,
+  GATHER_ROWS,
+  BIAS_SIGMOID,
+  SIGMOID_BACKWARD,
+  SOFTMAX_LOSS,
+  ADAM;
+
+  /** Whether a GPU gives each row a block, rather than each element a thread. */
+  public boolean takesBlockPerRow() {
+    return this == GATHER_ROWS || this == BIAS_SIGMOID;
+  }
+
+  /** The name in the native source, such as {@code adam_f32}. */
+  public String symbol(DataType type) {
+    return name().toLowerCase(Locale.ROOT) + "_" + Elements.suffix(type);
+  }
+}

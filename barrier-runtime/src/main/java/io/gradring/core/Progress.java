@@ -1,0 +1,11 @@
+package io.gradring.core;
+
+import io.gradring.Communicator;
+
+/** How far a worker has come. */
+public record Progress(long step, long steps, double loss, double examplesPerSecond) {
+  /** Tells the driver, without waiting. */
+  public void report(Communicator communicator) {
+    ((CheckedCommunicator) communicator).tensors().health().supervisor().report(this);
+  }
+}

@@ -1,0 +1,52 @@
+package io.gradring.core;
+
+import io.gradring.Communicator;
+
+/** One rank of a run, from its backend's start to the release of all it holds. */
+public final class Rank implements AutoCloseable {
+  final Health health;
+  final Tensors tensors;
+  final CallOrder order;
+  final ObjectCodec codec;
+
+  /** The highest id among this rank's groups. Guarded by the turn of {@link #order}. */
+  int newestGroup;
+
+  private final Engine engine;
+  private final Communicator world;
+
+  /** Takes over {@code engine}. */
+  public Rank(Engine engine, Health health, ObjectCodec codec) {
+    this.engine = engine;
+    this.health = health;
+    this.codec = codec;
+    this.tensors = new Tensors(engine.device(), health, engine::close);
+    this.order = new CallOrder(health.rank());
+    this.world = new CheckedCommunicator(this, engine.world(), 0, health.rank());
+  }
+
+  public Communicator world() {
+    return world;
+  }
+
+  /** Confirms, after the worker has returned, that all ranks made the same calls. */
+  public void finish() {
+    Call call = new Call().set(Collective.FINISH);
+    order.enter();
+    try {
+      health.check();
+      engine.finish(call);
+    } catch (RuntimeException e) {
+      throw health.fail(call, e);
+    } finally {
+      order.leave();
+    }
+  }
+
+  @Override
+  public void close() {
+    health.retire();
+    order.close();
+    tensors.close();
+  }
+}

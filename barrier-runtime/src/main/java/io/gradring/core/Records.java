@@ -1,0 +1,27 @@
+package io.gradring.core;
+
+import com.esotericsoftware.kryo.Kryo;
+import com.esotericsoftware.kryo.io.Input;
+import com.esotericsoftware.kryo.io.Output;
+
+/** Encodes the runtime's own messages with Kryo. Decode only bytes from a proven sender. */
+public final class Records {
+  private Records() {}
+
+  public static byte[] encode(Record message) {
+    Output output = new Output(256, -1);
+    kryo().writeObject(output, message);
+    return output.toBytes();
+  }
+
+  public static <V extends Record> V decode(byte[] bytes, Class<V> type) {
+    return kryo().readObject(new Input(bytes), type);
+  }
+
+  private static Kryo kryo() {
+    Kryo kryo = new Kryo();
+    kryo.setReferences(false);
+    kryo.addDefaultSerializer(Record.class, new RecordSerializer());
+    return kryo;
+  }
+}

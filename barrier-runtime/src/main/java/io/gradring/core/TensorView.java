@@ -1,0 +1,169 @@
+package io.gradring.core;
+
+import io.gradring.DataType;
+import io.gradring.Tensor;
+import io.gradring.bridge.BridgeException;
+import java.lang.reflect.Array;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** The one implementation of {@link Tensor}: a range of an allocation. */
+final class TensorView implements Tensor {
+  private final Tensors owner;
+  private final Allocation allocation;
+  private final @Nullable TensorView parent;
+  private final long address;
+  private final DataType type;
+  private final long count;
+  private volatile boolean closed;
+
+  TensorView(Tensors owner, Allocation allocation, @Nullable TensorView parent, long address, DataType type, long count) {
+    this.owner = owner;
+    this.allocation = allocation;
+    this.parent = parent;
+    this.address = address;
+    this.type = type;
+    this.count = count;
+  }
+
+  @Override
+  public DataType type() {
+    return type;
+  }
+
+  @Override
+  public long count() {
+    return count;
+  }
+
+  @Override
+  public long address() {
+    if (isClosed()) {
+      throw closedError();
+    }
+    return address;
+  }
+
+  @Override
+  public Tensor slice(long offset, long length) {
+    if (offset < 0 || length < 0 || length > count - offset) {
+      throw new IllegalArgumentException("Cannot slice " + length + " elements at " + offset + " from " + this);
+    }
+    return new TensorView(owner, allocation, this, address() + offset * type.bytes(), type, length);
+  }
+
+  @Override
+  public void copyFrom(float[] values) {
+    write(values, DataType.FLOAT32);
+  }
+
+  @Override
+  public void copyFrom(double[] values) {
+    write(values, DataType.FLOAT64);
+  }
+
+  @Override
+  public void copyFrom(int[] values) {
+    write(values, DataType.INT32);
+  }
+
+  @Override
+  public void copyFrom(long[] values) {
+    write(values, DataType.INT64);
+  }
+
+  @Override
+  public void copyTo(float[] values) {
+    read(values, DataType.FLOAT32);
+  }
+
+  @Override
+  public void copyTo(double[] values) {
+    read(values, DataType.FLOAT64);
+  }
+
+  @Override
+  public void copyTo(int[] values) {
+    read(values, DataType.INT32);
+  }
+
+  @Override
+  public void copyTo(long[] values) {
+    read(values, DataType.INT64);
+  }
+
+  @Override
+  public void close() {
+    closed = true;
+    if (parent == null) {
+      allocation.close();
+    }
+  }
+
+  @Override
+  public String toString() {
+    return "a tensor of " + count + " x " + type;
+  }
+
+  /** The address, for a caller that has retained the memory and so need not care for a close. */
+  long start() {
+    return address;
+  }
+
+  long bytes() {
+    return count * type.bytes();
+  }
+
+  boolean belongsTo(Tensors tensors) {
+    return owner == tensors;
+  }
+
+  boolean overlaps(TensorView other) {
+    return address < other.address + other.bytes() && other.address < address + bytes();
+  }
+
+  /** Keeps the memory until {@link #release}, and returns its address. */
+  long retain() {
+    if (isClosed() || !allocation.retain()) {
+      throw closedError();
+    }
+    return address;
+  }
+
+  void release() {
+    allocation.release();
+  }
+
+  private boolean isClosed() {
+    return closed || (parent == null ? allocation.isClosed() : parent.isClosed());
+  }
+
+  private IllegalStateException closedError() {
+    return new IllegalStateException(
+        "Cannot use " + this + " on rank " + owner.health().rank() + ": it was closed, or its worker has returned");
+  }
+
+  private void write(Object array, DataType arrayType) {
+    copy("copyFrom", array, () -> owner.device().write(array, arrayType, address, type, count));
+  }
+
+  private void read(Object array, DataType arrayType) {
+    copy("copyTo", array, () -> owner.device().read(address, type, array, arrayType, count));
+  }
+
+  private void copy(String operation, Object array, Runnable copy) {
+    int length = Array.getLength(Objects.requireNonNull(array, "values"));
+    if (length != count) {
+      throw new IllegalArgumentException(
+          "Cannot " + operation + " an array of " + length + " with " + this + "; slice the tensor to the array's length");
+    }
+    retain();
+    try {
+      copy.run();
+    } catch (BridgeException | RankFailure e) {
+      throw owner.health().fail(operation, e);
+    } finally {
+      release();
+    }
+  }
+}

@@ -1,0 +1,109 @@
+package io.gradring.core;
+
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.BooleanSupplier;
+
+/**
+ * The pause in every polling loop. It spins, then yields, then parks, and throws at the deadline, on
+ * the rank's failure and on a task kill. One thread uses it at a time.
+ */
+public final class Waiter {
+  /** What is being waited for. Only a slow wait asks. */
+  public interface Subject {
+    String operation();
+
+    String waitingFor();
+
+    /** Looks for a reason why the wait cannot end, and throws it. */
+    default void inspect() {}
+  }
+
+  private record Fixed(String operation, String waitingFor) implements Subject {}
+
+  private static final int SPINS = 200;
+  private static final long CROWDED_YIELD_NANOS = 3_000;
+  private static final long YIELD_NANOS = TimeUnit.MILLISECONDS.toNanos(2);
+  private static final long LONGEST_PARK_NANOS = TimeUnit.MILLISECONDS.toNanos(1);
+  private static final long INSPECTION_NANOS = TimeUnit.MILLISECONDS.toNanos(10);
+  private static final long REPORT_NANOS = TimeUnit.SECONDS.toNanos(1);
+
+  private final Health health;
+  private final Limit limit;
+  private final long limitNanos;
+  private int spins;
+  private boolean crowded;
+  private boolean timing;
+  private long since;
+  private long nextInspection;
+  private long nextReport;
+
+  public Waiter(Health health, Limit limit) {
+    this.health = health;
+    this.limit = limit;
+    this.limitNanos = TimeUnit.NANOSECONDS.convert(limit.duration());
+  }
+
+  public static Subject subject(String operation, String waitingFor) {
+    return new Fixed(operation, waitingFor);
+  }
+
+  /** Starts a new wait. Call it after any progress. */
+  public void reset() {
+    spins = 0;
+    timing = false;
+  }
+
+  public void until(BooleanSupplier condition, Subject subject) {
+    reset();
+    while (!condition.getAsBoolean()) {
+      pause(subject);
+    }
+  }
+
+  public void pause(Subject subject) {
+    if (spins < SPINS && !crowded) {
+      spins++;
+      Thread.onSpinWait();
+    } else {
+      giveWay(subject);
+    }
+  }
+
+  private void giveWay(Subject subject) {
+    long now = System.nanoTime();
+    if (!timing) {
+      timing = true;
+      since = now;
+      nextInspection = INSPECTION_NANOS;
+      nextReport = Math.min(REPORT_NANOS, limitNanos / 4);
+    }
+    long waited = now - since;
+    if (waited < YIELD_NANOS) {
+      Thread.yield();
+      // A slow yield means that another thread wanted this core: spinning would only delay it.
+      crowded = System.nanoTime() - now > CROWDED_YIELD_NANOS;
+    } else {
+      watch(subject, waited);
+      LockSupport.parkNanos(Math.min(waited / 32, LONGEST_PARK_NANOS));
+    }
+  }
+
+  private void watch(Subject subject, long waited) {
+    health.check();
+    if (Thread.currentThread().isInterrupted()) {
+      throw RankFailure.own("the thread was interrupted");
+    }
+    if (waited >= nextInspection) {
+      nextInspection = waited + INSPECTION_NANOS;
+      subject.inspect();
+    }
+    if (waited >= nextReport) {
+      nextReport = waited + Math.min(REPORT_NANOS, limitNanos / 4);
+      health.supervisor().stalled(subject.operation(), waited);
+    }
+    if (waited > limitNanos) {
+      throw new RankFailure(RankFailure.Kind.TIMEOUT, limit.expired(subject.waitingFor()), null);
+    }
+  }
+}

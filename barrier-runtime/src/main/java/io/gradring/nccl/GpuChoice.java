@@ -1,0 +1,57 @@
+package io.gradring.nccl;
+
+import io.gradring.bridge.Cuda;
+import io.gradring.bridge.Gpu;
+import io.gradring.bridge.Nccl;
+import io.gradring.bridge.Posix;
+import io.gradring.core.RankFailure;
+import io.gradring.core.Rendezvous;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.IntStream;
+
+/** Picks a rank's GPU, and checks with all ranks that NCCL can start on their choices. */
+final class GpuChoice {
+  /** {@code place} is empty where NCCL has been told to let ranks share a GPU. */
+  private record GpuCard(String place, String uuid, String ncclVersion) {}
+
+  private GpuChoice() {}
+
+  /** Returns CUDA's ordinal. With no assignment, a host's ranks take its GPUs in turn. */
+  static int ordinal(String assigned, int localRank) {
+    int count = Cuda.deviceCount();
+    if (assigned.isEmpty()) {
+      return localRank % count;
+    }
+    int listed = Posix.environment("CUDA_VISIBLE_DEVICES").map(visible -> List.of(visible.split(",", -1)).indexOf(assigned)).orElse(-1);
+    return IntStream.range(0, count)
+        .filter(ordinal -> listed >= 0 ? ordinal == listed : assigned.equals(Integer.toString(ordinal)) || assigned.equalsIgnoreCase(Gpu.uuid(ordinal)))
+        .findFirst()
+        .orElseThrow(() -> RankFailure.own(
+            "Spark assigned GPU '" + assigned + "', which is not among the " + count
+                + " that CUDA sees. Check the discovery script and CUDA_VISIBLE_DEVICES"));
+  }
+
+  static void checkWithAll(int ordinal, Nccl nccl, Rendezvous rendezvous) {
+    String uuid = Gpu.uuid(ordinal);
+    boolean mayShare = Posix.environment("NCCL_MULTI_RANK_GPU_ENABLE").filter("1"::equals).isPresent();
+    String place = mayShare ? "" : uuid + Posix.environment("NCCL_HOSTID").orElse("");
+    List<GpuCard> cards = rendezvous.exchange(new GpuCard(place, uuid, nccl.version()), GpuCard.class);
+    Map<String, Integer> holders = new HashMap<>();
+    for (int rank = 0; rank < cards.size(); rank++) {
+      GpuCard card = cards.get(rank);
+      Integer other = card.place().isEmpty() ? null : holders.put(card.place(), rank);
+      if (other != null) {
+        throw RankFailure.own(
+            "ranks " + other + " and " + rank + " are both on " + card.uuid()
+                + ", and NCCL needs a GPU for each. Use fewer workers, or let Spark assign GPUs with spark.task.resource.gpu.amount=1 and a discovery script that lists each GPU once");
+      }
+      if (!card.ncclVersion().equals(cards.get(0).ncclVersion())) {
+        throw RankFailure.own(
+            "rank 0 has NCCL " + cards.get(0).ncclVersion() + " but rank " + rank + " has " + card.ncclVersion()
+                + ". Install one version everywhere, or name it in spark.gradring.nccl.library");
+      }
+    }
+  }
+}

@@ -1,0 +1,216 @@
+package io.gradring.nccl;
+
+import io.gradring.DataType;
+import io.gradring.Op;
+import io.gradring.bridge.CudaStream;
+import io.gradring.bridge.Nccl;
+import io.gradring.core.Call;
+import io.gradring.core.Collective;
+import io.gradring.core.Collectives;
+import io.gradring.core.Rendezvous;
+import io.gradring.core.Waiter;
+import io.gradring.transport.Group;
+import java.util.List;
+import java.util.Objects;
+import java.util.function.IntSupplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A group's collectives through NCCL. NCCL never compares the ranks' calls, so every call is also
+ * checked with all ranks through the group, before it returns.
+ */
+final class NcclCollectives implements Collectives, Waiter.Subject {
+  private static final int BYTES = NcclCodes.of(DataType.UINT8);
+
+  private final NcclEngine engine;
+  private final Nccl nccl;
+  private final GpuDevice device;
+  private final Group group;
+  private final NcclCommunicator communicator;
+  private final Waiter waiter;
+  private Object operation = "the start";
+
+  NcclCollectives(NcclEngine engine, Group group, Rendezvous rendezvous) {
+    this.engine = engine;
+    this.nccl = engine.nccl;
+    this.device = engine.device;
+    this.group = group;
+    this.communicator = engine.newCommunicator();
+    this.waiter = new Waiter(engine.health, engine.options.callLimit());
+    device.makeCurrent();
+    // The id names a listener in this process, so it is made only now that all ranks are ready.
+    byte[] id = rendezvous.exchange(group.rank() == 0 ? nccl.uniqueId() : new byte[0]).get(0);
+    communicator.start(id, group.size(), group.rank(), engine.options.blockingLaunch(), new Waiter(engine.health, engine.options.startLimit()), this);
+  }
+
+  @Override
+  public int[] hosts() {
+    return group.hosts();
+  }
+
+  @Override
+  public void checkSupported(Call reduction) {
+    if (!nccl.isAtLeast(10) && (reduction.op() == Op.AVERAGE || reduction.type() == DataType.BFLOAT16)) {
+      throw new IllegalArgumentException(
+          "Cannot " + reduction.collective() + " " + reduction.type() + " with " + reduction.op()
+              + ": AVERAGE and BFLOAT16 need NCCL 2.10, and this is " + nccl.version());
+    }
+  }
+
+  @Override
+  public void run(Call call, @Nullable Object array, long input, long output) {
+    if (array == null) {
+      runOn(device.stream, call, input, output);
+      return;
+    }
+    long staged = device.scratch(call.bytes());
+    boolean broadcast = call.collective() == Collective.BROADCAST;
+    if (!broadcast || call.root() == group.rank()) {
+      device.write(array, call.type(), staged, call.type(), call.count());
+    }
+    runOn(device.stream, call, staged, staged);
+    if (!broadcast || call.root() != group.rank()) {
+      device.read(staged, call.type(), array, call.type(), call.count());
+    }
+  }
+
+  @Override
+  public Runnable deferAllReduce(Call call, long values) {
+    device.makeCurrent();
+    CudaStream.Mark queuedSoFar = device.stream.mark();
+    return () -> {
+      device.makeCurrent();
+      queuedSoFar.holdBack(device.asyncStream);
+      runOn(device.asyncStream, call, values, values);
+    };
+  }
+
+  @Override
+  public void sendReceive(@Nullable Call sending, long send, @Nullable Call receiving, long receive) {
+    operation = Objects.requireNonNull(sending == null ? receiving : sending);
+    try {
+      device.makeCurrent();
+      long handle = communicator.forTransfers();
+      long stream = device.stream.address();
+      // Started before the check: a peer may serve the two halves in two calls.
+      int status = grouped(() -> {
+        if (sending != null && sending.count() > 0) {
+          communicator.check(nccl.send(send, sending.bytes(), sending.root(), handle, stream));
+        }
+        if (receiving != null && receiving.count() > 0) {
+          communicator.check(nccl.receive(receive, receiving.bytes(), receiving.root(), handle, stream));
+        }
+      });
+      group.transfer(sending, 0, 0, receiving, 0, 0);
+      await(status, device.stream);
+    } catch (RuntimeException | Error e) {
+      engine.abort(communicator);
+      throw e;
+    }
+  }
+
+  @Override
+  public List<byte[]> allGatherBytes(Call call, byte[] mine) {
+    return group.allGatherBytes(call, mine);
+  }
+
+  @Override
+  public Collectives subgroup(int[] members, Rendezvous rendezvous) {
+    return new NcclCollectives(engine, group.subgroup(members, rendezvous), rendezvous);
+  }
+
+  @Override
+  public String operation() {
+    return operation.toString();
+  }
+
+  @Override
+  public String waitingFor() {
+    return "NCCL, or for earlier work on a rank's stream";
+  }
+
+  @Override
+  public void inspect() {
+    group.checkConnections();
+    communicator.checkAsyncError();
+  }
+
+  private void runOn(CudaStream stream, Call call, long input, long output) {
+    operation = call;
+    try {
+      device.makeCurrent();
+      group.begin(call);
+      if (call.count() == 0) {
+        await(Nccl.SUCCESS, stream);
+        confirm();
+      } else if (group.isInOneDomain()) {
+        // Through shared memory the check is nearly free, and NCCL never sees calls that differ.
+        confirm();
+        await(launch(call, input, output, stream.address()), stream);
+      } else {
+        int status = launch(call, input, output, stream.address());
+        confirm();
+        await(status, stream);
+      }
+    } catch (RuntimeException | Error e) {
+      engine.abort(communicator);
+      throw e;
+    }
+  }
+
+  private void confirm() {
+    group.agree();
+    group.end();
+  }
+
+  private int launch(Call call, long input, long output, long stream) {
+    if (call.collective() == Collective.ALL_TO_ALL) {
+      return allToAll(input, output, call.bytes(), stream);
+    }
+    long handle = communicator.forCollective();
+    int type = NcclCodes.of(call.type());
+    int op = NcclCodes.of(call.op());
+    int status = switch (call.collective()) {
+      case ALL_REDUCE -> nccl.allReduce(input, call.count(), type, op, handle, stream);
+      case BROADCAST -> nccl.broadcast(input, call.bytes(), BYTES, call.root(), handle, stream);
+      case REDUCE -> nccl.reduce(input, call.count(), type, op, call.root(), handle, stream);
+      case ALL_GATHER -> nccl.allGather(input, output, call.bytes(), handle, stream);
+      default -> nccl.reduceScatter(input, output, call.count(), type, op, handle, stream);
+    };
+    communicator.check(status);
+    return status;
+  }
+
+  private int allToAll(long send, long receive, long partBytes, long stream) {
+    long handle = communicator.forTransfers();
+    return grouped(() -> {
+      for (int peer = 0; peer < group.size(); peer++) {
+        communicator.check(nccl.send(send + peer * partBytes, partBytes, peer, handle, stream));
+        communicator.check(nccl.receive(receive + peer * partBytes, partBytes, peer, handle, stream));
+      }
+    });
+  }
+
+  /** Starts transfers that progress together. */
+  private int grouped(Runnable transfers) {
+    return communicator.connecting(() -> {
+      communicator.check(nccl.groupStart());
+      int status;
+      try {
+        transfers.run();
+      } finally {
+        status = nccl.groupEnd();
+      }
+      return status;
+    });
+  }
+
+  private void await(int status, CudaStream stream) {
+    communicator.settle(status, waiter, this);
+    while (!stream.isIdle()) {
+      waiter.pause(this);
+    }
+    // NCCL's kernels also end when it gives up on a peer, and leave a wrong result.
+    communicator.checkAsyncError();
+  }
+}

@@ -1,0 +1,154 @@
+package io.gradring.nccl;
+
+import io.gradring.bridge.BridgeException;
+import io.gradring.bridge.Cuda;
+import io.gradring.bridge.Gpu;
+import io.gradring.bridge.Nccl;
+import io.gradring.core.Call;
+import io.gradring.core.Collectives;
+import io.gradring.core.Device;
+import io.gradring.core.Engine;
+import io.gradring.core.Health;
+import io.gradring.core.Rendezvous;
+import io.gradring.transport.Mesh;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** The NCCL backend on one rank. */
+public final class NcclEngine implements Engine {
+  private static final Logger LOG = LoggerFactory.getLogger(NcclEngine.class);
+  private static final long RELEASE_SECONDS = 60;
+  private static final long RELEASE_SECONDS_AFTER_FAILURE = 3;
+
+  final Nccl nccl;
+  final Health health;
+  final NcclOptions options;
+  final GpuDevice device;
+
+  private final Mesh mesh;
+  private final Gpu gpu;
+  private final int ordinal;
+  private final List<NcclCommunicator> communicators = new ArrayList<>();
+  private @Nullable Collectives world;
+  private @Nullable CompletableFuture<Integer> aborting;
+  private boolean finished;
+
+  private NcclEngine(Mesh mesh, Nccl nccl, int ordinal, Health health, NcclOptions options) {
+    this.mesh = mesh;
+    this.nccl = nccl;
+    this.ordinal = ordinal;
+    this.health = health;
+    this.options = options;
+    this.gpu = new Gpu(ordinal);
+    this.device = new GpuDevice(gpu, health, options);
+  }
+
+  /** Takes over {@code mesh}, and leaves the rank's GPU current on the calling thread. */
+  public static NcclEngine start(Mesh mesh, NcclOptions options, Health health, Rendezvous rendezvous) {
+    NcclEngine engine = null;
+    try {
+      int[] hosts = mesh.world().hosts();
+      int localRank = (int) Arrays.stream(hosts, 0, health.rank()).filter(host -> host == hosts[health.rank()]).count();
+      int ordinal = GpuChoice.ordinal(options.assignedGpu(), localRank);
+      Nccl nccl = Libraries.nccl(options);
+      GpuChoice.checkWithAll(ordinal, nccl, rendezvous);
+      engine = new NcclEngine(mesh, nccl, ordinal, health, options);
+      engine.world = new NcclCollectives(engine, mesh.world(), rendezvous);
+      return engine;
+    } catch (RuntimeException e) {
+      // Reported first: closing tells the peers, and their echoes must not come before the cause.
+      RuntimeException failure = health.fail("The start of NCCL",
+          e instanceof BridgeException ? new BridgeException(e.getMessage() + ". To run without GPUs, set spark.gradring.backend=host", e) : e);
+      if (engine == null) {
+        mesh.close();
+      } else {
+        engine.close();
+      }
+      throw failure;
+    }
+  }
+
+  /** How many GPUs this process could use; 0 without a driver. */
+  public static int visibleGpus() {
+    try {
+      return Cuda.deviceCount();
+    } catch (BridgeException noDriver) {
+      LOG.debug("No GPU", noDriver);
+      return 0;
+    }
+  }
+
+  @Override
+  public Device device() {
+    return device;
+  }
+
+  @Override
+  public Collectives world() {
+    return Objects.requireNonNull(world);
+  }
+
+  @Override
+  public void finish(Call call) {
+    device.drain();
+    mesh.finish(call);
+    finished = true;
+  }
+
+  @Override
+  public String describe() {
+    return "NCCL " + nccl.version() + " on GPU " + ordinal + " (" + gpu.name() + ", CUDA " + Cuda.driverVersion() + " driver)";
+  }
+
+  /** Work that is stuck on the GPU blocks every release, so the rank waits for that only so long. */
+  @Override
+  public void close() {
+    mesh.close();
+    CompletableFuture<Integer> aborted = abort(null);
+    long seconds = finished ? RELEASE_SECONDS : RELEASE_SECONDS_AFTER_FAILURE;
+    try {
+      Errand.start("gpu-release", gpu, () -> release(aborted)).orTimeout(seconds, TimeUnit.SECONDS).join();
+    } catch (CompletionException e) {
+      LOG.warn("Rank {} leaves before GPU {} is released: work on it is stuck or has failed. If that lasts, restart the executor", health.rank(), ordinal, e.getCause());
+    }
+    Gpu.clearCurrent();
+  }
+
+  NcclCommunicator newCommunicator() {
+    communicators.add(new NcclCommunicator(nccl, gpu));
+    return communicators.get(communicators.size() - 1);
+  }
+
+  /** Starts to abort all communicators, {@code stuck} first, since its kernel would block the rest. */
+  synchronized CompletableFuture<Integer> abort(@Nullable NcclCommunicator stuck) {
+    if (aborting == null) {
+      List<NcclCommunicator> all = new ArrayList<>(communicators);
+      if (all.remove(stuck)) {
+        all.add(0, stuck);
+      }
+      aborting = Errand.start("nccl-abort", gpu, () -> {
+        all.forEach(NcclCommunicator::abort);
+        return all.size();
+      });
+    }
+    return aborting;
+  }
+
+  private int release(CompletableFuture<Integer> aborted) {
+    try {
+      int count = aborted.join();
+      device.close();
+      return count;
+    } finally {
+      gpu.close();
+    }
+  }
+}

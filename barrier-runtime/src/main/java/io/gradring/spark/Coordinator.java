@@ -1,0 +1,93 @@
+package io.gradring.spark;
+
+import java.util.function.Consumer;
+import io.gradring.core.Progress;
+import io.gradring.GradringException;
+import io.gradring.spark.Messages.Failed;
+import io.gradring.spark.Messages.FromRank;
+import io.gradring.spark.Messages.Post;
+import io.gradring.spark.Messages.Posts;
+import io.gradring.spark.Messages.Stalled;
+import io.gradring.spark.Messages.Started;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Optional;
+import org.apache.spark.rpc.IsolatedThreadSafeRpcEndpoint;
+import org.apache.spark.rpc.RpcCallContext;
+import org.apache.spark.rpc.RpcEndpoint;
+import org.apache.spark.rpc.RpcEndpointRef;
+import org.apache.spark.rpc.RpcEnv;
+import org.apache.spark.rpc.ThreadSafeRpcEndpoint;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import scala.PartialFunction;
+import scala.runtime.AbstractPartialFunction;
+import scala.runtime.BoxedUnit;
+
+/**
+ * The driver's endpoint for one attempt. It relays each round of the rendezvous, and never waits: it
+ * keeps the questions, and answers them all when the last has come.
+ */
+final class Coordinator implements ThreadSafeRpcEndpoint {
+  private static final Logger LOG = LoggerFactory.getLogger(Coordinator.class);
+
+  private final RpcEnv rpcEnv;
+  private final Plan plan;
+  private final Consumer<FromRank> listener;
+  private final List<RpcCallContext> waiting = new ArrayList<>();
+  private final byte[][] posts;
+
+  Coordinator(RpcEnv rpcEnv, Plan plan, Consumer<FromRank> listener) {
+    this.rpcEnv = rpcEnv;
+    this.plan = plan;
+    this.listener = listener;
+    this.posts = new byte[plan.workers()][];
+  }
+
+  @Override
+  public RpcEnv rpcEnv() {
+    return rpcEnv;
+  }
+
+  @Override
+  public PartialFunction<Object, BoxedUnit> receiveAndReply(RpcCallContext call) {
+    return new AbstractPartialFunction<>() {
+      @Override
+      public boolean isDefinedAt(Object message) {
+        return true;
+      }
+
+      @Override
+      public BoxedUnit apply(Object message) {
+        Messages.open(message, FromRank.class, plan.secret())
+            .ifPresentOrElse(proven -> handle(proven, call), () -> call.sendFailure(new GradringException("Not of this run")));
+        return BoxedUnit.UNIT;
+      }
+    };
+  }
+
+  @Override
+  public void onStop() {
+    waiting.forEach(call -> call.sendFailure(new GradringException("The attempt has ended")));
+  }
+
+  private void handle(FromRank message, RpcCallContext call) {
+    listener.accept(message);
+    if (message.body() instanceof Post post) {
+      relay(message.rank(), post, call);
+      } else { call.reply(new byte[0]); }
+  }
+
+  private void relay(int rank, Post post, RpcCallContext call) {
+    posts[rank] = post.bytes();
+    waiting.add(call);
+    if (waiting.size() == posts.length) {
+      // Only sizes: a round may hold NCCL's unique id.
+      LOG.debug("Relayed round {} of {}, with {} bytes from the ranks", post.round(), plan.endpoint(), Arrays.stream(posts).map(bytes -> bytes.length).toList());
+      byte[] answer = Messages.seal(new Posts(posts), plan.secret());
+      waiting.forEach(question -> question.reply(answer));
+      waiting.clear();
+    }
+  }
+}

@@ -1,0 +1,124 @@
+package io.gradring.spark;
+
+import io.gradring.spark.Messages.Reported;
+import io.gradring.core.Progress;
+import io.gradring.core.Health;
+import io.gradring.core.RankFailure;
+import io.gradring.core.Rendezvous;
+import io.gradring.core.Supervisor;
+import io.gradring.core.Waiter;
+import io.gradring.spark.Messages.Body;
+import io.gradring.spark.Messages.Failed;
+import io.gradring.spark.Messages.FromRank;
+import io.gradring.spark.Messages.Post;
+import io.gradring.spark.Messages.Posts;
+import io.gradring.spark.Messages.Stalled;
+import io.gradring.spark.Messages.Started;
+import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.BooleanSupplier;
+import org.apache.commons.lang3.StringUtils;
+import org.apache.spark.SparkEnv;
+import org.apache.spark.TaskContext;
+import org.apache.spark.api.java.JavaSparkContext;
+import org.apache.spark.rpc.RpcEndpointRef;
+import org.apache.spark.rpc.RpcTimeout;
+import org.apache.spark.util.RpcUtils;
+import org.jspecify.annotations.Nullable;
+import scala.concurrent.Future;
+import scala.concurrent.duration.FiniteDuration;
+import scala.util.Try;
+
+/** A rank's line to its attempt's {@link Coordinator}, over Spark's own RPC. */
+final class DriverChannel implements Rendezvous, Supervisor {
+  private static final long COURTESY_NANOS = TimeUnit.SECONDS.toNanos(5);
+
+  private final Plan plan;
+  private final TaskContext task;
+  private final String hostName;
+  private final RpcEndpointRef coordinator;
+  private final RpcTimeout timeout;
+  private final Health health;
+  private int round;
+  private volatile @Nullable Future<Object> report;
+  private volatile boolean echoed;
+
+  DriverChannel(SparkEnv env, Plan plan, TaskContext task, String hostName) {
+    this.plan = plan;
+    this.task = task;
+    this.hostName = hostName;
+    this.coordinator = RpcUtils.makeDriverRef(plan.endpoint(), env.conf(), env.rpcEnv());
+    // Later than the rank's own deadline, which has the better message.
+    long seconds = Math.min(plan.settings().get(Settings.START_TIMEOUT).duration().toSeconds(), Integer.MAX_VALUE) + 10;
+    this.timeout = new RpcTimeout(new FiniteDuration(seconds, TimeUnit.SECONDS), Settings.START_TIMEOUT.key());
+    this.health = new Health(task.partitionId(), this);
+  }
+
+  Health health() {
+    return health;
+  }
+
+  @Override
+  public List<byte[]> exchange(byte[] mine) {
+    Future<Object> answer = ask(new Post(round++, mine));
+    new Waiter(health, plan.settings().get(Settings.START_TIMEOUT)).until(answer::isCompleted, Waiter.subject("the start", "the other ranks to join"));
+    Try<Object> outcome = answer.value().get();
+    if (outcome.isFailure()) {
+      throw RankFailure.echo("the driver ended the rendezvous", outcome.failed().get());
+    }
+    return List.of(Messages.open(outcome.get(), Posts.class, plan.secret())
+        .orElseThrow(() -> RankFailure.own("the driver's answer does not prove this run's secret")).all());
+  }
+
+  @Override
+  public boolean isCancelled() {
+    return task.isInterrupted();
+  }
+
+  @Override
+  public void stalled(String operation, long waitedNanos) {
+    ask(new Stalled(operation, waitedNanos));
+  }
+
+  @Override
+  public void failed(RankFailure failure) {
+    echoed = failure.kind() == RankFailure.Kind.ECHO;
+    if (!isCancelled()) {
+      String message = StringUtils.abbreviate(failure.getMessage(), Trace.MAX_TEXT);
+      report = ask(new Failed(failure.kind(), message, Trace.of(Objects.requireNonNullElse(failure.getCause(), failure))));
+    }
+  }
+
+  @Override
+ public void report(Progress progress) { ask(new Reported(progress)); }
+
+ void started(String description) {
+    if (health.rank() == 0) {
+      ask(new Started(description));
+    }
+  }
+
+  /** Lets the report of a failure arrive before anything that follows from it. */
+  void awaitReport() {
+    Future<Object> sent = report;
+    awaitBriefly(() -> sent == null || sent.isCompleted());
+  }
+
+  /** Spark keeps only the first task failure, so a mere echo waits for the cause to get there. */
+  void lingerAfterEcho() {
+    awaitBriefly(() -> !echoed || task.fetchFailed().isDefined());
+  }
+
+  private void awaitBriefly(BooleanSupplier condition) {
+    long start = System.nanoTime();
+    while (!condition.getAsBoolean() && !isCancelled() && System.nanoTime() - start < COURTESY_NANOS) {
+      LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(1));
+    }
+  }
+
+  private Future<Object> ask(Body body) {
+    return coordinator.ask(Messages.seal(new FromRank(health.rank(), hostName, body), plan.secret()), timeout, ClassTags.erased());
+  }
+}

@@ -1,0 +1,94 @@
+package io.gradring.spark;
+
+import java.util.function.Consumer;
+import io.gradring.core.Progress;
+import io.gradring.GradringException;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.function.IntFunction;
+import org.apache.spark.SparkContext;
+import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.api.java.JavaSparkContext;
+import org.apache.spark.rdd.RDD;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.SparkSession;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Runs a worker on every rank of one barrier stage.
+ *
+ * <pre>{@code
+ * List<float[]> gradients = Gradring.on(examples).workers(4).run((comm, rows) -> {
+ *   float[] gradient = localGradient(rows);
+ *   comm.allReduce(gradient, Op.AVERAGE);
+ *   return gradient;
+ * });
+ * }</pre>
+ *
+ * <p>With as many partitions as workers, partition {@code i} goes to rank {@code i}. Other input is
+ * dealt out evenly by a shuffle, in an order that repeats.
+ *
+ * @param <T> the type of the input's rows
+ */
+public final class Gradring<T> {
+  private final SparkContext context;
+  private final @Nullable SparkSession session;
+  private final IntFunction<JavaRDD<T>> shares;
+  private final Map<String, String> overrides = new HashMap<>();
+  private int workers;
+  Consumer<Progress> listener = progress -> {};
+
+  private Gradring(SparkContext context, @Nullable SparkSession session, IntFunction<JavaRDD<T>> shares) {
+    this.context = context;
+    this.session = session;
+    this.shares = shares;
+  }
+
+  public static <T> Gradring<T> on(JavaRDD<T> input) {
+    return new Gradring<>(input.context(), null, count -> Dealer.deal(input, count));
+  }
+
+  public static <T> Gradring<T> on(RDD<T> input) {
+    return on(input.toJavaRDD());
+  }
+
+  public static <T> Gradring<T> on(Dataset<T> input) {
+    SparkSession session = input.sparkSession();
+    return new Gradring<>(session.sparkContext(), session, count -> Dealer.deal(input.javaRDD(), count));
+  }
+
+  /** A run with no input: each rank's iterator is empty. */
+  public static <T> Gradring<T> on(SparkSession session) {
+    JavaSparkContext context = JavaSparkContext.fromSparkContext(session.sparkContext());
+    return new Gradring<>(context.sc(), session, count -> context.parallelize(List.of(), count));
+  }
+
+  /** The default is one for each GPU where Spark has GPUs, else one for each task slot. */
+  public Gradring<T> workers(int count) {
+    if (count < 1) {
+      throw new IllegalArgumentException("Cannot run " + count + " workers: a run needs at least 1");
+    }
+    workers = count;
+    return this;
+  }
+
+  /** Overrides a {@code spark.gradring.*} setting, by its full name, for this run. */
+  public Gradring<T> set(String key, String value) {
+    Settings.check(Objects.requireNonNull(key, "key"), Objects.requireNonNull(value, "value"));
+    overrides.put(key, value);
+    return this;
+  }
+
+  /**
+   * Blocks until every rank has returned. Interrupting the caller cancels the run.
+   *
+   * @return the ranks' results, in rank order
+   * @throws GradringException with the first cause, if the run fails or cannot start
+   */
+  public <R extends @Nullable Object> List<R> run(Worker<T, R> worker) {
+    Settings settings = Settings.of(context.getConf(), session, overrides);
+    return new Run<>(context, settings, worker, listener).execute(workers, shares);
+  }
+}

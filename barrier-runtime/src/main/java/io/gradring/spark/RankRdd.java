@@ -1,0 +1,63 @@
+package io.gradring.spark;
+
+import java.util.Iterator;
+import org.apache.spark.Partition;
+import org.apache.spark.TaskContext;
+import org.apache.spark.api.java.JavaSparkContext;
+import org.apache.spark.rdd.RDD;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The barrier stage: one task and one result for each rank. Unlike {@code mapPartitions}, it opens the
+ * input only when the worker asks, so that a partition that is slow to load does not fail the start.
+ */
+final class RankRdd<T, R extends @Nullable Object> extends RDD<R> {
+  private static final long serialVersionUID = 1;
+
+  private final RDD<T> input;
+  private final Plan plan;
+  private final Worker<T, R> worker;
+
+  RankRdd(RDD<T> input, Plan plan, Worker<T, R> worker) {
+    super(input, ClassTags.erased());
+    this.input = input;
+    this.plan = plan;
+    this.worker = worker;
+  }
+
+  @Override
+  public boolean isBarrier() {
+    return true;
+  }
+
+  @Override
+  public Partition[] getPartitions() {
+    return input.partitions();
+  }
+
+  @Override
+  public scala.collection.Iterator<R> compute(Partition partition, TaskContext task) {
+    Iterator<T> rows =
+        new Iterator<>() {
+          private scala.collection.@Nullable Iterator<T> opened;
+
+          @Override
+          public boolean hasNext() {
+            return open().hasNext();
+          }
+
+          @Override
+          public T next() {
+            return open().next();
+          }
+
+          private scala.collection.Iterator<T> open() {
+            if (opened == null) {
+              opened = input.iterator(partition, task);
+            }
+            return opened;
+          }
+        };
+    return scala.collection.Iterator$.MODULE$.single(new RankTask(plan, task).run(worker, rows));
+  }
+}

@@ -1,0 +1,165 @@
+package io.gradring.transport;
+
+import io.gradring.core.Call;
+import io.gradring.core.Collective;
+import io.gradring.core.Waiter;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A send, a receive, or both at once. Each end announces its half, and data moves only after the other
+ * end's has been checked.
+ *
+ * <p>A half's sequence is twice the collectives that the two ranks have shared, which tells a rank in
+ * a collective whether the peer is ahead or astray. A rank that does both with one peer announces its
+ * receive first, with one added, so that the peer may serve the halves in two calls, in either order.
+ */
+final class Pairing implements Waiter.Subject {
+  private static final class Half {
+    @Nullable Call call;
+    int peer;
+    long address;
+    long remaining;
+    boolean matched;
+
+    void set(@Nullable Call half, int worldPeer, long start, long bytes) {
+      call = half;
+      peer = worldPeer;
+      address = start;
+      remaining = bytes;
+      matched = half == null;
+    }
+
+    boolean awaits(int rank) {
+      return !matched && peer == rank;
+    }
+
+    boolean advance(long moved) {
+      address += moved;
+      remaining -= moved;
+      return moved > 0;
+    }
+  }
+
+  private final Mesh mesh;
+  private final Half out = new Half();
+  private final Half in = new Half();
+  private final Call theirs = new Call();
+
+  Pairing(Mesh mesh) {
+    this.mesh = mesh;
+  }
+
+  static long sequence(Mesh mesh, int peer) {
+    return 2 * mesh.callsSharedWith(peer);
+  }
+
+  /** Peers are world ranks, and -1 for an absent half. */
+  @SuppressWarnings("ShortCircuitBoolean") // Both halves must move in every pass.
+  void run(@Nullable Call sending, int to, long send, long sendBytes, @Nullable Call receiving, int from, long receive, long receiveBytes) {
+    out.set(sending, to, send, sendBytes);
+    in.set(receiving, from, receive, receiveBytes);
+    if (receiving != null) {
+      mesh.link(from, 0).announce(receiving.at(receiving.group(), sequence(mesh, from) + (to == from ? 1 : 0)));
+    }
+    if (sending != null) {
+      mesh.link(to, 0).announce(sending.at(sending.group(), sequence(mesh, to)));
+    }
+    mesh.waiter.reset();
+    while (!(isSent() & isReceived())) {
+      boolean matched = match(in) | match(out);
+      if (sendSome() | receiveSome() || matched) {
+        mesh.waiter.reset();
+      } else {
+        mesh.waiter.pause(this);
+      }
+    }
+  }
+
+  @Override
+  public String operation() {
+    return String.valueOf(unfinished().call);
+  }
+
+  @Override
+  public String waitingFor() {
+    return mesh.name(unfinished().peer);
+  }
+
+  @Override
+  public void inspect() {
+    mesh.link(unfinished().peer, 0).readAhead();
+  }
+
+  private Half unfinished() {
+    return isReceived() ? out : in;
+  }
+
+  private boolean isSent() {
+    return out.call == null
+        || (mesh.link(out.peer, 0).flush() && out.matched && out.remaining == 0
+            && (!mesh.sharesMemoryWith(out.peer) || mesh.ownArena().pipe().isEmpty()));
+  }
+
+  private boolean isReceived() {
+    return in.call == null || (mesh.link(in.peer, 0).flush() && in.matched && in.remaining == 0);
+  }
+
+  /** Takes the next signature from the half's peer, and returns whether there was one. */
+  private boolean match(Half half) {
+    Call mine = half.call;
+    if (half.matched || mine == null) {
+      return false;
+    }
+    int peer = half.peer;
+    Link link = mesh.link(peer, 0);
+    if (link.postponed != null && out.awaits(peer)) {
+      confirm(out, link.postponed);
+      link.postponed = null;
+      return true;
+    }
+    boolean dataIsNext = in.peer == peer && in.matched && in.remaining > 0;
+    if (dataIsNext || !link.peek(theirs)) {
+      return false;
+    }
+    link.skipSignature();
+    if (theirs.collective() == Collective.RECEIVE && out.awaits(peer)) {
+      confirm(out, theirs);
+    } else if (theirs.collective() == Collective.SEND && in.awaits(peer)) {
+      confirm(in, theirs);
+    } else if (theirs.collective() == Collective.RECEIVE && theirs.sequence() % 2 == 1) {
+      link.postponed = new Call().decode(theirs.position(), theirs.shape(), theirs.count());
+    } else {
+      throw mine.mismatch(peer, theirs);
+    }
+    return true;
+  }
+
+  private static void confirm(Half half, Call other) {
+    Call mine = Objects.requireNonNull(half.call);
+    if (mine.group() != other.group() || mine.type() != other.type() || mine.count() != other.count()) {
+      throw mine.mismatch(half.peer, other);
+    }
+    half.matched = true;
+  }
+
+  private boolean sendSome() {
+    if (!out.matched || out.remaining == 0) {
+      return false;
+    }
+    return out.advance(
+        mesh.sharesMemoryWith(out.peer)
+            ? mesh.ownArena().pipe().write(out.address, out.remaining)
+            : mesh.link(out.peer, 0).send(out.address, out.remaining));
+  }
+
+  private boolean receiveSome() {
+    if (!in.matched || in.remaining == 0) {
+      return false;
+    }
+    return in.advance(
+        mesh.sharesMemoryWith(in.peer)
+            ? mesh.arenaOf(in.peer).pipe().read(in.address, in.remaining)
+            : mesh.link(in.peer, 0).receive(in.address, in.remaining));
+  }
+}

@@ -1,0 +1,27 @@
+# shellcheck shell=bash
+# Sourced by the commands here, with $root set. Builds the jar if it must, and says how to run on it.
+: "${root:?}"
+
+find_jar() {
+  jar=$(find "$root/spark-plugin/target" -maxdepth 1 -name 'gradring-*[0-9].jar' 2>/dev/null || true)
+}
+
+build_jar_if_stale() {
+  find_jar
+  if [ -z "$jar" ] || [ ! -d "$root/spark-plugin/target/spark/jars" ] ||
+    [ -n "$(cd "$root" && find pom.xml {native-bridge,barrier-runtime,spark-plugin}/{pom.xml,src/main} -newer "$jar")" ]; then
+    echo "Building the jar..." >&2
+    (cd "$root" && mvn --quiet --batch-mode -Dmaven.test.skip -pl spark-plugin -am package) >&2
+    find_jar
+  fi
+}
+
+# Runs a JVM on the Spark that Maven resolved. Executors start from $SPARK_HOME/jars, on loopback.
+exec_on_own_spark() {
+  export SPARK_HOME=$root/spark-plugin/target/spark SPARK_SCALA_VERSION=2.13 SPARK_LOCAL_IP=127.0.0.1
+  local classes=$1
+  shift
+  exec "${JAVA_HOME:+$JAVA_HOME/bin/}java" "@$root/bin/spark-jvm.options" \
+    "-Dlog4j2.configurationFile=$root/bin/log4j2.properties" \
+    "-Dspark.executor.extraClassPath=$classes" -cp "$classes:$SPARK_HOME/jars/*" "$@"
+}

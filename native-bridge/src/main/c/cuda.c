@@ -1,0 +1,41 @@
+// cuBLAS, and the one driver call that does not go through JCuda.
+#include "bridge.h"
+
+// JCuda has a process-wide switch, which users' code often sets, that makes every "not ready" throw.
+ENTRY(jint, Cuda, query, jlong function, jlong stream) {
+  return CALL(function, int, void *)(pointer(stream));
+}
+
+ENTRY(jint, Cublas, property, jlong function, jint which) {
+  int value = 0;
+  CALL(function, int, int, int *)(which, &value);
+  return value;
+}
+
+// Returns the handle, or minus the status.
+ENTRY(jlong, Cublas, create, jlong function) {
+  void *handle = NULL;
+  int status = CALL(function, int, void **)(&handle);
+  return status ? -status : address_of(handle);
+}
+
+ENTRY(jint, Cublas, setStream, jlong function, jlong handle, jlong stream) {
+  return CALL(function, int, void *, void *)(pointer(handle), pointer(stream));
+}
+
+ENTRY(jint, Cublas, destroy, jlong function, jlong handle) {
+  return CALL(function, int, void *)(pointer(handle));
+}
+
+ENTRY(jint, Cublas, gemm, jlong function, jlong handle, jboolean wide, jboolean transpose_a,
+      jboolean transpose_b, jint m, jint n, jint k, jlong a, jint lda, jlong b, jint ldb,
+      jdouble beta, jlong c, jint ldc) {
+  const double doubles[] = {1, beta};
+  const float floats[] = {1, (float)beta};
+  const void *alpha_at = wide ? (const void *)&doubles[0] : &floats[0];
+  const void *beta_at = wide ? (const void *)&doubles[1] : &floats[1];
+  return CALL(function, int, void *, int, int, int, int, int, const void *, void *, int, void *,
+              int, const void *, void *, int)(pointer(handle), transpose_a, transpose_b, m, n, k,
+                                              alpha_at, pointer(a), lda, pointer(b), ldb, beta_at,
+                                              pointer(c), ldc);
+}

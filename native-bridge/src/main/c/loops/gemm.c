@@ -1,0 +1,27 @@
+// The host's matrix product, in each precision.
+#include <string.h>
+
+#include "loops.h"
+
+// A tile of C stays in registers: ROWS rows of up to VECTORS vectors.
+#define ROWS 6
+#if defined(__AVX512F__) || defined(__aarch64__)
+#define VECTORS 4
+#else
+#define VECTORS 2
+#endif
+
+// A block of B, DEPTH rows of BLOCK_ROW_BYTES, is packed to stay in the L2 cache. Together they
+// make NativeLoops.GEMM_WORKSPACE_BYTES.
+#define DEPTH 256
+#define BLOCK_ROW_BYTES 1024
+
+#define real float
+#define PRECISION f32
+#include "real_gemm.h"
+#undef real
+#undef PRECISION
+
+#define real double
+#define PRECISION f64
+#include "real_gemm.h"

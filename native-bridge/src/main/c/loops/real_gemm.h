@@ -1,0 +1,110 @@
+// C = A B + beta C over `real`. A and B have any strides, and C is row-major.
+
+typedef real TYPED(vector) __attribute__((vector_size(VECTOR_BYTES), aligned(sizeof(real))));
+#define vector TYPED(vector)
+#define LANES (VECTOR_BYTES / (int)sizeof(real))
+
+// Element (i, j) is at[i * down + j * across].
+struct TYPED(matrix) {
+  const real *at;
+  i64 down, across;
+};
+#define matrix struct TYPED(matrix)
+
+// Copies a strip of B so that a tile reads it in order, padded with zeros to `width`.
+INLINE void TYPED(pack_b)(real *to, matrix b, i64 depth, i64 columns, int width) {
+  if (columns == width && b.across == 1) {
+    for (i64 p = 0; p < depth; p++) memcpy(to + p * width, b.at + p * b.down, width * sizeof(real));
+    return;
+  }
+  if (columns < width) memset(to, 0, depth * width * sizeof(real));
+  for (i64 j = 0; j < columns; j++) {
+    for (i64 p = 0; p < depth; p++) to[p * width + j] = b.at[p * b.down + j * b.across];
+  }
+}
+
+// Copies ROWS rows of A that are transposed or short of a tile. Others are read where they lie.
+INLINE matrix TYPED(pack_a)(real *to, matrix a, i64 depth, i64 rows) {
+  if (rows == ROWS && a.across == 1) return a;
+  if (rows == ROWS && a.down == 1) {
+    for (i64 p = 0; p < depth; p++) {
+      __builtin_prefetch(a.at + p * a.across + 3 * ROWS);
+      memcpy(to + p * ROWS, a.at + p * a.across, ROWS * sizeof(real));
+    }
+  } else {
+    memset(to, 0, depth * ROWS * sizeof(real));
+    for (i64 i = 0; i < rows; i++) {
+      for (i64 p = 0; p < depth; p++) to[p * ROWS + i] = a.at[i * a.down + p * a.across];
+    }
+  }
+  return (matrix){to, 1, ROWS};
+}
+
+// `vectors` is a constant in each caller, so that the sums become registers.
+INLINE void TYPED(tile)(int vectors, i64 depth, matrix a, const vector *b, real beta, real *c,
+                        i64 c_down, i64 rows, i64 columns) {
+  vector sums[ROWS][VECTORS] = {0};
+  _Pragma("GCC unroll 4") for (i64 p = 0; p < depth; p++, a.at += a.across, b += vectors) {
+    UNROLLED for (int i = 0; i < ROWS; i++) {
+      UNROLLED for (int v = 0; v < vectors; v++) sums[i][v] += a.at[i * a.down] * b[v];
+    }
+  }
+  if (rows == ROWS && columns == vectors * LANES) {
+    UNROLLED for (int i = 0; i < ROWS; i++) {
+      vector *row = (vector *)(c + i * c_down);
+      UNROLLED for (int v = 0; v < vectors; v++) {
+        row[v] = beta == 0 ? sums[i][v] : sums[i][v] + beta * row[v];
+      }
+    }
+    return;
+  }
+  real edge[ROWS][VECTORS * LANES];
+  UNROLLED for (int i = 0; i < ROWS; i++) {
+    UNROLLED for (int v = 0; v < vectors; v++) memcpy(&edge[i][v * LANES], &sums[i][v], VECTOR_BYTES);
+  }
+  for (i64 i = 0; i < rows; i++, c += c_down) {
+    for (i64 j = 0; j < columns; j++) c[j] = beta == 0 ? edge[i][j] : edge[i][j] + beta * c[j];
+  }
+}
+
+// Multiplies all rows of A by one block of B.
+INLINE void TYPED(block)(int vectors, i64 m, i64 n, i64 depth, matrix a, matrix b, real beta,
+                         real *c, i64 c_down, real *packed_b) {
+  const int width = vectors * LANES;
+  real packed_a[DEPTH * ROWS];
+  for (i64 j = 0; j < n; j += width, b.at += width * b.across) {
+    TYPED(pack_b)(packed_b + j * depth, b, depth, LEAST(width, n - j), width);
+  }
+  for (i64 i = 0; i < m; i += ROWS, a.at += ROWS * a.down) {
+    i64 rows = LEAST(ROWS, m - i);
+    matrix strip = TYPED(pack_a)(packed_a, a, depth, rows);
+    for (i64 j = 0; j < n; j += width) {
+      TYPED(tile)(vectors, depth, strip, (const vector *)(packed_b + j * depth), beta,
+                  c + i * c_down + j, c_down, rows, LEAST(width, n - j));
+    }
+  }
+}
+
+KERNEL(TYPED(gemm), i64 m; i64 n; i64 k; matrix a; matrix b; double beta; real *c; real *workspace;) {
+  const i64 block_columns = BLOCK_ROW_BYTES / sizeof(real);
+  const i64 passes = (a.k + DEPTH - 1) / DEPTH;
+  const i64 even_depth = (a.k + passes - 1) / passes;
+  for (i64 j = 0; j < a.n; j += block_columns) {
+    i64 n = LEAST(block_columns, a.n - j);
+    for (i64 p = 0; p < a.k; p += even_depth) {
+      i64 depth = LEAST(even_depth, a.k - p);
+      matrix left = {a.a.at + p * a.a.across, a.a.down, a.a.across};
+      matrix right = {a.b.at + p * a.b.down + j * a.b.across, a.b.down, a.b.across};
+      real beta = p == 0 ? (real)a.beta : 1;
+      if (n <= LANES) {
+        TYPED(block)(1, a.m, n, depth, left, right, beta, a.c + j, a.n, a.workspace);
+      } else {
+        TYPED(block)(VECTORS, a.m, n, depth, left, right, beta, a.c + j, a.n, a.workspace);
+      }
+    }
+  }
+}
+
+#undef vector
+#undef matrix
+#undef LANES

@@ -1,0 +1,95 @@
+// The few system calls that Java 17 cannot make. A negative result is -errno.
+#include "bridge.h"
+// bridge.h comes first: it selects the GNU interfaces.
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define MEMFD_CLOSE_ON_EXEC 1
+
+static jlong or_errno(long result) { return result < 0 ? -errno : result; }
+
+// Text arrives as bytes that end in a zero.
+#define WITH_TEXT(name, bytes)                       \
+  char name[(*env)->GetArrayLength(env, bytes)];     \
+  (*env)->GetByteArrayRegion(env, bytes, 0, (jsize)sizeof name, (jbyte *)name)
+
+ENTRY(jlong, Posix, dlopen, jbyteArray name) {
+  WITH_TEXT(file, name);
+  void *library = dlopen(file, RTLD_NOW | RTLD_LOCAL);
+  if (!library) {
+    const char *reason = dlerror();
+    (*env)->ThrowNew(env, (*env)->FindClass(env, "java/io/IOException"), reason);
+  }
+  return address_of(library);
+}
+
+ENTRY(jlong, Posix, dlsym, jlong library, jbyteArray name) {
+  WITH_TEXT(symbol, name);
+  return address_of(dlsym(pointer(library), symbol));
+}
+
+ENTRY(jstring, Posix, fileOf, jlong symbol) {
+  Dl_info info;
+  return (*env)->NewStringUTF(env, dladdr(pointer(symbol), &info) ? info.dli_fname : "");
+}
+
+ENTRY(void, Posix, setenv, jbyteArray name, jbyteArray value) {
+  WITH_TEXT(key, name);
+  WITH_TEXT(text, value);
+  setenv(key, text, 1);
+}
+
+ENTRY(jstring, Posix, getenv, jbyteArray name) {
+  WITH_TEXT(key, name);
+  const char *value = getenv(key);
+  return value ? (*env)->NewStringUTF(env, value) : NULL;
+}
+
+ENTRY(jstring, Posix, strerror, jint code) {
+  char buffer[256];
+  return (*env)->NewStringUTF(env, strerror_r(code, buffer, sizeof buffer));
+}
+
+ENTRY(jlong, Posix, pipe) {
+  int ends[2];
+  return pipe2(ends, O_CLOEXEC) < 0 ? -errno : ends[1];
+}
+
+ENTRY(jlong, Posix, createMemoryFile) {
+  long file = syscall(SYS_memfd_create, "gradring", MEMFD_CLOSE_ON_EXEC);
+  if (file >= 0) fchmod((int)file, S_IRUSR | S_IWUSR);
+  return or_errno(file);
+}
+
+ENTRY(jlong, Posix, open, jbyteArray name) {
+  WITH_TEXT(path, name);
+  return or_errno(open(path, O_RDWR | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
+}
+
+ENTRY(jlong, Posix, read, jint file, jlong offset, jlong target, jlong bytes) {
+  return or_errno(pread(file, pointer(target), (size_t)bytes, offset));
+}
+
+ENTRY(void, Posix, close, jint file) { close(file); }
+
+ENTRY(jlong, Posix, reserve, jint file, jlong offset, jlong bytes) {
+  return or_errno(TEMP_FAILURE_RETRY(fallocate(file, 0, offset, bytes)));
+}
+
+ENTRY(void, Posix, discard, jint file, jlong offset, jlong bytes) {
+  fallocate(file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, offset, bytes);
+}
+
+ENTRY(jlong, Posix, map, jint file, jlong offset, jlong bytes) {
+  void *mapped = mmap(NULL, (size_t)bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, offset);
+  return mapped == MAP_FAILED ? -errno : address_of(mapped);
+}
+
+ENTRY(void, Posix, unmap, jlong address, jlong bytes) { munmap(pointer(address), (size_t)bytes); }

@@ -1,0 +1,57 @@
+package io.gradring.bridge;
+
+import java.util.List;
+
+/** A cuBLAS handle that works on one stream. The stream's GPU must be current for every call. */
+public final class Cublas implements AutoCloseable {
+  private final SharedLibrary library;
+  private final long singleGemm;
+  private final long doubleGemm;
+  private final long handle;
+
+  public Cublas(List<String> candidates, String cure, CudaStream stream) {
+    library = SharedLibrary.open("cuBLAS", candidates, cure);
+    singleGemm = library.symbol("cublasSgemm_v2");
+    doubleGemm = library.symbol("cublasDgemm_v2");
+    long setStream = library.symbol("cublasSetStream_v2");
+    handle = create(library.symbol("cublasCreate_v2"));
+    check("cublasCreate", (int) Math.max(0, -handle));
+    check("cublasSetStream", setStream(setStream, handle, stream.address()));
+  }
+
+  /** Such as 13.1.0. */
+  public String version() {
+    long property = library.symbol("cublasGetProperty");
+    return property(property, 0) + "." + property(property, 1) + "." + property(property, 2);
+  }
+
+  /** Queues C = op(A) op(B) + beta C, on dense row-major matrices of which C is m by n. */
+  public void gemm(boolean wide, boolean transposeA, boolean transposeB, int m, int n, int k, long a, long b, double beta, long c) {
+    // cuBLAS is column-major, where the same memory holds the transposes: C' = op(B)' op(A)'.
+    int status =
+        gemm(wide ? doubleGemm : singleGemm, handle, wide, transposeB, transposeA, n, m, k,
+            b, transposeB ? k : n, a, transposeA ? m : k, beta, c, n);
+    check("cublasGemm", status);
+  }
+
+  @Override
+  public void close() {
+    destroy(library.symbol("cublasDestroy_v2"), handle);
+  }
+
+  private static void check(String call, int status) {
+    if (status != 0) {
+      throw new BridgeException(call + " failed with status " + status + " (1: not initialised, 3: out of GPU memory, 13: launch failed)");
+    }
+  }
+
+  private static native int property(long function, int which);
+
+  private static native long create(long function);
+
+  private static native int setStream(long function, long handle, long stream);
+
+  private static native int destroy(long function, long handle);
+
+  private static native int gemm(long function, long handle, boolean wide, boolean transposeA, boolean transposeB, int m, int n, int k, long a, int lda, long b, int ldb, double beta, long c, int ldc);
+}

@@ -1,0 +1,58 @@
+package io.gradring.bridge;
+
+import static io.gradring.bridge.Cuda.check;
+
+import java.io.IOException;
+import java.io.InputStream;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.Map;
+import jcuda.Pointer;
+import jcuda.driver.CUfunction;
+import jcuda.driver.CUmodule;
+import jcuda.driver.JCudaDriver;
+
+/** The kernels of the checked-in PTX, loaded for one stream. */
+public final class CudaKernels implements AutoCloseable {
+  /** These two are fixed in dialect.h. */
+  public static final int BLOCK_THREADS = 256;
+
+  private static final int MAX_BLOCKS = 1024;
+
+  private final CUmodule module = new CUmodule();
+  private final Map<String, CUfunction> functions = new HashMap<>();
+  private final CudaStream stream;
+
+  public CudaKernels(CudaStream stream) {
+    this.stream = stream;
+    byte[] ptx = readPtx();
+    check("cuModuleLoadData", () -> JCudaDriver.cuModuleLoadData(module, Arrays.copyOf(ptx, ptx.length + 1)));
+  }
+
+  /** Queues a kernel on as many blocks as it can use, up to a limit; it strides over the rest. */
+  public void launch(String name, long usefulBlocks, long[] arguments) {
+    CUfunction function = functions.computeIfAbsent(name, this::find);
+    int blocks = (int) Math.max(1, Math.min(usefulBlocks, MAX_BLOCKS));
+    Pointer parameters = Pointer.to(Pointer.to(arguments));
+    check(name, () -> JCudaDriver.cuLaunchKernel(function, blocks, 1, 1, BLOCK_THREADS, 1, 1, 0, stream.handle, parameters, null));
+  }
+
+  @Override
+  public void close() {
+    check("cuModuleUnload", () -> JCudaDriver.cuModuleUnload(module));
+  }
+
+  private CUfunction find(String name) {
+    CUfunction function = new CUfunction();
+    check("cuModuleGetFunction " + name, () -> JCudaDriver.cuModuleGetFunction(function, module, name));
+    return function;
+  }
+
+  private static byte[] readPtx() {
+    try (InputStream ptx = CudaKernels.class.getResourceAsStream("kernels.ptx")) {
+      return ptx.readAllBytes();
+    } catch (IOException e) {
+      throw new BridgeException("cannot read kernels.ptx from the jar", e);
+    }
+  }
+}

@@ -1,0 +1,179 @@
+package io.gradring.bridge;
+
+import java.util.List;
+
+/**
+ * One NCCL library. Calls that take a communicator return NCCL's status, which the caller must
+ * follow up: see {@link #IN_PROGRESS}.
+ */
+public final class Nccl {
+  public static final int SUCCESS = 0;
+
+  /** From a non-blocking communicator: poll {@link #asyncError} before anything else. */
+  public static final int IN_PROGRESS = 7;
+
+  /** A peer has gone, or the network to it. */
+  public static final int REMOTE_ERROR = 6;
+
+  public static final int UNIQUE_ID_BYTES = 128;
+
+  private final SharedLibrary library;
+  private final int version;
+  private final long asyncError;
+  private final long allReduce;
+  private final long broadcast;
+  private final long reduce;
+  private final long allGather;
+  private final long reduceScatter;
+  private final long send;
+  private final long receive;
+  private final long groupStart;
+  private final long groupEnd;
+
+  /** Opens the first of {@code candidates} that loads. */
+  public Nccl(List<String> candidates, String cure) {
+    library = SharedLibrary.open("NCCL", candidates, cure);
+    int code = version(library.symbol("ncclGetVersion"));
+    version = code < 10_000 ? code / 1000 * 10_000 + code % 1000 : code;
+    asyncError = library.symbol("ncclCommGetAsyncError");
+    allReduce = library.symbol("ncclAllReduce");
+    broadcast = library.symbol("ncclBroadcast");
+    reduce = library.symbol("ncclReduce");
+    allGather = library.symbol("ncclAllGather");
+    reduceScatter = library.symbol("ncclReduceScatter");
+    send = library.symbol("ncclSend");
+    receive = library.symbol("ncclRecv");
+    groupStart = library.symbol("ncclGroupStart");
+    groupEnd = library.symbol("ncclGroupEnd");
+  }
+
+  /** Such as 2.28.9. */
+  public String version() {
+    return version / 10_000 + "." + version / 100 % 100 + "." + version % 100;
+  }
+
+  /** Whether this is NCCL 2.{@code minor} or later. */
+  public boolean isAtLeast(int minor) {
+    return version >= 20_000 + minor * 100;
+  }
+
+  public String path() {
+    return Posix.fileOf(allReduce);
+  }
+
+  /** NCCL's words for a status, with its last warning where it keeps one. */
+  public String describe(int status) {
+    long lastError = library.optionalSymbol("ncclGetLastError");
+    String detail = lastError == 0 ? "" : lastError(lastError).strip();
+    return errorString(library.symbol("ncclGetErrorString"), status)
+        + (detail.isEmpty() ? "" : ": " + detail);
+  }
+
+  /** Starts the listener, in this process, that one communicator's ranks will meet at. */
+  public byte[] uniqueId() {
+    byte[] id = new byte[UNIQUE_ID_BYTES];
+    int status = uniqueId(library.symbol("ncclGetUniqueId"), id);
+    if (status != SUCCESS) {
+      throw new BridgeException("ncclGetUniqueId failed: " + describe(status));
+    }
+    return id;
+  }
+
+  /** Waits for all ranks and cannot be aborted. Stores the communicator at {@code result}. */
+  public int initBlocking(long result, int size, byte[] id, int rank) {
+    return initBlocking(library.symbol("ncclCommInitRank"), result, size, checked(id), rank);
+  }
+
+  /** Needs NCCL 2.14. Stores the communicator at {@code result} before it is ready. */
+  public int initNonBlocking(long result, int size, byte[] id, int rank) {
+    return initNonBlocking(library.symbol("ncclCommInitRankConfig"), result, size, checked(id), rank);
+  }
+
+  /**
+   * Needs NCCL 2.18. Makes a blocking twin of {@code parent}, and stores it at {@code result} by the
+   * time the parent is no longer in progress.
+   */
+  public int splitBlocking(long parent, int rank, long result) {
+    return splitBlocking(library.symbol("ncclCommSplit"), parent, rank, result);
+  }
+
+  /** Stops the communicator's work and frees it. */
+  public int abort(long communicator) {
+    return abort(library.symbol("ncclCommAbort"), communicator);
+  }
+
+  public int asyncError(long communicator) {
+    return asyncError(asyncError, communicator);
+  }
+
+  public int allReduce(long values, long count, int type, int op, long communicator, long stream) {
+    return collective(allReduce, values, values, count, type, op, communicator, stream);
+  }
+
+  public int broadcast(long values, long count, int type, int root, long communicator, long stream) {
+    return collective(broadcast, values, values, count, type, root, communicator, stream);
+  }
+
+  public int reduce(long values, long count, int type, int op, int root, long communicator, long stream) {
+    return reduce(reduce, values, count, type, op, root, communicator, stream);
+  }
+
+  public int allGather(long part, long whole, long partBytes, long communicator, long stream) {
+    return allGather(allGather, part, whole, partBytes, communicator, stream);
+  }
+
+  public int reduceScatter(long whole, long part, long partCount, int type, int op, long communicator, long stream) {
+    return collective(reduceScatter, whole, part, partCount, type, op, communicator, stream);
+  }
+
+  public int send(long values, long bytes, int peer, long communicator, long stream) {
+    return transfer(send, values, bytes, peer, communicator, stream);
+  }
+
+  public int receive(long values, long bytes, int peer, long communicator, long stream) {
+    return transfer(receive, values, bytes, peer, communicator, stream);
+  }
+
+  public int groupStart() {
+    return group(groupStart);
+  }
+
+  public int groupEnd() {
+    return group(groupEnd);
+  }
+
+  private static byte[] checked(byte[] id) {
+    if (id.length != UNIQUE_ID_BYTES) {
+      throw new BridgeException("a unique id has " + UNIQUE_ID_BYTES + " bytes, not " + id.length);
+    }
+    return id;
+  }
+
+  private static native int version(long function);
+
+  private static native String errorString(long function, int status);
+
+  private static native String lastError(long function);
+
+  private static native int uniqueId(long function, byte[] id);
+
+  private static native int initBlocking(long function, long result, int size, byte[] id, int rank);
+
+  private static native int initNonBlocking(long function, long result, int size, byte[] id, int rank);
+
+  private static native int splitBlocking(long function, long parent, int rank, long result);
+
+  private static native int abort(long function, long communicator);
+
+  private static native int asyncError(long function, long communicator);
+
+  private static native int group(long function);
+
+  private static native int collective(long function, long send, long receive, long count, int type, int option, long communicator, long stream);
+
+  private static native int reduce(long function, long values, long count, int type, int op, int root, long communicator, long stream);
+
+  private static native int allGather(long function, long part, long whole, long bytes, long communicator, long stream);
+
+  private static native int transfer(long function, long values, long bytes, int peer, long communicator, long stream);
+}

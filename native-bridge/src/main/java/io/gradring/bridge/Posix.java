@@ -1,0 +1,75 @@
+package io.gradring.bridge;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** The system calls that Java 17 cannot make. */
+public final class Posix {
+  private Posix() {}
+
+  /** Reads the environment as native libraries see it; Java's own view is a copy from start-up. */
+  public static Optional<String> environment(String name) {
+    NativeLibrary.require();
+    return Optional.ofNullable(getenv(text(name)));
+  }
+
+  public static void setEnvironment(String name, String value) {
+    NativeLibrary.require();
+    setenv(text(name), text(value));
+  }
+
+  /** Makes a pipe that lasts as long as the process, and a path that opens either end. */
+  public static Path createPipe() throws IOException {
+    NativeLibrary.require();
+    return pathOf(ProcessHandle.current().pid(), checked("pipe", pipe()));
+  }
+
+  static Path pathOf(long process, long descriptor) {
+    return Path.of("/proc/" + process + "/fd/" + descriptor);
+  }
+
+  static byte[] text(String value) {
+    return (value + '\0').getBytes(UTF_8);
+  }
+
+  static long checked(String call, long result) throws IOException {
+    if (result < 0) {
+      throw new IOException(call + ": " + strerror((int) -result));
+    }
+    return result;
+  }
+
+  static native long dlopen(byte[] name) throws IOException;
+
+  static native long dlsym(long library, byte[] name);
+
+  static native String fileOf(long symbol);
+
+  static native long createMemoryFile();
+
+  static native long open(byte[] path);
+
+  static native long read(int file, long offset, long target, long bytes);
+
+  static native void close(int file);
+
+  static native long reserve(int file, long offset, long bytes);
+
+  static native void discard(int file, long offset, long bytes);
+
+  static native long map(int file, long offset, long bytes);
+
+  static native void unmap(long address, long bytes);
+
+  private static native void setenv(byte[] name, byte[] value);
+
+  private static native @Nullable String getenv(byte[] name);
+
+  private static native String strerror(int code);
+
+  private static native long pipe();
+}

@@ -1,0 +1,43 @@
+package io.gradring.bridge;
+
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+
+/** A library opened with dlopen. It is never closed: CUDA's libraries keep threads of their own. */
+final class SharedLibrary {
+  private final long handle;
+  private final String name;
+
+  private SharedLibrary(long handle, String name) {
+    this.handle = handle;
+    this.name = name;
+  }
+
+  /** Opens the first of {@code candidates} that loads, or fails with each reason and the cure. */
+  static SharedLibrary open(String what, List<String> candidates, String cure) {
+    NativeLibrary.require();
+    List<String> reasons = new ArrayList<>();
+    for (String candidate : candidates) {
+      try {
+        return new SharedLibrary(Posix.dlopen(Posix.text(candidate)), candidate);
+      } catch (IOException e) {
+        reasons.add(String.valueOf(e.getMessage()));
+      }
+    }
+    throw new BridgeException("no " + what + " (" + String.join("; ", reasons) + "). " + cure);
+  }
+
+  long symbol(String symbol) {
+    long address = optionalSymbol(symbol);
+    if (address == 0) {
+      throw new BridgeException(name + " lacks " + symbol + ": it is too old, or another library");
+    }
+    return address;
+  }
+
+  /** Returns 0 where the library lacks the symbol. */
+  long optionalSymbol(String symbol) {
+    return Posix.dlsym(handle, Posix.text(symbol));
+  }
+}

@@ -1,0 +1,65 @@
+package io.gradring.cli;
+
+import io.gradring.GradringException;
+import java.io.IOException;
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.ExitCode;
+import picocli.CommandLine.ParameterException;
+import picocli.CommandLine.ParseResult;
+import picocli.CommandLine.ScopeType;
+import picocli.CommandLine.UnmatchedArgumentException;
+
+/** The jar's entry point. Exit status: 0 done, 1 failed, 2 wrong usage. */
+@Command(
+    name = "gradring",
+    description = "Gradient allreduce for Apache Spark.",
+    subcommands = {TrainCommand.class, BenchCommand.class},
+    versionProvider = Main.Version.class,
+    mixinStandardHelpOptions = true,
+    showDefaultValues = true,
+    sortOptions = false,
+    scope = ScopeType.INHERIT)
+public final class Main {
+  static final class Version implements CommandLine.IVersionProvider {
+    @Override
+    public String[] getVersion() {
+      return new String[] {"Gradring " + Main.class.getPackage().getImplementationVersion()};
+    }
+  }
+
+  private Main() {}
+
+  public static void main(String[] arguments) {
+    int status = commandLine().execute(arguments);
+    // In cluster mode on YARN, any exit call counts as a failure.
+    if (status != ExitCode.OK) {
+      System.exit(status);
+    }
+  }
+
+  static CommandLine commandLine() {
+    return new CommandLine(new Main())
+        .setCaseInsensitiveEnumValuesAllowed(true)
+        .setExpandAtFiles(false)
+        .setParameterExceptionHandler(Main::explainUsage)
+        .setExecutionExceptionHandler(Main::explainFailure);
+  }
+
+  private static int explainUsage(ParameterException wrong, String[] arguments) {
+    CommandLine command = wrong.getCommandLine();
+    command.getErr().println("gradring: " + wrong.getMessage());
+    UnmatchedArgumentException.printSuggestions(wrong, command.getErr());
+    command.getErr().println("See '" + command.getCommandSpec().qualifiedName() + " --help'.");
+    return ExitCode.USAGE;
+  }
+
+  private static int explainFailure(Exception failure, CommandLine command, ParseResult parsed) {
+    if (failure instanceof GradringException || failure instanceof IOException) {
+      command.getErr().println("gradring: " + failure.getMessage());
+    } else {
+      failure.printStackTrace(command.getErr());
+    }
+    return ExitCode.SOFTWARE;
+  }
+}

@@ -1,0 +1,90 @@
+package io.gradring.cli;
+
+import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import io.gradring.nccl.NcclEngine;
+import io.gradring.plugin.GradringPlugin;
+import io.gradring.spark.Gradring;
+import io.gradring.spark.Settings;
+import java.io.PrintWriter;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import org.apache.spark.SparkConf;
+import org.apache.spark.sql.SparkSession;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Help.Visibility;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.ParameterException;
+import picocli.CommandLine.Spec;
+
+/** What every command takes, and the Spark session that it describes. */
+final class RunOptions {
+  private static final int MOST_DEFAULT_CORES = 4;
+
+  @Spec(Spec.Target.MIXEE)
+  @SuppressWarnings("NullAway.Init") // Injected.
+  private CommandSpec command;
+
+  @Option(names = "--workers", paramLabel = "N", description = "Ranks. Default: one for each GPU, else for each task slot (on this machine, up to 4).")
+  private @Nullable Integer workers;
+
+  @Option(names = "--master", paramLabel = "URL", description = "Run on this cluster, through your spark-submit. Default: executor JVMs on this machine.")
+  private @Nullable String master;
+
+  @Option(names = "--conf", paramLabel = "KEY=VALUE", showDefaultValue = Visibility.NEVER, description = "A Spark or Gradring setting. May be repeated.")
+  private Map<String, String> settings = new LinkedHashMap<>();
+
+  @Option(names = "--json", description = "Print the result as one JSON document.")
+  private boolean json;
+
+  void require(boolean valid, String otherwise) {
+    if (!valid) {
+      throw new ParameterException(command.commandLine(), otherwise);
+    }
+  }
+
+  /** Refuses wrong options before anything slow has started. */
+  SparkConf conf() {
+    require(workers == null || workers > 0, "--workers must be at least 1");
+    SparkConf conf = new SparkConf().setIfMissing("spark.plugins", GradringPlugin.class.getName());
+    settings.forEach(conf::set);
+    try {
+      Settings.of(conf);
+    } catch (IllegalArgumentException e) {
+      throw new ParameterException(command.commandLine(), e.getMessage(), e);
+    }
+    if (master != null) {
+      conf.setMaster(master);
+    } else if (!conf.contains("spark.master")) {
+      useThisMachine(conf);
+    }
+    return conf.setAppName(command.qualifiedName());
+  }
+
+  SparkSession startSpark() {
+    return SparkSession.builder().config(conf()).getOrCreate();
+  }
+
+  <T> Gradring<T> sized(Gradring<T> run) {
+    return workers == null ? run : run.workers(workers);
+  }
+
+  /** For progress, which stays out of the result. */
+  PrintWriter err() {
+    return command.commandLine().getErr();
+  }
+
+  void print(Record result, String text) throws JsonProcessingException {
+    command.commandLine().getOut().println(json ? new ObjectMapper().writerWithDefaultPrettyPrinter().writeValueAsString(result) : text);
+  }
+
+  /** One executor JVM for each worker, reachable from this machine alone. */
+  private void useThisMachine(SparkConf conf) {
+    int cores = Math.min(Runtime.getRuntime().availableProcessors(), MOST_DEFAULT_CORES);
+    int executors = workers != null ? workers : Math.max(cores, NcclEngine.visibleGpus());
+    conf.setIfMissing("spark.executor.memory", "1g")
+        .setIfMissing("spark.ui.enabled", "false")
+        .setMaster("local-cluster[" + executors + ",1," + conf.getSizeAsMb("spark.executor.memory") + "]");
+  }
+}

@@ -1,0 +1,121 @@
+package io.gradring.cli;
+
+import io.gradring.Backend;
+import io.gradring.Communicator;
+import io.gradring.cli.TrainingData.Split;
+import io.gradring.core.Progress;
+import io.gradring.ml.MllibModels;
+import io.gradring.ml.perceptron.Examples;
+import io.gradring.ml.perceptron.Recipe;
+import io.gradring.ml.perceptron.Training;
+import io.gradring.spark.Gradring;
+import io.gradring.spark.Hooks;
+import java.io.IOException;
+import java.io.Serializable;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.concurrent.Callable;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.Path;
+import org.apache.spark.deploy.SparkHadoopUtil;
+import org.apache.spark.sql.SparkSession;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.ExitCode;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+@Command(name = "train", description = "Train a multilayer perceptron by data-parallel mini-batch Adam.")
+final class TrainCommand implements Callable<Integer> {
+  private static final long MAX_WEIGHTS = 1 << 27;
+
+  /** {@code loss} is over the training data, with the final weights. */
+  record Result(Backend backend, int workers, List<Integer> layers, int epochs, double loss, double testLoss, double testAccuracy, double seconds, double examplesPerSecond) implements Serializable {}
+
+  /** Only rank 0 returns the weights. */
+  @SuppressWarnings("ArrayRecordComponent")
+  record Trained(Result result, float[] weights) implements Serializable {}
+
+  @Option(names = "--data", paramLabel = "DIR", description = "The folder of Fashion-MNIST's or MNIST's four files. Default: a small generated set.")
+  private @Nullable String data;
+
+  @Option(names = "--out", paramLabel = "DIR", description = "Save an MLlib model here. It must not exist yet.")
+  private @Nullable String out;
+
+  @Option(names = "--hidden", paramLabel = "WIDTH", split = ",", defaultValue = "128", description = "The widths of the hidden layers.")
+  private List<Integer> hidden = List.of();
+
+  @Option(names = "--epochs", paramLabel = "N", description = "Passes over the data.")
+  private int epochs = 20;
+
+  @Option(names = "--batch-size", paramLabel = "N", description = "Examples in a step, over all workers.")
+  private int batchSize = 256;
+
+  @Option(names = "--learning-rate", paramLabel = "RATE", description = "At the first step; it falls to zero along half a cosine.")
+  private double learningRate = 0.005;
+
+  @Option(names = "--seed", paramLabel = "N", description = "For the first weights and the order of examples.")
+  private long seed = 1;
+
+  @Mixin private RunOptions options = new RunOptions();
+
+  @Override
+  public Integer call() throws IOException {
+    options.require(epochs > 0, "--epochs must be at least 1");
+    options.require(batchSize > 0, "--batch-size must be at least 1");
+    options.require(learningRate > 0 && Double.isFinite(learningRate), "--learning-rate must be above 0");
+    options.require(hidden.stream().allMatch(width -> width > 0), "--hidden takes widths of at least 1");
+    options.require(!"".equals(data) && !"".equals(out), "--data and --out need the name of a folder");
+    Configuration hadoop = SparkHadoopUtil.get().newConfiguration(options.conf());
+    if (out != null && new Path(out).getFileSystem(hadoop).exists(new Path(out))) {
+      throw new IOException(out + " exists already. Remove it, or give --out another name");
+    }
+    TrainingData source = data == null ? new GeneratedData() : IdxFolder.open(data, hadoop);
+    Recipe recipe = new Recipe(layers(source), epochs, batchSize, learningRate, seed);
+    if (data == null) {
+      options.err().println("No --data: training on a small generated set.");
+    }
+    try (SparkSession spark = options.startSpark()) {
+      Trained trained = Hooks.onProgress(options.sized(Gradring.on(spark)), this::show).run((communicator, none) -> train(communicator, source, recipe)).get(0);
+      if (out != null) {
+        MllibModels.perceptron(recipe.widths(), trained.weights()).write().session(spark).save(out);
+      }
+      options.print(trained.result(), describe(trained.result()));
+    }
+    return ExitCode.OK;
+  }
+
+  private static Trained train(Communicator communicator, TrainingData source, Recipe recipe) throws IOException {
+    Examples examples = source.load(communicator, Split.TRAIN);
+    Examples test = source.load(communicator, Split.TEST);
+    Training training = new Training(communicator, recipe, examples);
+    Training.Effort effort = training.run();
+    double loss = training.score(examples).loss();
+    Training.Score score = training.score(test);
+    Result result = new Result(communicator.backend(), communicator.size(), recipe.layers(), recipe.epochs(), loss, score.loss(), score.accuracy(), effort.seconds(), (double) effort.examples() / effort.seconds());
+    return new Trained(result, communicator.rank() == 0 ? training.weights() : new float[0]);
+  }
+
+  private List<Integer> layers(TrainingData source) {
+    List<Integer> layers = new ArrayList<>(hidden);
+    layers.add(0, source.columns());
+    layers.add(source.classes());
+    double weights = 0;
+    for (int i = 1; i < layers.size(); i++) {
+      weights += (layers.get(i - 1) + 1.0) * layers.get(i);
+    }
+    options.require(weights <= MAX_WEIGHTS, "layers " + layers + " have more than " + MAX_WEIGHTS + " weights; lower --hidden");
+    return layers;
+  }
+
+  private void show(Progress progress) {
+    options.err().printf(Locale.ROOT, "epoch %2d/%d  loss %.4f  %,.0f examples/s%n", progress.step(), progress.steps(), progress.loss(), progress.examplesPerSecond());
+  }
+
+  private String describe(Result result) {
+    return String.format(Locale.ROOT, "loss %.4f, test accuracy %.2f%%, %,.0f examples/s (%.1f s, %d workers, %s backend)%s",
+        result.loss(), 100 * result.testAccuracy(), result.examplesPerSecond(), result.seconds(), result.workers(), result.backend(),
+        out == null ? "" : System.lineSeparator() + "Saved the model in " + out);
+  }
+}

@@ -1,0 +1,5 @@
+/** Internal. The command line. */
+@NullMarked
+package io.gradring.cli;
+
+import org.jspecify.annotations.NullMarked;

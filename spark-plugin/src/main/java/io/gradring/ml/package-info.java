@@ -1,0 +1,5 @@
+/** Spark ML on Gradring. */
+@NullMarked
+package io.gradring.ml;
+
+import org.jspecify.annotations.NullMarked;

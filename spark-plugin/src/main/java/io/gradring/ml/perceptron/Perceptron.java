@@ -1,0 +1,125 @@
+package io.gradring.ml.perceptron;
+
+import io.gradring.Communicator;
+import io.gradring.DataType;
+import io.gradring.Tensor;
+import io.gradring.core.Kernels;
+import io.gradring.core.Product;
+import java.util.Random;
+
+/**
+ * Sigmoid hidden layers under a softmax. The weights lie as MLlib's do: for each layer a matrix with one
+ * row for each input, then its bias.
+ */
+public final class Perceptron {
+  private final Kernels kernels;
+  private final int[] layers;
+  private final long[] starts;
+  private final Tensor weights;
+  private final Tensor gradient;
+  private final Tensor totals;
+  private final Tensor ones;
+  private final Tensor[] outputs;
+  private final Tensor[] deltas;
+
+  /** {@code layers} gives every width from the input's to the number of classes. */
+  public Perceptron(Communicator communicator, int[] layers, DataType type, int mostRows) {
+    int depth = layers.length - 1;
+    this.kernels = Kernels.of(communicator);
+    this.layers = layers.clone();
+    this.starts = new long[depth + 1];
+    this.outputs = new Tensor[depth];
+    this.deltas = new Tensor[depth];
+    for (int layer = 0; layer < depth; layer++) {
+      long cells = (long) mostRows * layers[layer + 1];
+      starts[layer + 1] = starts[layer] + (layers[layer] + 1L) * layers[layer + 1];
+      outputs[layer] = communicator.tensor(type, cells);
+      // The softmax leaves its gradient where the logits were.
+      deltas[layer] = layer == depth - 1 ? outputs[layer] : communicator.tensor(type, cells);
+    }
+    this.weights = communicator.tensor(type, starts[depth]);
+    this.gradient = communicator.tensor(type, starts[depth]);
+    this.totals = communicator.tensor(DataType.FLOAT64, 2);
+    this.ones = communicator.tensor(type, mostRows);
+    kernels.fill(ones, 1);
+  }
+
+  public Tensor weights() {
+    return weights;
+  }
+
+  public Tensor gradient() {
+    return gradient;
+  }
+
+  /** The summed loss and the number of right guesses, to which every pass adds. */
+  public Tensor totals() {
+    return totals;
+  }
+
+  /** Draws the weights from MLlib's range. */
+  public void initialise(long seed) {
+    Random random = new Random(seed);
+    float[] values = new float[Math.toIntExact(weights.count())];
+    for (int layer = 0, i = 0; layer < outputs.length; layer++) {
+      for (; i < starts[layer + 1]; i++) {
+        values[i] = (float) ((random.nextDouble() * 4.8 - 2.4) / Math.sqrt(layers[layer]));
+      }
+    }
+    weights.copyFrom(values);
+  }
+
+  public void evaluate(Tensor features, Tensor labels) {
+    forward(features, labels, 0);
+  }
+
+  /** Sets the gradient to {@code scale} times that of the rows' summed loss. */
+  public void differentiate(Tensor features, Tensor labels, double scale) {
+    int rows = (int) labels.count();
+    if (rows == 0) {
+      kernels.fill(gradient, 0);
+      return;
+    }
+    forward(features, labels, scale);
+    for (int layer = outputs.length - 1; layer >= 0; layer--) {
+      int in = layers[layer];
+      int out = layers[layer + 1];
+      Tensor input = layer == 0 ? features : firstRows(outputs, layer - 1, rows);
+      Tensor delta = firstRows(deltas, layer, rows);
+      kernels.multiply(Product.of(in, out, rows).withTransposedA(), input, delta, 0, matrix(gradient, layer));
+      kernels.multiply(Product.of(1, out, rows), ones.slice(0, rows), delta, 0, bias(gradient, layer));
+      if (layer > 0) {
+        Tensor below = firstRows(deltas, layer - 1, rows);
+        kernels.multiply(Product.of(rows, in, out).withTransposedB(), delta, matrix(weights, layer), 0, below);
+        kernels.sigmoidBackward(input, below);
+      }
+    }
+  }
+
+  private void forward(Tensor features, Tensor labels, double scale) {
+    int rows = (int) labels.count();
+    Tensor input = features;
+    for (int layer = 0; layer < outputs.length; layer++) {
+      Tensor output = firstRows(outputs, layer, rows);
+      kernels.multiply(Product.of(rows, layers[layer + 1], layers[layer]), input, matrix(weights, layer), 0, output);
+      if (layer < outputs.length - 1) {
+        kernels.biasSigmoid(bias(weights, layer), output);
+      } else {
+        kernels.softmaxLoss(bias(weights, layer), labels, scale, output, totals);
+      }
+      input = output;
+    }
+  }
+
+  private Tensor firstRows(Tensor[] buffers, int layer, int rows) {
+    return buffers[layer].slice(0, (long) rows * layers[layer + 1]);
+  }
+
+  private Tensor matrix(Tensor all, int layer) {
+    return all.slice(starts[layer], (long) layers[layer] * layers[layer + 1]);
+  }
+
+  private Tensor bias(Tensor all, int layer) {
+    return all.slice(starts[layer + 1] - layers[layer + 1], layers[layer + 1]);
+  }
+}

@@ -1,0 +1,93 @@
+package io.gradring.ml.perceptron;
+
+import io.gradring.Backend;
+import io.gradring.Communicator;
+import io.gradring.DataType;
+import io.gradring.Op;
+import io.gradring.core.Kernels;
+import io.gradring.core.Progress;
+import io.gradring.gradient.Adam;
+import java.io.Serializable;
+
+/** One rank's part in data-parallel mini-batch Adam. */
+public final class Training {
+  /** The mean loss and the share of right guesses, over all ranks' rows. */
+  public record Score(double loss, double accuracy) implements Serializable {}
+
+  /** {@code examples} counts every row of every step that this attempt took. */
+  public record Effort(long examples, double seconds) implements Serializable {}
+
+  private final Communicator communicator;
+  private final Kernels kernels;
+  private final Recipe recipe;
+  private final Batches batches;
+  private final Perceptron model;
+  private final Adam adam;
+
+  public Training(Communicator communicator, Recipe recipe, Examples examples) {
+    this.communicator = communicator;
+    this.kernels = Kernels.of(communicator);
+    this.recipe = recipe;
+    this.batches = new Batches(communicator, examples, recipe);
+    this.model = new Perceptron(communicator, recipe.widths(), DataType.FLOAT32, batches.mostRows());
+    this.adam = new Adam(communicator, model.weights());
+    model.initialise(recipe.seed());
+  }
+
+  public Effort run() {
+    long steps = recipe.epochs() * batches.perEpoch();
+    communicator.barrier();
+    long began = System.nanoTime();
+    long examples = 0;
+    long unreported = 0;
+    for (long step = 0; step < steps; step++) {
+      long rows = batches.rowsInStep(step);
+      Examples batch = batches.batch(step);
+      model.differentiate(batch.features(), batch.labels(), 1.0 / (double) Math.max(1, rows));
+      communicator.allReduce(model.gradient(), Op.SUM);
+      double decay = (1 + StrictMath.cos(Math.PI * (double) step / (double) steps)) / 2;
+      adam.step(step + 1, recipe.learningRate() * decay, model.gradient());
+      examples += rows;
+      unreported += rows;
+      if ((step + 1) % batches.perEpoch() == 0) {
+        double loss = takeScore(unreported).loss();
+        unreported = 0;
+        if (communicator.rank() == 0) {
+          new Progress((step + 1) / batches.perEpoch(), recipe.epochs(), loss, (double) examples / secondsSince(began)).report(communicator);
+        }
+      }
+    }
+    return new Effort(examples, secondsSince(began));
+  }
+
+  public Score score(Examples examples) {
+    for (int first = 0; first < examples.rows(); first += batches.mostRows()) {
+      Examples slice = examples.slice(first, Math.min(batches.mostRows(), examples.rows() - first));
+      model.evaluate(slice.features(), slice.labels());
+    }
+    long[] rows = {examples.rows()};
+    communicator.allReduce(rows, Op.SUM);
+    return takeScore(rows[0]);
+  }
+
+  public float[] weights() {
+    float[] weights = new float[(int) model.weights().count()];
+    model.weights().copyTo(weights);
+    return weights;
+  }
+
+  private Score takeScore(long rows) {
+    double[] totals = new double[2];
+    communicator.allReduce(model.totals(), Op.SUM);
+    model.totals().copyTo(totals);
+    kernels.fill(model.totals(), 0);
+    if (!Double.isFinite(totals[0])) {
+      throw new ArithmeticException("the loss is " + totals[0] + ". Lower the learning rate");
+    }
+    return new Score(totals[0] / (double) rows, totals[1] / (double) rows);
+  }
+
+  private static double secondsSince(long nanos) {
+    return (double) (System.nanoTime() - nanos) / 1e9;
+  }
+}
