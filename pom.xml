@@ -21,6 +21,8 @@
     <module>native-bridge</module>
     <module>barrier-runtime</module>
     <module>spark-plugin</module>
+    <module>examples</module>
+    <module>integration-tests</module>
   </modules>
 
   <properties>
@@ -31,6 +33,7 @@
     <root>${maven.multiModuleProjectDirectory}</root>
     <spark.version>4.0.1</spark.version>
     <scala.line>2.13</scala.line>
+    <scala.version>2.13.16</scala.version>
     <jcuda.version>12.6.0</jcuda.version>
     <errorprone>-Xplugin:ErrorProne -XepExcludedPaths:.*/target/.*</errorprone>
   </properties>
@@ -49,6 +52,12 @@
         <artifactId>spark-mllib_${scala.line}</artifactId>
         <version>${spark.version}</version>
         <scope>provided</scope>
+      </dependency>
+      <dependency>
+        <!-- Spark's own version; Maven would take an older one from Breeze. -->
+        <groupId>org.scala-lang</groupId>
+        <artifactId>scala-library</artifactId>
+        <version>${scala.version}</version>
       </dependency>
     </dependencies>
   </dependencyManagement>

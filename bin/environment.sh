@@ -1,19 +1,45 @@
 # shellcheck shell=bash
-# Sourced by the commands here, with $root set. Builds the jar if it must, and says how to run on it.
+# Sourced by the commands here, with $root set. Builds what they need, and says how to run on it.
 : "${root:?}"
 
 find_jar() {
   jar=$(find "$root/spark-plugin/target" -maxdepth 1 -name 'gradring-*[0-9].jar' 2>/dev/null || true)
 }
 
+# A folder from `gpu-suite --pack` has a Java runtime of its own, and no sources to build.
+if [ -d "$root/runtime" ]; then
+  export JAVA_HOME=$root/runtime
+  build() { :; }
+else
+  build() {
+    echo "Building..." >&2
+    (cd "$root" && mvn --quiet --batch-mode "$@" package) >&2
+  }
+fi
+
 build_jar_if_stale() {
   find_jar
   if [ -z "$jar" ] || [ ! -d "$root/spark-plugin/target/spark/jars" ] ||
-    [ -n "$(cd "$root" && find pom.xml {native-bridge,barrier-runtime,spark-plugin}/{pom.xml,src/main} -newer "$jar")" ]; then
-    echo "Building the jar..." >&2
-    (cd "$root" && mvn --quiet --batch-mode -Dmaven.test.skip -pl spark-plugin -am package) >&2
+    [ -n "$(cd "$root" && find pom.xml {native-bridge,barrier-runtime,spark-plugin}/{pom.xml,src/main} -newer "$jar" 2>/dev/null)" ]; then
+    build -Dmaven.test.skip -pl spark-plugin -am
     find_jar
   fi
+}
+
+# Sets $tests to the class path of the jar and the integration tests.
+build_tests() {
+  [ -n "${GRADRING_SKIP_BUILD:-}" ] || build -DskipTests
+  find_jar
+  # shellcheck disable=SC2034
+  tests="$jar:$root/integration-tests/target/test-classes:$root/integration-tests/target/libraries/*"
+}
+
+# Many GPU hosts have NCCL and cuBLAS only in NVIDIA's Python wheels.
+add_nvidia_wheels() {
+  local folder
+  for folder in $(python3 -c 'import glob, nvidia; print(*(l for p in nvidia.__path__ for l in glob.glob(p + "/*/lib")))' 2>/dev/null); do
+    export LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}$folder
+  done
 }
 
 # Runs a JVM on the Spark that Maven resolved. Executors start from $SPARK_HOME/jars, on loopback.
@@ -21,7 +47,7 @@ exec_on_own_spark() {
   export SPARK_HOME=$root/spark-plugin/target/spark SPARK_SCALA_VERSION=2.13 SPARK_LOCAL_IP=127.0.0.1
   local classes=$1
   shift
-  exec "${JAVA_HOME:+$JAVA_HOME/bin/}java" "@$root/bin/spark-jvm.options" \
+  exec "${JAVA_HOME:+$JAVA_HOME/bin/}java" "@$root/bin/spark-jvm.options" "-Dgradring.root=$root" \
     "-Dlog4j2.configurationFile=$root/bin/log4j2.properties" \
     "-Dspark.executor.extraClassPath=$classes" -cp "$classes:$SPARK_HOME/jars/*" "$@"
 }

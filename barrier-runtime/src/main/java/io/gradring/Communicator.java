@@ -80,7 +80,7 @@ public interface Communicator {
 
   void receive(Tensor values, int peer);
 
-  /** Sends and receives at once, so that a ring of such calls cannot deadlock. */
+  /** Sends and receives at once, so that a ring of such calls cannot deadlock. Where {@code to} and {@code from} are one peer, that peer must call this too. */
   void sendReceive(Tensor send, int to, Tensor receive, int from);
 
   /** Returns the value of {@code root}: up to 64 MiB, through Kryo. Other ranks may pass null. */

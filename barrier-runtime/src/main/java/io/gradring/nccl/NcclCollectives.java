@@ -92,7 +92,7 @@ final class NcclCollectives implements Collectives, Waiter.Subject {
       device.makeCurrent();
       long handle = communicator.forTransfers();
       long stream = device.stream.address();
-      // Started before the check: a peer may serve the two halves in two calls.
+      // Started before the check: one peer may come only after the other has been served.
       int status = grouped(() -> {
         if (sending != null && sending.count() > 0) {
           communicator.check(nccl.send(send, sending.bytes(), sending.root(), handle, stream));

@@ -47,9 +47,7 @@ final class Farewell implements Waiter.Subject {
 
   private boolean hasFinished(int peer) {
     Link link = mesh.link(peer, 0);
-    if (link.postponed != null) {
-      throw mine.mismatch(peer, link.postponed);
-    }
+    
     if (!link.flush() || !link.peek(theirs)) {
       return false;
     }

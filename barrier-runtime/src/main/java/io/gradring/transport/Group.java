@@ -184,9 +184,7 @@ public final class Group implements Peers, Waiter.Subject {
         continue;
       }
       Link link = mesh.link(member, 0);
-      if (link.postponed != null) {
-        throw call.mismatch(member, link.postponed);
-      }
+      
       if (link.checkedCall != mesh.serial && link.peek(theirs) && isAstray(member)) {
         throw call.mismatch(member, theirs);
       }

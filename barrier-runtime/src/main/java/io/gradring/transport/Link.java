@@ -28,8 +28,7 @@ final class Link implements AutoCloseable {
 
   long checkedCall;
 
-  /** A peer's receive, which came with a send and is left for this rank's next call. */
-  @Nullable Call postponed;
+  
 
   private final SocketChannel channel;
   private final String peer;

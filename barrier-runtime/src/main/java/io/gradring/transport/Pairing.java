@@ -1,5 +1,6 @@
 package io.gradring.transport;
 
+import io.gradring.core.RankFailure;
 import io.gradring.core.Call;
 import io.gradring.core.Collective;
 import io.gradring.core.Waiter;
@@ -11,8 +12,8 @@ import org.jspecify.annotations.Nullable;
  * end's has been checked.
  *
  * <p>A half's sequence is twice the collectives that the two ranks have shared, which tells a rank in
- * a collective whether the peer is ahead or astray. A rank that does both with one peer announces its
- * receive first, with one added, so that the peer may serve the halves in two calls, in either order.
+ * a collective whether the peer is ahead or astray. A rank that does both with one peer adds one, and
+ * the peer must do both too: NCCL cannot connect the two directions in one call at one end and in two at the other.
  */
 final class Pairing implements Waiter.Subject {
   private static final class Half {
@@ -30,9 +31,7 @@ final class Pairing implements Waiter.Subject {
       matched = half == null;
     }
 
-    boolean awaits(int rank) {
-      return !matched && peer == rank;
-    }
+    
 
     boolean advance(long moved) {
       address += moved;
@@ -59,15 +58,16 @@ final class Pairing implements Waiter.Subject {
   void run(@Nullable Call sending, int to, long send, long sendBytes, @Nullable Call receiving, int from, long receive, long receiveBytes) {
     out.set(sending, to, send, sendBytes);
     in.set(receiving, from, receive, receiveBytes);
-    if (receiving != null) {
-      mesh.link(from, 0).announce(receiving.at(receiving.group(), sequence(mesh, from) + (to == from ? 1 : 0)));
+    int both = to == from ? 1 : 0;
+ // The receive goes first, so that the data follows the send directly.
+ if (receiving != null) { mesh.link(from, 0).announce(receiving.at(receiving.group(), sequence(mesh, from) + both));
     }
     if (sending != null) {
-      mesh.link(to, 0).announce(sending.at(sending.group(), sequence(mesh, to)));
+      mesh.link(to, 0).announce(sending.at(sending.group(), sequence(mesh, to) + both));
     }
     mesh.waiter.reset();
     while (!(isSent() & isReceived())) {
-      boolean matched = match(in) | match(out);
+      boolean matched = match(out) | ((out.matched || to != from) && match(in));
       if (sendSome() | receiveSome() || matched) {
         mesh.waiter.reset();
       } else {
@@ -113,34 +113,19 @@ final class Pairing implements Waiter.Subject {
     }
     int peer = half.peer;
     Link link = mesh.link(peer, 0);
-    if (link.postponed != null && out.awaits(peer)) {
-      confirm(out, link.postponed);
-      link.postponed = null;
-      return true;
-    }
-    boolean dataIsNext = in.peer == peer && in.matched && in.remaining > 0;
-    if (dataIsNext || !link.peek(theirs)) {
+    if (!link.peek(theirs)) {
       return false;
     }
     link.skipSignature();
-    if (theirs.collective() == Collective.RECEIVE && out.awaits(peer)) {
-      confirm(out, theirs);
-    } else if (theirs.collective() == Collective.SEND && in.awaits(peer)) {
-      confirm(in, theirs);
-    } else if (theirs.collective() == Collective.RECEIVE && theirs.sequence() % 2 == 1) {
-      link.postponed = new Call().decode(theirs.position(), theirs.shape(), theirs.count());
-    } else {
+    if (theirs.isBetweenTwo() && theirs.sequence() % 2 != mine.sequence() % 2) {
+      throw RankFailure.own(mine.mismatch(peer, theirs).getMessage() + ". A sendReceive with one peer needs a sendReceive on that peer");
+    }
+    Collective counterpart = half == in ? Collective.SEND : Collective.RECEIVE;
+    if (theirs.collective() != counterpart || theirs.group() != mine.group() || theirs.type() != mine.type() || theirs.count() != mine.count()) {
       throw mine.mismatch(peer, theirs);
     }
-    return true;
-  }
-
-  private static void confirm(Half half, Call other) {
-    Call mine = Objects.requireNonNull(half.call);
-    if (mine.group() != other.group() || mine.type() != other.type() || mine.count() != other.count()) {
-      throw mine.mismatch(half.peer, other);
-    }
     half.matched = true;
+    return true;
   }
 
   private boolean sendSome() {

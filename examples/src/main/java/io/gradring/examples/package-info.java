@@ -1,0 +1,5 @@
+/** Short jobs to copy. */
+@NullMarked
+package io.gradring.examples;
+
+import org.jspecify.annotations.NullMarked;

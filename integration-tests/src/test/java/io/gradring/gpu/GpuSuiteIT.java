@@ -1,0 +1,130 @@
+package io.gradring.gpu;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.within;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import io.gradring.Backend;
+import io.gradring.DataType;
+import io.gradring.GradringException;
+import io.gradring.Op;
+import io.gradring.Tensor;
+import io.gradring.bridge.Gpu;
+import io.gradring.contract.CommunicatorContract;
+import io.gradring.contract.KernelResults;
+import io.gradring.nccl.NcclEngine;
+import io.gradring.testing.Command;
+import io.gradring.testing.Project;
+import io.gradring.testing.Ranks;
+import io.gradring.testing.Sessions;
+import io.gradring.testing.Simulation;
+import io.gradring.testing.SparkRanks;
+import java.io.File;
+import java.io.IOException;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.IntStream;
+import jcuda.driver.JCudaDriver;
+import org.apache.spark.SparkConf;
+import org.apache.spark.sql.SparkSession;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+
+/** The contract, the kernels and training on real GPUs, in executor JVMs. bin/gpu-suite runs it. */
+class GpuSuiteIT extends CommunicatorContract {
+  private static final int RANKS = 3;
+
+  private static SparkSession spark;
+
+  @BeforeAll
+  static void startExecutors() throws IOException {
+    assumeTrue(Boolean.getBoolean("gradring.gpuSuite"), "needs real GPUs: run bin/gpu-suite");
+    int gpus = NcclEngine.visibleGpus();
+    assertThat(gpus).as("the GPUs that CUDA sees").isPositive();
+    System.out.println((Simulation.isActive() ? "SIMULATED GPUs: " : "GPUs: ") + gpus);
+    SparkConf conf =
+        gpus >= RANKS
+            ? Sessions.executorsWithGpus(IntStream.range(0, RANKS).mapToObj(Integer::toString).toList())
+            : Sessions.withGpus(Sessions.executors(RANKS), List.of(Gpu.uuid(0))).set("spark.plugins", OwnHostPlugin.class.getName());
+    spark = Sessions.start(conf.set("spark.gradring.timeout", "30s"));
+  }
+
+  @AfterAll
+  static void stopExecutors() {
+    if (spark != null) {
+      spark.stop();
+    }
+  }
+
+  @Override
+  protected Ranks ranks() {
+    return new SparkRanks(spark);
+  }
+
+  @ParameterizedTest
+  @EnumSource(names = {"FLOAT32", "FLOAT64"})
+  void everyKernelAgreesWithItsHostTwin(DataType type) {
+    KernelResults.assertLikePlainJava(ranks(), type);
+  }
+
+  @Test
+  void reducesATensorPastTwoGibibytesAndRefusesHostMemory() {
+    long count = (1L << 31) + 1000;
+    ranks().check(2, comm -> {
+      assertThat(comm.backend()).isEqualTo(Backend.NCCL);
+      assertThatThrownBy(() -> comm.wrap(4096, DataType.INT8, 1)).isInstanceOf(IllegalArgumentException.class);
+      Tensor tensor = comm.tensor(DataType.INT8, count);
+      int[] last = {comm.rank() + 1};
+      tensor.slice(count - 1, 1).copyFrom(last);
+      comm.allReduce(tensor, Op.SUM);
+      tensor.slice(count - 1, 1).copyTo(last);
+      assertThat(last).containsExactly(3);
+    });
+  }
+
+  /** Transfers launch before the ranks compare their calls, so this kernel really is stuck. */
+  @Test
+  void abortsAKernelThatWaitsForAPeerAndGetsItsMemoryBack() {
+    Ranks.Job<Long> freeBytes = comm -> {
+      comm.barrier();
+      long[] free = new long[1];
+      JCudaDriver.cuMemGetInfo(free, new long[1]);
+      comm.barrier();
+      return free[0];
+    };
+    long before = ranks().run(RANKS, freeBytes).get(0);
+    Ranks.Check stuck = comm -> {
+      Tensor out = comm.tensor(DataType.FLOAT32, 1 << 28);
+      Tensor in = comm.tensor(DataType.FLOAT32, 16);
+      comm.sendReceive(out.slice(0, 16), 1 - comm.rank(), in, 1 - comm.rank());
+      if (comm.rank() == 0) {
+        comm.receive(in, 1);
+      }
+      Thread.sleep(60_000);
+    };
+    assertThatThrownBy(() -> new SparkRanks(spark, Map.of("spark.gradring.timeout", "2s")).check(2, stuck))
+        .isInstanceOf(GradringException.class).hasMessageContainingAll("timed out", "Missing: rank 1");
+    assertThat(ranks().run(RANKS, freeBytes).get(0)).isGreaterThan(before - (512 << 20));
+  }
+
+  @Test
+  void trainsToTheHostBackendsLoss() throws IOException {
+    JsonNode gpu = train("nccl");
+    JsonNode host = train("host");
+    assertThat(gpu.get("backend").asText()).isEqualTo("NCCL");
+    assertThat(gpu.get("loss").asDouble()).isCloseTo(host.get("loss").asDouble(), within(1e-4));
+    assertThat(gpu.get("testAccuracy").asDouble()).isGreaterThan(0.9);
+  }
+
+  private static JsonNode train(String backend) throws IOException {
+    String plugins = NcclEngine.visibleGpus() < 2 ? OwnHostPlugin.class.getName() : "";
+    String classes = Project.jar() + File.pathSeparator + Project.testClasses();
+    return Command.run(Command.java(classes + File.pathSeparator + Project.sparkJars(), "io.gradring.cli.Main", "train", "--workers=2", "--epochs=2", "--json",
+        "--conf=spark.gradring.backend=" + backend, "--conf=spark.plugins=" + plugins, "--conf=spark.executor.extraClassPath=" + classes), Map.of()).json();
+  }
+}

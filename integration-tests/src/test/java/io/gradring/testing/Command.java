@@ -1,0 +1,75 @@
+package io.gradring.testing;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.TimeUnit;
+
+/** A program that has run to its end. */
+public record Command(int status, String out, String err) {
+  private static final long LIMIT_MINUTES = 4;
+
+  /** Runs a JVM that Spark can run in. */
+  public static List<String> java(String classPath, String... arguments) {
+    List<String> line = new ArrayList<>(List.of(
+        Path.of(System.getProperty("java.home"), "bin", "java").toString(), "@" + Project.path("bin/spark-jvm.options"),
+        "-Dlog4j2.configurationFile=" + Project.path("bin/log4j2.properties"), "-Dgradring.root=" + Project.path(""), "-cp", classPath));
+    line.addAll(List.of(arguments));
+    return line;
+  }
+
+  public static List<String> gradring(String... arguments) {
+    List<String> line = new ArrayList<>(List.of(Project.path("bin/gradring").toString()));
+    line.addAll(List.of(arguments));
+    return line;
+  }
+
+  public static Command run(String... line) {
+    return run(List.of(line), Map.of());
+  }
+
+  public static Command run(List<String> line, Map<String, String> environment) {
+    try {
+      Path out = Files.createTempFile("gradring", ".out");
+      Path err = Files.createTempFile("gradring", ".err");
+      ProcessBuilder builder = new ProcessBuilder(line).redirectOutput(out.toFile()).redirectError(err.toFile());
+      builder.environment().putAll(environment);
+      Process process = builder.start();
+      try {
+        assertThat(process.waitFor(LIMIT_MINUTES, TimeUnit.MINUTES)).as("%s ended", line).isTrue();
+        return new Command(process.exitValue(), Files.readString(out), Files.readString(err));
+      } finally {
+        process.descendants().forEach(ProcessHandle::destroyForcibly);
+        process.destroyForcibly();
+        Files.delete(out);
+        Files.delete(err);
+      }
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    } catch (InterruptedException e) {
+      throw new AssertionError("Interrupted while running " + line, e);
+    }
+  }
+
+  public static boolean exists(String program) {
+    return run("sh", "-c", "command -v \"$0\"", program).status() == 0;
+  }
+
+  /** The standard output of a program that must have succeeded. */
+  public String output() {
+    assertThat(status).as("the exit status; it printed:%n%s%s", out, err).isZero();
+    return out;
+  }
+
+  public JsonNode json() throws IOException {
+    return new ObjectMapper().readTree(output());
+  }
+}

@@ -1,0 +1,35 @@
+package io.gradring.testing;
+
+import io.gradring.cli.Main;
+import java.io.File;
+import java.net.URI;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.stream.Collectors;
+
+/** Where the checkout and its products are. */
+public final class Project {
+  private Project() {}
+
+  public static Path path(String relative) {
+    return Path.of(System.getProperty("gradring.root"), relative);
+  }
+
+  /** The packaged jar, which these tests run on. */
+  public static Path jar() {
+    return Path.of(URI.create(Main.class.getProtectionDomain().getCodeSource().getLocation().toString()));
+  }
+
+  public static Path simulated(String library) {
+    return path("integration-tests/target/simulated/" + library);
+  }
+
+  public static String sparkJars() {
+    return Path.of(System.getenv("SPARK_HOME"), "jars") + File.separator + "*";
+  }
+
+  /** The tests and what they assert with, but neither Gradring nor Spark. */
+  public static String testClasses() {
+    return path("integration-tests/target/test-classes") + File.pathSeparator + path("integration-tests/target/libraries") + File.separator + "*";
+  }
+}

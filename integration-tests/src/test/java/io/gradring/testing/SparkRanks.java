@@ -1,0 +1,20 @@
+package io.gradring.testing;
+
+import io.gradring.spark.Gradring;
+import java.util.List;
+import java.util.Map;
+import org.apache.spark.sql.SparkSession;
+
+/** Ranks as the tasks of a real run. */
+public record SparkRanks(SparkSession spark, Map<String, String> settings) implements Ranks {
+  public SparkRanks(SparkSession spark) {
+    this(spark, Map.of());
+  }
+
+  @Override
+  public <R> List<R> run(int size, Job<R> job) {
+    Gradring<Object> run = Gradring.on(spark).workers(size);
+    settings.forEach(run::set);
+    return run.run((communicator, none) -> job.run(communicator));
+  }
+}

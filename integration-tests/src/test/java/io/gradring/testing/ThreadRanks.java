@@ -1,0 +1,185 @@
+package io.gradring.testing;
+
+import io.gradring.GradringException;
+import io.gradring.core.Engine;
+import io.gradring.core.Health;
+import io.gradring.core.Limit;
+import io.gradring.core.ObjectCodec;
+import io.gradring.core.Progress;
+import io.gradring.core.Rank;
+import io.gradring.core.RankFailure;
+import io.gradring.core.Rendezvous;
+import io.gradring.core.Supervisor;
+import io.gradring.core.Waiter;
+import io.gradring.host.HostEngine;
+import io.gradring.host.Loops;
+import io.gradring.host.Tuning;
+import io.gradring.nccl.NcclEngine;
+import io.gradring.nccl.NcclOptions;
+import io.gradring.transport.Mesh;
+import io.gradring.transport.MeshOptions;
+import io.gradring.transport.MeshOptions.Transport;
+import io.gradring.transport.Secret;
+import java.io.Serializable;
+import java.net.InetAddress;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.IntUnaryOperator;
+import java.util.stream.IntStream;
+import org.apache.commons.lang3.SerializationUtils;
+
+/** Ranks as threads, with no Spark: quick, and free to pretend to any layout of hosts. */
+public final class ThreadRanks implements Ranks {
+  private static final Limit LIMIT = new Limit(Duration.ofSeconds(20), "the test's limit");
+
+  private IntUnaryOperator hostOfRank = rank -> 0;
+  private Transport transport = Transport.AUTO;
+  private int sockets;
+  private int slotBytes = MeshOptions.DEFAULT_SLOT_BYTES;
+  private Tuning tuning = Tuning.MEASURED;
+  private Loops loops = Loops.fastest();
+  private long sharedLimit = Long.MAX_VALUE;
+  private String ncclLibrary;
+
+  public ThreadRanks onHosts(IntUnaryOperator layout) {
+    hostOfRank = layout;
+    return this;
+  }
+
+  public ThreadRanks over(Transport chosen, int socketsPerPeer) {
+    transport = chosen;
+    sockets = socketsPerPeer;
+    return this;
+  }
+
+  /** Makes short inputs take the pipelined paths. */
+  public ThreadRanks withTinySegments() {
+    slotBytes = 640;
+    tuning = new Tuning(128, 256, 128, 512);
+    return this;
+  }
+
+  public ThreadRanks with(Loops chosen) {
+    loops = chosen;
+    return this;
+  }
+
+  public ThreadRanks sharingAtMost(long bytes) {
+    sharedLimit = bytes;
+    return this;
+  }
+
+  /** An empty {@code library} is the one on the loader's path. */
+  public ThreadRanks onNccl(String library) {
+    ncclLibrary = library;
+    return this;
+  }
+
+  @Override
+  public <R> List<R> run(int size, Job<R> job) {
+    Driver driver = new Driver(size);
+    List<R> results = Collections.synchronizedList(new ArrayList<>(Collections.nCopies(size, null)));
+    List<Thread> threads = IntStream.range(0, size).mapToObj(rank -> new Thread(() -> results.set(rank, runRank(driver, rank, job)))).toList();
+    threads.forEach(Thread::start);
+    for (Thread thread : threads) {
+      try {
+        thread.join();
+      } catch (InterruptedException e) {
+        threads.forEach(Thread::interrupt);
+        throw new AssertionError("The ranks did not end", e);
+      }
+    }
+    driver.failures.stream().min(Comparator.comparing(failure -> failure.kind() == RankFailure.Kind.ECHO)).ifPresent(first -> {
+      throw new GradringException(first.getMessage(), first);
+    });
+    return results;
+  }
+
+  private <R> R runRank(Driver driver, int number, Job<R> job) {
+    Health health = new Health(number, driver);
+    Rendezvous rendezvous = driver.rendezvous(health);
+    String host = "host" + hostOfRank.applyAsInt(number);
+    MeshOptions options = new MeshOptions(driver.size, driver.secret, host, host, InetAddress.getLoopbackAddress(), 0, 0, transport, sockets, slotBytes, LIMIT, LIMIT);
+    Rank rank = null;
+    try {
+      Mesh mesh = Mesh.join(options, health, rendezvous);
+      Engine engine = ncclLibrary == null ? new HostEngine(mesh, loops, tuning, sharedLimit) : NcclEngine.start(mesh, onGpu(number), health, rendezvous);
+      rank = new Rank(engine, health, new JavaCodec());
+      R result = job.run(rank.world());
+      rank.finish();
+      return result;
+    } catch (Throwable thrown) {
+      health.fail("The worker", thrown);
+      return null;
+    } finally {
+      if (rank != null) {
+        rank.close();
+      }
+    }
+  }
+
+  private NcclOptions onGpu(int rank) {
+    return new NcclOptions(Integer.toString(rank), ncclLibrary, "", Map.of(), true, LIMIT, LIMIT);
+  }
+
+  /** Cancels nobody once they have met, so the ranks must notice a failure by themselves. */
+  private static final class Driver implements Supervisor {
+    final int size;
+    final Secret secret = new Secret();
+    final List<RankFailure> failures = new CopyOnWriteArrayList<>();
+    private final Map<Integer, Map<Integer, byte[]>> rounds = new ConcurrentHashMap<>();
+
+    Driver(int size) {
+      this.size = size;
+    }
+
+    Rendezvous rendezvous(Health health) {
+      AtomicInteger round = new AtomicInteger();
+      return mine -> {
+        Map<Integer, byte[]> posts = rounds.computeIfAbsent(round.getAndIncrement(), next -> new ConcurrentHashMap<>());
+        posts.put(health.rank(), mine);
+        new Waiter(health, LIMIT).until(() -> posts.size() == size || !failures.isEmpty(), Waiter.subject("the start", "ranks"));
+        if (posts.size() < size) {
+          throw RankFailure.echo("a rank failed", null);
+        }
+        return IntStream.range(0, size).mapToObj(posts::get).toList();
+      };
+    }
+
+    @Override
+    public boolean isCancelled() {
+      return false;
+    }
+
+    @Override
+    public void stalled(String operation, long waitedNanos) {}
+
+    @Override
+    public void report(Progress progress) {}
+
+    @Override
+    public void failed(RankFailure failure) {
+      failures.add(failure);
+    }
+  }
+
+  private static final class JavaCodec implements ObjectCodec {
+    @Override
+    public byte[] encode(Object value) {
+      return SerializationUtils.serialize((Serializable) value);
+    }
+
+    @Override
+    public Object decode(byte[] bytes) {
+      return SerializationUtils.deserialize(bytes);
+    }
+  }
+}
