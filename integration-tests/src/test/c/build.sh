@@ -29,6 +29,7 @@ rm -f "$marker"
 driver=$out/cuda/libcuda.so.1
 library cuda/libcuda.so.1 -DISA=simulated -I"$jdk/include" -I"$jdk/include/linux" "$source"/cuda/*.c
 library nccl/libnccl.so.2 -ftree-vectorize "$source"/nccl/*.c "$driver"
-library nccl-2.7/libnccl.so.2 -DFIXED_VERSION=2708 "$source"/nccl/*.c "$driver"
+# Under a name of its own: once loaded as libnccl.so.2, it would answer for the newer one too.
+library old/libnccl-2.7.so -DFIXED_VERSION=2708 "$source"/nccl/*.c "$driver"
 library cublas/libcublas.so.12 -O3 "$source"/cublas/*.c "$driver"
 touch "$marker"

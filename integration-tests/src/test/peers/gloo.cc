@@ -35,7 +35,7 @@ static void prepare(size_t count) {
   if (polling) ring.reset(new gloo::AllreduceRingChunked<float>(data, {values.data()}, (int)count));
 }
 
-static void all_reduce(size_t count) { polling ? ring->run() : sum(data, values.data(), count); }
+static void timed_call(size_t count) { polling ? ring->run() : sum(data, values.data(), count); }
 static float first(void) { return values[0]; }
 static void barrier(void) { sum_over_ranks(0); }
 

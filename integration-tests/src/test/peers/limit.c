@@ -12,7 +12,7 @@ static float *tensors[2];
 static void prepare(size_t count) { filled(tensors[rank], count, rank); }
 static float first(void) { return tensors[rank][0]; }
 
-static void all_reduce(size_t count) {
+static void timed_call(size_t count) {
   float *restrict a = tensors[0], *restrict b = tensors[1];
   barrier();
   for (size_t i = count / 2 * rank, end = rank ? count : count / 2; i < end; i++) a[i] = b[i] = a[i] + b[i];

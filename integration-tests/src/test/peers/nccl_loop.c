@@ -46,7 +46,7 @@ static float first(void) {
   return value;
 }
 
-static void all_reduce(size_t count) {
+static void timed_call(size_t count) {
   check(nccl_all_reduce(tensor, tensor, count, NCCL_FLOAT32, op, communicator, stream), "ncclAllReduce");
   while (stream_query(stream) == NOT_READY) continue;
 }

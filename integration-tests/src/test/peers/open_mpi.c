@@ -14,7 +14,7 @@ static void prepare(size_t count) {
 static float first(void) { return values[0]; }
 static void barrier(void) { MPI_Barrier(MPI_COMM_WORLD); }
 
-static void all_reduce(size_t count) {
+static void timed_call(size_t count) {
   MPI_Allreduce(MPI_IN_PLACE, values, (int)count, MPI_FLOAT, MPI_SUM, MPI_COMM_WORLD);
 }
 

@@ -8,9 +8,9 @@
 
 #define BATCHES 15
 
-// What a peer supplies. `prepare` gives every element the value rank + 1, and `first` reads one back.
+// What a peer supplies. `first` reads back an element of the result, which is checked.
 static void prepare(size_t count);
-static void all_reduce(size_t count);
+static void timed_call(size_t count);
 static float first(void);
 static void barrier(void);
 static double sum_over_ranks(double mine);
@@ -24,7 +24,7 @@ static double now(void) {
 static double batch(size_t count, int calls, int ranks) {
   barrier();
   double start = now();
-  for (int i = 0; i < calls; i++) all_reduce(count);
+  for (int i = 0; i < calls; i++) timed_call(count);
   return sum_over_ranks((now() - start) / calls) / ranks;
 }
 
@@ -37,7 +37,7 @@ static void sweep(char **sizes, int rank, int ranks, float expected) {
     size_t count = strtoull(*sizes, NULL, 10) / sizeof(float);
     prepare(count);
     barrier();
-    all_reduce(count);
+    timed_call(count);
     if (first() != expected) {
       fprintf(stderr, "%s bytes reduced to %g, not %g\n", *sizes, first(), expected);
       exit(1);

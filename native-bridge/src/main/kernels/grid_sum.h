@@ -1,5 +1,6 @@
 // Sums across a CUDA grid in a fixed order, so that a result repeats bit for bit.
 // The scratch belongs to the module: load the module once for each stream that sums.
+// Shared variables are volatile, or clang moves their loads above a barrier.
 #pragma once
 
 #define MAX_SUMS 3
@@ -8,7 +9,7 @@ static __attribute__((device)) volatile double block_sums[MAX_SUMS][MAX_BLOCKS];
 static __attribute__((device)) int finished_blocks;
 
 INLINE double sum_over_block(double mine) {
-  static __attribute__((shared)) double lanes[BLOCK_THREADS];
+  static __attribute__((shared)) volatile double lanes[BLOCK_THREADS];
   __syncthreads();
   lanes[threadIdx.x] = mine;
   for (unsigned half = BLOCK_THREADS / 2; half > 0; half /= 2) {
@@ -21,7 +22,7 @@ INLINE double sum_over_block(double mine) {
 
 // Every thread calls this once. The block that finishes last adds up all blocks' sums.
 INLINE void add_to_totals(double *totals, const double *sums, int count) {
-  static __attribute__((shared)) bool last;
+  static __attribute__((shared)) volatile bool last;
   for (int k = 0; k < count; k++) {
     double sum = sum_over_block(sums[k]);
     if (threadIdx.x == 0) block_sums[k][blockIdx.x] = sum;

@@ -40,11 +40,12 @@ INLINE matrix TYPED(pack_a)(real *to, matrix a, i64 depth, i64 rows) {
   return (matrix){to, 1, ROWS};
 }
 
-// `vectors` is a constant in each caller, so that the sums become registers.
+// `vectors` is a constant in each caller, so that the sums become registers. Unrolling the depth
+// makes GCC spill them, and halves the speed.
 INLINE void TYPED(tile)(int vectors, i64 depth, matrix a, const vector *b, real beta, real *c,
                         i64 c_down, i64 rows, i64 columns) {
   vector sums[ROWS][VECTORS] = {0};
-  _Pragma("GCC unroll 4") for (i64 p = 0; p < depth; p++, a.at += a.across, b += vectors) {
+  for (i64 p = 0; p < depth; p++, a.at += a.across, b += vectors) {
     UNROLLED for (int i = 0; i < ROWS; i++) {
       UNROLLED for (int v = 0; v < vectors; v++) sums[i][v] += a.at[i * a.down] * b[v];
     }
@@ -67,6 +68,14 @@ INLINE void TYPED(tile)(int vectors, i64 depth, matrix a, const vector *b, real 
   }
 }
 
+// Out of line, or the loops around a tile would take the registers that it needs.
+#define TILE(name, vectors) \
+  static __attribute__((noinline)) void TYPED(name)(i64 depth, const matrix *a, const vector *b, real beta, real *c, i64 c_down, i64 rows, i64 columns) { \
+    TYPED(tile)(vectors, depth, *a, b, beta, c, c_down, rows, columns); \
+  }
+TILE(narrow_tile, 1)
+TILE(wide_tile, VECTORS)
+
 // Multiplies all rows of A by one block of B.
 INLINE void TYPED(block)(int vectors, i64 m, i64 n, i64 depth, matrix a, matrix b, real beta,
                          real *c, i64 c_down, real *packed_b) {
@@ -79,7 +88,7 @@ INLINE void TYPED(block)(int vectors, i64 m, i64 n, i64 depth, matrix a, matrix 
     i64 rows = LEAST(ROWS, m - i);
     matrix strip = TYPED(pack_a)(packed_a, a, depth, rows);
     for (i64 j = 0; j < n; j += width) {
-      TYPED(tile)(vectors, depth, strip, (const vector *)(packed_b + j * depth), beta,
+      (vectors == 1 ? TYPED(narrow_tile) : TYPED(wide_tile))(depth, &strip, (const vector *)(packed_b + j * depth), beta,
                   c + i * c_down + j, c_down, rows, LEAST(width, n - j));
     }
   }
@@ -108,3 +117,4 @@ KERNEL(TYPED(gemm), i64 m; i64 n; i64 k; matrix a; matrix b; double beta; real *
 #undef vector
 #undef matrix
 #undef LANES
+#undef TILE

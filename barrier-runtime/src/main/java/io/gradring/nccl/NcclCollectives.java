@@ -1,5 +1,6 @@
 package io.gradring.nccl;
 
+import java.util.concurrent.CompletableFuture;
 import io.gradring.DataType;
 import io.gradring.Op;
 import io.gradring.bridge.CudaStream;
@@ -104,7 +105,7 @@ final class NcclCollectives implements Collectives, Waiter.Subject {
       group.transfer(sending, 0, 0, receiving, 0, 0);
       await(status, device.stream);
     } catch (RuntimeException | Error e) {
-      engine.abort(communicator);
+      CompletableFuture<Void> unused = engine.abort();
       throw e;
     }
   }
@@ -153,7 +154,7 @@ final class NcclCollectives implements Collectives, Waiter.Subject {
         await(status, stream);
       }
     } catch (RuntimeException | Error e) {
-      engine.abort(communicator);
+      CompletableFuture<Void> unused = engine.abort();
       throw e;
     }
   }

@@ -89,21 +89,18 @@ final class NcclCommunicator {
   }
 
   /**
-   * Stops the communicator's work and frees it. This blocks while an errand is inside NCCL or the
-   * GPU has other work that is stuck, which is why the handle last used goes first.
+   * Starts to stop the communicator's work and to free it. Each handle has a thread: an abort takes half
+   * a second, and cannot end while another handle's kernel is stuck.
    */
-  void abort() {
-    errand.exceptionally(failure -> Nccl.SUCCESS).join();
-    long first = inUse != 0 ? inUse : main();
-    if (first != 0) {
-      nccl.abort(first);
-    }
-    for (long handle : new long[] {twin(), main()}) {
-      if (handle != 0 && handle != first) {
-        nccl.abort(handle);
-      }
-    }
-    handles.close();
+  CompletableFuture<Void> abort() {
+    return errand
+        .exceptionally(failure -> Nccl.SUCCESS)
+        .thenCompose(outsideNccl -> CompletableFuture.allOf(abort(main()), abort(twin())))
+        .thenRun(handles::close);
+  }
+
+  private CompletableFuture<Integer> abort(long handle) {
+    return Errand.start("nccl-abort", gpu, () -> handle == 0 ? Nccl.SUCCESS : nccl.abort(handle));
   }
 
   private long main() {

@@ -38,7 +38,7 @@ public final class NcclEngine implements Engine {
   private final int ordinal;
   private final List<NcclCommunicator> communicators = new ArrayList<>();
   private @Nullable Collectives world;
-  private @Nullable CompletableFuture<Integer> aborting;
+  private @Nullable CompletableFuture<Void> aborting;
   private boolean finished;
 
   private NcclEngine(Mesh mesh, Nccl nccl, int ordinal, Health health, NcclOptions options) {
@@ -112,7 +112,7 @@ public final class NcclEngine implements Engine {
   @Override
   public void close() {
     mesh.close();
-    CompletableFuture<Integer> aborted = abort(null);
+    CompletableFuture<Void> aborted = abort();
     long seconds = finished ? RELEASE_SECONDS : RELEASE_SECONDS_AFTER_FAILURE;
     try {
       Errand.start("gpu-release", gpu, () -> release(aborted)).orTimeout(seconds, TimeUnit.SECONDS).join();
@@ -127,26 +127,19 @@ public final class NcclEngine implements Engine {
     return communicators.get(communicators.size() - 1);
   }
 
-  /** Starts to abort all communicators, {@code stuck} first, since its kernel would block the rest. */
-  synchronized CompletableFuture<Integer> abort(@Nullable NcclCommunicator stuck) {
+  /** Starts to abort all communicators, so that no kernel stays stuck while the worker unwinds. */
+  synchronized CompletableFuture<Void> abort() {
     if (aborting == null) {
-      List<NcclCommunicator> all = new ArrayList<>(communicators);
-      if (all.remove(stuck)) {
-        all.add(0, stuck);
-      }
-      aborting = Errand.start("nccl-abort", gpu, () -> {
-        all.forEach(NcclCommunicator::abort);
-        return all.size();
-      });
+      aborting = CompletableFuture.allOf(communicators.stream().map(NcclCommunicator::abort).toArray(CompletableFuture[]::new));
     }
     return aborting;
   }
 
-  private int release(CompletableFuture<Integer> aborted) {
+  private int release(CompletableFuture<Void> aborted) {
     try {
-      int count = aborted.join();
+      aborted.join();
       device.close();
-      return count;
+      return Nccl.SUCCESS;
     } finally {
       gpu.close();
     }

@@ -56,7 +56,7 @@ class SimulatedNcclContractIT {
 
   @Test
   void runsOnTheOldestNcclAndNamesWhatItLacks() {
-    new ThreadRanks().onNccl(Project.simulated("nccl-2.7/libnccl.so.2").toString()).check(3, comm -> {
+    new ThreadRanks().onNccl(Project.simulated("old/libnccl-2.7.so").toString()).check(3, comm -> {
       for (Kind kind : Kind.values()) {
         new Case(kind, DataType.FLOAT32, Op.SUM, 1001, 1, false, 1).check(comm);
       }

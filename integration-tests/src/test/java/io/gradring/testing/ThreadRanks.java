@@ -67,7 +67,9 @@ public final class ThreadRanks implements Ranks {
     return this;
   }
 
-  public ThreadRanks with(Loops chosen) {
+  public ThreadRanks with(Tuning chosen) { tuning = chosen; return this; }
+
+ public ThreadRanks with(Loops chosen) {
     loops = chosen;
     return this;
   }

@@ -5,7 +5,7 @@ import io.gradring.Op;
 import io.gradring.Tensor;
 
 /** The collectives that {@code bench} times, with nccl-tests' meaning of size and bus bandwidth. */
-enum BenchCollective {
+public enum BenchCollective {
   ALLREDUCE,
   BROADCAST,
   REDUCE,

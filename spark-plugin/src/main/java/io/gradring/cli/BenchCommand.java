@@ -64,7 +64,7 @@ final class BenchCommand implements Callable<Integer> {
   public Integer call() throws IOException {
     Sweep sweep = sweep();
     try (SparkSession spark = options.startSpark()) {
-      Sweep.Report report = options.sized(Gradring.on(spark)).run((communicator, none) -> sweep.run(communicator)).get(0);
+      Sweep.Report report = options.sized(Gradring.on(spark)).run((communicator, none) -> { sweep.compile(communicator); return sweep.run(communicator); }).get(0);
       options.print(report, table(report));
       return wrong(report) == 0 ? ExitCode.OK : ExitCode.SOFTWARE;
     }

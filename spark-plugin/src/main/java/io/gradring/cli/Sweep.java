@@ -17,28 +17,39 @@ import java.util.List;
  *
  * @param iterations the calls in a batch; 0 for as many as take about ten milliseconds
  */
-record Sweep(BenchCollective collective, DataType type, Op op, boolean onArray, List<Long> sizes, int iterations) implements Serializable {
+public record Sweep(BenchCollective collective, DataType type, Op op, boolean onArray, List<Long> sizes, int iterations) implements Serializable {
   private static final int BATCHES = 15;
   private static final double BATCH_MICROSECONDS = 10_000;
-  private static final double WARM_UP_MICROSECONDS = 150_000;
+  private static final double WARM_UP_MICROSECONDS = 50_000;
 
   /** The JIT compiler must have finished, and have seen each algorithm, before anything is timed. */
-  private static final double FIRST_WARM_UP_MICROSECONDS = 1_500_000;
+  private static final double COMPILING_MICROSECONDS = 1_500_000;
+
+  private static final long LARGEST_WARM_UP = 4 << 20;
 
   /** Bandwidths are in GB/s, of 10^9 bytes. */
-  record Row(long bytes, long count, double microseconds, double algbw, double busbw, long wrong) implements Serializable {}
+  public record Row(long bytes, long count, double microseconds, double algbw, double busbw, long wrong) implements Serializable {}
 
-  record Report(Backend backend, int workers, BenchCollective collective, DataType type, Op op, List<Row> results) implements Serializable {}
+  public record Report(Backend backend, int workers, BenchCollective collective, DataType type, Op op, List<Row> results) implements Serializable {}
 
-  Report run(Communicator communicator) {
+  /** Runs every size for a moment, without a result. */
+  public void compile(Communicator communicator) {
+    for (int pass = 0; pass < 2; pass++) {
+      for (long size : sizes) {
+        measure(communicator, Math.min(size, LARGEST_WARM_UP), COMPILING_MICROSECONDS / 2 / sizes.size(), 1);
+      }
+    }
+  }
+
+  public Report run(Communicator communicator) {
     List<Row> rows = new ArrayList<>();
     for (long size : sizes) {
-      rows.add(measure(communicator, size, rows.isEmpty() ? FIRST_WARM_UP_MICROSECONDS : WARM_UP_MICROSECONDS));
+      rows.add(measure(communicator, size, WARM_UP_MICROSECONDS, BATCHES));
     }
     return new Report(communicator.backend(), communicator.size(), collective, type, op, rows);
   }
 
-  private Row measure(Communicator communicator, long size, double warmUp) {
+  private Row measure(Communicator communicator, long size, double warmUp, int batches) {
     int parts = collective.hasParts() ? communicator.size() : 1;
     long count = (collective.hasParts() ? size / parts & -16 : size) / type.bytes();
     BenchValues values = new BenchValues(collective, type, op, communicator.rank(), communicator.size());
@@ -51,7 +62,7 @@ record Sweep(BenchCollective collective, DataType type, Op op, boolean onArray, 
       }
       long[] wrong = {values.countWrong(output, count)};
       communicator.allReduce(wrong, Op.SUM);
-      double microseconds = time(communicator, call, warmUp);
+      double microseconds = time(communicator, call, warmUp, new double[batches]);
       long bytes = input.count() * type.bytes();
       double algbw = (double) bytes / microseconds / 1e3;
       return new Row(bytes, count, microseconds, algbw, algbw * collective.busFactor(communicator.size()), wrong[0]);
@@ -68,7 +79,7 @@ record Sweep(BenchCollective collective, DataType type, Op op, boolean onArray, 
     return call;
   }
 
-  private double time(Communicator communicator, Runnable call, double warmUp) {
+  private double time(Communicator communicator, Runnable call, double warmUp, double[] batches) {
     int calls = 1;
     for (double spent = 0; spent < warmUp; ) {
       double[] each = {batch(communicator, call, calls)};
@@ -76,13 +87,12 @@ record Sweep(BenchCollective collective, DataType type, Op op, boolean onArray, 
       spent += each[0] * calls;
       calls = (int) Math.max(1, Math.min(4.0 * calls, BATCH_MICROSECONDS / each[0]));
     }
-    double[] batches = new double[BATCHES];
-    for (int i = 0; i < BATCHES; i++) {
+    for (int i = 0; i < batches.length; i++) {
       batches[i] = batch(communicator, call, iterations > 0 ? iterations : calls);
     }
     communicator.allReduce(batches, Op.SUM);
     Arrays.sort(batches);
-    return batches[BATCHES / 2] / communicator.size();
+    return batches[batches.length / 2] / communicator.size();
   }
 
   private static double batch(Communicator communicator, Runnable call, int calls) {
