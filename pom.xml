@@ -108,13 +108,6 @@
         <plugin>
           <artifactId>maven-surefire-plugin</artifactId>
           <version>3.5.4</version>
-          <configuration>
-            <argLine>@${root}/bin/spark-jvm.options</argLine>
-            <trimStackTrace>false</trimStackTrace>
-            <environmentVariables>
-              <SPARK_LOCAL_IP>127.0.0.1</SPARK_LOCAL_IP>
-            </environmentVariables>
-          </configuration>
         </plugin>
         <plugin>
           <artifactId>maven-failsafe-plugin</artifactId>

@@ -21,4 +21,16 @@
       <artifactId>spark-mllib_${scala.line}</artifactId>
     </dependency>
   </dependencies>
+
+  <build>
+    <plugins>
+      <plugin>
+        <artifactId>maven-surefire-plugin</artifactId>
+        <configuration>
+          <!-- Small, so that a reader which believes a damaged length runs out. -->
+          <argLine>@${root}/bin/spark-jvm.options -Xmx48m</argLine>
+        </configuration>
+      </plugin>
+    </plugins>
+  </build>
 </project>

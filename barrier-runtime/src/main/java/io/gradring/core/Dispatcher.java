@@ -40,7 +40,7 @@ final class Dispatcher {
 
   void onArray(Collective collective, Object array, DataType type, @Nullable Op op, int root) {
     int length = Array.getLength(Arguments.present(collective, "the array", array));
-    run(collective, type, length, op, root, array, RawMemory.FIRST_ELEMENT, 0);
+    run(collective, type, length, op, root, array, RawMemory.firstElement(array), 0);
   }
 
   void barrier() {

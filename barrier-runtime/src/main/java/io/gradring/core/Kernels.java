@@ -25,7 +25,7 @@ public final class Kernels {
   }
 
   public static Kernels of(Communicator communicator) {
-    return new Kernels(((CheckedCommunicator) communicator).tensors());
+    return new Kernels(Internals.tensors(communicator));
   }
 
   /** Sets every element of y. */

@@ -6,6 +6,6 @@ import io.gradring.Communicator;
 public record Progress(long step, long steps, double loss, double examplesPerSecond) {
   /** Tells the driver, without waiting. */
   public void report(Communicator communicator) {
-    ((CheckedCommunicator) communicator).tensors().health().supervisor().report(this);
+    Internals.supervisor(communicator).report(this);
   }
 }

@@ -114,6 +114,15 @@ final class TensorView implements Tensor {
     return count * type.bytes();
   }
 
+  /** Copies the bytes from {@code offset} on, as they are stored. */
+  void readBytes(long offset, byte[] bytes) {
+    held("copyTo", () -> owner.device().read(address + offset, DataType.UINT8, bytes, DataType.UINT8, bytes.length));
+  }
+
+  void writeBytes(long offset, byte[] bytes) {
+    held("copyFrom", () -> owner.device().write(bytes, DataType.UINT8, address + offset, DataType.UINT8, bytes.length));
+  }
+
   boolean belongsTo(Tensors tensors) {
     return owner == tensors;
   }
@@ -157,9 +166,10 @@ final class TensorView implements Tensor {
       throw new IllegalArgumentException(
           "Cannot " + operation + " an array of " + length + " with " + this + "; slice the tensor to the array's length");
     }
-    retain();
-    try {
-      copy.run();
+    held(operation, copy);
+}
+
+ private void held(String operation, Runnable copy) { retain(); try { copy.run();
     } catch (BridgeException | RankFailure e) {
       throw owner.health().fail(operation, e);
     } finally {

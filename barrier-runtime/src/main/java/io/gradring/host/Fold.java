@@ -75,7 +75,7 @@ final class Fold implements AutoCloseable {
       RawMemory.putLong(entry, address);
     } else {
       array = inArray;
-      RawMemory.putLong(entry, ~(address - RawMemory.FIRST_ELEMENT));
+      RawMemory.putLong(entry, ~(address - RawMemory.firstElement(inArray)));
     }
   }
 }

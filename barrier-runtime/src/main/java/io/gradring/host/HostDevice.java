@@ -87,12 +87,12 @@ final class HostDevice implements Device, AutoCloseable {
 
   @Override
   public void write(Object array, DataType arrayType, long to, DataType type, long count) {
-    Elements.convert(array, RawMemory.FIRST_ELEMENT, arrayType, null, to, type, count);
+    Elements.convert(array, RawMemory.firstElement(array), arrayType, null, to, type, count);
   }
 
   @Override
   public void read(long from, DataType type, Object array, DataType arrayType, long count) {
-    Elements.convert(null, from, type, array, RawMemory.FIRST_ELEMENT, arrayType, count);
+    Elements.convert(null, from, type, array, RawMemory.firstElement(array), arrayType, count);
   }
 
   @Override

@@ -1,5 +1,6 @@
 package io.gradring.host;
 
+import java.util.Objects;
 import io.gradring.DataType;
 import io.gradring.Op;
 import io.gradring.bridge.RawMemory;
@@ -18,7 +19,7 @@ final class JavaLoops implements Loops {
     for (int k = 0; k < starts.length; k++) {
       long operand = RawMemory.getLong(operands + (long) k * Long.BYTES);
       arrays[k] = operand < 0 ? array : null;
-      starts[k] = operand < 0 ? RawMemory.FIRST_ELEMENT + ~operand : operand;
+      starts[k] = operand < 0 ? RawMemory.firstElement(Objects.requireNonNull(array)) + ~operand : operand;
     }
     for (long at = 0; at < count * type.bytes(); at += type.bytes()) {
       if (Elements.isInteger(type)) {
@@ -48,7 +49,7 @@ final class JavaLoops implements Loops {
           row[j] += left * right[from + j];
         }
       }
-      Elements.convert(row, RawMemory.FIRST_ELEMENT, DataType.FLOAT64, null, c + first * type.bytes(), type, row.length);
+      Elements.convert(row, RawMemory.firstElement(row), DataType.FLOAT64, null, c + first * type.bytes(), type, row.length);
     }
   }
 

@@ -104,7 +104,7 @@ final class GpuDevice implements Device {
     long pinned = staging();
     for (long done = 0, step = STAGING_BYTES / type.bytes(); done < count; done += step) {
       long now = Math.min(step, count - done);
-      Elements.convert(array, RawMemory.FIRST_ELEMENT + done * arrayType.bytes(), arrayType, null, pinned, type, now);
+      Elements.convert(array, RawMemory.firstElement(array) + done * arrayType.bytes(), arrayType, null, pinned, type, now);
       stream.upload(pinned, to + done * type.bytes(), now * type.bytes());
       drain();
     }
@@ -117,7 +117,7 @@ final class GpuDevice implements Device {
       long now = Math.min(step, count - done);
       stream.download(from + done * type.bytes(), pinned, now * type.bytes());
       drain();
-      Elements.convert(null, pinned, type, array, RawMemory.FIRST_ELEMENT + done * arrayType.bytes(), arrayType, now);
+      Elements.convert(null, pinned, type, array, RawMemory.firstElement(array) + done * arrayType.bytes(), arrayType, now);
     }
   }
 

@@ -69,7 +69,7 @@ final class Attempt<R extends @Nullable Object> {
 
   List<R> run(RDD<R> ranks) throws RankLost {
     RpcEnv rpc = context.env().rpcEnv();
-    RpcEndpointRef endpoint = rpc.setupEndpoint(plan.endpoint(), new Coordinator(rpc, plan, listener.andThen(roster::record)));
+    RpcEndpointRef endpoint = rpc.setupEndpoint(plan.endpoint(), new Coordinator(context, plan, listener.andThen(roster::record)));
     try {
       JavaFutureAction<List<R>> job = submit(ranks);
       try {

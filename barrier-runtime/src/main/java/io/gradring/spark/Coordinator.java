@@ -1,5 +1,10 @@
 package io.gradring.spark;
 
+import io.gradring.spark.Messages.WantsHadoopSettings;
+import io.gradring.spark.Messages.HadoopSettings;
+import org.apache.spark.SparkContext;
+import java.util.HashMap;
+import java.util.Map;
 import java.util.function.Consumer;
 import io.gradring.core.Progress;
 import io.gradring.GradringException;
@@ -32,14 +37,16 @@ import scala.runtime.BoxedUnit;
 final class Coordinator implements ThreadSafeRpcEndpoint {
   private static final Logger LOG = LoggerFactory.getLogger(Coordinator.class);
 
-  private final RpcEnv rpcEnv;
+  private final SparkContext context;
+ private final RpcEnv rpcEnv;
   private final Plan plan;
   private final Consumer<FromRank> listener;
   private final List<RpcCallContext> waiting = new ArrayList<>();
   private final byte[][] posts;
 
-  Coordinator(RpcEnv rpcEnv, Plan plan, Consumer<FromRank> listener) {
-    this.rpcEnv = rpcEnv;
+  Coordinator(SparkContext context, Plan plan, Consumer<FromRank> listener) {
+    this.context = context;
+ this.rpcEnv = context.env().rpcEnv();
     this.plan = plan;
     this.listener = listener;
     this.posts = new byte[plan.workers()][];
@@ -76,7 +83,11 @@ final class Coordinator implements ThreadSafeRpcEndpoint {
     listener.accept(message);
     if (message.body() instanceof Post post) {
       relay(message.rank(), post, call);
-      } else { call.reply(new byte[0]); }
+      } else if (message.body() instanceof WantsHadoopSettings) {
+      Map<String, String> values = new HashMap<>();
+      context.hadoopConfiguration().forEach(entry -> values.put(entry.getKey(), entry.getValue()));
+      call.reply(Messages.seal(new HadoopSettings(values), plan.secret()));
+    } else { call.reply(new byte[0]); }
   }
 
   private void relay(int rank, Post post, RpcCallContext call) {

@@ -1,5 +1,8 @@
 package io.gradring.spark;
 
+import io.gradring.spark.Messages.WantsHadoopSettings;
+import io.gradring.spark.Messages.HadoopSettings;
+import java.util.Map;
 import io.gradring.spark.Messages.Reported;
 import io.gradring.core.Progress;
 import io.gradring.core.Health;
@@ -62,14 +65,12 @@ final class DriverChannel implements Rendezvous, Supervisor {
 
   @Override
   public List<byte[]> exchange(byte[] mine) {
-    Future<Object> answer = ask(new Post(round++, mine));
-    new Waiter(health, plan.settings().get(Settings.START_TIMEOUT)).until(answer::isCompleted, Waiter.subject("the start", "the other ranks to join"));
-    Try<Object> outcome = answer.value().get();
-    if (outcome.isFailure()) {
-      throw RankFailure.echo("the driver ended the rendezvous", outcome.failed().get());
-    }
-    return List.of(Messages.open(outcome.get(), Posts.class, plan.secret())
-        .orElseThrow(() -> RankFailure.own("the driver's answer does not prove this run's secret")).all());
+    return List.of(answerTo(new Post(round++, mine), Posts.class, "the other ranks to join").all());
+  }
+
+  @Override
+  public Map<String, String> fileSystemSettings() {
+    return answerTo(new WantsHadoopSettings(), HadoopSettings.class, "the driver").values();
   }
 
   @Override
@@ -116,6 +117,16 @@ final class DriverChannel implements Rendezvous, Supervisor {
     while (!condition.getAsBoolean() && !isCancelled() && System.nanoTime() - start < COURTESY_NANOS) {
       LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(1));
     }
+  }
+
+  private <V extends Record> V answerTo(Body question, Class<V> type, String waitingFor) {
+    Future<Object> answer = ask(question);
+    new Waiter(health, plan.settings().get(Settings.START_TIMEOUT)).until(answer::isCompleted, Waiter.subject("the start", waitingFor));
+    Try<Object> outcome = answer.value().get();
+    if (outcome.isFailure()) {
+      throw RankFailure.echo("the driver has ended the attempt", outcome.failed().get());
+    }
+    return Messages.open(outcome.get(), type, plan.secret()).orElseThrow(() -> RankFailure.own("the driver's answer does not prove this run's secret"));
   }
 
   private Future<Object> ask(Body body) {

@@ -27,7 +27,7 @@ public final class GradringRegistrator implements KryoRegistrator {
   @Override
   public void registerClasses(Kryo kryo) {
     kryo.addDefaultSerializer(Record.class, new RecordSerializer());
-    List.of(Object[].class, float[][].class, double[][].class, ArrayList.class, Backend.class, DataType.class, Op.class).forEach(kryo::register);
+    List.of(Object[].class, float[][].class, double[][].class, ArrayList.class, LinkedHashSet.class, LinkedHashMap.class, Backend.class, DataType.class, Op.class).forEach(kryo::register);
     for (Object sample : List.of(List.of(), List.of(1), List.of(1).subList(0, 1))) {
       kryo.register(sample.getClass(), new ReadAs(ArrayList::new));
     }

@@ -1,5 +1,6 @@
 package io.gradring.spark;
 
+import java.util.Map;
 import io.gradring.core.Progress;
 import io.gradring.core.RankFailure;
 import io.gradring.core.Records;
@@ -23,7 +24,10 @@ final class Messages {
 
   record Reported(Progress progress) implements Body {}
 
-  record Stalled(String operation, long waitedNanos) implements Body {}
+  /** The answer is {@link HadoopSettings}. */
+ record WantsHadoopSettings() implements Body {}
+
+ record Stalled(String operation, long waitedNanos) implements Body {}
 
   record Failed(RankFailure.Kind kind, String message, Trace trace) implements Body {}
 
@@ -31,7 +35,9 @@ final class Messages {
 
   record Posts(byte[][] all) {}
 
-  private Messages() {}
+  record HadoopSettings(Map<String, String> values) {}
+
+ private Messages() {}
 
   static byte[] seal(Record message, Secret secret) {
     byte[] body = Records.encode(message);

@@ -67,7 +67,7 @@ final class Run<T, R extends @Nullable Object> {
 
   private void hear(Messages.FromRank message, Plan plan, Choice choice) {
     if (message.body() instanceof Messages.Started started) {
-      LOG.info("Run {} has {} workers on the {} backend, as {}: {}", number, plan.workers(), plan.backend(), choice.reason(), started.description());
+      LOG.info("Run {} is on the {} backend with workers={}, as {}: {}", number, plan.backend(), plan.workers(), choice.reason(), started.description());
     } else if (message.body() instanceof Messages.Reported reported) {
       listener.accept(reported.progress());
     }
@@ -100,7 +100,7 @@ final class Run<T, R extends @Nullable Object> {
       return new Choice(Backend.HOST, "Spark has no GPUs");
     }
     int gpus = NcclEngine.visibleGpus();
-    return new Choice(gpus >= workers ? Backend.NCCL : Backend.HOST, "this machine has " + gpus + " GPUs");
+    return new Choice(gpus >= workers ? Backend.NCCL : Backend.HOST, "this machine has " + (gpus >= workers ? "a GPU for each" : gpus == 0 ? "no GPU" : "too few GPUs"));
   }
 
   private boolean isOnThisMachine() {

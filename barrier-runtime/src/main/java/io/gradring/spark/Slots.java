@@ -1,5 +1,8 @@
 package io.gradring.spark;
 
+import java.util.WeakHashMap;
+import java.util.Collections;
+import java.util.Map;
 import io.gradring.GradringException;
 import io.gradring.core.Limit;
 import java.util.Optional;
@@ -24,7 +27,10 @@ final class Slots {
   /** With no new executor for this long, the cluster is taken to be complete. */
   private static final long SETTLED_MILLIS = 3_000;
 
-  private final SparkContext context;
+  /** Spark never forgets a profile, so an application gets only one. */
+ private static final Map<SparkContext, ResourceProfile> WHOLE_GPU_PROFILES = Collections.synchronizedMap(new WeakHashMap<>());
+
+ private final SparkContext context;
   private final SparkConf conf;
   private final Limit limit;
   private final ResourceProfile profile;
@@ -35,8 +41,7 @@ final class Slots {
     this.conf = context.getConf();
     this.limit = limit;
     if (wholeGpus && conf.getDouble("spark.task.resource.gpu.amount", 0) < 1) {
-      profile = new ResourceProfileBuilder().require(new TaskResourceRequests().cpus(taskCpus()).resource(GPU, 1)).build();
-      context.resourceProfileManager().addResourceProfile(profile);
+      profile = WHOLE_GPU_PROFILES.computeIfAbsent(context, unused -> addWholeGpuProfile());
     } else {
       profile = context.resourceProfileManager().defaultResourceProfile();
     }
@@ -88,6 +93,12 @@ final class Slots {
       return OptionalInt.of(conf.getInt("spark.executor.instances", 0) * (conf.getInt("spark.executor.cores", 1) / taskCpus()));
     }
     return OptionalInt.empty();
+  }
+
+  private ResourceProfile addWholeGpuProfile() {
+    ResourceProfile whole = new ResourceProfileBuilder().require(new TaskResourceRequests().cpus(taskCpus()).resource(GPU, 1)).build();
+    context.resourceProfileManager().addResourceProfile(whole);
+    return whole;
   }
 
   private int taskCpus() {

@@ -29,7 +29,7 @@ final class ByteGather {
       long lengths = out.address();
       long payload = lengths + 2 * Long.BYTES;
       RawMemory.putLong(lengths, outgoing.length);
-      RawMemory.copy(outgoing, RawMemory.FIRST_ELEMENT, null, payload, outgoing.length);
+      RawMemory.copy(outgoing, RawMemory.firstElement(outgoing), null, payload, outgoing.length);
       peers.exchange(next, lengths, Long.BYTES, previous, lengths + Long.BYTES, Long.BYTES);
       long length = RawMemory.getLong(lengths + Long.BYTES);
       if (length < 0 || length > ObjectCodec.MAX_BYTES) {
@@ -39,7 +39,7 @@ final class ByteGather {
       try (NativeBuffer in = new NativeBuffer(length)) {
         peers.exchange(next, payload, outgoing.length, previous, in.address(), length);
         byte[] incoming = new byte[(int) length];
-        RawMemory.copy(null, in.address(), incoming, RawMemory.FIRST_ELEMENT, length);
+        RawMemory.copy(null, in.address(), incoming, RawMemory.firstElement(incoming), length);
         return incoming;
       }
     }

@@ -1,5 +1,6 @@
 package io.gradring.benchmarks;
 
+import io.gradring.cli.ResultRegistrator;
 import io.gradring.DataType;
 import io.gradring.Op;
 import io.gradring.cli.BenchCollective;
@@ -121,7 +122,7 @@ final class AllReduceComparison {
   }
 
   static SparkSession executors(int count) {
-    return Sessions.start(Sessions.executors(count).remove("spark.executor.extraJavaOptions").set("spark.serializer", "org.apache.spark.serializer.KryoSerializer"));
+    return Sessions.start(Sessions.executors(count).remove("spark.executor.extraJavaOptions").set("spark.serializer", "org.apache.spark.serializer.KryoSerializer").set("spark.kryo.registrator", ResultRegistrator.class.getName()));
   }
 
   static void compile(Ranks ranks, int size, Op op, boolean onArray) {

@@ -124,7 +124,7 @@ class GpuSuiteIT extends CommunicatorContract {
   private static JsonNode train(String backend) throws IOException {
     String plugins = NcclEngine.visibleGpus() < 2 ? OwnHostPlugin.class.getName() : "";
     String classes = Project.jar() + File.pathSeparator + Project.testClasses();
-    return Command.run(Command.java(classes + File.pathSeparator + Project.sparkJars(), "io.gradring.cli.Main", "train", "--workers=2", "--epochs=2", "--json",
+    return Command.run(Command.java(classes + File.pathSeparator + Project.sparkJars(), "io.gradring.cli.Main", "train", "--workers=2", "--epochs=3", "--json",
         "--conf=spark.gradring.backend=" + backend, "--conf=spark.plugins=" + plugins, "--conf=spark.executor.extraClassPath=" + classes), Map.of()).json();
   }
 }

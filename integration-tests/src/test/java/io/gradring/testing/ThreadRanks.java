@@ -167,6 +167,8 @@ public final class ThreadRanks implements Ranks {
     @Override
     public void report(Progress progress) {}
 
+ @Override public Map<String, String> fileSystemSettings() { return Map.of(); }
+
     @Override
     public void failed(RankFailure failure) {
       failures.add(failure);

@@ -8,16 +8,20 @@ import sun.misc.Unsafe;
 
 /**
  * Unchecked access to memory. With an array, an address is an offset from the array's object, as
- * {@link #FIRST_ELEMENT} is; with null it is absolute.
+ * {@link #firstElement} is; with null it is absolute.
  */
 public final class RawMemory {
   private static final Unsafe UNSAFE = unsafe();
   private static final long BUFFER_ADDRESS = bufferField("address");
 
-  /** The same for every primitive array. */
-  public static final long FIRST_ELEMENT = UNSAFE.arrayBaseOffset(long[].class);
+  
 
   private RawMemory() {}
+
+  /** With compact object headers, arrays of 8-byte elements begin later than the rest. */
+  public static long firstElement(Object array) {
+    return array instanceof long[] || array instanceof double[] ? Unsafe.ARRAY_LONG_BASE_OFFSET : Unsafe.ARRAY_INT_BASE_OFFSET;
+  }
 
   public static byte getByte(@Nullable Object array, long address) {
     return UNSAFE.getByte(array, address);

@@ -20,7 +20,8 @@ import picocli.CommandLine.Spec;
 
 /** What every command takes, and the Spark session that it describes. */
 final class RunOptions {
-  private static final int MOST_DEFAULT_CORES = 4;
+  private static final String REGISTRATORS = "spark.kryo.registrator";
+ private static final int MOST_DEFAULT_CORES = 4;
 
   @Spec(Spec.Target.MIXEE)
   @SuppressWarnings("NullAway.Init") // Injected.
@@ -49,6 +50,7 @@ final class RunOptions {
     require(workers == null || workers > 0, "--workers must be at least 1");
     SparkConf conf = new SparkConf().setIfMissing("spark.plugins", GradringPlugin.class.getName());
     settings.forEach(conf::set);
+ conf.set(REGISTRATORS, ResultRegistrator.class.getName() + "," + conf.get(REGISTRATORS, ""));
     try {
       Settings.of(conf);
     } catch (IllegalArgumentException e) {

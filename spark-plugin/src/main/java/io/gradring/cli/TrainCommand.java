@@ -31,7 +31,7 @@ final class TrainCommand implements Callable<Integer> {
   private static final long MAX_WEIGHTS = 1 << 27;
 
   /** {@code loss} is over the training data, with the final weights. */
-  record Result(Backend backend, int workers, List<Integer> layers, int epochs, double loss, double testLoss, double testAccuracy, double seconds, double examplesPerSecond) implements Serializable {}
+  record Result(Backend backend, int workers, List<Integer> layers, int epochs, long resumedAtStep, double loss, double testLoss, double testAccuracy, double seconds, double examplesPerSecond) implements Serializable {}
 
   /** Only rank 0 returns the weights. */
   @SuppressWarnings("ArrayRecordComponent")
@@ -43,14 +43,20 @@ final class TrainCommand implements Callable<Integer> {
   @Option(names = "--out", paramLabel = "DIR", description = "Save an MLlib model here. It must not exist yet.")
   private @Nullable String out;
 
+  @Option(names = "--checkpoint", paramLabel = "DIR", description = "Save checkpoints here, and resume from the newest. Every executor must see it.")
+  private @Nullable String checkpoint;
+
+  @Option(names = "--checkpoint-every", paramLabel = "STEPS", description = "0 is after each epoch.")
+  private long checkpointEvery;
+
   @Option(names = "--hidden", paramLabel = "WIDTH", split = ",", defaultValue = "128", description = "The widths of the hidden layers.")
   private List<Integer> hidden = List.of();
 
   @Option(names = "--epochs", paramLabel = "N", description = "Passes over the data.")
-  private int epochs = 20;
+  private int epochs = 30;
 
   @Option(names = "--batch-size", paramLabel = "N", description = "Examples in a step, over all workers.")
-  private int batchSize = 256;
+  private int batchSize = 512;
 
   @Option(names = "--learning-rate", paramLabel = "RATE", description = "At the first step; it falls to zero along half a cosine.")
   private double learningRate = 0.005;
@@ -66,18 +72,20 @@ final class TrainCommand implements Callable<Integer> {
     options.require(batchSize > 0, "--batch-size must be at least 1");
     options.require(learningRate > 0 && Double.isFinite(learningRate), "--learning-rate must be above 0");
     options.require(hidden.stream().allMatch(width -> width > 0), "--hidden takes widths of at least 1");
-    options.require(!"".equals(data) && !"".equals(out), "--data and --out need the name of a folder");
+    options.require(!"".equals(data) && !"".equals(out) && !"".equals(checkpoint), "--data, --out and --checkpoint need the name of a folder");
+    options.require(checkpointEvery == 0 || (checkpointEvery > 0 && checkpoint != null), "--checkpoint-every takes a number of steps, and needs --checkpoint");
     Configuration hadoop = SparkHadoopUtil.get().newConfiguration(options.conf());
     if (out != null && new Path(out).getFileSystem(hadoop).exists(new Path(out))) {
       throw new IOException(out + " exists already. Remove it, or give --out another name");
     }
     TrainingData source = data == null ? new GeneratedData() : IdxFolder.open(data, hadoop);
     Recipe recipe = new Recipe(layers(source), epochs, batchSize, learningRate, seed);
+    Training.Saving saving = checkpoint == null ? null : new Training.Saving(qualified(checkpoint, hadoop), checkpointEvery, source.fingerprint());
     if (data == null) {
       options.err().println("No --data: training on a small generated set.");
     }
     try (SparkSession spark = options.startSpark()) {
-      Trained trained = Hooks.onProgress(options.sized(Gradring.on(spark)), this::show).run((communicator, none) -> train(communicator, source, recipe)).get(0);
+      Trained trained = Hooks.onProgress(options.sized(Gradring.on(spark)), this::show).run((communicator, none) -> train(communicator, source, recipe, saving)).get(0);
       if (out != null) {
         MllibModels.perceptron(recipe.widths(), trained.weights()).write().session(spark).save(out);
       }
@@ -86,15 +94,20 @@ final class TrainCommand implements Callable<Integer> {
     return ExitCode.OK;
   }
 
-  private static Trained train(Communicator communicator, TrainingData source, Recipe recipe) throws IOException {
+  private static Trained train(Communicator communicator, TrainingData source, Recipe recipe, Training.@Nullable Saving saving) throws IOException {
     Examples examples = source.load(communicator, Split.TRAIN);
     Examples test = source.load(communicator, Split.TEST);
     Training training = new Training(communicator, recipe, examples);
-    Training.Effort effort = training.run();
+    Training.Effort effort = training.run(saving);
     double loss = training.score(examples).loss();
     Training.Score score = training.score(test);
-    Result result = new Result(communicator.backend(), communicator.size(), recipe.layers(), recipe.epochs(), loss, score.loss(), score.accuracy(), effort.seconds(), (double) effort.examples() / effort.seconds());
+    Result result = new Result(communicator.backend(), communicator.size(), recipe.layers(), recipe.epochs(), effort.firstStep(), loss, score.loss(), score.accuracy(), effort.seconds(), (double) effort.examples() / effort.seconds());
     return new Trained(result, communicator.rank() == 0 ? training.weights() : new float[0]);
+  }
+
+  /** Executors have working folders of their own. */
+  private static String qualified(String folder, Configuration hadoop) throws IOException {
+    return new Path(folder).getFileSystem(hadoop).makeQualified(new Path(folder)).toString();
   }
 
   private List<Integer> layers(TrainingData source) {
@@ -114,7 +127,7 @@ final class TrainCommand implements Callable<Integer> {
   }
 
   private String describe(Result result) {
-    return String.format(Locale.ROOT, "loss %.4f, test accuracy %.2f%%, %,.0f examples/s (%.1f s, %d workers, %s backend)%s",
+    return (result.resumedAtStep() == 0 ? "" : "Resumed at step " + result.resumedAtStep() + System.lineSeparator()) + String.format(Locale.ROOT, "loss %.4f, test accuracy %.2f%%, %,.0f examples/s (%.1f s, workers=%d, %s backend)%s",
         result.loss(), 100 * result.testAccuracy(), result.examplesPerSecond(), result.seconds(), result.workers(), result.backend(),
         out == null ? "" : System.lineSeparator() + "Saved the model in " + out);
   }

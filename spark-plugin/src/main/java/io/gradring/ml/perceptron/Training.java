@@ -1,5 +1,8 @@
 package io.gradring.ml.perceptron;
 
+import java.math.BigDecimal;
+import org.jspecify.annotations.Nullable;
+import io.gradring.gradient.Checkpoints;
 import io.gradring.Backend;
 import io.gradring.Communicator;
 import io.gradring.DataType;
@@ -15,7 +18,14 @@ public final class Training {
   public record Score(double loss, double accuracy) implements Serializable {}
 
   /** {@code examples} counts every row of every step that this attempt took. */
-  public record Effort(long examples, double seconds) implements Serializable {}
+  public record Effort(long firstStep, long examples, double seconds) implements Serializable {}
+
+  /**
+   * Where checkpoints go, and how often: 0 steps means after each epoch.
+   *
+   * @param data tells the training data from other data
+   */
+  public record Saving(String folder, long everySteps, String data) implements Serializable {}
 
   private final Communicator communicator;
   private final Kernels kernels;
@@ -34,13 +44,17 @@ public final class Training {
     model.initialise(recipe.seed());
   }
 
-  public Effort run() {
+  /** Resumes from the newest checkpoint, if {@code saving} names a folder that has one. */
+  public Effort run(@Nullable Saving saving) {
     long steps = recipe.epochs() * batches.perEpoch();
+    Checkpoints checkpoints = saving == null ? null : checkpoints(saving);
+    long first = checkpoints == null ? 0 : checkpoints.restore().map(Checkpoints.Restored::step).orElse(0L);
+    long saveEvery = saving == null || saving.everySteps() == 0 ? batches.perEpoch() : saving.everySteps();
     communicator.barrier();
     long began = System.nanoTime();
     long examples = 0;
     long unreported = 0;
-    for (long step = 0; step < steps; step++) {
+    for (long step = first; step < steps; step++) {
       long rows = batches.rowsInStep(step);
       Examples batch = batches.batch(step);
       model.differentiate(batch.features(), batch.labels(), 1.0 / (double) Math.max(1, rows));
@@ -53,11 +67,12 @@ public final class Training {
         double loss = takeScore(unreported).loss();
         unreported = 0;
         if (communicator.rank() == 0) {
-          new Progress((step + 1) / batches.perEpoch(), recipe.epochs(), loss, (double) examples / secondsSince(began)).report(communicator);
-        }
+          new Progress((step + 1) / batches.perEpoch(), recipe.epochs(), loss, (double) examples / secondsSince(began)).report(communicator); } }
+      if (checkpoints != null && ((step + 1) % saveEvery == 0 || step + 1 == steps)) {
+        checkpoints.save(step + 1);
       }
     }
-    return new Effort(examples, secondsSince(began));
+    return new Effort(first, examples, secondsSince(began));
   }
 
   public Score score(Examples examples) {
@@ -74,6 +89,14 @@ public final class Training {
     float[] weights = new float[(int) model.weights().count()];
     model.weights().copyTo(weights);
     return weights;
+  }
+
+  private Checkpoints checkpoints(Saving saving) {
+    return Checkpoints.in(communicator, saving.folder())
+        .describe("model", "perceptron").describe("layers", recipe.layers().toString()).describe("epochs", Integer.toString(recipe.epochs()))
+        .describe("batch size", Integer.toString(recipe.batchSize())).describe("learning rate", BigDecimal.valueOf(recipe.learningRate()).toPlainString())
+        .describe("seed", Long.toString(recipe.seed())).describe("data", saving.data())
+        .shared("weights", model.weights()).shared("adam.mean", adam.mean()).shared("adam.square", adam.square());
   }
 
   private Score takeScore(long rows) {

@@ -1,0 +1,268 @@
+package io.gradring.gradient;
+
+import io.gradring.Communicator;
+import io.gradring.GradringException;
+import io.gradring.Op;
+import io.gradring.Tensor;
+import io.gradring.core.Internals;
+import io.gradring.gradient.CheckpointFolder.Entry;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.TreeSet;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.Path;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Saves a worker's tensors, and brings them back after a retry or in a new application. Every rank
+ * declares the same things, restores once, and then saves at the same steps.
+ *
+ * <pre>{@code
+ * Checkpoints checkpoints = Checkpoints.in(comm, "hdfs:///models/run1")
+ *     .describe("layers", "784,128,10")
+ *     .shared("weights", weights);
+ * long first = checkpoints.restore().map(Checkpoints.Restored::step).orElse(0L);
+ * for (long step = first; step < steps; step++) {
+ *   ...
+ *   checkpoints.save(step + 1);
+ * }
+ * }</pre>
+ *
+ * <p>The folder keeps the last two checkpoints, and serves one run at a time.
+ */
+public final class Checkpoints {
+  private static final Logger LOG = LoggerFactory.getLogger(Checkpoints.class);
+  private static final String VERSION = "1";
+  private static final String VERSION_KEY = "gradring.version";
+  private static final String WORKERS_KEY = "gradring.workers";
+  private static final String STEP_KEY = "gradring.step";
+  private static final String DESCRIPTION = "description.";
+  private static final String PER_RANK = "perRank.";
+  private static final long MAX_STEP = 999_999_999_999_999_999L;
+
+  /**
+   * A checkpoint that was restored.
+   *
+   * @param step what was passed to {@link #save}
+   * @param workers how many ranks saved it
+   */
+  public record Restored(long step, int workers) {}
+
+  private final Communicator communicator;
+  private final CheckpointFolder folder;
+  private final Map<String, String> declared = new TreeMap<>();
+  private final Map<String, Tensor> shared = new TreeMap<>();
+  private final Map<String, Tensor> perRank = new TreeMap<>();
+  private boolean restored;
+  private long lastStep = -1;
+
+  private Checkpoints(Communicator communicator, CheckpointFolder folder) {
+    this.communicator = communicator;
+    this.folder = folder;
+  }
+
+  /**
+   * Uses a folder that every executor sees, through the driver's Hadoop settings.
+   *
+   * @param folder an absolute path or a URI, such as {@code s3a://bucket/run1}
+   */
+  public static Checkpoints in(Communicator communicator, String folder) {
+    Path root = new Path(folder);
+    if (!root.isAbsolute()) {
+      throw new IllegalArgumentException("Cannot keep checkpoints in '" + folder + "': executors have working folders of their own, so the path must be absolute");
+    }
+    Configuration hadoop = new Configuration();
+    Internals.supervisor(communicator).fileSystemSettings().forEach(hadoop::set);
+    try {
+      return new Checkpoints(communicator, new CheckpointFolder(root.getFileSystem(hadoop), root));
+    } catch (IOException e) {
+      throw new GradringException("Rank " + communicator.rank() + " cannot reach " + folder + ": " + e, e);
+    }
+  }
+
+  /** Names a setting that shapes the model. A checkpoint with another value is refused. */
+  public Checkpoints describe(String name, String value) {
+    declare(declared, DESCRIPTION + name, value);
+    return this;
+  }
+
+  /** Declares a tensor that is the same on all ranks, such as the weights. Rank 0's is saved. */
+  public Checkpoints shared(String name, Tensor tensor) {
+    declare(shared, name, Internals.own(communicator, tensor));
+    return this;
+  }
+
+  /**
+   * Declares a tensor of which each rank has its own. With more workers than saved it, the new ranks'
+   * are left as they are; with fewer, those of the ranks that are gone are not read.
+   */
+  public Checkpoints perRank(String name, Tensor tensor) {
+    declare(perRank, name, Internals.own(communicator, tensor));
+    declared.put(PER_RANK + name, tensor.type().name());
+    return this;
+  }
+
+  /**
+   * Fills the tensors from the newest whole checkpoint, if there is one. This is a collective call.
+   *
+   * @throws GradringException if that is of another model or other settings, or all are damaged
+   */
+  public Optional<Restored> restore() {
+    restored = true;
+    try {
+      List<Entry> candidates = communicator.rank() == 0 ? folder.committed() : List.of();
+      List<String> damage = new ArrayList<>();
+      for (int next = 0; ; next++) {
+        Entry entry = fromRankZero(next < candidates.size() ? candidates.get(next) : null);
+        if (entry == null) {
+          if (next > 0) {
+            List<String> seen = communicator.allGatherObject(String.join(". ", damage)).stream().filter(text -> !text.isEmpty()).toList();
+            throw new IOException("none is whole. " + String.join(". ", seen) + ". Move them away to start afresh");
+          }
+          return Optional.empty();
+        }
+        Optional<Restored> result = restore(entry, damage);
+        if (result.isPresent()) {
+          lastStep = entry.step();
+          return result;
+        }
+      }
+    } catch (IOException e) {
+      throw failure("restore a checkpoint from", e);
+    }
+  }
+
+  /** Writes a checkpoint, which is whole on return. This is a collective call. */
+  public void save(long step) {
+    if (!restored) {
+      throw new IllegalStateException("Cannot save before restore(), which checks that " + folder.root() + " holds no other model's checkpoints");
+    }
+    if (step <= lastStep || step > MAX_STEP) {
+      throw new IllegalArgumentException("Cannot save step " + step + ": steps must grow from " + (lastStep + 1) + " to at most " + MAX_STEP);
+    }
+    try {
+      Entry entry = Objects.requireNonNull(fromRankZero(communicator.rank() == 0 ? create(step) : null));
+      if (entry.step() != step) {
+        throw new IOException("it saves step " + step + " while rank 0 saves step " + entry.step());
+      }
+      if (!folder.files().exists(folder.folder(entry))) {
+        throw new IOException("it does not see the folder that rank 0 made. Use a file system that all executors share, such as HDFS or S3");
+      }
+      if (!perRank.isEmpty()) {
+        SafetensorsFile.write(folder.files(), folder.rankFile(entry, communicator.rank()), Map.of(VERSION_KEY, VERSION), perRank);
+      }
+      communicator.barrier();
+      if (communicator.rank() == 0) {
+        Map<String, String> metadata = new TreeMap<>(declared);
+        metadata.putAll(Map.of(VERSION_KEY, VERSION, STEP_KEY, Long.toString(step), WORKERS_KEY, Integer.toString(communicator.size())));
+        SafetensorsFile.write(folder.files(), folder.sharedFile(entry), metadata, shared);
+        folder.deleteBefore(lastStep);
+      }
+      communicator.barrier();
+      lastStep = step;
+    } catch (IOException e) {
+      throw failure("save a checkpoint in", e);
+    }
+  }
+
+  private Entry create(long step) throws IOException {
+    Entry entry = Entry.fresh(step);
+    folder.files().mkdirs(folder.folder(entry));
+    return entry;
+  }
+
+  /** Changes no tensor unless every rank's files are whole. */
+  private Optional<Restored> restore(Entry entry, List<String> damage) throws IOException {
+    SafetensorsFile common = communicator.rank() == 0 ? openWhole(folder.sharedFile(entry), damage) : null;
+    int[] workers = {common == null ? 0 : checkedWorkers(common, entry)};
+    communicator.broadcast(workers, 0);
+    boolean hasOwn = !perRank.isEmpty() && communicator.rank() < workers[0];
+    SafetensorsFile own = hasOwn ? openWhole(folder.rankFile(entry, communicator.rank()), damage) : null;
+    int[] whole = {workers[0] > 0 && (!hasOwn || own != null) ? 1 : 0};
+    communicator.allReduce(whole, Op.MIN);
+    if (whole[0] == 0) {
+      return Optional.empty();
+    }
+    if (own != null) {
+      refuseDifferences(entry, own.shapes(), shapes(perRank));
+      own.load(perRank);
+    }
+    if (common != null) {
+      common.load(shared);
+      if (workers[0] != communicator.size() && !perRank.isEmpty()) {
+        LOG.warn("{} is of {} workers, not {}: only the ranks in both get their own {}", folder.folder(entry), workers[0], communicator.size(), perRank.keySet());
+      }
+    }
+    shared.values().forEach(tensor -> communicator.broadcast(tensor, 0));
+    return Optional.of(new Restored(entry.step(), workers[0]));
+  }
+
+  private @Nullable SafetensorsFile openWhole(Path file, List<String> damage) throws IOException {
+    try {
+      return SafetensorsFile.open(folder.files(), file);
+    } catch (SafetensorsFile.Damaged e) {
+      LOG.warn("Passing over a checkpoint: {}", e.getMessage());
+      damage.add(String.valueOf(e.getMessage()));
+      return null;
+    }
+  }
+
+  private int checkedWorkers(SafetensorsFile file, Entry entry) throws IOException {
+    Map<String, String> stored = file.metadata();
+    String version = stored.remove(VERSION_KEY);
+    if (!VERSION.equals(version)) {
+      throw new IOException(folder.sharedFile(entry) + " has format version " + version + ", and this Gradring reads " + VERSION + ". Upgrade Gradring");
+    }
+    int workers = Integer.parseInt(stored.remove(WORKERS_KEY));
+    Map<String, String> expected = new TreeMap<>(declared);
+    expected.put(STEP_KEY, Long.toString(entry.step()));
+    expected.putAll(shapes(shared));
+    stored.putAll(file.shapes());
+    refuseDifferences(entry, stored, expected);
+    return workers;
+  }
+
+  private void refuseDifferences(Entry entry, Map<String, String> stored, Map<String, String> expected) throws IOException {
+    TreeSet<String> names = new TreeSet<>(stored.keySet());
+    names.addAll(expected.keySet());
+    List<String> differences = names.stream()
+        .filter(name -> !Objects.equals(stored.get(name), expected.get(name)))
+        .map(name -> name.replace(DESCRIPTION, "") + " is " + stored.getOrDefault(name, "absent") + " there but " + expected.getOrDefault(name, "absent") + " here")
+        .toList();
+    if (!differences.isEmpty()) {
+      throw new IOException(folder.folder(entry).getName() + " is of another model or other settings: " + String.join("; ", differences) + ". Use the same settings, or another folder");
+    }
+  }
+
+  private @Nullable Entry fromRankZero(@Nullable Entry entry) {
+    long[] words = entry == null ? new long[] {-1, 0} : new long[] {entry.step(), entry.tag()};
+    communicator.broadcast(words, 0);
+    return words[0] < 0 ? null : new Entry(words[0], words[1]);
+  }
+
+  private <V> void declare(Map<String, V> kind, String name, V value) {
+    if (restored) {
+      throw new IllegalStateException("Cannot declare " + name + " after restore()");
+    }
+    if (name.startsWith("__") || kind.putIfAbsent(name, Objects.requireNonNull(value, name)) != null) {
+      throw new IllegalArgumentException("Cannot declare " + name + ": it is declared already, or begins with __ as the format's own names do");
+    }
+  }
+
+  private GradringException failure(String action, IOException cause) {
+    return new GradringException("Rank " + communicator.rank() + " cannot " + action + " " + folder.root() + ": " + cause.getMessage(), cause);
+  }
+
+  private static Map<String, String> shapes(Map<String, Tensor> tensors) {
+    Map<String, String> shapes = new TreeMap<>();
+    tensors.forEach((name, tensor) -> shapes.put(name, SafetensorsFile.shapeOf(tensor)));
+    return shapes;
+  }
+}

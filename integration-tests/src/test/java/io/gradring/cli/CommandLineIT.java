@@ -1,0 +1,126 @@
+package io.gradring.cli;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import io.gradring.DataType;
+import io.gradring.Op;
+import io.gradring.Tensor;
+import io.gradring.testing.Command;
+import io.gradring.testing.ThreadRanks;
+import io.gradring.training.IdxFiles;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.PrintWriter;
+import java.io.StringWriter;
+import java.nio.file.StandardCopyOption;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.List;
+import java.util.stream.Stream;
+import java.util.zip.GZIPInputStream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** The commands in this JVM, on a local master. */
+class CommandLineIT {
+  private static final String IMAGES = "train-images-idx3-ubyte.gz";
+
+  @TempDir Path folder;
+
+  @ParameterizedTest
+  @CsvSource(delimiter = '|', value = {
+    "train --epohcs 3 | --epochs", "train --workers 0 | at least 1", "train --hidden 99999999 | lower --hidden", "train --learning-rate NaN | above 0",
+    "train --conf spark.gradring.bakend=host | spark.gradring.backend?", "bench --op xor | --op has no 'xor'", "bench -b 1x | not a size", "bench -b 1g | above --max-bytes", "trian | train"})
+  void answersWrongUsageWithStatusTwo(String line, String hint) {
+    Command run = execute(line.split(" "));
+    assertThat(run.status()).isEqualTo(2);
+    assertThat(run.err()).contains(hint);
+  }
+
+  @Test
+  void namesAMissingTruncatedOrMisnamedFile() throws IOException {
+    assertFails(folder.resolve("absent"), "is not a folder");
+    Path data = IdxFiles.write(folder);
+    byte[] whole = Files.readAllBytes(data.resolve(IMAGES));
+    for (int length : new int[] {0, 5, 40, whole.length / 2, whole.length - 3}) {
+      Files.write(data.resolve(IMAGES), Arrays.copyOf(whole, length));
+      assertFails(data, IMAGES + " is truncated. Fetch it again");
+    }
+    Files.writeString(data.resolve(IMAGES), "<html>Not found</html>");
+    assertFails(data, "not gzipped");
+    Files.copy(data.resolve("t10k-images-idx3-ubyte.gz"), data.resolve(IMAGES), StandardCopyOption.REPLACE_EXISTING);
+    assertFails(data, "200 images, but");
+    Files.delete(data.resolve(IMAGES));
+    assertFails(data, "has no " + IMAGES);
+  }
+
+  @Test
+  void trainsAlikeOnUnpackedFilesAndResumesOnlyTheSameRecipe() throws IOException {
+    Path data = IdxFiles.write(folder.resolve("my data"));
+    String checkpoint = "--checkpoint=" + folder.resolve("checkpoints");
+    JsonNode packed = onTwoWorkers("train", "--data=" + data, "--epochs=2", checkpoint).json();
+    try (InputStream unpacked = new GZIPInputStream(Files.newInputStream(data.resolve(IMAGES)))) {
+      Files.copy(unpacked, data.resolve("train-images.idx3-ubyte"));
+    }
+    Files.delete(data.resolve(IMAGES));
+    assertThat(onTwoWorkers("train", "--data=" + data, "--epochs=2").json().get("loss")).isEqualTo(packed.get("loss"));
+
+    JsonNode resumed = execute("train", "--master=local[3]", "--conf=spark.gradring.backend=host", "--json", "--data=" + data, "--epochs=2", checkpoint).json();
+    assertThat(resumed.get("resumedAtStep").asInt()).isEqualTo(4);
+    assertThat(resumed.get("testAccuracy")).isEqualTo(packed.get("testAccuracy"));
+    assertThat(onTwoWorkers("train", "--data=" + data, "--epochs=2", "--seed=5", checkpoint).err()).contains("seed is 1 there but 5 here");
+    assertThat(onTwoWorkers("train", "--out=" + data).err()).contains("exists already");
+  }
+
+  @Test
+  void benchReportsAsNcclTestsDoes() throws IOException {
+    JsonNode rows = onTwoWorkers("bench", "--op=all_gather", "--type=half", "-b", "100", "-e", "2K", "-f", "16", "--iters=2").json().get("results");
+    assertThat(rows).extracting(row -> row.get("bytes").asLong() + " " + row.get("count") + " " + row.get("wrong")).containsExactly("96 24 0", "1600 400 0");
+    JsonNode last = rows.get(1);
+    assertThat(last.get("algbw").asDouble()).isEqualTo(1600 / last.get("microseconds").asDouble() / 1e3);
+    assertThat(last.get("busbw").asDouble()).isEqualTo(last.get("algbw").asDouble() / 2);
+  }
+
+  @Test
+  void benchFindsNothingWrongInAnyCollectiveAndCountsWhatIs() {
+    new ThreadRanks().check(3, comm -> {
+      for (BenchCollective collective : BenchCollective.values()) {
+        for (Op op : collective.reduces() ? List.of(Op.SUM, Op.AVERAGE, Op.MIN, Op.MAX, Op.PRODUCT) : List.of(Op.SUM)) {
+          for (DataType type : DataType.values()) {
+            BenchValues values = new BenchValues(collective, type, op, comm.rank(), comm.size());
+            Tensor input = comm.tensor(type, collective.hasParts() ? 900 : 300);
+            Tensor output = collective.isInPlace() ? input : comm.tensor(type, input.count());
+            values.fill(input);
+            collective.call(comm, input, output, 300, op).run();
+            assertThat(values.countWrong(output, 300)).as("%s", values).isZero();
+            output.slice(7, 2).copyFrom(new int[] {127, 127});
+            assertThat(values.countWrong(output, 300)).as("%s", values).isEqualTo(2);
+          }
+        }
+      }
+    });
+  }
+
+  private static void assertFails(Path data, String message) {
+    Command run = onTwoWorkers("train", "--data=" + data);
+    assertThat(run.status()).isEqualTo(1);
+    assertThat(run.err()).contains(message).hasLineCount(1);
+  }
+
+  private static Command onTwoWorkers(String... arguments) {
+    return execute(Stream.concat(Stream.of(arguments), Stream.of("--master=local[2]", "--conf=spark.gradring.backend=host", "--conf=spark.ui.enabled=false", "--conf=spark.serializer=org.apache.spark.serializer.KryoSerializer", "--conf=spark.kryo.registrationRequired=true", "--json")).toArray(String[]::new));
+  }
+
+  private static Command execute(String... arguments) {
+    StringWriter out = new StringWriter();
+    StringWriter err = new StringWriter();
+    int status = Main.execute(new PrintWriter(out, true), new PrintWriter(err, true), arguments);
+    return new Command(status, out.toString(), err.toString());
+  }
+}

@@ -1,0 +1,15 @@
+package io.gradring.cli;
+
+import com.esotericsoftware.kryo.Kryo;
+import io.gradring.spark.GradringRegistrator;
+import java.util.List;
+import org.apache.spark.serializer.KryoRegistrator;
+
+/** What the commands' workers return, for clusters whose default serializer is Kryo. */
+public final class ResultRegistrator implements KryoRegistrator {
+  @Override
+  public void registerClasses(Kryo kryo) {
+    new GradringRegistrator().registerClasses(kryo);
+    List.of(TrainCommand.Trained.class, TrainCommand.Result.class, Sweep.Report.class, Sweep.Row.class, BenchCollective.class).forEach(kryo::register);
+  }
+}
