@@ -13,7 +13,7 @@ static int rank, ranks;
 static struct seat {
   _Alignas(128) atomic_long step;
   double value;
-} *seats;
+} * seats;
 
 static void *shared(size_t bytes) {
   return mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);

@@ -23,7 +23,8 @@ template <typename T>
 static void sum(const std::shared_ptr<gloo::Context> &context, T *elements, size_t count) {
   gloo::AllreduceOptions options(context);
   options.setOutput(elements, count);
-  options.setReduceFunction(static_cast<void (*)(void *, const void *, const void *, size_t)>(gloo::sum<T>));
+  options.setReduceFunction(
+      static_cast<void (*)(void *, const void *, const void *, size_t)>(gloo::sum<T>));
   gloo::allreduce(options);
 }
 

@@ -15,7 +15,8 @@ static float first(void) { return tensors[rank][0]; }
 static void timed_call(size_t count) {
   float *restrict a = tensors[0], *restrict b = tensors[1];
   barrier();
-  for (size_t i = count / 2 * rank, end = rank ? count : count / 2; i < end; i++) a[i] = b[i] = a[i] + b[i];
+  for (size_t i = count / 2 * rank, end = rank ? count : count / 2; i < end; i++)
+    a[i] = b[i] = a[i] + b[i];
   barrier();
 }
 

@@ -24,7 +24,8 @@ static void check(int status, const char *name) {
   if (status) exit(fprintf(stderr, "%s failed with %d\n", name, status));
 }
 
-#define CALL(library, name, types, ...) check(((int(*) types)symbol(library, name))(__VA_ARGS__), name)
+#define CALL(library, name, types, ...) \
+  check(((int(*) types)symbol(library, name))(__VA_ARGS__), name)
 #define CUDA(...) CALL("libcuda.so.1", __VA_ARGS__)
 #define NCCL(...) CALL("libnccl.so.2", __VA_ARGS__)
 
@@ -47,7 +48,8 @@ static float first(void) {
 }
 
 static void timed_call(size_t count) {
-  check(nccl_all_reduce(tensor, tensor, count, NCCL_FLOAT32, op, communicator, stream), "ncclAllReduce");
+  check(nccl_all_reduce(tensor, tensor, count, NCCL_FLOAT32, op, communicator, stream),
+        "ncclAllReduce");
   while (stream_query(stream) == NOT_READY) continue;
 }
 

@@ -24,8 +24,9 @@ static void prepare(size_t count) {
 
 static void timed_call(size_t count) {
   (void)count;
-  cblas_sgemm(CblasRowMajor, transpose_a ? CblasTrans : CblasNoTrans, transpose_b ? CblasTrans : CblasNoTrans,
-              m, n, k, 1, a, transpose_a ? m : k, b, transpose_b ? k : n, 0, c, n);
+  cblas_sgemm(CblasRowMajor, transpose_a ? CblasTrans : CblasNoTrans,
+              transpose_b ? CblasTrans : CblasNoTrans, m, n, k, 1, a, transpose_a ? m : k, b,
+              transpose_b ? k : n, 0, c, n);
 }
 
 static float first(void) { return c[0]; }

@@ -1,5 +1,6 @@
-// Times a peer's call exactly as `gradring bench` times Gradring's: the median of 15 batches of about
-// 10 ms, after a warm-up, averaged over the ranks. Prints a line of bytes and microseconds a size.
+// Times a peer's call exactly as `gradring bench` times Gradring's: the median of 15 batches of
+// about 10 ms, after a warm-up, averaged over the ranks. Prints a line of bytes and microseconds a
+// size.
 #pragma once
 
 #include <stdio.h>

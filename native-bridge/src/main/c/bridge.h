@@ -6,8 +6,8 @@
 #include <stdint.h>
 
 #define UNUSED __attribute__((unused))
-#define ENTRY(result, owner, name, ...)                                     \
-  JNIEXPORT result JNICALL Java_io_gradring_bridge_##owner##_##name(        \
+#define ENTRY(result, owner, name, ...)                              \
+  JNIEXPORT result JNICALL Java_io_gradring_bridge_##owner##_##name( \
       UNUSED JNIEnv *env, UNUSED jclass type, ##__VA_ARGS__)
 
 static inline void *pointer(jlong address) { return (void *)(intptr_t)address; }

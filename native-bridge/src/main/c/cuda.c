@@ -1,7 +1,8 @@
 // cuBLAS, and the one driver call that does not go through JCuda.
 #include "bridge.h"
 
-// JCuda has a process-wide switch, which users' code often sets, that makes every "not ready" throw.
+// JCuda has a process-wide switch, which users' code often sets, that makes every "not ready"
+// throw.
 ENTRY(jint, Cuda, query, jlong function, jlong stream) {
   return CALL(function, int, void *)(pointer(stream));
 }

@@ -26,7 +26,8 @@ ENTRY(jlong, NativeLoops, find, jstring instruction_set, jstring kernel) {
   const char *isa = (*env)->GetStringUTFChars(env, instruction_set, NULL);
   const char *name = (*env)->GetStringUTFChars(env, kernel, NULL);
   const struct kernel_entry *entry = __start_gradring_kernels;
-  while (entry < __stop_gradring_kernels && (strcmp(entry->isa, isa) || strcmp(entry->name, name))) {
+  while (entry < __stop_gradring_kernels &&
+         (strcmp(entry->isa, isa) || strcmp(entry->name, name))) {
     entry++;
   }
   (*env)->ReleaseStringUTFChars(env, kernel, name);

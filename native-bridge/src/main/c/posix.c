@@ -16,8 +16,8 @@
 static jlong or_errno(long result) { return result < 0 ? -errno : result; }
 
 // Text arrives as bytes that end in a zero.
-#define WITH_TEXT(name, bytes)                       \
-  char name[(*env)->GetArrayLength(env, bytes)];     \
+#define WITH_TEXT(name, bytes)                   \
+  char name[(*env)->GetArrayLength(env, bytes)]; \
   (*env)->GetByteArrayRegion(env, bytes, 0, (jsize)sizeof name, (jbyte *)name)
 
 ENTRY(jlong, Posix, dlopen, jbyteArray name) {

@@ -14,9 +14,9 @@ typedef unsigned short u16;
 #define PASTE(name, suffix) PASTE_NOW(name, suffix)
 #define TYPED(name) PASTE(name, PRECISION)
 
-#define ARGUMENTS(name, fields) \
+#define ARGUMENTS(name, fields)   \
   struct PASTE(name, arguments) { \
-    fields \
+    fields                        \
   }
 
 #ifdef __CUDA__
@@ -27,9 +27,9 @@ typedef unsigned short u16;
 #define MAX_BLOCKS 1024
 #define INLINE static inline __attribute__((device, always_inline))
 #define KERNEL(name, fields) \
-  ARGUMENTS(name, fields); \
+  ARGUMENTS(name, fields);   \
   extern "C" __attribute__((global)) void name(struct PASTE(name, arguments) a)
-#define EACH(i, n) \
+#define EACH(i, n)                                                     \
   for (i64 i = (i64)blockIdx.x * BLOCK_THREADS + threadIdx.x; i < (n); \
        i += (i64)gridDim.x * BLOCK_THREADS)
 #define EACH_ROW(r, n) for (i64 r = blockIdx.x; r < (n); r += gridDim.x)
@@ -52,14 +52,14 @@ struct kernel_entry {
 
 #define QUOTE_NOW(text) #text
 #define QUOTE(text) QUOTE_NOW(text)
-#define KERNEL(name, fields) \
-  ARGUMENTS(name, fields); \
-  static void name(struct PASTE(name, arguments) a); \
-  static void PASTE(name, run)(const void *words) { \
-    name(*(const struct PASTE(name, arguments) *)words); \
-  } \
-  static struct kernel_entry PASTE(name, entry) \
-      __attribute__((used, aligned(8), section("gradring_kernels"))) = { \
+#define KERNEL(name, fields)                                                                 \
+  ARGUMENTS(name, fields);                                                                   \
+  static void name(struct PASTE(name, arguments) a);                                         \
+  static void PASTE(name, run)(const void *words) {                                          \
+    name(*(const struct PASTE(name, arguments) *)words);                                     \
+  }                                                                                          \
+  static struct kernel_entry PASTE(name, entry)                                              \
+      __attribute__((used, aligned(8), section("gradring_kernels"))) = {                     \
           QUOTE(name), QUOTE(ISA), PASTE(name, run), sizeof(struct PASTE(name, arguments))}; \
   static void name(struct PASTE(name, arguments) a)
 #define EACH(i, n) for (i64 i = 0; i < (n); i++)

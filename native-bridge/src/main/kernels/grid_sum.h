@@ -36,7 +36,7 @@ INLINE void add_to_totals(double *totals, const double *sums, int count) {
   __nvvm_membar_gl();
   for (int k = 0; k < count; k++) {
     double mine = 0;
-    EACH_COLUMN(block, gridDim.x) mine += block_sums[k][block];
+    EACH_COLUMN (block, gridDim.x) mine += block_sums[k][block];
     double sum = sum_over_block(mine);
     if (threadIdx.x == 0) totals[k] += sum;
   }

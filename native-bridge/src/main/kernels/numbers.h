@@ -4,11 +4,11 @@
 
 #include "dialect.h"
 
-#define REINTERPRET(name, from, to) \
-  INLINE to name(from value) { \
-    to result; \
+#define REINTERPRET(name, from, to)                   \
+  INLINE to name(from value) {                        \
+    to result;                                        \
     __builtin_memcpy(&result, &value, sizeof result); \
-    return result; \
+    return result;                                    \
   }
 REINTERPRET(bits_of_f32, float, u32)
 REINTERPRET(f32_of_bits, u32, float)

@@ -4,49 +4,51 @@
 KERNEL(TYPED(combine), i64 n; double alpha; const real *x; double beta; real *y;) {
   real alpha = (real)a.alpha, beta = (real)a.beta;
   if (beta == 0) {
-    EACH(i, a.n) a.y[i] = alpha * a.x[i];
+    EACH (i, a.n) a.y[i] = alpha * a.x[i];
   } else {
-    EACH(i, a.n) a.y[i] = alpha * a.x[i] + beta * a.y[i];
+    EACH (i, a.n) a.y[i] = alpha * a.x[i] + beta * a.y[i];
   }
 }
 
-KERNEL(TYPED(fill), i64 n; double value; real *y;) { EACH(i, a.n) a.y[i] = (real)a.value; }
+KERNEL(TYPED(fill), i64 n; double value; real *y;) {
+  EACH (i, a.n) a.y[i] = (real)a.value;
+}
 
 KERNEL(TYPED(dot), i64 n; const real *x; const real *y; double *total;) {
   double sum = 0;
   SUMMING(sum)
-  EACH(i, a.n) sum += (double)a.x[i] * (double)a.y[i];
+  EACH (i, a.n) sum += (double)a.x[i] * (double)a.y[i];
   add_to_totals(a.total, &sum, 1);
 }
 
 KERNEL(TYPED(gather_rows), i64 rows; i64 columns; const real *from; i64 from_rows;
        const int *indices; real *to;) {
-  EACH_ROW(r, a.rows) {
+  EACH_ROW (r, a.rows) {
     i64 index = a.indices[r];
     real *to = a.to + r * a.columns;
     if (index < 0 || index >= a.from_rows) {
-      EACH_COLUMN(c, a.columns) to[c] = (real)__builtin_nan("");
+      EACH_COLUMN (c, a.columns) to[c] = (real)__builtin_nan("");
     } else {
-      EACH_COLUMN(c, a.columns) to[c] = a.from[index * a.columns + c];
+      EACH_COLUMN (c, a.columns) to[c] = a.from[index * a.columns + c];
     }
   }
 }
 
 KERNEL(TYPED(bias_sigmoid), i64 rows; i64 columns; const real *bias; real *z;) {
-  EACH_ROW(r, a.rows) {
+  EACH_ROW (r, a.rows) {
     real *z = a.z + r * a.columns;
-    EACH_COLUMN(c, a.columns) z[c] = 1 / (1 + TYPED(exp)(-(z[c] + a.bias[c])));
+    EACH_COLUMN (c, a.columns) z[c] = 1 / (1 + TYPED(exp)(-(z[c] + a.bias[c])));
   }
 }
 
 KERNEL(TYPED(sigmoid_backward), i64 n; const real *output; real *delta;) {
-  EACH(i, a.n) a.delta[i] *= a.output[i] * (1 - a.output[i]);
+  EACH (i, a.n) a.delta[i] *= a.output[i] * (1 - a.output[i]);
 }
 
 KERNEL(TYPED(softmax_loss), i64 rows; i64 columns; const real *bias; const real *labels;
        double scale; real *z; double *totals;) {
   double loss_and_hits[2] = {0, 0};
-  EACH(r, a.rows) {
+  EACH (r, a.rows) {
     real *z = a.z + r * a.columns;
     i64 best = 0;
     real at_label = (real)__builtin_nan("");
@@ -76,7 +78,7 @@ KERNEL(TYPED(adam), i64 n; double rate; double beta1; double beta2; double epsil
        const real *gradient; real *mean; real *square; real *weights;) {
   real rate = (real)a.rate, epsilon = (real)a.epsilon;
   real new_mean = (real)(1 - a.beta1), new_square = (real)(1 - a.beta2);
-  EACH(i, a.n) {
+  EACH (i, a.n) {
     real g = a.gradient[i];
     real mean = TYPED(flush)(a.mean[i] + new_mean * (g - a.mean[i]));
     real square = TYPED(flush)(a.square[i] + new_square * (g * g - a.square[i]));

@@ -8,36 +8,40 @@
 
 // `first` and `next` say how an input x enters the accumulator v, and `last` how v leaves.
 // `vectors` is a constant in each caller, so that the accumulators become registers.
-#define FOLD(op, name, first, next, last) \
-  INLINE void op##_##name##_step(struct fold f, i64 at, int vectors, int lanes) { \
-    __attribute__((unused)) const name##_lane share = (name##_lane)(1.0 / f.divisor); \
-    name##_vector values[VECTORS_AT_ONCE]; \
-    UNROLLED for (int v = 0; v < vectors; v++) { \
-      values[v] = first(load_##name(f.operands[0], at + v * lanes, lanes)); \
-    } \
-    for (int k = 1; k < f.sources; k++) { \
-      UNROLLED for (int v = 0; v < vectors; v++) { \
-        name##_vector input = load_##name(f.operands[k], at + v * lanes, lanes); \
-        values[v] = next(values[v], input); \
-      } \
-    } \
-    UNROLLED for (int v = 0; v < vectors; v++) values[v] = last(values[v]); \
-    for (int k = f.sources; k < f.sources + f.targets; k++) { \
-      char *target = f.operands[k]; \
-      UNROLLED for (int v = 0; v < vectors; v++) { \
-        store_##name(target, at + v * lanes, lanes, values[v]); \
-      } \
-    } \
-  } \
-  KERNEL(op##_##name, struct fold fold;) { \
-    const int lanes = VECTOR_BYTES / sizeof(name##_lane); \
-    i64 at = 0; \
+#define FOLD(op, name, first, next, last)                                                 \
+  INLINE void op##_##name##_step(struct fold f, i64 at, int vectors, int lanes) {         \
+    __attribute__((unused)) const name##_lane share = (name##_lane)(1.0 / f.divisor);     \
+    name##_vector values[VECTORS_AT_ONCE];                                                \
+    UNROLLED                                                                              \
+    for (int v = 0; v < vectors; v++) {                                                   \
+      values[v] = first(load_##name(f.operands[0], at + v * lanes, lanes));               \
+    }                                                                                     \
+    for (int k = 1; k < f.sources; k++) {                                                 \
+      UNROLLED                                                                            \
+      for (int v = 0; v < vectors; v++) {                                                 \
+        name##_vector input = load_##name(f.operands[k], at + v * lanes, lanes);          \
+        values[v] = next(values[v], input);                                               \
+      }                                                                                   \
+    }                                                                                     \
+    UNROLLED                                                                              \
+    for (int v = 0; v < vectors; v++) values[v] = last(values[v]);                        \
+    for (int k = f.sources; k < f.sources + f.targets; k++) {                             \
+      char *target = f.operands[k];                                                       \
+      UNROLLED                                                                            \
+      for (int v = 0; v < vectors; v++) {                                                 \
+        store_##name(target, at + v * lanes, lanes, values[v]);                           \
+      }                                                                                   \
+    }                                                                                     \
+  }                                                                                       \
+  KERNEL(op##_##name, struct fold fold;) {                                                \
+    const int lanes = VECTOR_BYTES / sizeof(name##_lane);                                 \
+    i64 at = 0;                                                                           \
     for (; at + VECTORS_AT_ONCE * lanes <= a.fold.count; at += VECTORS_AT_ONCE * lanes) { \
-      op##_##name##_step(a.fold, at, VECTORS_AT_ONCE, lanes); \
-    } \
-    for (; at < a.fold.count; at += lanes) { \
-      op##_##name##_step(a.fold, at, 1, (int)LEAST(lanes, a.fold.count - at)); \
-    } \
+      op##_##name##_step(a.fold, at, VECTORS_AT_ONCE, lanes);                             \
+    }                                                                                     \
+    for (; at < a.fold.count; at += lanes) {                                              \
+      op##_##name##_step(a.fold, at, 1, (int)LEAST(lanes, a.fold.count - at));            \
+    }                                                                                     \
   }
 
 #define SAME(x) (x)
@@ -46,21 +50,22 @@
 // As in NCCL, a NaN loses to any number, floats are scaled first and integers divided last.
 #define LESSER(v, x) SELECT(((x) < (v)) | ((v) != (v)), x, v)
 #define GREATER(v, x) SELECT(((x) > (v)) | ((v) != (v)), x, v)
-#define SCALED(x) ((x) * share)
-#define PLUS_SCALED(v, x) ((v) + (x) * share)
-#define DIVIDED(v) ({ \
-    __typeof__((v)[0]) quotients[sizeof(v) / sizeof((v)[0])]; \
-    __typeof__(v) result = (v); \
-    memcpy(quotients, &result, sizeof result); \
+#define SCALED(x) ((x)*share)
+#define PLUS_SCALED(v, x) ((v) + (x)*share)
+#define DIVIDED(v)                                                                               \
+  ({                                                                                             \
+    __typeof__((v)[0]) quotients[sizeof(v) / sizeof((v)[0])];                                    \
+    __typeof__(v) result = (v);                                                                  \
+    memcpy(quotients, &result, sizeof result);                                                   \
     for (size_t i = 0; i < sizeof quotients / sizeof *quotients; i++) quotients[i] /= f.divisor; \
-    memcpy(&result, quotients, sizeof result); \
-    result; \
+    memcpy(&result, quotients, sizeof result);                                                   \
+    result;                                                                                      \
   })
 
-#define COMMON(name) \
-  FOLD(sum, name, SAME, PLUS, SAME) \
+#define COMMON(name)                     \
+  FOLD(sum, name, SAME, PLUS, SAME)      \
   FOLD(product, name, SAME, TIMES, SAME) \
-  FOLD(min, name, SAME, LESSER, SAME) \
+  FOLD(min, name, SAME, LESSER, SAME)    \
   FOLD(max, name, SAME, GREATER, SAME)
 #define INTEGER(name) COMMON(name) FOLD(average, name, SAME, PLUS, DIVIDED)
 #define FLOATING(name) COMMON(name) FOLD(average, name, SCALED, PLUS_SCALED, SAME)

@@ -46,22 +46,28 @@ INLINE void TYPED(tile)(int vectors, i64 depth, matrix a, const vector *b, real 
                         i64 c_down, i64 rows, i64 columns) {
   vector sums[ROWS][VECTORS] = {0};
   for (i64 p = 0; p < depth; p++, a.at += a.across, b += vectors) {
-    UNROLLED for (int i = 0; i < ROWS; i++) {
-      UNROLLED for (int v = 0; v < vectors; v++) sums[i][v] += a.at[i * a.down] * b[v];
+    UNROLLED
+    for (int i = 0; i < ROWS; i++) {
+      UNROLLED
+      for (int v = 0; v < vectors; v++) sums[i][v] += a.at[i * a.down] * b[v];
     }
   }
   if (rows == ROWS && columns == vectors * LANES) {
-    UNROLLED for (int i = 0; i < ROWS; i++) {
+    UNROLLED
+    for (int i = 0; i < ROWS; i++) {
       vector *row = (vector *)(c + i * c_down);
-      UNROLLED for (int v = 0; v < vectors; v++) {
+      UNROLLED
+      for (int v = 0; v < vectors; v++) {
         row[v] = beta == 0 ? sums[i][v] : sums[i][v] + beta * row[v];
       }
     }
     return;
   }
   real edge[ROWS][VECTORS * LANES];
-  UNROLLED for (int i = 0; i < ROWS; i++) {
-    UNROLLED for (int v = 0; v < vectors; v++) memcpy(&edge[i][v * LANES], &sums[i][v], VECTOR_BYTES);
+  UNROLLED
+  for (int i = 0; i < ROWS; i++) {
+    UNROLLED
+    for (int v = 0; v < vectors; v++) memcpy(&edge[i][v * LANES], &sums[i][v], VECTOR_BYTES);
   }
   for (i64 i = 0; i < rows; i++, c += c_down) {
     for (i64 j = 0; j < columns; j++) c[j] = beta == 0 ? edge[i][j] : edge[i][j] + beta * c[j];
@@ -69,9 +75,11 @@ INLINE void TYPED(tile)(int vectors, i64 depth, matrix a, const vector *b, real 
 }
 
 // Out of line, or the loops around a tile would take the registers that it needs.
-#define TILE(name, vectors) \
-  static __attribute__((noinline)) void TYPED(name)(i64 depth, const matrix *a, const vector *b, real beta, real *c, i64 c_down, i64 rows, i64 columns) { \
-    TYPED(tile)(vectors, depth, *a, b, beta, c, c_down, rows, columns); \
+#define TILE(name, vectors)                                                                      \
+  static __attribute__((noinline)) void TYPED(name)(i64 depth, const matrix *a, const vector *b, \
+                                                    real beta, real *c, i64 c_down, i64 rows,    \
+                                                    i64 columns) {                               \
+    TYPED(tile)(vectors, depth, *a, b, beta, c, c_down, rows, columns);                          \
   }
 TILE(narrow_tile, 1)
 TILE(wide_tile, VECTORS)
@@ -88,8 +96,9 @@ INLINE void TYPED(block)(int vectors, i64 m, i64 n, i64 depth, matrix a, matrix 
     i64 rows = LEAST(ROWS, m - i);
     matrix strip = TYPED(pack_a)(packed_a, a, depth, rows);
     for (i64 j = 0; j < n; j += width) {
-      (vectors == 1 ? TYPED(narrow_tile) : TYPED(wide_tile))(depth, &strip, (const vector *)(packed_b + j * depth), beta,
-                  c + i * c_down + j, c_down, rows, LEAST(width, n - j));
+      (vectors == 1 ? TYPED(narrow_tile) : TYPED(wide_tile))(
+          depth, &strip, (const vector *)(packed_b + j * depth), beta, c + i * c_down + j, c_down,
+          rows, LEAST(width, n - j));
     }
   }
 }

@@ -25,7 +25,8 @@ INLINE floats widen_bf16s(halves h) { return (floats)(__builtin_convertvector(h,
 INLINE halves narrow_bf16s(floats values) {
   words bits = (words)values;
   words nearest_even = bits + 0x7fff + ((bits >> 16) & 1);
-  return __builtin_convertvector(SELECT(values != values, bits | 0x400000, nearest_even) >> 16, halves);
+  return __builtin_convertvector(SELECT(values != values, bits | 0x400000, nearest_even) >> 16,
+                                 halves);
 }
 
 #if defined(__AVX512F__)
@@ -48,26 +49,26 @@ INLINE halves narrow_f16s(floats values) {
 #endif
 
 // `lanes` is short of a whole vector only at the end of the data.
-#define VECTOR(name, stored, lane, widen, narrow) \
-  typedef lane name##_lane; \
-  typedef lane name##_vector __attribute__((vector_size(VECTOR_BYTES))); \
-  typedef stored name##_stored \
-      __attribute__((vector_size(VECTOR_BYTES / sizeof(lane) * sizeof(stored)), aligned(1), may_alias)); \
-  INLINE name##_vector load_##name(const char *from, i64 at, int lanes) { \
-    from += at * sizeof(stored); \
+#define VECTOR(name, stored, lane, widen, narrow)                                         \
+  typedef lane name##_lane;                                                               \
+  typedef lane name##_vector __attribute__((vector_size(VECTOR_BYTES)));                  \
+  typedef stored name##_stored __attribute__((                                            \
+      vector_size(VECTOR_BYTES / sizeof(lane) * sizeof(stored)), aligned(1), may_alias)); \
+  INLINE name##_vector load_##name(const char *from, i64 at, int lanes) {                 \
+    from += at * sizeof(stored);                                                          \
     if (lanes * sizeof(lane) == VECTOR_BYTES) return widen(*(const name##_stored *)from); \
-    name##_stored padded = {0}; \
-    memcpy(&padded, from, lanes * sizeof(stored)); \
-    return widen(padded); \
-  } \
-  INLINE void store_##name(char *to, i64 at, int lanes, name##_vector values) { \
-    to += at * sizeof(stored); \
-    if (lanes * sizeof(lane) == VECTOR_BYTES) { \
-      *(name##_stored *)to = narrow(values); \
-    } else { \
-      name##_stored padded = narrow(values); \
-      memcpy(to, &padded, lanes * sizeof(stored)); \
-    } \
+    name##_stored padded = {0};                                                           \
+    memcpy(&padded, from, lanes * sizeof(stored));                                        \
+    return widen(padded);                                                                 \
+  }                                                                                       \
+  INLINE void store_##name(char *to, i64 at, int lanes, name##_vector values) {           \
+    to += at * sizeof(stored);                                                            \
+    if (lanes * sizeof(lane) == VECTOR_BYTES) {                                           \
+      *(name##_stored *)to = narrow(values);                                              \
+    } else {                                                                              \
+      name##_stored padded = narrow(values);                                              \
+      memcpy(to, &padded, lanes * sizeof(stored));                                        \
+    }                                                                                     \
   }
 
 VECTOR(i8, int8_t, int8_t, , )

@@ -46,8 +46,8 @@ public interface Communicator {
   void allReduce(long[] values, Op op);
 
   /**
-   * Starts an allreduce and returns. Leave the tensor alone until the future completes. That happens
-   * on the rank's communication thread, so a callback must be short and must not wait for a
+   * Starts an allreduce and returns. Leave the tensor alone until the future completes. That
+   * happens on the rank's communication thread, so a callback must be short and must not wait for a
    * collective. Cancelling the future does not stop the call.
    */
   CompletableFuture<Void> allReduceAsync(Tensor values, Op op);
@@ -66,13 +66,19 @@ public interface Communicator {
   /** Replaces the values of {@code root} with the reduction, and leaves the others as they were. */
   void reduce(Tensor values, Op op, int root);
 
-  /** Fills {@code whole} with every rank's part, in rank order. A part may be its own slice of it. */
+  /**
+   * Fills {@code whole} with every rank's part, in rank order. A part may be its own slice of it.
+   */
   void allGather(Tensor part, Tensor whole);
 
-  /** Gives rank {@code i} the {@code i}th part of the reduction. It may be that slice of the whole. */
+  /**
+   * Gives rank {@code i} the {@code i}th part of the reduction. It may be that slice of the whole.
+   */
   void reduceScatter(Tensor whole, Tensor part, Op op);
 
-  /** Part {@code j} of rank {@code i}'s {@code send} becomes part {@code i} of {@code j}'s receive. */
+  /**
+   * Part {@code j} of rank {@code i}'s {@code send} becomes part {@code i} of {@code j}'s receive.
+   */
   void allToAll(Tensor send, Tensor receive);
 
   /** Waits until {@code peer} receives. Ranks that send to each other need {@link #sendReceive}. */
@@ -80,7 +86,10 @@ public interface Communicator {
 
   void receive(Tensor values, int peer);
 
-  /** Sends and receives at once, so that a ring of such calls cannot deadlock. Where {@code to} and {@code from} are one peer, that peer must call this too. */
+  /**
+   * Sends and receives at once, so that a ring of such calls cannot deadlock. Where {@code to} and
+   * {@code from} are one peer, that peer must call this too.
+   */
   void sendReceive(Tensor send, int to, Tensor receive, int from);
 
   /** Returns the value of {@code root}: up to 64 MiB, through Kryo. Other ranks may pass null. */
@@ -93,8 +102,8 @@ public interface Communicator {
   void barrier();
 
   /**
-   * Groups the ranks that pass the same {@code color}, ordered by {@code key} and then by their rank
-   * here. The new communicator shares this rank's tensors, and lasts until the worker returns.
+   * Groups the ranks that pass the same {@code color}, ordered by {@code key} and then by their
+   * rank here. The new communicator shares this rank's tensors, and lasts until the worker returns.
    */
   Communicator split(int color, int key);
 

@@ -1,12 +1,13 @@
 package io.gradring;
 
 /**
- * A flat run of elements in the backend's memory: on the GPU under NCCL, else outside the Java heap.
+ * A flat run of elements in the backend's memory: on the GPU under NCCL, else outside the Java
+ * heap.
  *
  * <p>It lives until it is closed or its worker returns; use after that is an {@link
  * IllegalStateException}. Any thread may use it. The array of a copy must have exactly {@link
- * #count()} elements, and the copy has finished when it returns. A conversion to a float type rounds
- * to nearest; one to an integer type rounds toward zero and stops at the type's limits.
+ * #count()} elements, and the copy has finished when it returns. A conversion to a float type
+ * rounds to nearest; one to an integer type rounds toward zero and stops at the type's limits.
  */
 public interface Tensor extends AutoCloseable {
   DataType type();
@@ -36,8 +37,8 @@ public interface Tensor extends AutoCloseable {
   void copyTo(long[] values);
 
   /**
-   * Frees the memory, once the calls that are using it have ended. Closing a slice or wrapped memory
-   * frees nothing. A second close does nothing.
+   * Frees the memory, once the calls that are using it have ended. Closing a slice or wrapped
+   * memory frees nothing. A second close does nothing.
    */
   @Override
   void close();

@@ -26,10 +26,19 @@ final class Arguments {
     }
   }
 
-  /** A part is one {@code size}th of the whole, and lies outside it or at this rank's place in it. */
+  /**
+   * A part is one {@code size}th of the whole, and lies outside it or at this rank's place in it.
+   */
   static void partOf(Collective collective, TensorView part, TensorView whole, int rank, int size) {
     if (part.type() != whole.type() || part.count() * size != whole.count()) {
-      throw refusal(collective, "the whole must hold " + size + " parts of one type, but it is " + whole + " and the part is " + part);
+      throw refusal(
+          collective,
+          "the whole must hold "
+              + size
+              + " parts of one type, but it is "
+              + whole
+              + " and the part is "
+              + part);
     }
     if (part.overlaps(whole) && part.address() != whole.address() + rank * part.bytes()) {
       throw refusal(collective, "the part overlaps the whole, but not at this rank's own place");

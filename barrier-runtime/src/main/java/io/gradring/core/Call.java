@@ -30,7 +30,8 @@ public final class Call {
 
   /** Describes the call. For a send or a receive, {@code root} is the peer. */
   @SuppressWarnings("EnumOrdinal") // All ranks of a run have the same jar.
-  public Call set(Collective collective, @Nullable DataType type, long count, @Nullable Op op, int root) {
+  public Call set(
+      Collective collective, @Nullable DataType type, long count, @Nullable Op op, int root) {
     this.shape =
         (long) root << 32
             | (op == null ? 0 : op.ordinal() + 1) << 16
@@ -56,7 +57,8 @@ public final class Call {
         || field(shape, 16) > OPS.size()
         || field(shape, 24) != 0
         || count < 0) {
-      throw RankFailure.own("a peer sent a damaged call signature. Check the network and the hosts' memory");
+      throw RankFailure.own(
+          "a peer sent a damaged call signature. Check the network and the hosts' memory");
     }
     this.position = position;
     this.shape = shape;
@@ -119,7 +121,12 @@ public final class Call {
   /** The failure that shows this call beside the one that world rank {@code peer} made. */
   public RankFailure mismatch(int peer, Call theirs) {
     return RankFailure.own(
-        "the ranks' calls differ: this rank is in " + this + ", but rank " + peer + " is in " + theirs
+        "the ranks' calls differ: this rank is in "
+            + this
+            + ", but rank "
+            + peer
+            + " is in "
+            + theirs
             + ". Every rank must make the same calls in the same order");
   }
 

@@ -25,7 +25,8 @@ final class CallOrder {
   void enterQueue() {
     if (Thread.currentThread() == backgroundThread) {
       throw new IllegalStateException(
-          "Cannot call a communicator from a future's callback: ranks would not agree on the order");
+          "Cannot call a communicator from a future's callback: ranks would not agree on the"
+              + " order");
     }
     turn.lock();
   }

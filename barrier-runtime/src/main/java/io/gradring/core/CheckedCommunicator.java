@@ -5,7 +5,6 @@ import static io.gradring.core.Collective.ALL_GATHER;
 import static io.gradring.core.Collective.ALL_GATHER_OBJECT;
 import static io.gradring.core.Collective.ALL_REDUCE;
 import static io.gradring.core.Collective.ALL_TO_ALL;
-import static io.gradring.core.Collective.BARRIER;
 import static io.gradring.core.Collective.BROADCAST;
 import static io.gradring.core.Collective.BROADCAST_OBJECT;
 import static io.gradring.core.Collective.RECEIVE;
@@ -19,14 +18,11 @@ import io.gradring.Communicator;
 import io.gradring.DataType;
 import io.gradring.Op;
 import io.gradring.Tensor;
-import io.gradring.bridge.RawMemory;
-import java.lang.reflect.Array;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -51,7 +47,8 @@ final class CheckedCommunicator implements Communicator {
     this.calls = new Dispatcher(owner, backend, group);
     this.rank = rank;
     this.size = hosts.length;
-    this.localRank = (int) Arrays.stream(hosts, 0, rank).filter(host -> host == hosts[rank]).count();
+    this.localRank =
+        (int) Arrays.stream(hosts, 0, rank).filter(host -> host == hosts[rank]).count();
     this.localSize = (int) Arrays.stream(hosts).filter(host -> host == hosts[rank]).count();
   }
 
@@ -233,7 +230,9 @@ final class CheckedCommunicator implements Communicator {
   private int otherRank(Collective collective, int peer) {
     Arguments.rank(collective, peer, size);
     if (peer == rank) {
-      throw Arguments.refusal(collective, "rank " + rank + " would wait for itself; it may only be both peers of a sendReceive");
+      throw Arguments.refusal(
+          collective,
+          "rank " + rank + " would wait for itself; it may only be both peers of a sendReceive");
     }
     return peer;
   }
@@ -271,7 +270,8 @@ final class CheckedCommunicator implements Communicator {
 
   private Communicator startSubgroup(int color, int key) {
     Rendezvous everyone = mine -> calls.onBytes(SPLIT, NO_ROOT, mine);
-    List<SplitChoice> choices = everyone.exchange(new SplitChoice(color, key, owner.newestGroup), SplitChoice.class);
+    List<SplitChoice> choices =
+        everyone.exchange(new SplitChoice(color, key, owner.newestGroup), SplitChoice.class);
     List<Integer> members =
         IntStream.range(0, size)
             .filter(member -> choices.get(member).color() == color)

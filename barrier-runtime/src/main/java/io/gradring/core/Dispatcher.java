@@ -12,8 +12,8 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Takes a group's checked calls to its backend: in turn, numbered, with their tensors held, and with
- * any failure recorded. Calls on tensors and arrays allocate nothing.
+ * Takes a group's checked calls to its backend: in turn, numbered, with their tensors held, and
+ * with any failure recorded. Calls on tensors and arrays allocate nothing.
  */
 final class Dispatcher {
   private final Rank owner;
@@ -29,7 +29,13 @@ final class Dispatcher {
     this.group = group;
   }
 
-  void onTensors(Collective collective, long count, @Nullable Op op, int root, TensorView input, TensorView output) {
+  void onTensors(
+      Collective collective,
+      long count,
+      @Nullable Op op,
+      int root,
+      TensorView input,
+      TensorView output) {
     hold(input, output);
     try {
       run(collective, input.type(), count, op, root, null, input.start(), output.start());
@@ -50,7 +56,9 @@ final class Dispatcher {
   List<byte[]> onBytes(Collective collective, int root, byte[] mine) {
     return compound(
         collective,
-        () -> backend.allGatherBytes(call.set(collective, null, 0, null, root).at(group, ++sequence), mine));
+        () ->
+            backend.allGatherBytes(
+                call.set(collective, null, 0, null, root).at(group, ++sequence), mine));
   }
 
   /** Runs several steps as one call. */
@@ -67,7 +75,8 @@ final class Dispatcher {
   }
 
   CompletableFuture<Void> deferAllReduce(TensorView values, Op op) {
-    Call deferred = new Call().set(Collective.ALL_REDUCE, values.type(), values.count(), op, NO_ROOT);
+    Call deferred =
+        new Call().set(Collective.ALL_REDUCE, values.type(), values.count(), op, NO_ROOT);
     backend.checkSupported(deferred);
     owner.order.enterQueue();
     try {
@@ -93,9 +102,15 @@ final class Dispatcher {
       try {
         owner.health.check();
         backend.sendReceive(
-            send == null ? null : call.set(Collective.SEND, send.type(), send.count(), null, to).at(group, 0),
+            send == null
+                ? null
+                : call.set(Collective.SEND, send.type(), send.count(), null, to).at(group, 0),
             send == null ? 0 : send.start(),
-            receive == null ? null : receiving.set(Collective.RECEIVE, receive.type(), receive.count(), null, from).at(group, 0),
+            receive == null
+                ? null
+                : receiving
+                    .set(Collective.RECEIVE, receive.type(), receive.count(), null, from)
+                    .at(group, 0),
             receive == null ? 0 : receive.start());
       } catch (RuntimeException e) {
         throw owner.health.fail(send == null ? Collective.RECEIVE : Collective.SEND, e);
@@ -122,7 +137,15 @@ final class Dispatcher {
     }
   }
 
-  private void run(Collective collective, @Nullable DataType type, long count, @Nullable Op op, int root, @Nullable Object array, long input, long output) {
+  private void run(
+      Collective collective,
+      @Nullable DataType type,
+      long count,
+      @Nullable Op op,
+      int root,
+      @Nullable Object array,
+      long input,
+      long output) {
     enter();
     try {
       call.set(collective, type, count, op, root);
@@ -155,7 +178,9 @@ final class Dispatcher {
     }
   }
 
-  /** The rank closes only after it has had the turn, so a call that has it finds the backend open. */
+  /**
+   * The rank closes only after it has had the turn, so a call that has it finds the backend open.
+   */
   private void enter() {
     owner.order.enter();
     if (owner.tensors.isClosed()) {

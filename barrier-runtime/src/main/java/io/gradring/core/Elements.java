@@ -33,7 +33,14 @@ public final class Elements {
     };
   }
 
-  public static void convert(@Nullable Object fromArray, long from, DataType fromType, @Nullable Object toArray, long to, DataType toType, long count) {
+  public static void convert(
+      @Nullable Object fromArray,
+      long from,
+      DataType fromType,
+      @Nullable Object toArray,
+      long to,
+      DataType toType,
+      long count) {
     if (fromType == toType) {
       RawMemory.copy(fromArray, from, toArray, to, count * toType.bytes());
       return;

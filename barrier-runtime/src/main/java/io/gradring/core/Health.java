@@ -29,7 +29,8 @@ public final class Health {
   public void check() {
     RankFailure first = failure.get();
     if (first != null) {
-      throw new RankFailure(first.kind(), "this rank has already failed: " + first.getMessage(), first);
+      throw new RankFailure(
+          first.kind(), "this rank has already failed: " + first.getMessage(), first);
     }
     if (supervisor.isCancelled()) {
       throw RankFailure.echo("the task was cancelled", null);
@@ -41,10 +42,13 @@ public final class Health {
     if (cause instanceof RankFailure described && described == failure.get()) {
       return described;
     }
-    RankFailure.Kind kind = cause instanceof RankFailure known ? known.kind() : RankFailure.Kind.OWN;
+    RankFailure.Kind kind =
+        cause instanceof RankFailure known ? known.kind() : RankFailure.Kind.OWN;
     boolean ours = cause instanceof GradringException || cause instanceof BridgeException;
-    String message = operation + " failed on rank " + rank + ": " + (ours ? cause.getMessage() : cause);
-    RankFailure described = new RankFailure(kind, message, cause instanceof RankFailure ? cause.getCause() : cause);
+    String message =
+        operation + " failed on rank " + rank + ": " + (ours ? cause.getMessage() : cause);
+    RankFailure described =
+        new RankFailure(kind, message, cause instanceof RankFailure ? cause.getCause() : cause);
     if (failure.compareAndSet(null, described)) {
       supervisor.failed(described);
     }
@@ -56,5 +60,7 @@ public final class Health {
     failure.compareAndSet(null, RankFailure.echo("its worker has returned", null));
   }
 
-  Supervisor supervisor() { return supervisor; }
+  Supervisor supervisor() {
+    return supervisor;
+  }
 }

@@ -12,8 +12,6 @@ public final class Internals {
     return tensors(communicator).health().supervisor();
   }
 
-  
-
   /** Fills {@code bytes} with the tensor's own, from byte {@code offset} on. */
   public static void readBytes(Tensor tensor, long offset, byte[] bytes) {
     inBounds(tensor, offset, bytes).readBytes(offset, bytes);

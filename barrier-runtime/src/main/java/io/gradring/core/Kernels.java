@@ -5,7 +5,6 @@ import static java.lang.Double.doubleToRawLongBits;
 import io.gradring.Communicator;
 import io.gradring.DataType;
 import io.gradring.Tensor;
-import io.gradring.bridge.BridgeException;
 
 /**
  * Arithmetic on tensors, wherever they live. Models and optimizers are written over this and a
@@ -42,7 +41,12 @@ public final class Kernels {
   /** Adds the dot product, taken in float64, to the one element of {@code total}. */
   public void addDot(Tensor x, Tensor y, Tensor total) {
     long n = x.count();
-    new Launch(Kernel.DOT, x).word(n).tensor(x, n).tensor(y, n).tensor(total, DataType.FLOAT64, 1).run();
+    new Launch(Kernel.DOT, x)
+        .word(n)
+        .tensor(x, n)
+        .tensor(y, n)
+        .tensor(total, DataType.FLOAT64, 1)
+        .run();
   }
 
   /** Copies the rows that int32 {@code indices} name. An index out of range gives a row of NaN. */
@@ -50,15 +54,24 @@ public final class Kernels {
     long rows = indices.count();
     long fromRows = from.count() / columns;
     new Launch(Kernel.GATHER_ROWS, from)
-        .word(rows).word(columns).tensor(from, fromRows * columns).word(fromRows)
-        .tensor(indices, DataType.INT32, rows).tensor(to, rows * columns).run();
+        .word(rows)
+        .word(columns)
+        .tensor(from, fromRows * columns)
+        .word(fromRows)
+        .tensor(indices, DataType.INT32, rows)
+        .tensor(to, rows * columns)
+        .run();
   }
 
   /** Adds {@code bias} to each row of z, and takes the logistic function of every element. */
   public void biasSigmoid(Tensor bias, Tensor z) {
     long rows = z.count() / bias.count();
     new Launch(Kernel.BIAS_SIGMOID, z)
-        .word(rows).word(bias.count()).tensor(bias, bias.count()).tensor(z, rows * bias.count()).run();
+        .word(rows)
+        .word(bias.count())
+        .tensor(bias, bias.count())
+        .tensor(z, rows * bias.count())
+        .run();
   }
 
   /** Multiplies {@code delta} by the slope of the logistic function that gave {@code output}. */
@@ -69,21 +82,44 @@ public final class Kernels {
 
   /**
    * Takes rows of z plus {@code bias} as logits. Adds the summed cross-entropy and the number of
-   * right guesses to the two {@code totals}, and leaves {@code scale} times the loss's gradient in z.
+   * right guesses to the two {@code totals}, and leaves {@code scale} times the loss's gradient in
+   * z.
    */
   public void softmaxLoss(Tensor bias, Tensor labels, double scale, Tensor z, Tensor totals) {
     long rows = labels.count();
     new Launch(Kernel.SOFTMAX_LOSS, z)
-        .word(rows).word(bias.count()).tensor(bias, bias.count()).tensor(labels, rows).real(scale)
-        .tensor(z, rows * bias.count()).tensor(totals, DataType.FLOAT64, 2).run();
+        .word(rows)
+        .word(bias.count())
+        .tensor(bias, bias.count())
+        .tensor(labels, rows)
+        .real(scale)
+        .tensor(z, rows * bias.count())
+        .tensor(totals, DataType.FLOAT64, 2)
+        .run();
   }
 
   /** One step of Adam, where {@code rate} and {@code epsilon} already hold the bias corrections. */
-  public void adam(double rate, double beta1, double beta2, double epsilon, Tensor gradient, Tensor mean, Tensor square, Tensor weights) {
+  public void adam(
+      double rate,
+      double beta1,
+      double beta2,
+      double epsilon,
+      Tensor gradient,
+      Tensor mean,
+      Tensor square,
+      Tensor weights) {
     long n = weights.count();
     new Launch(Kernel.ADAM, weights)
-        .word(n).real(rate).real(beta1).real(beta2).real(epsilon)
-        .tensor(gradient, n).tensor(mean, n).tensor(square, n).tensor(weights, n).run();
+        .word(n)
+        .real(rate)
+        .real(beta1)
+        .real(beta2)
+        .real(epsilon)
+        .tensor(gradient, n)
+        .tensor(mean, n)
+        .tensor(square, n)
+        .tensor(weights, n)
+        .run();
   }
 
   /** C = A B + beta C. With a beta of 0, C is not read. */
@@ -106,7 +142,8 @@ public final class Kernels {
 
   private static DataType real(Object operation, Tensor tensor) {
     if (tensor.type() != DataType.FLOAT32 && tensor.type() != DataType.FLOAT64) {
-      throw new IllegalArgumentException("Cannot " + operation + " " + tensor + ": it needs FLOAT32 or FLOAT64");
+      throw new IllegalArgumentException(
+          "Cannot " + operation + " " + tensor + ": it needs FLOAT32 or FLOAT64");
     }
     return tensor.type();
   }

@@ -5,8 +5,12 @@ import java.time.Duration;
 /** The longest that something may be waited for, and the setting that says so. */
 public record Limit(Duration duration, String setting) {
   public String expired(String waitingFor) {
-    return "timed out after " + format(duration) + " waiting for " + waitingFor
-        + ". If it only needs longer, raise " + setting;
+    return "timed out after "
+        + format(duration)
+        + " waiting for "
+        + waitingFor
+        + ". If it only needs longer, raise "
+        + setting;
   }
 
   public static String format(Duration duration) {

@@ -21,7 +21,8 @@ final class Operands {
   long add(Tensor tensor, DataType type, long count) {
     TensorView view = tensors.own(tensor);
     if (view.type() != type || view.count() != count) {
-      throw new IllegalArgumentException("Cannot " + operation + " with " + view + " where it needs " + count + " x " + type);
+      throw new IllegalArgumentException(
+          "Cannot " + operation + " with " + view + " where it needs " + count + " x " + type);
     }
     views.add(view);
     return view.start();

@@ -7,7 +7,8 @@ package io.gradring.core;
 public record Product(int m, int n, int k, boolean transposedA, boolean transposedB) {
   public Product {
     if (m < 1 || n < 1 || k < 1) {
-      throw new IllegalArgumentException("Cannot multiply " + m + " x " + k + " by " + k + " x " + n);
+      throw new IllegalArgumentException(
+          "Cannot multiply " + m + " x " + k + " by " + k + " x " + n);
     }
   }
 

@@ -32,10 +32,16 @@ public final class RecordSerializer extends Serializer<Record> {
 
   @Override
   public Record read(Kryo kryo, Input input, Class<Record> type) {
-    Class<?>[] types = Arrays.stream(type.getRecordComponents()).map(RecordComponent::getType).toArray(Class<?>[]::new);
+    Class<?>[] types =
+        Arrays.stream(type.getRecordComponents())
+            .map(RecordComponent::getType)
+            .toArray(Class<?>[]::new);
     Object[] values = new Object[types.length];
     for (int i = 0; i < types.length; i++) {
-      values[i] = isExact(types[i]) ? kryo.readObjectOrNull(input, types[i]) : kryo.readClassAndObject(input);
+      values[i] =
+          isExact(types[i])
+              ? kryo.readObjectOrNull(input, types[i])
+              : kryo.readClassAndObject(input);
     }
     try {
       Constructor<Record> constructor = type.getDeclaredConstructor(types);
@@ -48,6 +54,8 @@ public final class RecordSerializer extends Serializer<Record> {
 
   /** Whether a value can only be of this very class, which then need not be written. */
   private static boolean isExact(Class<?> type) {
-    return type.isArray() ? isExact(type.getComponentType()) : Modifier.isFinal(type.getModifiers());
+    return type.isArray()
+        ? isExact(type.getComponentType())
+        : Modifier.isFinal(type.getModifiers());
   }
 }

@@ -16,7 +16,7 @@ public final class Records {
 
   public static <V extends Record> V decode(byte[] bytes, Class<V> type) {
     // Kryo writes to its buffer while it reads a string.
- return kryo().readObject(new Input(bytes.clone()), type);
+    return kryo().readObject(new Input(bytes.clone()), type);
   }
 
   private static Kryo kryo() {

@@ -8,6 +8,8 @@ public interface Rendezvous {
   List<byte[]> exchange(byte[] mine);
 
   default <V extends Record> List<V> exchange(V mine, Class<V> type) {
-    return exchange(Records.encode(mine)).stream().map(bytes -> Records.decode(bytes, type)).toList();
+    return exchange(Records.encode(mine)).stream()
+        .map(bytes -> Records.decode(bytes, type))
+        .toList();
   }
 }

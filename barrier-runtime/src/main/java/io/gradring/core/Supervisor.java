@@ -1,6 +1,7 @@
 package io.gradring.core;
 
 import java.util.Map;
+
 /** Whoever watches over a rank. Any of the rank's threads may call it, and it does not block. */
 public interface Supervisor {
   boolean isCancelled();
@@ -10,8 +11,8 @@ public interface Supervisor {
 
   void report(Progress progress);
 
-/** The driver's Hadoop settings. This one waits, up to the start's limit. */
- Map<String, String> fileSystemSettings();
+  /** The driver's Hadoop settings. This one waits, up to the start's limit. */
+  Map<String, String> fileSystemSettings();
 
   /** Gives the rank's first failure, as it happens. */
   void failed(RankFailure failure);

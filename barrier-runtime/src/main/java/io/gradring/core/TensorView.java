@@ -17,7 +17,13 @@ final class TensorView implements Tensor {
   private final long count;
   private volatile boolean closed;
 
-  TensorView(Tensors owner, Allocation allocation, @Nullable TensorView parent, long address, DataType type, long count) {
+  TensorView(
+      Tensors owner,
+      Allocation allocation,
+      @Nullable TensorView parent,
+      long address,
+      DataType type,
+      long count) {
     this.owner = owner;
     this.allocation = allocation;
     this.parent = parent;
@@ -47,7 +53,8 @@ final class TensorView implements Tensor {
   @Override
   public Tensor slice(long offset, long length) {
     if (offset < 0 || length < 0 || length > count - offset) {
-      throw new IllegalArgumentException("Cannot slice " + length + " elements at " + offset + " from " + this);
+      throw new IllegalArgumentException(
+          "Cannot slice " + length + " elements at " + offset + " from " + this);
     }
     return new TensorView(owner, allocation, this, address() + offset * type.bytes(), type, length);
   }
@@ -116,11 +123,21 @@ final class TensorView implements Tensor {
 
   /** Copies the bytes from {@code offset} on, as they are stored. */
   void readBytes(long offset, byte[] bytes) {
-    held("copyTo", () -> owner.device().read(address + offset, DataType.UINT8, bytes, DataType.UINT8, bytes.length));
+    held(
+        "copyTo",
+        () ->
+            owner
+                .device()
+                .read(address + offset, DataType.UINT8, bytes, DataType.UINT8, bytes.length));
   }
 
   void writeBytes(long offset, byte[] bytes) {
-    held("copyFrom", () -> owner.device().write(bytes, DataType.UINT8, address + offset, DataType.UINT8, bytes.length));
+    held(
+        "copyFrom",
+        () ->
+            owner
+                .device()
+                .write(bytes, DataType.UINT8, address + offset, DataType.UINT8, bytes.length));
   }
 
   boolean belongsTo(Tensors tensors) {
@@ -149,7 +166,11 @@ final class TensorView implements Tensor {
 
   private IllegalStateException closedError() {
     return new IllegalStateException(
-        "Cannot use " + this + " on rank " + owner.health().rank() + ": it was closed, or its worker has returned");
+        "Cannot use "
+            + this
+            + " on rank "
+            + owner.health().rank()
+            + ": it was closed, or its worker has returned");
   }
 
   private void write(Object array, DataType arrayType) {
@@ -164,12 +185,21 @@ final class TensorView implements Tensor {
     int length = Array.getLength(Objects.requireNonNull(array, "values"));
     if (length != count) {
       throw new IllegalArgumentException(
-          "Cannot " + operation + " an array of " + length + " with " + this + "; slice the tensor to the array's length");
+          "Cannot "
+              + operation
+              + " an array of "
+              + length
+              + " with "
+              + this
+              + "; slice the tensor to the array's length");
     }
     held(operation, copy);
-}
+  }
 
- private void held(String operation, Runnable copy) { retain(); try { copy.run();
+  private void held(String operation, Runnable copy) {
+    retain();
+    try {
+      copy.run();
     } catch (BridgeException | RankFailure e) {
       throw owner.health().fail(operation, e);
     } finally {

@@ -44,7 +44,20 @@ final class Tensors {
     } catch (BridgeException e) {
       leave();
       throw new GradringException(
-          "Rank " + health.rank() + " cannot allocate a tensor of " + count + " x " + type + " (" + bytes + " bytes): " + e.getMessage(), e);
+          "Rank "
+              + health.rank()
+              + " cannot allocate a tensor of "
+              + count
+              + " x "
+              + type
+              + " ("
+              + bytes
+              + " bytes): "
+              + e.getMessage(),
+          e);
+    } catch (RankFailure e) {
+      leave();
+      throw health.fail("tensor", e);
     }
     Allocation[] self = new Allocation[1];
     self[0] = new Allocation(() -> free(self[0], address));
@@ -56,10 +69,18 @@ final class Tensors {
     long bytes = checkedBytes(type, count);
     enter();
     try {
-      if (bytes > 0 && (address <= 0 || address % type.bytes() != 0 || !device.accepts(address, bytes))) {
+      if (bytes > 0
+          && (address <= 0 || address % type.bytes() != 0 || !device.accepts(address, bytes))) {
         throw new IllegalArgumentException(
-            "Cannot wrap " + count + " x " + type + " at 0x" + Long.toHexString(address)
-                + ": that is not memory of the " + device.backend() + " backend, aligned to an element");
+            "Cannot wrap "
+                + count
+                + " x "
+                + type
+                + " at 0x"
+                + Long.toHexString(address)
+                + ": that is not memory of the "
+                + device.backend()
+                + " backend, aligned to an element");
       }
       // A slice, so that closing it leaves the other wrapped memory open.
       return new TensorView(this, lifetime, null, address, type, count).slice(0, count);
@@ -74,7 +95,11 @@ final class Tensors {
       return view;
     }
     throw new IllegalArgumentException(
-        "Cannot use " + tensor + " on rank " + health.rank() + ": it is not from this rank's tensor() or wrap()");
+        "Cannot use "
+            + tensor
+            + " on rank "
+            + health.rank()
+            + ": it is not from this rank's tensor() or wrap()");
   }
 
   /** Keeps the backend open until {@link #leave}. */
@@ -89,7 +114,8 @@ final class Tensors {
   }
 
   IllegalStateException closedError() {
-    return new IllegalStateException("Cannot use the communicator of rank " + health.rank() + ": its worker has returned");
+    return new IllegalStateException(
+        "Cannot use the communicator of rank " + health.rank() + ": its worker has returned");
   }
 
   void leave() {

@@ -5,8 +5,8 @@ import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
 
 /**
- * The pause in every polling loop. It spins, then yields, then parks, and throws at the deadline, on
- * the rank's failure and on a task kill. One thread uses it at a time.
+ * The pause in every polling loop. It spins, then yields, then parks, and throws at the deadline,
+ * on the rank's failure and on a task kill. One thread uses it at a time.
  */
 public final class Waiter {
   /** What is being waited for. Only a slow wait asks. */
@@ -70,6 +70,7 @@ public final class Waiter {
     }
   }
 
+  @SuppressWarnings("ThreadPriorityCheck") // Only speed depends on the yield.
   private void giveWay(Subject subject) {
     long now = System.nanoTime();
     if (!timing) {

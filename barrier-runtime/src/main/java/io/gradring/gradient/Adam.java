@@ -35,6 +35,14 @@ public final class Adam {
     // StrictMath: every rank must get the same bits, whatever its CPU.
     double meanBias = 1 - StrictMath.pow(BETA1, (double) number);
     double rootSquareBias = Math.sqrt(1 - StrictMath.pow(BETA2, (double) number));
-    kernels.adam(rate * rootSquareBias / meanBias, BETA1, BETA2, EPSILON * rootSquareBias, gradient, mean, square, weights);
+    kernels.adam(
+        rate * rootSquareBias / meanBias,
+        BETA1,
+        BETA2,
+        EPSILON * rootSquareBias,
+        gradient,
+        mean,
+        square,
+        weights);
   }
 }

@@ -1,6 +1,5 @@
 package io.gradring.gradient;
 
-import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -14,8 +13,9 @@ import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
 
 /**
- * The names in a folder of checkpoints. The tag keeps two attempts at one step apart, and the shared
- * file, written last, commits a checkpoint: no folder is ever renamed, which object stores do slowly.
+ * The names in a folder of checkpoints. The tag keeps two attempts at one step apart, and the
+ * shared file, written last, commits a checkpoint: no folder is ever renamed, which object stores
+ * do slowly.
  *
  * <pre>
  *   step-000000000470-1f3a9c0e/rank-00000.safetensors, ...

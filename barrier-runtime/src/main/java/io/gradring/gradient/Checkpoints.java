@@ -76,14 +76,18 @@ public final class Checkpoints {
   public static Checkpoints in(Communicator communicator, String folder) {
     Path root = new Path(folder);
     if (!root.isAbsolute()) {
-      throw new IllegalArgumentException("Cannot keep checkpoints in '" + folder + "': executors have working folders of their own, so the path must be absolute");
+      throw new IllegalArgumentException(
+          "Cannot keep checkpoints in '"
+              + folder
+              + "': executors have working folders of their own, so the path must be absolute");
     }
     Configuration hadoop = new Configuration();
     Internals.supervisor(communicator).fileSystemSettings().forEach(hadoop::set);
     try {
       return new Checkpoints(communicator, new CheckpointFolder(root.getFileSystem(hadoop), root));
     } catch (IOException e) {
-      throw new GradringException("Rank " + communicator.rank() + " cannot reach " + folder + ": " + e, e);
+      throw new GradringException(
+          "Rank " + communicator.rank() + " cannot reach " + folder + ": " + e, e);
     }
   }
 
@@ -100,8 +104,8 @@ public final class Checkpoints {
   }
 
   /**
-   * Declares a tensor of which each rank has its own. With more workers than saved it, the new ranks'
-   * are left as they are; with fewer, those of the ranks that are gone are not read.
+   * Declares a tensor of which each rank has its own. With more workers than saved it, the new
+   * ranks' are left as they are; with fewer, those of the ranks that are gone are not read.
    */
   public Checkpoints perRank(String name, Tensor tensor) {
     declare(perRank, name, Internals.own(communicator, tensor));
@@ -123,8 +127,12 @@ public final class Checkpoints {
         Entry entry = fromRankZero(next < candidates.size() ? candidates.get(next) : null);
         if (entry == null) {
           if (next > 0) {
-            List<String> seen = communicator.allGatherObject(String.join(". ", damage)).stream().filter(text -> !text.isEmpty()).toList();
-            throw new IOException("none is whole. " + String.join(". ", seen) + ". Move them away to start afresh");
+            List<String> seen =
+                communicator.allGatherObject(String.join(". ", damage)).stream()
+                    .filter(text -> !text.isEmpty())
+                    .toList();
+            throw new IOException(
+                "none is whole. " + String.join(". ", seen) + ". Move them away to start afresh");
           }
           return Optional.empty();
         }
@@ -142,26 +150,49 @@ public final class Checkpoints {
   /** Writes a checkpoint, which is whole on return. This is a collective call. */
   public void save(long step) {
     if (!restored) {
-      throw new IllegalStateException("Cannot save before restore(), which checks that " + folder.root() + " holds no other model's checkpoints");
+      throw new IllegalStateException(
+          "Cannot save before restore(), which checks that "
+              + folder.root()
+              + " holds no other model's checkpoints");
     }
     if (step <= lastStep || step > MAX_STEP) {
-      throw new IllegalArgumentException("Cannot save step " + step + ": steps must grow from " + (lastStep + 1) + " to at most " + MAX_STEP);
+      throw new IllegalArgumentException(
+          "Cannot save step "
+              + step
+              + ": steps must grow from "
+              + (lastStep + 1)
+              + " to at most "
+              + MAX_STEP);
     }
     try {
-      Entry entry = Objects.requireNonNull(fromRankZero(communicator.rank() == 0 ? create(step) : null));
+      Entry entry =
+          Objects.requireNonNull(fromRankZero(communicator.rank() == 0 ? create(step) : null));
       if (entry.step() != step) {
         throw new IOException("it saves step " + step + " while rank 0 saves step " + entry.step());
       }
       if (!folder.files().exists(folder.folder(entry))) {
-        throw new IOException("it does not see the folder that rank 0 made. Use a file system that all executors share, such as HDFS or S3");
+        throw new IOException(
+            "it does not see the folder that rank 0 made. Use a file system that all executors"
+                + " share, such as HDFS or S3");
       }
       if (!perRank.isEmpty()) {
-        SafetensorsFile.write(folder.files(), folder.rankFile(entry, communicator.rank()), Map.of(VERSION_KEY, VERSION), perRank);
+        SafetensorsFile.write(
+            folder.files(),
+            folder.rankFile(entry, communicator.rank()),
+            Map.of(VERSION_KEY, VERSION),
+            perRank);
       }
       communicator.barrier();
       if (communicator.rank() == 0) {
         Map<String, String> metadata = new TreeMap<>(declared);
-        metadata.putAll(Map.of(VERSION_KEY, VERSION, STEP_KEY, Long.toString(step), WORKERS_KEY, Integer.toString(communicator.size())));
+        metadata.putAll(
+            Map.of(
+                VERSION_KEY,
+                VERSION,
+                STEP_KEY,
+                Long.toString(step),
+                WORKERS_KEY,
+                Integer.toString(communicator.size())));
         SafetensorsFile.write(folder.files(), folder.sharedFile(entry), metadata, shared);
         folder.deleteBefore(lastStep);
       }
@@ -180,11 +211,13 @@ public final class Checkpoints {
 
   /** Changes no tensor unless every rank's files are whole. */
   private Optional<Restored> restore(Entry entry, List<String> damage) throws IOException {
-    SafetensorsFile common = communicator.rank() == 0 ? openWhole(folder.sharedFile(entry), damage) : null;
+    SafetensorsFile common =
+        communicator.rank() == 0 ? openWhole(folder.sharedFile(entry), damage) : null;
     int[] workers = {common == null ? 0 : checkedWorkers(common, entry)};
     communicator.broadcast(workers, 0);
     boolean hasOwn = !perRank.isEmpty() && communicator.rank() < workers[0];
-    SafetensorsFile own = hasOwn ? openWhole(folder.rankFile(entry, communicator.rank()), damage) : null;
+    SafetensorsFile own =
+        hasOwn ? openWhole(folder.rankFile(entry, communicator.rank()), damage) : null;
     int[] whole = {workers[0] > 0 && (!hasOwn || own != null) ? 1 : 0};
     communicator.allReduce(whole, Op.MIN);
     if (whole[0] == 0) {
@@ -197,7 +230,12 @@ public final class Checkpoints {
     if (common != null) {
       common.load(shared);
       if (workers[0] != communicator.size() && !perRank.isEmpty()) {
-        LOG.warn("{} is of {} workers, not {}: only the ranks in both get their own {}", folder.folder(entry), workers[0], communicator.size(), perRank.keySet());
+        LOG.warn(
+            "{} is of {} workers, not {}: only the ranks in both get their own {}",
+            folder.folder(entry),
+            workers[0],
+            communicator.size(),
+            perRank.keySet());
       }
     }
     shared.values().forEach(tensor -> communicator.broadcast(tensor, 0));
@@ -218,7 +256,13 @@ public final class Checkpoints {
     Map<String, String> stored = file.metadata();
     String version = stored.remove(VERSION_KEY);
     if (!VERSION.equals(version)) {
-      throw new IOException(folder.sharedFile(entry) + " has format version " + version + ", and this Gradring reads " + VERSION + ". Upgrade Gradring");
+      throw new IOException(
+          folder.sharedFile(entry)
+              + " has format version "
+              + version
+              + ", and this Gradring reads "
+              + VERSION
+              + ". Upgrade Gradring");
     }
     int workers = Integer.parseInt(stored.remove(WORKERS_KEY));
     Map<String, String> expected = new TreeMap<>(declared);
@@ -229,15 +273,28 @@ public final class Checkpoints {
     return workers;
   }
 
-  private void refuseDifferences(Entry entry, Map<String, String> stored, Map<String, String> expected) throws IOException {
+  private void refuseDifferences(
+      Entry entry, Map<String, String> stored, Map<String, String> expected) throws IOException {
     TreeSet<String> names = new TreeSet<>(stored.keySet());
     names.addAll(expected.keySet());
-    List<String> differences = names.stream()
-        .filter(name -> !Objects.equals(stored.get(name), expected.get(name)))
-        .map(name -> name.replace(DESCRIPTION, "") + " is " + stored.getOrDefault(name, "absent") + " there but " + expected.getOrDefault(name, "absent") + " here")
-        .toList();
+    List<String> differences =
+        names.stream()
+            .filter(name -> !Objects.equals(stored.get(name), expected.get(name)))
+            .map(
+                name ->
+                    name.replace(DESCRIPTION, "")
+                        + " is "
+                        + stored.getOrDefault(name, "absent")
+                        + " there but "
+                        + expected.getOrDefault(name, "absent")
+                        + " here")
+            .toList();
     if (!differences.isEmpty()) {
-      throw new IOException(folder.folder(entry).getName() + " is of another model or other settings: " + String.join("; ", differences) + ". Use the same settings, or another folder");
+      throw new IOException(
+          folder.folder(entry).getName()
+              + " is of another model or other settings: "
+              + String.join("; ", differences)
+              + ". Use the same settings, or another folder");
     }
   }
 
@@ -251,13 +308,26 @@ public final class Checkpoints {
     if (restored) {
       throw new IllegalStateException("Cannot declare " + name + " after restore()");
     }
-    if (name.startsWith("__") || kind.putIfAbsent(name, Objects.requireNonNull(value, name)) != null) {
-      throw new IllegalArgumentException("Cannot declare " + name + ": it is declared already, or begins with __ as the format's own names do");
+    if (name.startsWith("__")
+        || kind.putIfAbsent(name, Objects.requireNonNull(value, name)) != null) {
+      throw new IllegalArgumentException(
+          "Cannot declare "
+              + name
+              + ": it is declared already, or begins with __ as the format's own names do");
     }
   }
 
   private GradringException failure(String action, IOException cause) {
-    return new GradringException("Rank " + communicator.rank() + " cannot " + action + " " + folder.root() + ": " + cause.getMessage(), cause);
+    return new GradringException(
+        "Rank "
+            + communicator.rank()
+            + " cannot "
+            + action
+            + " "
+            + folder.root()
+            + ": "
+            + cause.getMessage(),
+        cause);
   }
 
   private static Map<String, String> shapes(Map<String, Tensor> tensors) {

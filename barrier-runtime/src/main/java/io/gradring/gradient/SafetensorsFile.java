@@ -26,8 +26,8 @@ import org.apache.hadoop.fs.Path;
 import org.apache.hadoop.fs.StreamCapabilities;
 
 /**
- * A safetensors file whose last tensor, {@value #CHECKSUM}, is the CRC-32C of every byte before it. That
- * is checked before anything is parsed, and every format version must keep it so.
+ * A safetensors file whose last tensor, {@value #CHECKSUM}, is the CRC-32C of every byte before it.
+ * That is checked before anything is parsed, and every format version must keep it so.
  */
 final class SafetensorsFile {
   static final String CHECKSUM = "__checksum__";
@@ -59,7 +59,9 @@ final class SafetensorsFile {
   }
 
   /** The file appears under its name only when it is whole. */
-  static void write(FileSystem files, Path path, Map<String, String> metadata, Map<String, Tensor> tensors) throws IOException {
+  static void write(
+      FileSystem files, Path path, Map<String, String> metadata, Map<String, Tensor> tensors)
+      throws IOException {
     byte[] header = header(metadata, tensors);
     Path partial = path.suffix(".partial");
     try (FSDataOutputStream file = files.create(partial, false)) {
@@ -96,7 +98,8 @@ final class SafetensorsFile {
       if (headerBytes < 2 || headerBytes > Math.min(MAX_HEADER_BYTES, checked - Long.BYTES)) {
         throw new Damaged(path, "it declares a header of " + headerBytes + " bytes");
       }
-      return new SafetensorsFile(files, path, JSON.readTree(in.readNBytes((int) headerBytes)), Long.BYTES + headerBytes);
+      return new SafetensorsFile(
+          files, path, JSON.readTree(in.readNBytes((int) headerBytes)), Long.BYTES + headerBytes);
     } catch (FileNotFoundException e) {
       throw new Damaged(path, "it is missing");
     } catch (EOFException | ChecksumException e) {
@@ -111,7 +114,10 @@ final class SafetensorsFile {
 
   Map<String, String> metadata() {
     Map<String, String> values = new TreeMap<>();
-    header.path(METADATA).properties().forEach(entry -> values.put(entry.getKey(), entry.getValue().asText()));
+    header
+        .path(METADATA)
+        .properties()
+        .forEach(entry -> values.put(entry.getKey(), entry.getValue().asText()));
     return values;
   }
 
@@ -132,29 +138,45 @@ final class SafetensorsFile {
   /** Each tensor's shape, as {@link #shapeOf} gives it. */
   Map<String, String> shapes() {
     Map<String, String> shapes = new TreeMap<>();
-    header.properties().forEach(entry -> shapes.put(entry.getKey(), entry.getValue().path("dtype").asText() + entry.getValue().path("shape")));
+    header
+        .properties()
+        .forEach(
+            entry ->
+                shapes.put(
+                    entry.getKey(),
+                    entry.getValue().path("dtype").asText() + entry.getValue().path("shape")));
     shapes.remove(METADATA);
     shapes.remove(CHECKSUM);
     return shapes;
   }
 
-  private static byte[] header(Map<String, String> metadata, Map<String, Tensor> tensors) throws IOException {
+  private static byte[] header(Map<String, String> metadata, Map<String, Tensor> tensors)
+      throws IOException {
     ObjectNode header = JSON.createObjectNode().set(METADATA, JSON.valueToTree(metadata));
     long offset = 0;
     for (Map.Entry<String, Tensor> entry : tensors.entrySet()) {
-      offset = declare(header, entry.getKey(), entry.getValue().type(), entry.getValue().count(), offset);
+      offset =
+          declare(
+              header, entry.getKey(), entry.getValue().type(), entry.getValue().count(), offset);
     }
     declare(header, CHECKSUM, DataType.UINT8, Long.BYTES, offset);
     String text = JSON.writeValueAsString(header);
     // Padded so that the data begins on a word.
-    byte[] bytes = (text + " ".repeat(-text.getBytes(StandardCharsets.UTF_8).length & 7)).getBytes(StandardCharsets.UTF_8);
+    byte[] bytes =
+        (text + " ".repeat(-text.getBytes(StandardCharsets.UTF_8).length & 7))
+            .getBytes(StandardCharsets.UTF_8);
     if (bytes.length > MAX_HEADER_BYTES) {
-      throw new IOException("the names and descriptions take " + bytes.length + " bytes, past the limit of " + MAX_HEADER_BYTES);
+      throw new IOException(
+          "the names and descriptions take "
+              + bytes.length
+              + " bytes, past the limit of "
+              + MAX_HEADER_BYTES);
     }
     return bytes;
   }
 
-  private static long declare(ObjectNode header, String name, DataType type, long count, long offset) {
+  private static long declare(
+      ObjectNode header, String name, DataType type, long count, long offset) {
     long end = offset + count * type.bytes();
     ObjectNode entry = header.putObject(name).put("dtype", dtype(type));
     entry.putArray("shape").add(count);

@@ -26,7 +26,12 @@ final class Doubling {
       peers.exchange(partner, values, bytes, partner, incoming, bytes);
       // Both fold in the same order, so that zeros and NaNs keep the same bits.
       boolean lower = rank < partner;
-      workshop.fold.source(lower ? values : incoming).source(lower ? incoming : values).target(values).run(bytes);
+      workshop
+          .fold
+          .source(lower ? values : incoming)
+          .source(lower ? incoming : values)
+          .target(values)
+          .run(bytes);
     }
     if (hasGuest) {
       peers.exchange(rank + active, values, bytes, rank, 0, 0);

@@ -7,8 +7,8 @@ import io.gradring.bridge.RawMemory;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Reduces several sources, in the order given, into several targets in one pass over memory. Name the
- * sources, then the targets, then run it.
+ * Reduces several sources, in the order given, into several targets in one pass over memory. Name
+ * the sources, then the targets, then run it.
  */
 final class Fold implements AutoCloseable {
   private final Loops loops;
@@ -58,7 +58,15 @@ final class Fold implements AutoCloseable {
   }
 
   void run(long bytes) {
-    loops.fold(type, op, table.address(), sources, targets, bytes >> Integer.numberOfTrailingZeros(type.bytes()), divisor, array);
+    loops.fold(
+        type,
+        op,
+        table.address(),
+        sources,
+        targets,
+        bytes >> Integer.numberOfTrailingZeros(type.bytes()),
+        divisor,
+        array);
     array = null;
     sources = 0;
     targets = 0;

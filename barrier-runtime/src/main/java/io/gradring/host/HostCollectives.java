@@ -52,8 +52,15 @@ final class HostCollectives implements Collectives {
   }
 
   @Override
-  public void sendReceive(@Nullable Call sending, long send, @Nullable Call receiving, long receive) {
-    group.transfer(sending, send, sending == null ? 0 : sending.bytes(), receiving, receive, receiving == null ? 0 : receiving.bytes());
+  public void sendReceive(
+      @Nullable Call sending, long send, @Nullable Call receiving, long receive) {
+    group.transfer(
+        sending,
+        send,
+        sending == null ? 0 : sending.bytes(),
+        receiving,
+        receive,
+        receiving == null ? 0 : receiving.bytes());
   }
 
   @Override

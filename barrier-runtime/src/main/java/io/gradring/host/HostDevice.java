@@ -21,7 +21,8 @@ import org.jspecify.annotations.Nullable;
 /** Host memory, shared with the host's other ranks where that pays, and the CPU's arithmetic. */
 final class HostDevice implements Device, AutoCloseable {
   /** The container's, if there is one. Linux lends more than this, and kills whoever uses it. */
-  private static final long MACHINE_BYTES = ManagementFactory.getPlatformMXBean(OperatingSystemMXBean.class).getTotalMemorySize();
+  private static final long MACHINE_BYTES =
+      ManagementFactory.getPlatformMXBean(OperatingSystemMXBean.class).getTotalMemorySize();
 
   /** Collectives copy anything shorter anyway. */
   private static final long SHORTEST_SHARED = 256;
@@ -57,9 +58,16 @@ final class HostDevice implements Device, AutoCloseable {
   public synchronized long allocate(long bytes) {
     if (bytes > MACHINE_BYTES - allBytes) {
       throw new BridgeException(
-          "out of host memory: its tensors hold " + allBytes + " bytes, and the machine has " + MACHINE_BYTES + ". Use more workers, or raise spark.executor.memoryOverhead");
+          "out of host memory: its tensors hold "
+              + allBytes
+              + " bytes, and the machine has "
+              + MACHINE_BYTES
+              + ". Use more workers, or raise spark.executor.memoryOverhead");
     }
-    long address = arena != null && bytes >= SHORTEST_SHARED && bytes <= sharedLimit - sharedBytes ? arena.allocate(bytes) : 0;
+    long address =
+        arena != null && bytes >= SHORTEST_SHARED && bytes <= sharedLimit - sharedBytes
+            ? arena.allocate(bytes)
+            : 0;
     NativeBuffer buffer = address == 0 ? new NativeBuffer(bytes) : null;
     address = buffer == null ? address : buffer.address();
     blocks.put(address, new Block(bytes, buffer));
@@ -111,7 +119,8 @@ final class HostDevice implements Device, AutoCloseable {
   @Override
   public void multiply(Product shape, DataType type, long a, long b, double beta, long c) {
     synchronized (workspace) {
-      loops.multiply(shape, type, a, b, beta, c, workspace.atLeast(NativeLoops.GEMM_WORKSPACE_BYTES));
+      loops.multiply(
+          shape, type, a, b, beta, c, workspace.atLeast(NativeLoops.GEMM_WORKSPACE_BYTES));
     }
   }
 

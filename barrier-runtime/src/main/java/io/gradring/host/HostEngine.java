@@ -41,7 +41,10 @@ public final class HostEngine implements Engine {
 
   @Override
   public String describe() {
-    return mesh.describe() + ", " + loops + NativeLibrary.problem().map(why -> " (no native bridge: " + why + ")").orElse("");
+    return mesh.describe()
+        + ", "
+        + loops
+        + NativeLibrary.problem().map(why -> " (no native bridge: " + why + ")").orElse("");
   }
 
   @Override

@@ -35,7 +35,10 @@ final class JavaKernels {
     long columns = words[1];
     int index = RawMemory.getInt(null, words[4] + row * Integer.BYTES);
     for (long c = 0; c < columns; c++) {
-      set(5, row * columns + c, index < 0 || index >= words[3] ? Double.NaN : get(2, index * columns + c));
+      set(
+          5,
+          row * columns + c,
+          index < 0 || index >= words[3] ? Double.NaN : get(2, index * columns + c));
     }
   }
 
@@ -61,7 +64,10 @@ final class JavaKernels {
       sum += Math.exp(logit - logits[best]);
     }
     for (int c = 0; c < logits.length; c++) {
-      set(5, first + c, real(4) * (Math.exp(logits[c] - logits[best]) / sum - (c == label ? 1 : 0)));
+      set(
+          5,
+          first + c,
+          real(4) * (Math.exp(logits[c] - logits[best]) / sum - (c == label ? 1 : 0)));
     }
     addToTotal(6, 0, Math.log(sum) + logits[best] - atLabel);
     addToTotal(6, 1, best == label ? 1 : 0);

@@ -1,6 +1,5 @@
 package io.gradring.host;
 
-import java.util.Objects;
 import io.gradring.DataType;
 import io.gradring.Op;
 import io.gradring.bridge.RawMemory;
@@ -8,18 +7,28 @@ import io.gradring.core.Elements;
 import io.gradring.core.Kernel;
 import io.gradring.core.Product;
 import java.util.Arrays;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** Plain loops, for a jar without the native bridge. Folds give the same bits as the bridge's. */
 final class JavaLoops implements Loops {
   @Override
-  public void fold(DataType type, Op op, long operands, int sources, int targets, long count, int divisor, @Nullable Object array) {
+  public void fold(
+      DataType type,
+      Op op,
+      long operands,
+      int sources,
+      int targets,
+      long count,
+      int divisor,
+      @Nullable Object array) {
     Object[] arrays = new Object[sources + targets];
     long[] starts = new long[sources + targets];
     for (int k = 0; k < starts.length; k++) {
       long operand = RawMemory.getLong(operands + (long) k * Long.BYTES);
       arrays[k] = operand < 0 ? array : null;
-      starts[k] = operand < 0 ? RawMemory.firstElement(Objects.requireNonNull(array)) + ~operand : operand;
+      starts[k] =
+          operand < 0 ? RawMemory.firstElement(Objects.requireNonNull(array)) + ~operand : operand;
     }
     for (long at = 0; at < count * type.bytes(); at += type.bytes()) {
       if (Elements.isInteger(type)) {
@@ -36,20 +45,35 @@ final class JavaLoops implements Loops {
   }
 
   @Override
-  public void multiply(Product shape, DataType type, long a, long b, double beta, long c, long workspace) {
+  public void multiply(
+      Product shape, DataType type, long a, long b, double beta, long c, long workspace) {
     double[] right = new double[Math.multiplyExact(shape.k(), shape.n())];
-    Arrays.setAll(right, at -> get(b, type, shape.transposedB() ? at % shape.n() * (long) shape.k() + at / shape.n() : at));
+    Arrays.setAll(
+        right,
+        at ->
+            get(
+                b,
+                type,
+                shape.transposedB() ? at % shape.n() * (long) shape.k() + at / shape.n() : at));
     double[] row = new double[shape.n()];
     for (long i = 0; i < shape.m(); i++) {
       long first = i * shape.n();
       Arrays.setAll(row, j -> beta == 0 ? 0 : beta * get(c, type, first + j));
       for (int p = 0; p < shape.k(); p++) {
-        double left = get(a, type, shape.transposedA() ? p * (long) shape.m() + i : i * shape.k() + p);
+        double left =
+            get(a, type, shape.transposedA() ? p * (long) shape.m() + i : i * shape.k() + p);
         for (int j = 0, from = p * row.length; j < row.length; j++) {
           row[j] += left * right[from + j];
         }
       }
-      Elements.convert(row, RawMemory.firstElement(row), DataType.FLOAT64, null, c + first * type.bytes(), type, row.length);
+      Elements.convert(
+          row,
+          RawMemory.firstElement(row),
+          DataType.FLOAT64,
+          null,
+          c + first * type.bytes(),
+          type,
+          row.length);
     }
   }
 
@@ -62,16 +86,18 @@ final class JavaLoops implements Loops {
     return Elements.get(null, matrix + index * type.bytes(), type);
   }
 
-  private static void foldInteger(DataType type, Op op, Object[] arrays, long[] starts, int sources, long at, int divisor) {
+  private static void foldInteger(
+      DataType type, Op op, Object[] arrays, long[] starts, int sources, long at, int divisor) {
     long value = Elements.getInteger(arrays[0], starts[0] + at, type);
     for (int k = 1; k < sources; k++) {
       long next = Elements.getInteger(arrays[k], starts[k] + at, type);
-      value = switch (op) {
-        case MIN -> Math.min(value, next);
-        case MAX -> Math.max(value, next);
-        case PRODUCT -> value * next;
-        default -> value + next;
-      };
+      value =
+          switch (op) {
+            case MIN -> Math.min(value, next);
+            case MAX -> Math.max(value, next);
+            case PRODUCT -> value * next;
+            default -> value + next;
+          };
     }
     for (int k = sources; k < starts.length; k++) {
       Elements.putInteger(arrays[k], starts[k] + at, type, value);
@@ -82,17 +108,19 @@ final class JavaLoops implements Loops {
     }
   }
 
-  private static void foldReal(DataType type, Op op, Object[] arrays, long[] starts, int sources, long at, int divisor) {
+  private static void foldReal(
+      DataType type, Op op, Object[] arrays, long[] starts, int sources, long at, int divisor) {
     double share = op == Op.AVERAGE ? rounded(1.0 / divisor, type) : 1;
     double value = rounded(share * Elements.get(arrays[0], starts[0] + at, type), type);
     for (int k = 1; k < sources; k++) {
       double next = rounded(share * Elements.get(arrays[k], starts[k] + at, type), type);
-      value = switch (op) {
-        case MIN -> next < value || Double.isNaN(value) ? next : value;
-        case MAX -> next > value || Double.isNaN(value) ? next : value;
-        case PRODUCT -> rounded(value * next, type);
-        default -> rounded(value + next, type);
-      };
+      value =
+          switch (op) {
+            case MIN -> next < value || Double.isNaN(value) ? next : value;
+            case MAX -> next > value || Double.isNaN(value) ? next : value;
+            case PRODUCT -> rounded(value * next, type);
+            default -> rounded(value + next, type);
+          };
     }
     for (int k = sources; k < starts.length; k++) {
       Elements.put(arrays[k], starts[k] + at, type, value);

@@ -9,9 +9,15 @@ final class Layout {
   private final int[] domainOf;
 
   Layout(int[] labels) {
-    domains = Arrays.stream(labels).distinct()
-        .mapToObj(label -> IntStream.range(0, labels.length).filter(rank -> labels[rank] == label).toArray())
-        .toArray(int[][]::new);
+    domains =
+        Arrays.stream(labels)
+            .distinct()
+            .mapToObj(
+                label ->
+                    IntStream.range(0, labels.length)
+                        .filter(rank -> labels[rank] == label)
+                        .toArray())
+            .toArray(int[][]::new);
     domainOf = new int[labels.length];
     for (int domain = 0; domain < domains.length; domain++) {
       for (int rank : domains[domain]) {

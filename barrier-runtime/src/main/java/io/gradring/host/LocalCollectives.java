@@ -5,9 +5,9 @@ import io.gradring.transport.Board;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Collectives among ranks that share memory. Where every rank's data is in a shared tensor, each reads
- * the others' in place; otherwise it passes through the board in cache-sized pieces. Either way a
- * reduction folds all ranks' values at once, in rank order, so both give the same bits.
+ * Collectives among ranks that share memory. Where every rank's data is in a shared tensor, each
+ * reads the others' in place; otherwise it passes through the board in cache-sized pieces. Either
+ * way a reduction folds all ranks' values at once, in rank order, so both give the same bits.
  */
 final class LocalCollectives {
   /** Keeps each fold short: a plain Java loop holds up the garbage collector while it runs. */
@@ -75,18 +75,31 @@ final class LocalCollectives {
     if (isInPlace(array, whole, shares.total())) {
       for (int distance = 1; distance < size; distance++) {
         int peer = (rank + distance) % size;
-        RawMemory.copy(board.tensor(peer) + shares.start(peer), whole + shares.start(peer), shares.bytes(peer));
+        RawMemory.copy(
+            board.tensor(peer) + shares.start(peer),
+            whole + shares.start(peer),
+            shares.bytes(peer));
       }
       board.sync();
       return;
     }
     long window = Math.max(1, Math.min(board.capacity(), shares.largest()));
     for (long done = 0; done == 0 || done < shares.largest(); done += window) {
-      RawMemory.copy(array, whole + shares.start(rank) + done, null, board.draft(window), shares.bytes(rank, done, window));
+      RawMemory.copy(
+          array,
+          whole + shares.start(rank) + done,
+          null,
+          board.draft(window),
+          shares.bytes(rank, done, window));
       board.sync();
       for (int peer = 0; peer < size; peer++) {
         if (peer != rank) {
-          RawMemory.copy(null, board.posted(peer, window), array, whole + shares.start(peer) + done, shares.bytes(peer, done, window));
+          RawMemory.copy(
+              null,
+              board.posted(peer, window),
+              array,
+              whole + shares.start(peer) + done,
+              shares.bytes(peer, done, window));
         }
       }
     }
@@ -136,7 +149,8 @@ final class LocalCollectives {
       for (int peer = 0; peer < size && done > 0; peer++) {
         if (peer != rank) {
           long result = values + shares.start(peer) + done - cell;
-          RawMemory.copy(null, postedCell(peer, peer), array, result, shares.bytes(peer, done - cell, cell));
+          RawMemory.copy(
+              null, postedCell(peer, peer), array, result, shares.bytes(peer, done - cell, cell));
         }
       }
       long own = values + shares.start(rank) + done;
@@ -161,7 +175,12 @@ final class LocalCollectives {
   private void draftCells(@Nullable Object array, long whole, Shares shares, long done) {
     for (int peer = 0; peer < size; peer++) {
       if (peer != rank) {
-        RawMemory.copy(array, whole + shares.start(peer) + done, null, draftCell(peer), shares.bytes(peer, done, cell));
+        RawMemory.copy(
+            array,
+            whole + shares.start(peer) + done,
+            null,
+            draftCell(peer),
+            shares.bytes(peer, done, cell));
       }
     }
   }

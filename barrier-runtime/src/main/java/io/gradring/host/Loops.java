@@ -26,8 +26,18 @@ public interface Loops {
     return all.get(all.size() - 1);
   }
 
-  /** As {@link NativeLoops#fold}, where a negative operand is an offset into the array's elements. */
-  void fold(DataType type, Op op, long operands, int sources, int targets, long count, int divisor, @Nullable Object array);
+  /**
+   * As {@link NativeLoops#fold}, where a negative operand is an offset into the array's elements.
+   */
+  void fold(
+      DataType type,
+      Op op,
+      long operands,
+      int sources,
+      int targets,
+      long count,
+      int divisor,
+      @Nullable Object array);
 
   void launch(Kernel kernel, DataType type, long[] arguments);
 

@@ -93,7 +93,8 @@ final class ManyHosts implements Algorithms {
   @Override
   public void reduceScatter(Call call, long whole, long part) {
     fold.using(call.type(), call.op(), group.size());
-    Pairwise.reduceScatter(group, workshop, whole, shares.exactly(call.bytes(), group.size()), part);
+    Pairwise.reduceScatter(
+        group, workshop, whole, shares.exactly(call.bytes(), group.size()), part);
   }
 
   @Override
@@ -109,7 +110,8 @@ final class ManyHosts implements Algorithms {
       long widened = workshop.staging.atLeast(2 * call.bytes());
       Elements.convert(null, values, type, null, widened, DataType.FLOAT32, call.count());
       reduceByLevels(DataType.FLOAT32, call.op(), widened, 2 * call.bytes());
-      Elements.convert(null, widened, DataType.FLOAT32, null, values, type, keep ? call.count() : 0);
+      Elements.convert(
+          null, widened, DataType.FLOAT32, null, values, type, keep ? call.count() : 0);
       return;
     }
     for (long done = 0; done < call.bytes(); done += piece) {

@@ -8,23 +8,32 @@ final class Pairwise {
   private Pairwise() {}
 
   /**
-   * Reduces this rank's share of everyone's {@code whole} into {@code part}. It moves the same bytes
-   * as a ring, but changes no input, and folds all ranks' values at once, with a single rounding.
+   * Reduces this rank's share of everyone's {@code whole} into {@code part}. It moves the same
+   * bytes as a ring, but changes no input, and folds all ranks' values at once, with a single
+   * rounding.
    */
   static void reduceScatter(Peers peers, Workshop workshop, long whole, Shares shares, long part) {
     int rank = peers.rank();
     int size = peers.size();
-    long window = Math.min(shares.largest(), workshop.tuning.piece(size) / size & -Shares.CACHE_LINE);
+    long window =
+        Math.min(shares.largest(), workshop.tuning.piece(size) / size & -Shares.CACHE_LINE);
     long incoming = workshop.incoming.atLeast(window * size);
     for (long done = 0; done < shares.largest(); done += window) {
       long mine = shares.bytes(rank, done, window);
       for (int distance = 1; distance < size; distance++) {
         int to = (rank + distance) % size;
         int from = (rank + size - distance) % size;
-        peers.exchange(to, whole + shares.start(to) + done, shares.bytes(to, done, window), from, incoming + from * window, mine);
+        peers.exchange(
+            to,
+            whole + shares.start(to) + done,
+            shares.bytes(to, done, window),
+            from,
+            incoming + from * window,
+            mine);
       }
       for (int peer = 0; peer < size; peer++) {
-        workshop.fold.source(peer == rank ? whole + shares.start(rank) + done : incoming + peer * window);
+        workshop.fold.source(
+            peer == rank ? whole + shares.start(rank) + done : incoming + peer * window);
       }
       workshop.fold.target(part + done).run(mine);
     }
@@ -36,7 +45,8 @@ final class Pairwise {
     for (int distance = 1; distance < peers.size(); distance++) {
       int to = (rank + distance) % peers.size();
       int from = (rank + peers.size() - distance) % peers.size();
-      peers.exchange(to, send + to * partBytes, partBytes, from, receive + from * partBytes, partBytes);
+      peers.exchange(
+          to, send + to * partBytes, partBytes, from, receive + from * partBytes, partBytes);
     }
   }
 }

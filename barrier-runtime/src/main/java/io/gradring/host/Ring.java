@@ -23,7 +23,11 @@ final class Ring {
     this.size = peers.size();
     this.next = (peers.rank() + 1) % size;
     this.previous = (peers.rank() + size - 1) % size;
-    int count = IntStream.range(0, size).map(rank -> peers.lanes(rank, (rank + 1) % size)).min().orElseThrow();
+    int count =
+        IntStream.range(0, size)
+            .map(rank -> peers.lanes(rank, (rank + 1) % size))
+            .min()
+            .orElseThrow();
     this.lanes = IntStream.range(0, count).mapToObj(Lane::new).toArray(Lane[]::new);
   }
 
@@ -99,7 +103,14 @@ final class Ring {
       }
       long length = length(sendStep);
       long available = (sendStep > receiveStep ? ready : length) - sent;
-      long moved = available == 0 ? 0 : peers.send(next, index, address(sendStep) + sent, Math.min(available, workshop.tuning.segment()));
+      long moved =
+          available == 0
+              ? 0
+              : peers.send(
+                  next,
+                  index,
+                  address(sendStep) + sent,
+                  Math.min(available, workshop.tuning.segment()));
       sent += moved;
       if (sent < length) {
         return moved > 0;
@@ -125,7 +136,12 @@ final class Ring {
         moved = peers.receive(previous, index, incoming + received - ready, segmentEnd - received);
         received += moved;
         if (received == segmentEnd) {
-          workshop.fold.source(incoming).source(target + ready).target(target + ready).run(segmentEnd - ready);
+          workshop
+              .fold
+              .source(incoming)
+              .source(target + ready)
+              .target(target + ready)
+              .run(segmentEnd - ready);
           ready = segmentEnd;
         }
       }

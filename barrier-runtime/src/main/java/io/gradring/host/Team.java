@@ -1,7 +1,6 @@
 package io.gradring.host;
 
 import io.gradring.transport.Peers;
-import java.util.Arrays;
 import java.util.stream.IntStream;
 
 /** Some of a group's ranks, numbered from 0, that run an algorithm over sockets. */
@@ -14,7 +13,11 @@ final class Team implements Peers {
   Team(Peers group, int[] members) {
     this.group = group;
     this.members = members;
-    this.rank = IntStream.range(0, members.length).filter(i -> members[i] == group.rank()).findFirst().orElseThrow();
+    this.rank =
+        IntStream.range(0, members.length)
+            .filter(i -> members[i] == group.rank())
+            .findFirst()
+            .orElseThrow();
   }
 
   @Override

@@ -26,7 +26,15 @@ final class VectorLoops implements Loops {
   }
 
   @Override
-  public void fold(DataType type, Op op, long operands, int sources, int targets, long count, int divisor, @Nullable Object array) {
+  public void fold(
+      DataType type,
+      Op op,
+      long operands,
+      int sources,
+      int targets,
+      long count,
+      int divisor,
+      @Nullable Object array) {
     int at = op.ordinal() * TYPES + type.ordinal();
     if (folds[at] == 0) {
       folds[at] = find(op.name().toLowerCase(Locale.ROOT) + "_" + Elements.suffix(type));
@@ -44,15 +52,24 @@ final class VectorLoops implements Loops {
   }
 
   @Override
-  public void multiply(Product shape, DataType type, long a, long b, double beta, long c, long workspace) {
+  public void multiply(
+      Product shape, DataType type, long a, long b, double beta, long c, long workspace) {
     if (products[type.ordinal()] == 0) {
       products[type.ordinal()] = find("gemm_" + Elements.suffix(type));
     }
     long[] arguments = {
-      shape.m(), shape.n(), shape.k(),
-      a, shape.transposedA() ? 1 : shape.k(), shape.transposedA() ? shape.m() : 1,
-      b, shape.transposedB() ? 1 : shape.n(), shape.transposedB() ? shape.k() : 1,
-      Double.doubleToRawLongBits(beta), c, workspace
+      shape.m(),
+      shape.n(),
+      shape.k(),
+      a,
+      shape.transposedA() ? 1 : shape.k(),
+      shape.transposedA() ? shape.m() : 1,
+      b,
+      shape.transposedB() ? 1 : shape.n(),
+      shape.transposedB() ? shape.k() : 1,
+      Double.doubleToRawLongBits(beta),
+      c,
+      workspace
     };
     NativeLoops.run(products[type.ordinal()], arguments);
   }

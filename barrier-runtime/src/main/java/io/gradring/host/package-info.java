@@ -1,4 +1,6 @@
-/** Internal. The host backend: collectives over shared memory and TCP, and arithmetic on the CPU. */
+/**
+ * Internal. The host backend: collectives over shared memory and TCP, and arithmetic on the CPU.
+ */
 @NullMarked
 package io.gradring.host;
 

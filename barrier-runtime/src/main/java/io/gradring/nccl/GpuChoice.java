@@ -24,32 +24,59 @@ final class GpuChoice {
     if (assigned.isEmpty()) {
       return localRank % count;
     }
-    int listed = Posix.environment("CUDA_VISIBLE_DEVICES").map(visible -> List.of(visible.split(",", -1)).indexOf(assigned)).orElse(-1);
+    int listed =
+        Posix.environment("CUDA_VISIBLE_DEVICES")
+            .map(visible -> List.of(visible.split(",", -1)).indexOf(assigned))
+            .orElse(-1);
     return IntStream.range(0, count)
-        .filter(ordinal -> listed >= 0 ? ordinal == listed : assigned.equals(Integer.toString(ordinal)) || assigned.equalsIgnoreCase(Gpu.uuid(ordinal)))
+        .filter(
+            ordinal ->
+                listed >= 0
+                    ? ordinal == listed
+                    : assigned.equals(Integer.toString(ordinal))
+                        || assigned.equalsIgnoreCase(Gpu.uuid(ordinal)))
         .findFirst()
-        .orElseThrow(() -> RankFailure.own(
-            "Spark assigned GPU '" + assigned + "', which is not among the " + count
-                + " that CUDA sees. Check the discovery script and CUDA_VISIBLE_DEVICES"));
+        .orElseThrow(
+            () ->
+                RankFailure.own(
+                    "Spark assigned GPU '"
+                        + assigned
+                        + "', which is not among the "
+                        + count
+                        + " that CUDA sees. Check the discovery script and CUDA_VISIBLE_DEVICES"));
   }
 
   static void checkWithAll(int ordinal, Nccl nccl, Rendezvous rendezvous) {
     String uuid = Gpu.uuid(ordinal);
-    boolean mayShare = Posix.environment("NCCL_MULTI_RANK_GPU_ENABLE").filter("1"::equals).isPresent();
+    boolean mayShare =
+        Posix.environment("NCCL_MULTI_RANK_GPU_ENABLE").filter("1"::equals).isPresent();
     String place = mayShare ? "" : uuid + Posix.environment("NCCL_HOSTID").orElse("");
-    List<GpuCard> cards = rendezvous.exchange(new GpuCard(place, uuid, nccl.version()), GpuCard.class);
+    List<GpuCard> cards =
+        rendezvous.exchange(new GpuCard(place, uuid, nccl.version()), GpuCard.class);
     Map<String, Integer> holders = new HashMap<>();
     for (int rank = 0; rank < cards.size(); rank++) {
       GpuCard card = cards.get(rank);
       Integer other = card.place().isEmpty() ? null : holders.put(card.place(), rank);
       if (other != null) {
         throw RankFailure.own(
-            "ranks " + other + " and " + rank + " are both on " + card.uuid()
-                + ", and NCCL needs a GPU for each. Use fewer workers, or let Spark assign GPUs with spark.task.resource.gpu.amount=1 and a discovery script that lists each GPU once");
+            "ranks "
+                + other
+                + " and "
+                + rank
+                + " are both on "
+                + card.uuid()
+                + ", and NCCL needs a GPU for each. Use fewer workers, or let Spark assign GPUs"
+                + " with spark.task.resource.gpu.amount=1 and a discovery script that lists each"
+                + " GPU once");
       }
       if (!card.ncclVersion().equals(cards.get(0).ncclVersion())) {
         throw RankFailure.own(
-            "rank 0 has NCCL " + cards.get(0).ncclVersion() + " but rank " + rank + " has " + card.ncclVersion()
+            "rank 0 has NCCL "
+                + cards.get(0).ncclVersion()
+                + " but rank "
+                + rank
+                + " has "
+                + card.ncclVersion()
                 + ". Install one version everywhere, or name it in spark.gradring.nccl.library");
       }
     }

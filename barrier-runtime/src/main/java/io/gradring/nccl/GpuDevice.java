@@ -16,8 +16,6 @@ import io.gradring.core.Kernel;
 import io.gradring.core.Product;
 import io.gradring.core.RankFailure;
 import io.gradring.core.Waiter;
-import java.util.ArrayDeque;
-import java.util.Deque;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
@@ -68,8 +66,15 @@ final class GpuDevice implements Device {
       address = gpu.allocate(bytes);
     } catch (BridgeException e) {
       throw new BridgeException(
-          e.getMessage() + " for " + bytes + " bytes, with " + gpu.freeBytes() + " free on " + gpu.name()
-              + ". Close tensors that are no longer needed, or use more workers", e);
+          e.getMessage()
+              + " for "
+              + bytes
+              + " bytes, with "
+              + gpu.freeBytes()
+              + " free on "
+              + gpu.name()
+              + ". Close tensors that are no longer needed, or use more workers",
+          e);
     }
     allocations.add(address);
     stream.zero(address, bytes);
@@ -100,24 +105,40 @@ final class GpuDevice implements Device {
   }
 
   @Override
-  public synchronized void write(Object array, DataType arrayType, long to, DataType type, long count) {
+  public synchronized void write(
+      Object array, DataType arrayType, long to, DataType type, long count) {
     long pinned = staging();
     for (long done = 0, step = STAGING_BYTES / type.bytes(); done < count; done += step) {
       long now = Math.min(step, count - done);
-      Elements.convert(array, RawMemory.firstElement(array) + done * arrayType.bytes(), arrayType, null, pinned, type, now);
+      Elements.convert(
+          array,
+          RawMemory.firstElement(array) + done * arrayType.bytes(),
+          arrayType,
+          null,
+          pinned,
+          type,
+          now);
       stream.upload(pinned, to + done * type.bytes(), now * type.bytes());
       drain();
     }
   }
 
   @Override
-  public synchronized void read(long from, DataType type, Object array, DataType arrayType, long count) {
+  public synchronized void read(
+      long from, DataType type, Object array, DataType arrayType, long count) {
     long pinned = staging();
     for (long done = 0, step = STAGING_BYTES / type.bytes(); done < count; done += step) {
       long now = Math.min(step, count - done);
       stream.download(from + done * type.bytes(), pinned, now * type.bytes());
       drain();
-      Elements.convert(null, pinned, type, array, RawMemory.firstElement(array) + done * arrayType.bytes(), arrayType, now);
+      Elements.convert(
+          null,
+          pinned,
+          type,
+          array,
+          RawMemory.firstElement(array) + done * arrayType.bytes(),
+          arrayType,
+          now);
     }
   }
 
@@ -132,7 +153,9 @@ final class GpuDevice implements Device {
   @Override
   public void drain() {
     makeCurrent();
-    new Waiter(health, options.callLimit()).until(stream::isIdle, Waiter.subject("a wait for the GPU", "the work on this rank's stream"));
+    new Waiter(health, options.callLimit())
+        .until(
+            stream::isIdle, Waiter.subject("a wait for the GPU", "the work on this rank's stream"));
   }
 
   @Override
@@ -141,17 +164,31 @@ final class GpuDevice implements Device {
     if (kernels == null) {
       kernels = new CudaKernels(stream);
     }
-    long blocks = kernel.takesBlockPerRow() ? arguments[0] : (arguments[0] + CudaKernels.BLOCK_THREADS - 1) / CudaKernels.BLOCK_THREADS;
+    long blocks =
+        kernel.takesBlockPerRow()
+            ? arguments[0]
+            : (arguments[0] + CudaKernels.BLOCK_THREADS - 1) / CudaKernels.BLOCK_THREADS;
     kernels.launch(kernel.symbol(type), blocks, arguments);
   }
 
   @Override
-  public synchronized void multiply(Product shape, DataType type, long a, long b, double beta, long c) {
+  public synchronized void multiply(
+      Product shape, DataType type, long a, long b, double beta, long c) {
     makeCurrent();
     if (cublas == null) {
       cublas = Libraries.cublas(options, stream);
     }
-    cublas.gemm(type == DataType.FLOAT64, shape.transposedA(), shape.transposedB(), shape.m(), shape.n(), shape.k(), a, b, beta, c);
+    cublas.gemm(
+        type == DataType.FLOAT64,
+        shape.transposedA(),
+        shape.transposedB(),
+        shape.m(),
+        shape.n(),
+        shape.k(),
+        a,
+        b,
+        beta,
+        c);
   }
 
   void makeCurrent() {

@@ -35,14 +35,19 @@ final class Libraries {
     }
     return LOADED.computeIfAbsent(
         options.ncclLibrary(),
-        path -> new Nccl(path.isEmpty() ? List.of("libnccl.so.2") : List.of(path),
-            "Install NCCL 2.7 or later on every executor, or name it in spark.gradring.nccl.library"));
+        path ->
+            new Nccl(
+                path.isEmpty() ? List.of("libnccl.so.2") : List.of(path),
+                "Install NCCL 2.7 or later on every executor, or name it in"
+                    + " spark.gradring.nccl.library"));
   }
 
   static Cublas cublas(NcclOptions options, CudaStream stream) {
     String path = options.cublasLibrary();
     return new Cublas(
-        path.isEmpty() ? List.of("libcublas.so.13", "libcublas.so.12", "libcublas.so.11") : List.of(path),
+        path.isEmpty()
+            ? List.of("libcublas.so.13", "libcublas.so.12", "libcublas.so.11")
+            : List.of(path),
         "Install cuBLAS on every executor, or name it in spark.gradring.cublas.library",
         stream);
   }
@@ -50,7 +55,10 @@ final class Libraries {
   private static void apply(String name, String value) {
     if (Posix.environment(name).filter(value::equals).isEmpty()) {
       if (!LOADED.isEmpty()) {
-        LOG.warn("NCCL has already started in this executor, and may not see the new {}. Set it when the application starts", name);
+        LOG.warn(
+            "NCCL has already started in this executor, and may not see the new {}. Set it when the"
+                + " application starts",
+            name);
       }
       Posix.setEnvironment(name, value);
     }
@@ -80,13 +88,17 @@ final class Libraries {
 
   private static void copyToLog(Path pipe) {
     try (BufferedReader lines = new BufferedReader(new FileReader(pipe.toFile(), UTF_8))) {
-      lines.lines().filter(line -> !line.isBlank()).forEach(line -> {
-        if (line.contains("NCCL WARN")) {
-          LOG.warn("{}", line);
-        } else {
-          LOG.info("{}", line);
-        }
-      });
+      lines
+          .lines()
+          .filter(line -> !line.isBlank())
+          .forEach(
+              line -> {
+                if (line.contains("NCCL WARN")) {
+                  LOG.warn("{}", line);
+                } else {
+                  LOG.info("{}", line);
+                }
+              });
     } catch (IOException e) {
       LOG.warn("Cannot read NCCL's log; set spark.gradring.nccl.env.NCCL_DEBUG_FILE to a file", e);
     }

@@ -1,6 +1,5 @@
 package io.gradring.nccl;
 
-import java.util.concurrent.CompletableFuture;
 import io.gradring.DataType;
 import io.gradring.Op;
 import io.gradring.bridge.CudaStream;
@@ -13,7 +12,7 @@ import io.gradring.core.Waiter;
 import io.gradring.transport.Group;
 import java.util.List;
 import java.util.Objects;
-import java.util.function.IntSupplier;
+import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -41,7 +40,13 @@ final class NcclCollectives implements Collectives, Waiter.Subject {
     device.makeCurrent();
     // The id names a listener in this process, so it is made only now that all ranks are ready.
     byte[] id = rendezvous.exchange(group.rank() == 0 ? nccl.uniqueId() : new byte[0]).get(0);
-    communicator.start(id, group.size(), group.rank(), engine.options.blockingLaunch(), new Waiter(engine.health, engine.options.startLimit()), this);
+    communicator.start(
+        id,
+        group.size(),
+        group.rank(),
+        engine.options.blockingLaunch(),
+        new Waiter(engine.health, engine.options.startLimit()),
+        this);
   }
 
   @Override
@@ -51,10 +56,17 @@ final class NcclCollectives implements Collectives, Waiter.Subject {
 
   @Override
   public void checkSupported(Call reduction) {
-    if (!nccl.isAtLeast(10) && (reduction.op() == Op.AVERAGE || reduction.type() == DataType.BFLOAT16)) {
+    if (!nccl.isAtLeast(10)
+        && (reduction.op() == Op.AVERAGE || reduction.type() == DataType.BFLOAT16)) {
       throw new IllegalArgumentException(
-          "Cannot " + reduction.collective() + " " + reduction.type() + " with " + reduction.op()
-              + ": AVERAGE and BFLOAT16 need NCCL 2.10, and this is " + nccl.version());
+          "Cannot "
+              + reduction.collective()
+              + " "
+              + reduction.type()
+              + " with "
+              + reduction.op()
+              + ": AVERAGE and BFLOAT16 need NCCL 2.10, and this is "
+              + nccl.version());
     }
   }
 
@@ -87,21 +99,26 @@ final class NcclCollectives implements Collectives, Waiter.Subject {
   }
 
   @Override
-  public void sendReceive(@Nullable Call sending, long send, @Nullable Call receiving, long receive) {
+  public void sendReceive(
+      @Nullable Call sending, long send, @Nullable Call receiving, long receive) {
     operation = Objects.requireNonNull(sending == null ? receiving : sending);
     try {
       device.makeCurrent();
       long handle = communicator.forTransfers();
       long stream = device.stream.address();
       // Started before the check: one peer may come only after the other has been served.
-      int status = grouped(() -> {
-        if (sending != null && sending.count() > 0) {
-          communicator.check(nccl.send(send, sending.bytes(), sending.root(), handle, stream));
-        }
-        if (receiving != null && receiving.count() > 0) {
-          communicator.check(nccl.receive(receive, receiving.bytes(), receiving.root(), handle, stream));
-        }
-      });
+      int status =
+          grouped(
+              () -> {
+                if (sending != null && sending.count() > 0) {
+                  communicator.check(
+                      nccl.send(send, sending.bytes(), sending.root(), handle, stream));
+                }
+                if (receiving != null && receiving.count() > 0) {
+                  communicator.check(
+                      nccl.receive(receive, receiving.bytes(), receiving.root(), handle, stream));
+                }
+              });
       group.transfer(sending, 0, 0, receiving, 0, 0);
       await(status, device.stream);
     } catch (RuntimeException | Error e) {
@@ -171,39 +188,43 @@ final class NcclCollectives implements Collectives, Waiter.Subject {
     long handle = communicator.forCollective();
     int type = NcclCodes.of(call.type());
     int op = NcclCodes.of(call.op());
-    int status = switch (call.collective()) {
-      case ALL_REDUCE -> nccl.allReduce(input, call.count(), type, op, handle, stream);
-      case BROADCAST -> nccl.broadcast(input, call.bytes(), BYTES, call.root(), handle, stream);
-      case REDUCE -> nccl.reduce(input, call.count(), type, op, call.root(), handle, stream);
-      case ALL_GATHER -> nccl.allGather(input, output, call.bytes(), handle, stream);
-      default -> nccl.reduceScatter(input, output, call.count(), type, op, handle, stream);
-    };
+    int status =
+        switch (call.collective()) {
+          case ALL_REDUCE -> nccl.allReduce(input, call.count(), type, op, handle, stream);
+          case BROADCAST -> nccl.broadcast(input, call.bytes(), BYTES, call.root(), handle, stream);
+          case REDUCE -> nccl.reduce(input, call.count(), type, op, call.root(), handle, stream);
+          case ALL_GATHER -> nccl.allGather(input, output, call.bytes(), handle, stream);
+          default -> nccl.reduceScatter(input, output, call.count(), type, op, handle, stream);
+        };
     communicator.check(status);
     return status;
   }
 
   private int allToAll(long send, long receive, long partBytes, long stream) {
     long handle = communicator.forTransfers();
-    return grouped(() -> {
-      for (int peer = 0; peer < group.size(); peer++) {
-        communicator.check(nccl.send(send + peer * partBytes, partBytes, peer, handle, stream));
-        communicator.check(nccl.receive(receive + peer * partBytes, partBytes, peer, handle, stream));
-      }
-    });
+    return grouped(
+        () -> {
+          for (int peer = 0; peer < group.size(); peer++) {
+            communicator.check(nccl.send(send + peer * partBytes, partBytes, peer, handle, stream));
+            communicator.check(
+                nccl.receive(receive + peer * partBytes, partBytes, peer, handle, stream));
+          }
+        });
   }
 
   /** Starts transfers that progress together. */
   private int grouped(Runnable transfers) {
-    return communicator.connecting(() -> {
-      communicator.check(nccl.groupStart());
-      int status;
-      try {
-        transfers.run();
-      } finally {
-        status = nccl.groupEnd();
-      }
-      return status;
-    });
+    return communicator.connecting(
+        () -> {
+          communicator.check(nccl.groupStart());
+          int status;
+          try {
+            transfers.run();
+          } finally {
+            status = nccl.groupEnd();
+          }
+          return status;
+        });
   }
 
   private void await(int status, CudaStream stream) {

@@ -14,9 +14,10 @@ import java.util.function.IntSupplier;
  * NCCL's handles for one group, used so that no call can hold the rank for ever.
  *
  * <p>Whatever waits for peers on the host, a start or a new connection, goes through a non-blocking
- * communicator, the only kind that NCCL can safely abort meanwhile. Before 2.14 there is none, and such
- * calls run as errands instead. From 2.23 a non-blocking communicator starts a thread for every call,
- * so collectives go through a blocking twin, which has made all its connections beforehand.
+ * communicator, the only kind that NCCL can safely abort meanwhile. Before 2.14 there is none, and
+ * such calls run as errands instead. From 2.23 a non-blocking communicator starts a thread for
+ * every call, so collectives go through a blocking twin, which has made all its connections
+ * beforehand.
  */
 final class NcclCommunicator {
   static final String LAZY_CONNECTIONS = "NCCL_RUNTIME_CONNECT";
@@ -35,11 +36,24 @@ final class NcclCommunicator {
     this.gpu = gpu;
   }
 
-  void start(byte[] id, int size, int rank, boolean blockingLaunch, Waiter waiter, Waiter.Subject subject) {
+  void start(
+      byte[] id,
+      int size,
+      int rank,
+      boolean blockingLaunch,
+      Waiter waiter,
+      Waiter.Subject subject) {
     long result = handles.address();
-    int status = connecting(() -> nccl.isAtLeast(14) ? nccl.initNonBlocking(result, size, id, rank) : nccl.initBlocking(result, size, id, rank));
+    int status =
+        connecting(
+            () ->
+                nccl.isAtLeast(14)
+                    ? nccl.initNonBlocking(result, size, id, rank)
+                    : nccl.initBlocking(result, size, id, rank));
     settle(status, waiter, subject);
-    if (blockingLaunch && nccl.isAtLeast(23) && Posix.environment(LAZY_CONNECTIONS).filter("0"::equals).isPresent()) {
+    if (blockingLaunch
+        && nccl.isAtLeast(23)
+        && Posix.environment(LAZY_CONNECTIONS).filter("0"::equals).isPresent()) {
       settle(nccl.splitBlocking(main(), rank, result + Long.BYTES), waiter, subject);
       waiter.until(() -> twin() != 0, subject);
     }
@@ -69,7 +83,10 @@ final class NcclCommunicator {
     waiter.reset();
     while (status == Nccl.IN_PROGRESS) {
       waiter.pause(subject);
-      status = nccl.isAtLeast(14) ? nccl.asyncError(inUse != 0 ? inUse : main()) : errand.getNow(Nccl.IN_PROGRESS);
+      status =
+          nccl.isAtLeast(14)
+              ? nccl.asyncError(inUse != 0 ? inUse : main())
+              : errand.getNow(Nccl.IN_PROGRESS);
     }
     check(status);
   }
@@ -83,14 +100,20 @@ final class NcclCommunicator {
 
   void check(int status) {
     if (status != Nccl.SUCCESS && status != Nccl.IN_PROGRESS) {
-      String message = "NCCL reports " + nccl.describe(status) + ". For more, set spark.gradring.nccl.env.NCCL_DEBUG=INFO and read the executor's log";
-      throw status == Nccl.REMOTE_ERROR ? RankFailure.echo(message, null) : RankFailure.own(message);
+      String message =
+          "NCCL reports "
+              + nccl.describe(status)
+              + ". For more, set spark.gradring.nccl.env.NCCL_DEBUG=INFO and read the executor's"
+              + " log";
+      throw status == Nccl.REMOTE_ERROR
+          ? RankFailure.echo(message, null)
+          : RankFailure.own(message);
     }
   }
 
   /**
-   * Starts to stop the communicator's work and to free it. Each handle has a thread: an abort takes half
-   * a second, and cannot end while another handle's kernel is stuck.
+   * Starts to stop the communicator's work and to free it. Each handle has a thread: an abort takes
+   * half a second, and cannot end while another handle's kernel is stuck.
    */
   CompletableFuture<Void> abort() {
     return errand

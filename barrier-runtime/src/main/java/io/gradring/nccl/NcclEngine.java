@@ -52,11 +52,16 @@ public final class NcclEngine implements Engine {
   }
 
   /** Takes over {@code mesh}, and leaves the rank's GPU current on the calling thread. */
-  public static NcclEngine start(Mesh mesh, NcclOptions options, Health health, Rendezvous rendezvous) {
+  public static NcclEngine start(
+      Mesh mesh, NcclOptions options, Health health, Rendezvous rendezvous) {
     NcclEngine engine = null;
     try {
       int[] hosts = mesh.world().hosts();
-      int localRank = (int) Arrays.stream(hosts, 0, health.rank()).filter(host -> host == hosts[health.rank()]).count();
+      int localRank =
+          (int)
+              Arrays.stream(hosts, 0, health.rank())
+                  .filter(host -> host == hosts[health.rank()])
+                  .count();
       int ordinal = GpuChoice.ordinal(options.assignedGpu(), localRank);
       Nccl nccl = Libraries.nccl(options);
       GpuChoice.checkWithAll(ordinal, nccl, rendezvous);
@@ -65,8 +70,13 @@ public final class NcclEngine implements Engine {
       return engine;
     } catch (RuntimeException e) {
       // Reported first: closing tells the peers, and their echoes must not come before the cause.
-      RuntimeException failure = health.fail("The start of NCCL",
-          e instanceof BridgeException ? new BridgeException(e.getMessage() + ". To run without GPUs, set spark.gradring.backend=host", e) : e);
+      RuntimeException failure =
+          health.fail(
+              "The start of NCCL",
+              e instanceof BridgeException
+                  ? new BridgeException(
+                      e.getMessage() + ". To run without GPUs, set spark.gradring.backend=host", e)
+                  : e);
       if (engine == null) {
         mesh.close();
       } else {
@@ -105,19 +115,36 @@ public final class NcclEngine implements Engine {
 
   @Override
   public String describe() {
-    return "NCCL " + nccl.version() + " on GPU " + ordinal + " (" + gpu.name() + ", CUDA " + Cuda.driverVersion() + " driver)";
+    return "NCCL "
+        + nccl.version()
+        + " on GPU "
+        + ordinal
+        + " ("
+        + gpu.name()
+        + ", CUDA "
+        + Cuda.driverVersion()
+        + " driver)";
   }
 
-  /** Work that is stuck on the GPU blocks every release, so the rank waits for that only so long. */
+  /**
+   * Work that is stuck on the GPU blocks every release, so the rank waits for that only so long.
+   */
   @Override
   public void close() {
     mesh.close();
     CompletableFuture<Void> aborted = abort();
     long seconds = finished ? RELEASE_SECONDS : RELEASE_SECONDS_AFTER_FAILURE;
     try {
-      Errand.start("gpu-release", gpu, () -> release(aborted)).orTimeout(seconds, TimeUnit.SECONDS).join();
+      Errand.start("gpu-release", gpu, () -> release(aborted))
+          .orTimeout(seconds, TimeUnit.SECONDS)
+          .join();
     } catch (CompletionException e) {
-      LOG.warn("Rank {} leaves before GPU {} is released: work on it is stuck or has failed. If that lasts, restart the executor", health.rank(), ordinal, e.getCause());
+      LOG.warn(
+          "Rank {} leaves before GPU {} is released: work on it is stuck or has failed. If that"
+              + " lasts, restart the executor",
+          health.rank(),
+          ordinal,
+          e.getCause());
     }
     Gpu.clearCurrent();
   }
@@ -130,7 +157,11 @@ public final class NcclEngine implements Engine {
   /** Starts to abort all communicators, so that no kernel stays stuck while the worker unwinds. */
   synchronized CompletableFuture<Void> abort() {
     if (aborting == null) {
-      aborting = CompletableFuture.allOf(communicators.stream().map(NcclCommunicator::abort).toArray(CompletableFuture[]::new));
+      aborting =
+          CompletableFuture.allOf(
+              communicators.stream()
+                  .map(NcclCommunicator::abort)
+                  .toArray(CompletableFuture[]::new));
     }
     return aborting;
   }

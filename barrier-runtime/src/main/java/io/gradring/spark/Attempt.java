@@ -1,7 +1,5 @@
 package io.gradring.spark;
 
-import java.util.function.Consumer;
-import io.gradring.core.Progress;
 import io.gradring.GradringException;
 import io.gradring.core.Limit;
 import io.gradring.core.RankFailure;
@@ -11,10 +9,10 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.concurrent.CancellationException;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
+import java.util.function.Consumer;
 import org.apache.spark.SparkContext;
 import org.apache.spark.SparkJobInfo;
 import org.apache.spark.SparkStageInfo;
@@ -64,12 +62,18 @@ final class Attempt<R extends @Nullable Object> {
     this.startLimit = plan.settings().get(Settings.START_TIMEOUT);
     this.warnAfter = plan.settings().get(Settings.WARN_AFTER).duration();
     this.nextWarning = warnAfter;
-    this.roster = new Roster(plan.workers(), Collections.min(List.of(startLimit.duration(), plan.settings().get(Settings.TIMEOUT).duration())));
+    this.roster =
+        new Roster(
+            plan.workers(),
+            Collections.min(
+                List.of(startLimit.duration(), plan.settings().get(Settings.TIMEOUT).duration())));
   }
 
   List<R> run(RDD<R> ranks) throws RankLost {
     RpcEnv rpc = context.env().rpcEnv();
-    RpcEndpointRef endpoint = rpc.setupEndpoint(plan.endpoint(), new Coordinator(context, plan, listener.andThen(roster::record)));
+    RpcEndpointRef endpoint =
+        rpc.setupEndpoint(
+            plan.endpoint(), new Coordinator(context, plan, listener.andThen(roster::record)));
     try {
       JavaFutureAction<List<R>> job = submit(ranks);
       try {
@@ -117,7 +121,10 @@ final class Attempt<R extends @Nullable Object> {
     Optional<Roster.Report> report = roster.cause();
     if (report.isPresent()) {
       Messages.Failed failure = report.get().failure();
-      String detail = failure.kind() == RankFailure.Kind.TIMEOUT ? ". " + roster.describeWaits() : " (" + roster.name(report.get().rank()) + ")";
+      String detail =
+          failure.kind() == RankFailure.Kind.TIMEOUT
+              ? ". " + roster.describeWaits()
+              : " (" + roster.name(report.get().rank()) + ")";
       throw new GradringException(failure.message() + detail, failure.trace().toThrowable());
     }
   }
@@ -125,7 +132,8 @@ final class Attempt<R extends @Nullable Object> {
   private void failOnLoneEcho() throws RankLost {
     Optional<Roster.Report> echo = roster.firstEcho();
     if (echo.isPresent() && System.nanoTime() - echo.get().heardAt() > ECHO_GRACE.toNanos()) {
-      throw new RankLost(echo.get().failure().message(), echo.get().failure().trace().toThrowable());
+      throw new RankLost(
+          echo.get().failure().message(), echo.get().failure().trace().toThrowable());
     }
   }
 
@@ -134,26 +142,41 @@ final class Attempt<R extends @Nullable Object> {
     String text = String.valueOf(failure.getMessage());
     for (String loss : List.of("ExecutorLostFailure", "FetchFailed")) {
       if (text.contains(loss)) {
-        throw new RankLost("The run lost an executor: " + text.substring(text.indexOf(loss)).lines().findFirst().orElse(loss), failure);
+        throw new RankLost(
+            "The run lost an executor: "
+                + text.substring(text.indexOf(loss)).lines().findFirst().orElse(loss),
+            failure);
       }
     }
-    return new GradringException("The run's job ended: " + text.lines().limit(2).reduce("", (a, b) -> a + " " + b).strip(), failure);
+    return new GradringException(
+        "The run's job ended: " + text.lines().limit(2).reduce("", (a, b) -> a + " " + b).strip(),
+        failure);
   }
 
-  /** The clock stands still while the stages that make the input run. Once a rank joins, it keeps time. */
+  /**
+   * The clock stands still while the stages that make the input run. Once a rank joins, it keeps
+   * time.
+   */
   private void failIfNeverScheduled(JavaFutureAction<List<R>> job) {
     if (!roster.isEmpty() || (slots.count() >= plan.workers() && !isSubmitted(job))) {
       unstartedSince = System.nanoTime();
-    } else if (Duration.ofNanos(System.nanoTime() - unstartedSince).compareTo(startLimit.duration()) > 0) {
+    } else if (Duration.ofNanos(System.nanoTime() - unstartedSince).compareTo(startLimit.duration())
+        > 0) {
       throw new GradringException(
-          "The run " + startLimit.expired(plan.workers() + " task slots to be free at once; the cluster has " + slots.count() + ", which other jobs may be using"));
+          "The run "
+              + startLimit.expired(
+                  plan.workers()
+                      + " task slots to be free at once; the cluster has "
+                      + slots.count()
+                      + ", which other jobs may be using"));
     }
   }
 
   private boolean isSubmitted(JavaFutureAction<List<R>> job) {
     JavaSparkStatusTracker tracker = JavaSparkContext.fromSparkContext(context).statusTracker();
     SparkJobInfo info = tracker.getJobInfo(job.jobIds().get(0));
-    SparkStageInfo last = info == null ? null : tracker.getStageInfo(Arrays.stream(info.stageIds()).max().orElse(-1));
+    SparkStageInfo last =
+        info == null ? null : tracker.getStageInfo(Arrays.stream(info.stageIds()).max().orElse(-1));
     return last != null && last.submissionTime() > 0;
   }
 

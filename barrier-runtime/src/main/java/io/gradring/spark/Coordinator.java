@@ -1,27 +1,19 @@
 package io.gradring.spark;
 
-import io.gradring.spark.Messages.WantsHadoopSettings;
-import io.gradring.spark.Messages.HadoopSettings;
-import org.apache.spark.SparkContext;
-import java.util.HashMap;
-import java.util.Map;
-import java.util.function.Consumer;
-import io.gradring.core.Progress;
 import io.gradring.GradringException;
-import io.gradring.spark.Messages.Failed;
 import io.gradring.spark.Messages.FromRank;
+import io.gradring.spark.Messages.HadoopSettings;
 import io.gradring.spark.Messages.Post;
 import io.gradring.spark.Messages.Posts;
-import io.gradring.spark.Messages.Stalled;
-import io.gradring.spark.Messages.Started;
+import io.gradring.spark.Messages.WantsHadoopSettings;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.HashMap;
 import java.util.List;
-import java.util.Optional;
-import org.apache.spark.rpc.IsolatedThreadSafeRpcEndpoint;
+import java.util.Map;
+import java.util.function.Consumer;
+import org.apache.spark.SparkContext;
 import org.apache.spark.rpc.RpcCallContext;
-import org.apache.spark.rpc.RpcEndpoint;
-import org.apache.spark.rpc.RpcEndpointRef;
 import org.apache.spark.rpc.RpcEnv;
 import org.apache.spark.rpc.ThreadSafeRpcEndpoint;
 import org.slf4j.Logger;
@@ -31,14 +23,14 @@ import scala.runtime.AbstractPartialFunction;
 import scala.runtime.BoxedUnit;
 
 /**
- * The driver's endpoint for one attempt. It relays each round of the rendezvous, and never waits: it
- * keeps the questions, and answers them all when the last has come.
+ * The driver's endpoint for one attempt. It relays each round of the rendezvous, and never waits:
+ * it keeps the questions, and answers them all when the last has come.
  */
 final class Coordinator implements ThreadSafeRpcEndpoint {
   private static final Logger LOG = LoggerFactory.getLogger(Coordinator.class);
 
   private final SparkContext context;
- private final RpcEnv rpcEnv;
+  private final RpcEnv rpcEnv;
   private final Plan plan;
   private final Consumer<FromRank> listener;
   private final List<RpcCallContext> waiting = new ArrayList<>();
@@ -46,7 +38,7 @@ final class Coordinator implements ThreadSafeRpcEndpoint {
 
   Coordinator(SparkContext context, Plan plan, Consumer<FromRank> listener) {
     this.context = context;
- this.rpcEnv = context.env().rpcEnv();
+    this.rpcEnv = context.env().rpcEnv();
     this.plan = plan;
     this.listener = listener;
     this.posts = new byte[plan.workers()][];
@@ -68,7 +60,9 @@ final class Coordinator implements ThreadSafeRpcEndpoint {
       @Override
       public BoxedUnit apply(Object message) {
         Messages.open(message, FromRank.class, plan.secret())
-            .ifPresentOrElse(proven -> handle(proven, call), () -> call.sendFailure(new GradringException("Not of this run")));
+            .ifPresentOrElse(
+                proven -> handle(proven, call),
+                () -> call.sendFailure(new GradringException("Not of this run")));
         return BoxedUnit.UNIT;
       }
     };
@@ -83,11 +77,13 @@ final class Coordinator implements ThreadSafeRpcEndpoint {
     listener.accept(message);
     if (message.body() instanceof Post post) {
       relay(message.rank(), post, call);
-      } else if (message.body() instanceof WantsHadoopSettings) {
+    } else if (message.body() instanceof WantsHadoopSettings) {
       Map<String, String> values = new HashMap<>();
       context.hadoopConfiguration().forEach(entry -> values.put(entry.getKey(), entry.getValue()));
       call.reply(Messages.seal(new HadoopSettings(values), plan.secret()));
-    } else { call.reply(new byte[0]); }
+    } else {
+      call.reply(new byte[0]);
+    }
   }
 
   private void relay(int rank, Post post, RpcCallContext call) {
@@ -95,7 +91,11 @@ final class Coordinator implements ThreadSafeRpcEndpoint {
     waiting.add(call);
     if (waiting.size() == posts.length) {
       // Only sizes: a round may hold NCCL's unique id.
-      LOG.debug("Relayed round {} of {}, with {} bytes from the ranks", post.round(), plan.endpoint(), Arrays.stream(posts).map(bytes -> bytes.length).toList());
+      LOG.debug(
+          "Relayed round {} of {}, with {} bytes from the ranks",
+          post.round(),
+          plan.endpoint(),
+          Arrays.stream(posts).map(bytes -> bytes.length).toList());
       byte[] answer = Messages.seal(new Posts(posts), plan.secret());
       waiting.forEach(question -> question.reply(answer));
       waiting.clear();

@@ -18,7 +18,8 @@ import scala.Tuple2;
 
 /**
  * Gives the input one partition for each worker. Rows are dealt in turn and shuffled in numbered
- * blocks, so that every run sees the same rows in the same order, which a plain repartition does not.
+ * blocks, so that every run sees the same rows in the same order, which a plain repartition does
+ * not.
  */
 final class Dealer {
   private static final int ROWS_AT_ONCE = 1024;
@@ -84,7 +85,10 @@ final class Dealer {
           dealt.add(rows.next());
         }
       }
-      Object[] block = IntStream.iterate(hand, i -> i < dealt.size(), i -> i + workers).mapToObj(dealt::get).toArray();
+      Object[] block =
+          IntStream.iterate(hand, i -> i < dealt.size(), i -> i + workers)
+              .mapToObj(dealt::get)
+              .toArray();
       hand = (hand + 1) % workers;
       return new Tuple2<>(number++, block);
     }

@@ -1,11 +1,7 @@
 package io.gradring.spark;
 
-import io.gradring.spark.Messages.WantsHadoopSettings;
-import io.gradring.spark.Messages.HadoopSettings;
-import java.util.Map;
-import io.gradring.spark.Messages.Reported;
-import io.gradring.core.Progress;
 import io.gradring.core.Health;
+import io.gradring.core.Progress;
 import io.gradring.core.RankFailure;
 import io.gradring.core.Rendezvous;
 import io.gradring.core.Supervisor;
@@ -13,11 +9,15 @@ import io.gradring.core.Waiter;
 import io.gradring.spark.Messages.Body;
 import io.gradring.spark.Messages.Failed;
 import io.gradring.spark.Messages.FromRank;
+import io.gradring.spark.Messages.HadoopSettings;
 import io.gradring.spark.Messages.Post;
 import io.gradring.spark.Messages.Posts;
+import io.gradring.spark.Messages.Reported;
 import io.gradring.spark.Messages.Stalled;
 import io.gradring.spark.Messages.Started;
+import io.gradring.spark.Messages.WantsHadoopSettings;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
@@ -25,7 +25,6 @@ import java.util.function.BooleanSupplier;
 import org.apache.commons.lang3.StringUtils;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
-import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.rpc.RpcEndpointRef;
 import org.apache.spark.rpc.RpcTimeout;
 import org.apache.spark.util.RpcUtils;
@@ -54,8 +53,13 @@ final class DriverChannel implements Rendezvous, Supervisor {
     this.hostName = hostName;
     this.coordinator = RpcUtils.makeDriverRef(plan.endpoint(), env.conf(), env.rpcEnv());
     // Later than the rank's own deadline, which has the better message.
-    long seconds = Math.min(plan.settings().get(Settings.START_TIMEOUT).duration().toSeconds(), Integer.MAX_VALUE) + 10;
-    this.timeout = new RpcTimeout(new FiniteDuration(seconds, TimeUnit.SECONDS), Settings.START_TIMEOUT.key());
+    long seconds =
+        Math.min(
+                plan.settings().get(Settings.START_TIMEOUT).duration().toSeconds(),
+                Integer.MAX_VALUE)
+            + 10;
+    this.timeout =
+        new RpcTimeout(new FiniteDuration(seconds, TimeUnit.SECONDS), Settings.START_TIMEOUT.key());
     this.health = new Health(task.partitionId(), this);
   }
 
@@ -88,14 +92,21 @@ final class DriverChannel implements Rendezvous, Supervisor {
     echoed = failure.kind() == RankFailure.Kind.ECHO;
     if (!isCancelled()) {
       String message = StringUtils.abbreviate(failure.getMessage(), Trace.MAX_TEXT);
-      report = ask(new Failed(failure.kind(), message, Trace.of(Objects.requireNonNullElse(failure.getCause(), failure))));
+      report =
+          ask(
+              new Failed(
+                  failure.kind(),
+                  message,
+                  Trace.of(Objects.requireNonNullElse(failure.getCause(), failure))));
     }
   }
 
   @Override
- public void report(Progress progress) { ask(new Reported(progress)); }
+  public void report(Progress progress) {
+    ask(new Reported(progress));
+  }
 
- void started(String description) {
+  void started(String description) {
     if (health.rank() == 0) {
       ask(new Started(description));
     }
@@ -114,22 +125,29 @@ final class DriverChannel implements Rendezvous, Supervisor {
 
   private void awaitBriefly(BooleanSupplier condition) {
     long start = System.nanoTime();
-    while (!condition.getAsBoolean() && !isCancelled() && System.nanoTime() - start < COURTESY_NANOS) {
+    while (!condition.getAsBoolean()
+        && !isCancelled()
+        && System.nanoTime() - start < COURTESY_NANOS) {
       LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(1));
     }
   }
 
   private <V extends Record> V answerTo(Body question, Class<V> type, String waitingFor) {
     Future<Object> answer = ask(question);
-    new Waiter(health, plan.settings().get(Settings.START_TIMEOUT)).until(answer::isCompleted, Waiter.subject("the start", waitingFor));
+    new Waiter(health, plan.settings().get(Settings.START_TIMEOUT))
+        .until(answer::isCompleted, Waiter.subject("the start", waitingFor));
     Try<Object> outcome = answer.value().get();
     if (outcome.isFailure()) {
       throw RankFailure.echo("the driver has ended the attempt", outcome.failed().get());
     }
-    return Messages.open(outcome.get(), type, plan.secret()).orElseThrow(() -> RankFailure.own("the driver's answer does not prove this run's secret"));
+    return Messages.open(outcome.get(), type, plan.secret())
+        .orElseThrow(() -> RankFailure.own("the driver's answer does not prove this run's secret"));
   }
 
   private Future<Object> ask(Body body) {
-    return coordinator.ask(Messages.seal(new FromRank(health.rank(), hostName, body), plan.secret()), timeout, ClassTags.erased());
+    return coordinator.ask(
+        Messages.seal(new FromRank(health.rank(), hostName, body), plan.secret()),
+        timeout,
+        ClassTags.erased());
   }
 }

@@ -1,12 +1,12 @@
 package io.gradring.spark;
 
-import java.util.function.Consumer;
-import io.gradring.core.Progress;
 import io.gradring.GradringException;
+import io.gradring.core.Progress;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.function.Consumer;
 import java.util.function.IntFunction;
 import org.apache.spark.SparkContext;
 import org.apache.spark.api.java.JavaRDD;
@@ -40,7 +40,8 @@ public final class Gradring<T> {
   private int workers;
   Consumer<Progress> listener = progress -> {};
 
-  private Gradring(SparkContext context, @Nullable SparkSession session, IntFunction<JavaRDD<T>> shares) {
+  private Gradring(
+      SparkContext context, @Nullable SparkSession session, IntFunction<JavaRDD<T>> shares) {
     this.context = context;
     this.session = session;
     this.shares = shares;
@@ -56,7 +57,8 @@ public final class Gradring<T> {
 
   public static <T> Gradring<T> on(Dataset<T> input) {
     SparkSession session = input.sparkSession();
-    return new Gradring<>(session.sparkContext(), session, count -> Dealer.deal(input.javaRDD(), count));
+    return new Gradring<>(
+        session.sparkContext(), session, count -> Dealer.deal(input.javaRDD(), count));
   }
 
   /** A run with no input: each rank's iterator is empty. */
@@ -68,7 +70,8 @@ public final class Gradring<T> {
   /** The default is one for each GPU where Spark has GPUs, else one for each task slot. */
   public Gradring<T> workers(int count) {
     if (count < 1) {
-      throw new IllegalArgumentException("Cannot run " + count + " workers: a run needs at least 1");
+      throw new IllegalArgumentException(
+          "Cannot run " + count + " workers: a run needs at least 1");
     }
     workers = count;
     return this;

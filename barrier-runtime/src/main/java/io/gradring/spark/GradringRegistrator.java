@@ -19,15 +19,26 @@ import java.util.function.Supplier;
 import org.apache.spark.serializer.KryoRegistrator;
 
 /**
- * For {@code spark.kryo.registrator}. Registers what Gradring sends through Spark, so that it runs with
- * {@code spark.kryo.registrationRequired=true}. It also teaches Spark's Kryo two things that workers
- * often return: records, and the collections of {@code List.of} and its kin, which arrive modifiable.
+ * For {@code spark.kryo.registrator}. Registers what Gradring sends through Spark, so that it runs
+ * with {@code spark.kryo.registrationRequired=true}. It also teaches Spark's Kryo two things that
+ * workers often return: records, and the collections of {@code List.of} and its kin, which arrive
+ * modifiable.
  */
 public final class GradringRegistrator implements KryoRegistrator {
   @Override
   public void registerClasses(Kryo kryo) {
     kryo.addDefaultSerializer(Record.class, new RecordSerializer());
-    List.of(Object[].class, float[][].class, double[][].class, ArrayList.class, LinkedHashSet.class, LinkedHashMap.class, Backend.class, DataType.class, Op.class).forEach(kryo::register);
+    List.of(
+            Object[].class,
+            float[][].class,
+            double[][].class,
+            ArrayList.class,
+            LinkedHashSet.class,
+            LinkedHashMap.class,
+            Backend.class,
+            DataType.class,
+            Op.class)
+        .forEach(kryo::register);
     for (Object sample : List.of(List.of(), List.of(1), List.of(1).subList(0, 1))) {
       kryo.register(sample.getClass(), new ReadAs(ArrayList::new));
     }

@@ -4,7 +4,6 @@ import io.gradring.GradringException;
 import io.gradring.core.ObjectCodec;
 import java.nio.ByteBuffer;
 import org.apache.spark.SparkConf;
-import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.network.util.JavaUtils;
 import org.apache.spark.serializer.KryoSerializer;
 import org.apache.spark.serializer.SerializerInstance;
@@ -28,10 +27,16 @@ final class KryoCodec implements ObjectCodec {
     try {
       bytes = JavaUtils.bufferToArray(kryo().serialize(value, ClassTags.erased()));
     } catch (Exception e) { // Scala throws checked exceptions undeclared.
-      throw new IllegalArgumentException("Cannot encode the object with Kryo: " + e.getMessage(), e);
+      throw new IllegalArgumentException(
+          "Cannot encode the object with Kryo: " + e.getMessage(), e);
     }
     if (bytes.length > MAX_BYTES) {
-      throw new IllegalArgumentException("Cannot send an object of " + bytes.length + " bytes, past the limit of " + MAX_BYTES + ". Use a tensor");
+      throw new IllegalArgumentException(
+          "Cannot send an object of "
+              + bytes.length
+              + " bytes, past the limit of "
+              + MAX_BYTES
+              + ". Use a tensor");
     }
     return bytes;
   }
@@ -41,7 +46,12 @@ final class KryoCodec implements ObjectCodec {
     try {
       return kryo().deserialize(ByteBuffer.wrap(bytes), ClassTags.erased());
     } catch (RuntimeException e) {
-      throw new GradringException("Cannot decode a rank's object with Kryo: " + e + ". Give its class a serializer through " + REGISTRATORS, e);
+      throw new GradringException(
+          "Cannot decode a rank's object with Kryo: "
+              + e
+              + ". Give its class a serializer through "
+              + REGISTRATORS,
+          e);
     }
   }
 
@@ -49,7 +59,10 @@ final class KryoCodec implements ObjectCodec {
   private SerializerInstance kryo() {
     if (kryo == null) {
       String registrators = GradringRegistrator.class.getName() + "," + conf.get(REGISTRATORS, "");
-      kryo = new KryoSerializer(conf.clone().set(REGISTRATORS, registrators)).setDefaultClassLoader(loader).newInstance();
+      kryo =
+          new KryoSerializer(conf.clone().set(REGISTRATORS, registrators))
+              .setDefaultClassLoader(loader)
+              .newInstance();
     }
     return kryo;
   }

@@ -1,17 +1,17 @@
 package io.gradring.spark;
 
-import java.util.Map;
 import io.gradring.core.Progress;
 import io.gradring.core.RankFailure;
 import io.gradring.core.Records;
 import io.gradring.transport.Secret;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
+import java.util.Map;
 import java.util.Optional;
 
 /**
- * What ranks and the driver say to each other. Each message travels as a proof of the attempt's secret
- * and then its Kryo encoding, which is read only if the proof holds.
+ * What ranks and the driver say to each other. Each message travels as a proof of the attempt's
+ * secret and then its Kryo encoding, which is read only if the proof holds.
  */
 @SuppressWarnings("ArrayRecordComponent") // Messages are never compared.
 final class Messages {
@@ -25,9 +25,9 @@ final class Messages {
   record Reported(Progress progress) implements Body {}
 
   /** The answer is {@link HadoopSettings}. */
- record WantsHadoopSettings() implements Body {}
+  record WantsHadoopSettings() implements Body {}
 
- record Stalled(String operation, long waitedNanos) implements Body {}
+  record Stalled(String operation, long waitedNanos) implements Body {}
 
   record Failed(RankFailure.Kind kind, String message, Trace trace) implements Body {}
 
@@ -37,11 +37,14 @@ final class Messages {
 
   record HadoopSettings(Map<String, String> values) {}
 
- private Messages() {}
+  private Messages() {}
 
   static byte[] seal(Record message, Secret secret) {
     byte[] body = Records.encode(message);
-    return ByteBuffer.allocate(Secret.PROOF_BYTES + body.length).put(secret.prove(body)).put(body).array();
+    return ByteBuffer.allocate(Secret.PROOF_BYTES + body.length)
+        .put(secret.prove(body))
+        .put(body)
+        .array();
   }
 
   static <V extends Record> Optional<V> open(Object received, Class<V> type, Secret secret) {
@@ -49,6 +52,8 @@ final class Messages {
       return Optional.empty();
     }
     byte[] body = Arrays.copyOfRange(bytes, Secret.PROOF_BYTES, bytes.length);
-    return secret.verify(body, Arrays.copyOf(bytes, Secret.PROOF_BYTES)) ? Optional.of(Records.decode(body, type)) : Optional.empty();
+    return secret.verify(body, Arrays.copyOf(bytes, Secret.PROOF_BYTES))
+        ? Optional.of(Records.decode(body, type))
+        : Optional.empty();
   }
 }

@@ -3,13 +3,13 @@ package io.gradring.spark;
 import java.util.Iterator;
 import org.apache.spark.Partition;
 import org.apache.spark.TaskContext;
-import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.rdd.RDD;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The barrier stage: one task and one result for each rank. Unlike {@code mapPartitions}, it opens the
- * input only when the worker asks, so that a partition that is slow to load does not fail the start.
+ * The barrier stage: one task and one result for each rank. Unlike {@code mapPartitions}, it opens
+ * the input only when the worker asks, so that a partition that is slow to load does not fail the
+ * start.
  */
 final class RankRdd<T, R extends @Nullable Object> extends RDD<R> {
   private static final long serialVersionUID = 1;

@@ -25,7 +25,9 @@ import org.apache.spark.TaskContext;
 import org.apache.spark.resource.ResourceInformation;
 import org.jspecify.annotations.Nullable;
 
-/** A rank, as its executor sees it: it starts the backend, runs the worker, and frees what is left. */
+/**
+ * A rank, as its executor sees it: it starts the backend, runs the worker, and frees what is left.
+ */
 final class RankTask {
   private final Plan plan;
   private final Settings settings;
@@ -57,7 +59,8 @@ final class RankTask {
     } catch (Throwable thrown) {
       // A kill interrupts the worker, and a lost executor takes its shuffle output with it.
       boolean follows = task.isInterrupted() || task.fetchFailed().isDefined();
-      RankFailure failure = health.fail(doing, follows ? RankFailure.echo(thrown.toString(), thrown) : thrown);
+      RankFailure failure =
+          health.fail(doing, follows ? RankFailure.echo(thrown.toString(), thrown) : thrown);
       driver.awaitReport();
       throw failure;
     } finally {
@@ -72,27 +75,44 @@ final class RankTask {
     Settings.Ports ports = settings.get(Settings.PORTS);
     boolean nccl = plan.backend() == Backend.NCCL;
     MeshOptions options =
-        new MeshOptions(plan.workers(), plan.secret(), hostName, HostIdentity.of(hostName), address(), ports.first(), ports.last(),
-            settings.get(Settings.TRANSPORT), nccl ? 1 : settings.get(Settings.SOCKETS), MeshOptions.DEFAULT_SLOT_BYTES,
-            settings.get(Settings.START_TIMEOUT), settings.get(Settings.TIMEOUT));
+        new MeshOptions(
+            plan.workers(),
+            plan.secret(),
+            hostName,
+            HostIdentity.of(hostName),
+            address(),
+            ports.first(),
+            ports.last(),
+            settings.get(Settings.TRANSPORT),
+            nccl ? 1 : settings.get(Settings.SOCKETS),
+            MeshOptions.DEFAULT_SLOT_BYTES,
+            settings.get(Settings.START_TIMEOUT),
+            settings.get(Settings.TIMEOUT));
     Mesh mesh = Mesh.join(options, health, driver);
     return nccl
         ? NcclEngine.start(mesh, ncclOptions(), health, driver)
-        : new HostEngine(mesh, Loops.fastest(), Tuning.MEASURED, settings.get(Settings.SHARED_MEMORY));
+        : new HostEngine(
+            mesh, Loops.fastest(), Tuning.MEASURED, settings.get(Settings.SHARED_MEMORY));
   }
 
   private NcclOptions ncclOptions() {
     ResourceInformation gpus = task.resourcesJMap().get(Slots.GPU);
     return new NcclOptions(
         gpus == null || gpus.addresses().length == 0 ? "" : gpus.addresses()[0],
-        settings.get(Settings.NCCL_LIBRARY), settings.get(Settings.CUBLAS_LIBRARY), settings.ncclEnvironment(),
-        settings.get(Settings.BLOCKING_LAUNCH), settings.get(Settings.START_TIMEOUT), settings.get(Settings.TIMEOUT));
+        settings.get(Settings.NCCL_LIBRARY),
+        settings.get(Settings.CUBLAS_LIBRARY),
+        settings.ncclEnvironment(),
+        settings.get(Settings.BLOCKING_LAUNCH),
+        settings.get(Settings.START_TIMEOUT),
+        settings.get(Settings.TIMEOUT));
   }
 
   private InetAddress address() throws IOException {
     String name = settings.get(Settings.INTERFACE);
     if (name.isEmpty()) {
-      return env.conf().get("spark.master", "").startsWith("local") ? InetAddress.getLoopbackAddress() : InetAddress.getByName(hostName);
+      return env.conf().get("spark.master", "").startsWith("local")
+          ? InetAddress.getLoopbackAddress()
+          : InetAddress.getByName(hostName);
     }
     Optional<InetAddress> address =
         Optional.ofNullable(NetworkInterface.getByName(name)).stream()
@@ -101,7 +121,12 @@ final class RankTask {
             .min(Comparator.comparing(candidate -> !(candidate instanceof Inet4Address)));
     if (address.isEmpty()) {
       throw RankFailure.own(
-          hostName + " has no address on an interface " + name + ". Set " + Settings.INTERFACE.key() + " to one of "
+          hostName
+              + " has no address on an interface "
+              + name
+              + ". Set "
+              + Settings.INTERFACE.key()
+              + " to one of "
               + NetworkInterface.networkInterfaces().map(NetworkInterface::getName).toList());
     }
     return address.get();

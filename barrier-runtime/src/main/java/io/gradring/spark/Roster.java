@@ -1,6 +1,5 @@
 package io.gradring.spark;
 
-import io.gradring.core.Limit;
 import io.gradring.core.RankFailure;
 import io.gradring.spark.Messages.Failed;
 import io.gradring.spark.Messages.FromRank;
@@ -15,7 +14,10 @@ import java.util.Optional;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
-/** What the driver has heard from an attempt's ranks: where they are, who waits, and who failed first. */
+/**
+ * What the driver has heard from an attempt's ranks: where they are, who waits, and who failed
+ * first.
+ */
 final class Roster {
   private static final int RANKS_NAMED = 16;
 
@@ -66,7 +68,12 @@ final class Roster {
   }
 
   synchronized Duration longestWait() {
-    return Duration.ofNanos(waits.values().stream().filter(this::isCurrent).mapToLong(wait -> wait.stalled().waitedNanos()).max().orElse(0));
+    return Duration.ofNanos(
+        waits.values().stream()
+            .filter(this::isCurrent)
+            .mapToLong(wait -> wait.stalled().waitedNanos())
+            .max()
+            .orElse(0));
   }
 
   /** Says who waits in what, and who is missing. */
@@ -75,18 +82,27 @@ final class Roster {
     List<Integer> missing = new ArrayList<>();
     for (int rank = 0; rank < size; rank++) {
       Wait wait = waits.get(rank);
-      (wait != null && isCurrent(wait) ? waiting.computeIfAbsent(wait.stalled().operation(), operation -> new ArrayList<>()) : missing).add(rank);
+      (wait != null && isCurrent(wait)
+              ? waiting.computeIfAbsent(wait.stalled().operation(), operation -> new ArrayList<>())
+              : missing)
+          .add(rank);
     }
     List<String> sentences = new ArrayList<>();
     if (!missing.isEmpty()) {
       sentences.add("Missing: " + names(missing));
     }
-    waiting.entrySet().stream().limit(RANKS_NAMED).forEach(entry -> sentences.add("Waiting in " + entry.getKey() + ": " + names(entry.getValue())));
+    waiting.entrySet().stream()
+        .limit(RANKS_NAMED)
+        .forEach(
+            entry ->
+                sentences.add("Waiting in " + entry.getKey() + ": " + names(entry.getValue())));
     return String.join(". ", sentences);
   }
 
   synchronized String name(int rank) {
-    return "rank " + rank + (hosts.containsKey(rank) ? " on " + hosts.get(rank) : ", which never joined");
+    return "rank "
+        + rank
+        + (hosts.containsKey(rank) ? " on " + hosts.get(rank) : ", which never joined");
   }
 
   private String names(List<Integer> ranks) {

@@ -1,25 +1,25 @@
 package io.gradring.spark;
 
-import java.util.function.Consumer;
-import io.gradring.core.Progress;
 import io.gradring.Backend;
 import io.gradring.GradringException;
+import io.gradring.core.Progress;
 import io.gradring.nccl.NcclEngine;
 import io.gradring.spark.Settings.BackendChoice;
 import io.gradring.transport.Secret;
-import java.io.NotSerializableException;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Consumer;
 import java.util.function.IntFunction;
 import org.apache.spark.SparkContext;
 import org.apache.spark.api.java.JavaRDD;
-import org.apache.spark.api.java.JavaSparkContext;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** A run, as the driver sees it: the checks, the choice of backend, and attempts until one ends it. */
+/**
+ * A run, as the driver sees it: the checks, the choice of backend, and attempts until one ends it.
+ */
 final class Run<T, R extends @Nullable Object> {
   private static final Logger LOG = LoggerFactory.getLogger(Gradring.class);
   private static final AtomicLong RUNS = new AtomicLong();
@@ -30,10 +30,10 @@ final class Run<T, R extends @Nullable Object> {
   private final Settings settings;
   private final Worker<T, R> worker;
   private final Consumer<Progress> listener;
- private final long number = RUNS.incrementAndGet();
+  private final long number = RUNS.incrementAndGet();
 
   Run(SparkContext context, Settings settings, Worker<T, R> worker, Consumer<Progress> listener) {
- this.listener = listener;
+    this.listener = listener;
     this.context = context;
     this.settings = settings;
     this.worker = Objects.requireNonNull(worker, "worker");
@@ -51,15 +51,34 @@ final class Run<T, R extends @Nullable Object> {
     int retries = settings.get(Settings.RETRIES);
     slots.await(workers);
     for (int attempt = 0; ; attempt++) {
-      Plan plan = new Plan("gradring-" + number + "-" + attempt, new Secret(), workers, choice.backend(), settings);
-      
+      Plan plan =
+          new Plan(
+              "gradring-" + number + "-" + attempt,
+              new Secret(),
+              workers,
+              choice.backend(),
+              settings);
+
       try {
-        return new Attempt<R>(context, plan, slots, message -> hear(message, plan, choice)).run(new RankRdd<>(input.rdd(), plan, worker));
+        return new Attempt<R>(context, plan, slots, message -> hear(message, plan, choice))
+            .run(new RankRdd<>(input.rdd(), plan, worker));
       } catch (Attempt.RankLost lost) {
         if (attempt == retries) {
-          throw new GradringException(lost.getMessage() + ". That was attempt " + (attempt + 1) + "; " + Settings.RETRIES.key() + " allows more", lost.getCause());
+          throw new GradringException(
+              lost.getMessage()
+                  + ". That was attempt "
+                  + (attempt + 1)
+                  + "; "
+                  + Settings.RETRIES.key()
+                  + " allows more",
+              lost.getCause());
         }
-        LOG.warn("Run {} starts again ({} of {} retries): {}", number, attempt + 1, retries, lost.getMessage());
+        LOG.warn(
+            "Run {} starts again ({} of {} retries): {}",
+            number,
+            attempt + 1,
+            retries,
+            lost.getMessage());
         awaitReplacement(slots, workers, lost);
       }
     }
@@ -67,7 +86,13 @@ final class Run<T, R extends @Nullable Object> {
 
   private void hear(Messages.FromRank message, Plan plan, Choice choice) {
     if (message.body() instanceof Messages.Started started) {
-      LOG.info("Run {} is on the {} backend with workers={}, as {}: {}", number, plan.backend(), plan.workers(), choice.reason(), started.description());
+      LOG.info(
+          "Run {} is on the {} backend with workers={}, as {}: {}",
+          number,
+          plan.backend(),
+          plan.workers(),
+          choice.reason(),
+          started.description());
     } else if (message.body() instanceof Messages.Reported reported) {
       listener.accept(reported.progress());
     }
@@ -77,13 +102,17 @@ final class Run<T, R extends @Nullable Object> {
     try {
       slots.await(workers);
     } catch (GradringException e) {
-      throw new GradringException(lost.getMessage() + ". It could not start again. " + e.getMessage(), lost.getCause());
+      throw new GradringException(
+          lost.getMessage() + ". It could not start again. " + e.getMessage(), lost.getCause());
     }
   }
 
   private int defaultWorkers(Slots slots) {
     int count = slots.awaitAll();
-    boolean ownGpus = isOnThisMachine() && !Slots.hasGpus(context) && settings.get(Settings.BACKEND) != BackendChoice.HOST;
+    boolean ownGpus =
+        isOnThisMachine()
+            && !Slots.hasGpus(context)
+            && settings.get(Settings.BACKEND) != BackendChoice.HOST;
     int gpus = ownGpus ? NcclEngine.visibleGpus() : 0;
     return gpus > 0 ? Math.min(gpus, count) : count;
   }
@@ -91,7 +120,9 @@ final class Run<T, R extends @Nullable Object> {
   private Choice choose(int workers) {
     BackendChoice asked = settings.get(Settings.BACKEND);
     if (asked != BackendChoice.AUTO) {
-      return new Choice(asked == BackendChoice.NCCL ? Backend.NCCL : Backend.HOST, Settings.BACKEND.key() + " says so");
+      return new Choice(
+          asked == BackendChoice.NCCL ? Backend.NCCL : Backend.HOST,
+          Settings.BACKEND.key() + " says so");
     }
     if (Slots.hasGpus(context)) {
       return new Choice(Backend.NCCL, "Spark gives each task a GPU");
@@ -100,7 +131,10 @@ final class Run<T, R extends @Nullable Object> {
       return new Choice(Backend.HOST, "Spark has no GPUs");
     }
     int gpus = NcclEngine.visibleGpus();
-    return new Choice(gpus >= workers ? Backend.NCCL : Backend.HOST, "this machine has " + (gpus >= workers ? "a GPU for each" : gpus == 0 ? "no GPU" : "too few GPUs"));
+    return new Choice(
+        gpus >= workers ? Backend.NCCL : Backend.HOST,
+        "this machine has "
+            + (gpus >= workers ? "a GPU for each" : gpus == 0 ? "no GPU" : "too few GPUs"));
   }
 
   private boolean isOnThisMachine() {
@@ -108,9 +142,11 @@ final class Run<T, R extends @Nullable Object> {
   }
 
   private void refuseDynamicAllocation() {
-    if (!context.isLocal() && context.getConf().getBoolean("spark.dynamicAllocation.enabled", false)) {
+    if (!context.isLocal()
+        && context.getConf().getBoolean("spark.dynamicAllocation.enabled", false)) {
       throw new GradringException(
-          "Cannot run with dynamic allocation, under which Spark refuses barrier stages. Start the application with spark.dynamicAllocation.enabled=false");
+          "Cannot run with dynamic allocation, under which Spark refuses barrier stages. Start the"
+              + " application with spark.dynamicAllocation.enabled=false");
     }
   }
 
@@ -119,7 +155,10 @@ final class Run<T, R extends @Nullable Object> {
       context.env().closureSerializer().newInstance().serialize(worker, ClassTags.erased());
     } catch (Exception e) { // Scala throws the checked exception undeclared.
       throw new IllegalArgumentException(
-          "Cannot send the worker to the executors. Copy what it needs into local variables, or make that serializable: " + e, e);
+          "Cannot send the worker to the executors. Copy what it needs into local variables, or"
+              + " make that serializable: "
+              + e,
+          e);
     }
   }
 }

@@ -21,7 +21,11 @@ public final class Settings implements Serializable {
   private static final String PREFIX = "spark.gradring.";
   private static final String NCCL_VARIABLES = PREFIX + "nccl.env.";
 
-  enum BackendChoice { AUTO, NCCL, HOST }
+  enum BackendChoice {
+    AUTO,
+    NCCL,
+    HOST
+  }
 
   record Ports(int first, int last) {
     static Ports parse(String text) {
@@ -32,24 +36,91 @@ public final class Settings implements Serializable {
     }
   }
 
-  static final Setting<BackendChoice> BACKEND = Setting.choice(PREFIX + "backend", BackendChoice.class,
-      "`auto`, `nccl` or `host`. `auto` is NCCL where Spark gives tasks GPUs, or a local master has one for each worker");
-  static final Setting<Limit> TIMEOUT = Setting.duration(PREFIX + "timeout", "10m", "The longest wait in one collective");
-  static final Setting<Limit> START_TIMEOUT = Setting.duration(PREFIX + "startTimeout", "2m", "The longest wait for task slots, and for ranks to join");
-  static final Setting<Limit> WARN_AFTER = Setting.duration(PREFIX + "warnAfter", "60s", "The wait after which the driver logs which ranks are missing");
-  static final Setting<Integer> RETRIES = Setting.number(PREFIX + "retries", 2, 1000, "How often a run starts again after it loses an executor");
-  static final Setting<String> INTERFACE = Setting.text(PREFIX + "network.interface", "The network interface for Gradring's own sockets, such as `eth0`; else that of the executor's address");
-  static final Setting<Ports> PORTS = new Setting<>(PREFIX + "network.ports", "0", "The ports that ranks listen on while they join, such as `40000-40099`; `0` is any", "a range such as 40000-40099", Ports::parse);
-  static final Setting<Transport> TRANSPORT = Setting.choice(PREFIX + "host.transport", Transport.class, "`auto`, `shm` or `tcp`. `auto` is shared memory within a host and TCP between hosts");
-  static final Setting<Integer> SOCKETS = Setting.number(PREFIX + "host.socketsPerPeer", 0, 16, "Sockets to each peer; `0` is one within a host and two between hosts");
-  static final Setting<Long> SHARED_MEMORY = Setting.size(PREFIX + "host.sharedMemory", "1t", "How much of a rank's tensors its host's other ranks may map; the rest are copied in collectives");
-  static final Setting<String> NCCL_LIBRARY = Setting.text(PREFIX + "nccl.library", "The path of `libnccl.so.2` on the executors; else the loader finds it");
-  static final Setting<String> CUBLAS_LIBRARY = Setting.text(PREFIX + "cublas.library", "The path of `libcublas.so` on the executors; else the loader finds it");
-  static final Setting<Boolean> BLOCKING_LAUNCH = Setting.flag(PREFIX + "nccl.blockingLaunch", true, "Launch collectives through a second communicator, which makes calls quicker and the start slower");
-  private static final Setting<String> NCCL_VARIABLE = Setting.text(NCCL_VARIABLES + "NCCL_*", "Sets that variable of NCCL's on the executors. NCCL reads most only in an executor's first run");
+  static final Setting<BackendChoice> BACKEND =
+      Setting.choice(
+          PREFIX + "backend",
+          BackendChoice.class,
+          "`auto`, `nccl` or `host`. `auto` is NCCL where Spark gives tasks GPUs, or a local master"
+              + " has one for each worker");
+  static final Setting<Limit> TIMEOUT =
+      Setting.duration(PREFIX + "timeout", "10m", "The longest wait in one collective");
+  static final Setting<Limit> START_TIMEOUT =
+      Setting.duration(
+          PREFIX + "startTimeout", "2m", "The longest wait for task slots, and for ranks to join");
+  static final Setting<Limit> WARN_AFTER =
+      Setting.duration(
+          PREFIX + "warnAfter",
+          "60s",
+          "The wait after which the driver logs which ranks are missing");
+  static final Setting<Integer> RETRIES =
+      Setting.number(
+          PREFIX + "retries", 2, 1000, "How often a run starts again after it loses an executor");
+  static final Setting<String> INTERFACE =
+      Setting.text(
+          PREFIX + "network.interface",
+          "The network interface for Gradring's own sockets, such as `eth0`; else that of the"
+              + " executor's address");
+  static final Setting<Ports> PORTS =
+      new Setting<>(
+          PREFIX + "network.ports",
+          "0",
+          "The ports that ranks listen on while they join, such as `40000-40099`; `0` is any",
+          "a range such as 40000-40099",
+          Ports::parse);
+  static final Setting<Transport> TRANSPORT =
+      Setting.choice(
+          PREFIX + "host.transport",
+          Transport.class,
+          "`auto`, `shm` or `tcp`. `auto` is shared memory within a host and TCP between hosts");
+  static final Setting<Integer> SOCKETS =
+      Setting.number(
+          PREFIX + "host.socketsPerPeer",
+          0,
+          16,
+          "Sockets to each peer; `0` is one within a host and two between hosts");
+  static final Setting<Long> SHARED_MEMORY =
+      Setting.size(
+          PREFIX + "host.sharedMemory",
+          "1t",
+          "How much of a rank's tensors its host's other ranks may map; the rest are copied in"
+              + " collectives");
+  static final Setting<String> NCCL_LIBRARY =
+      Setting.text(
+          PREFIX + "nccl.library",
+          "The path of `libnccl.so.2` on the executors; else the loader finds it");
+  static final Setting<String> CUBLAS_LIBRARY =
+      Setting.text(
+          PREFIX + "cublas.library",
+          "The path of `libcublas.so` on the executors; else the loader finds it");
+  static final Setting<Boolean> BLOCKING_LAUNCH =
+      Setting.flag(
+          PREFIX + "nccl.blockingLaunch",
+          true,
+          "Launch collectives through a second communicator, which makes calls quicker and the"
+              + " start slower");
+  private static final Setting<String> NCCL_VARIABLE =
+      Setting.text(
+          NCCL_VARIABLES + "NCCL_*",
+          "Sets that variable of NCCL's on the executors. NCCL reads most only in an executor's"
+              + " first run");
 
   /** In the order of the table in docs/settings.md. */
-  public static final List<Setting<?>> ALL = List.of(BACKEND, TIMEOUT, START_TIMEOUT, WARN_AFTER, RETRIES, INTERFACE, PORTS, TRANSPORT, SOCKETS, SHARED_MEMORY, NCCL_LIBRARY, CUBLAS_LIBRARY, BLOCKING_LAUNCH, NCCL_VARIABLE);
+  public static final List<Setting<?>> ALL =
+      List.of(
+          BACKEND,
+          TIMEOUT,
+          START_TIMEOUT,
+          WARN_AFTER,
+          RETRIES,
+          INTERFACE,
+          PORTS,
+          TRANSPORT,
+          SOCKETS,
+          SHARED_MEMORY,
+          NCCL_LIBRARY,
+          CUBLAS_LIBRARY,
+          BLOCKING_LAUNCH,
+          NCCL_VARIABLE);
 
   private final TreeMap<String, String> values = new TreeMap<>();
 
@@ -61,7 +132,8 @@ public final class Settings implements Serializable {
   }
 
   /** The session's settings win over the application's, and the run's over both. */
-  static Settings of(SparkConf conf, @Nullable SparkSession session, Map<String, String> overrides) {
+  static Settings of(
+      SparkConf conf, @Nullable SparkSession session, Map<String, String> overrides) {
     Settings settings = new Settings();
     for (Tuple2<String, String> entry : conf.getAll()) {
       settings.take(entry);
@@ -77,13 +149,21 @@ public final class Settings implements Serializable {
   }
 
   static void check(String key, String value) {
-    if (key.startsWith(NCCL_VARIABLES) && key.substring(NCCL_VARIABLES.length()).matches("NCCL_\\w+")) {
+    if (key.startsWith(NCCL_VARIABLES)
+        && key.substring(NCCL_VARIABLES.length()).matches("NCCL_\\w+")) {
       return;
     }
     ALL.stream()
         .filter(setting -> setting.key().equals(key))
         .findFirst()
-        .orElseThrow(() -> new IllegalArgumentException("Cannot set " + key + ": there is no such setting. Did you mean " + nearest(key) + "?"))
+        .orElseThrow(
+            () ->
+                new IllegalArgumentException(
+                    "Cannot set "
+                        + key
+                        + ": there is no such setting. Did you mean "
+                        + nearest(key)
+                        + "?"))
         .parse(value);
   }
 
@@ -109,10 +189,15 @@ public final class Settings implements Serializable {
     }
     String typed = key.toLowerCase(Locale.ROOT);
     String lastWord = "." + typed.substring(typed.lastIndexOf('.') + 1);
-    Comparator<String> byLastWord = Comparator.comparing(known -> !known.toLowerCase(Locale.ROOT).endsWith(lastWord));
+    Comparator<String> byLastWord =
+        Comparator.comparing(known -> !known.toLowerCase(Locale.ROOT).endsWith(lastWord));
     return ALL.stream()
         .map(Setting::key)
-        .min(byLastWord.thenComparing(known -> LevenshteinDistance.getDefaultInstance().apply(typed, known.toLowerCase(Locale.ROOT))))
+        .min(
+            byLastWord.thenComparing(
+                known ->
+                    LevenshteinDistance.getDefaultInstance()
+                        .apply(typed, known.toLowerCase(Locale.ROOT))))
         .orElseThrow();
   }
 }

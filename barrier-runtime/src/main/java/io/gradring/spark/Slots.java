@@ -1,12 +1,12 @@
 package io.gradring.spark;
 
-import java.util.WeakHashMap;
-import java.util.Collections;
-import java.util.Map;
 import io.gradring.GradringException;
 import io.gradring.core.Limit;
+import java.util.Collections;
+import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalInt;
+import java.util.WeakHashMap;
 import java.util.function.BooleanSupplier;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -21,21 +21,25 @@ import org.apache.spark.scheduler.cluster.CoarseGrainedSchedulerBackend;
 final class Slots {
   static final String GPU = "gpu";
 
-  private static final Pattern LOCAL_CLUSTER = Pattern.compile("local-cluster\\[\\s*(\\d+)\\s*,\\s*(\\d+)\\s*,.*");
+  private static final Pattern LOCAL_CLUSTER =
+      Pattern.compile("local-cluster\\[\\s*(\\d+)\\s*,\\s*(\\d+)\\s*,.*");
   private static final long POLL_MILLIS = 20;
 
   /** With no new executor for this long, the cluster is taken to be complete. */
   private static final long SETTLED_MILLIS = 3_000;
 
   /** Spark never forgets a profile, so an application gets only one. */
- private static final Map<SparkContext, ResourceProfile> WHOLE_GPU_PROFILES = Collections.synchronizedMap(new WeakHashMap<>());
+  private static final Map<SparkContext, ResourceProfile> WHOLE_GPU_PROFILES =
+      Collections.synchronizedMap(new WeakHashMap<>());
 
- private final SparkContext context;
+  private final SparkContext context;
   private final SparkConf conf;
   private final Limit limit;
   private final ResourceProfile profile;
 
-  /** With {@code wholeGpus}, a slot has one GPU to itself, whatever the application's tasks have. */
+  /**
+   * With {@code wholeGpus}, a slot has one GPU to itself, whatever the application's tasks have.
+   */
   Slots(SparkContext context, boolean wholeGpus, Limit limit) {
     this.context = context;
     this.conf = context.getConf();
@@ -49,12 +53,14 @@ final class Slots {
 
   /** Local mode assigns no resources, whatever the settings say. */
   static boolean hasGpus(SparkContext context) {
-    return !context.isLocal() && context.getConf().getInt("spark.executor.resource.gpu.amount", 0) > 0;
+    return !context.isLocal()
+        && context.getConf().getInt("spark.executor.resource.gpu.amount", 0) > 0;
   }
 
   /** What the stage must ask for, if not what every stage gets. */
   Optional<ResourceProfile> ownProfile() {
-    return Optional.of(profile).filter(asked -> asked.id() != ResourceProfile.DEFAULT_RESOURCE_PROFILE_ID());
+    return Optional.of(profile)
+        .filter(asked -> asked.id() != ResourceProfile.DEFAULT_RESOURCE_PROFILE_ID());
   }
 
   int count() {
@@ -65,7 +71,11 @@ final class Slots {
   int awaitAll() {
     OptionalInt most = most();
     long quiet = most.isPresent() ? 3 * SETTLED_MILLIS : SETTLED_MILLIS;
-    await(() -> count() > 0 && (count() >= most.orElse(Integer.MAX_VALUE) || millisSinceNewestExecutor() > quiet));
+    await(
+        () ->
+            count() > 0
+                && (count() >= most.orElse(Integer.MAX_VALUE)
+                    || millisSinceNewestExecutor() > quiet));
     await(Math.max(1, count()));
     return count();
   }
@@ -74,8 +84,17 @@ final class Slots {
     int most = most().orElse(Integer.MAX_VALUE);
     if (count() < workers && (workers > most || !await(() -> count() >= workers))) {
       throw new GradringException(
-          "Cannot run " + workers + " workers: all must run at once, and the cluster has "
-              + (workers > most ? "at most " + most + " task slots" : count() + " task slots after " + Limit.format(limit.duration()) + " (" + limit.setting() + ")")
+          "Cannot run "
+              + workers
+              + " workers: all must run at once, and the cluster has "
+              + (workers > most
+                  ? "at most " + most + " task slots"
+                  : count()
+                      + " task slots after "
+                      + Limit.format(limit.duration())
+                      + " ("
+                      + limit.setting()
+                      + ")")
               + ". Use fewer workers, or give Spark more executors, cores or GPUs");
     }
   }
@@ -86,17 +105,27 @@ final class Slots {
     if (context.isLocal()) {
       return OptionalInt.of(count());
     } else if (localCluster.matches()) {
-      return OptionalInt.of(Integer.parseInt(localCluster.group(1)) * Integer.parseInt(localCluster.group(2)) / taskCpus());
+      return OptionalInt.of(
+          Integer.parseInt(localCluster.group(1))
+              * Integer.parseInt(localCluster.group(2))
+              / taskCpus());
     } else if (context.master().startsWith("spark://")) {
-      return conf.contains("spark.cores.max") ? OptionalInt.of(conf.getInt("spark.cores.max", 0) / taskCpus()) : OptionalInt.empty();
+      return conf.contains("spark.cores.max")
+          ? OptionalInt.of(conf.getInt("spark.cores.max", 0) / taskCpus())
+          : OptionalInt.empty();
     } else if (conf.contains("spark.executor.instances") && conf.contains("spark.executor.cores")) {
-      return OptionalInt.of(conf.getInt("spark.executor.instances", 0) * (conf.getInt("spark.executor.cores", 1) / taskCpus()));
+      return OptionalInt.of(
+          conf.getInt("spark.executor.instances", 0)
+              * (conf.getInt("spark.executor.cores", 1) / taskCpus()));
     }
     return OptionalInt.empty();
   }
 
   private ResourceProfile addWholeGpuProfile() {
-    ResourceProfile whole = new ResourceProfileBuilder().require(new TaskResourceRequests().cpus(taskCpus()).resource(GPU, 1)).build();
+    ResourceProfile whole =
+        new ResourceProfileBuilder()
+            .require(new TaskResourceRequests().cpus(taskCpus()).resource(GPU, 1))
+            .build();
     context.resourceProfileManager().addResourceProfile(whole);
     return whole;
   }
@@ -108,7 +137,8 @@ final class Slots {
   private long millisSinceNewestExecutor() {
     long newest = context.startTime();
     if (context.schedulerBackend() instanceof CoarseGrainedSchedulerBackend cluster) {
-      for (var executors = cluster.getExecutorsWithRegistrationTs().iterator(); executors.hasNext(); ) {
+      for (var executors = cluster.getExecutorsWithRegistrationTs().iterator();
+          executors.hasNext(); ) {
         newest = Math.max(newest, (Long) executors.next()._2());
       }
     }
@@ -119,7 +149,8 @@ final class Slots {
     long start = System.nanoTime();
     try {
       while (!condition.getAsBoolean()) {
-        if ((System.nanoTime() - start) / 1_000_000 > limit.duration().toMillis() || context.isStopped()) {
+        if ((System.nanoTime() - start) / 1_000_000 > limit.duration().toMillis()
+            || context.isStopped()) {
           return false;
         }
         Thread.sleep(POLL_MILLIS);

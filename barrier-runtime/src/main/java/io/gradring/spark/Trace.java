@@ -4,7 +4,10 @@ import java.util.Arrays;
 import org.apache.commons.lang3.StringUtils;
 import org.jspecify.annotations.Nullable;
 
-/** An exception as plain data, so that the driver shows its stack and deserialises none of its classes. */
+/**
+ * An exception as plain data, so that the driver shows its stack and deserialises none of its
+ * classes.
+ */
 @SuppressWarnings("ArrayRecordComponent") // Traces are never compared.
 record Trace(String description, Frame[] frames, @Nullable Trace cause) {
   static final int MAX_TEXT = 16 << 10;
@@ -21,7 +24,10 @@ record Trace(String description, Frame[] frames, @Nullable Trace cause) {
 
     OnExecutor(Trace trace) {
       super(trace.description(), trace.cause() == null ? null : new OnExecutor(trace.cause()));
-      setStackTrace(Arrays.stream(trace.frames()).map(at -> new StackTraceElement(at.type(), at.method(), at.file(), at.line())).toArray(StackTraceElement[]::new));
+      setStackTrace(
+          Arrays.stream(trace.frames())
+              .map(at -> new StackTraceElement(at.type(), at.method(), at.file(), at.line()))
+              .toArray(StackTraceElement[]::new));
     }
 
     @Override
@@ -39,9 +45,21 @@ record Trace(String description, Frame[] frames, @Nullable Trace cause) {
   }
 
   private static Trace of(Throwable thrown, int causes) {
-    Frame[] frames = Arrays.stream(thrown.getStackTrace()).limit(MAX_FRAMES)
-        .map(at -> new Frame(at.getClassName(), at.getMethodName(), at.getFileName(), at.getLineNumber())).toArray(Frame[]::new);
+    Frame[] frames =
+        Arrays.stream(thrown.getStackTrace())
+            .limit(MAX_FRAMES)
+            .map(
+                at ->
+                    new Frame(
+                        at.getClassName(),
+                        at.getMethodName(),
+                        at.getFileName(),
+                        at.getLineNumber()))
+            .toArray(Frame[]::new);
     Throwable cause = causes > 0 ? thrown.getCause() : null;
-    return new Trace(StringUtils.abbreviate(thrown.toString(), MAX_TEXT), frames, cause == null ? null : of(cause, causes - 1));
+    return new Trace(
+        StringUtils.abbreviate(thrown.toString(), MAX_TEXT),
+        frames,
+        cause == null ? null : of(cause, causes - 1));
   }
 }

@@ -11,8 +11,8 @@ import org.jspecify.annotations.Nullable;
  * Where the ranks of a group that share memory meet, step by step. In a step each rank fills its
  * draft and calls {@link #sync}; then all read what the others posted.
  *
- * <p>A rank has two slots and uses them in turn. It reuses one only after everyone has posted the step
- * between, which they do after they have finished reading.
+ * <p>A rank has two slots and uses them in turn. It reuses one only after everyone has posted the
+ * step between, which they do after they have finished reading.
  *
  * <pre>
  *   0    the step, written last, which publishes the slot; -1 once the rank has failed
@@ -120,8 +120,9 @@ public final class Board {
   }
 
   /**
-   * Takes back what this rank has posted. A rank that fails goes on to free or reuse its tensor, and a
-   * peer that is still reading it must not take the rank's last step for a promise that it stayed.
+   * Takes back what this rank has posted. A rank that fails goes on to free or reuse its tensor,
+   * and a peer that is still reading it must not take the rank's last step for a promise that it
+   * stayed.
    */
   void withdraw() {
     RawMemory.release(slot(rank, 0), FAILED);
@@ -131,7 +132,9 @@ public final class Board {
 
   private long locate(int peer) {
     long at = posted(peer, 0);
-    return mesh.arenaOf(worldRanks[peer]).tensor((int) RawMemory.getLong(at + 16), RawMemory.getLong(at), RawMemory.getLong(at + 8))
+    return mesh.arenaOf(worldRanks[peer])
+            .tensor(
+                (int) RawMemory.getLong(at + 16), RawMemory.getLong(at), RawMemory.getLong(at + 8))
         + RawMemory.getLong(at + 24);
   }
 

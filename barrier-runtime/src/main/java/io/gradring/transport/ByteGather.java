@@ -33,7 +33,10 @@ final class ByteGather {
       peers.exchange(next, lengths, Long.BYTES, previous, lengths + Long.BYTES, Long.BYTES);
       long length = RawMemory.getLong(lengths + Long.BYTES);
       if (length < 0 || length > ObjectCodec.MAX_BYTES) {
-        throw RankFailure.own("a peer sent a damaged length, " + length + ". Check the network and the hosts' memory");
+        throw RankFailure.own(
+            "a peer sent a damaged length, "
+                + length
+                + ". Check the network and the hosts' memory");
       }
       // The heap is asked only for bytes that have really come.
       try (NativeBuffer in = new NativeBuffer(length)) {

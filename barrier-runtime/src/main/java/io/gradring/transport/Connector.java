@@ -5,7 +5,6 @@ import io.gradring.core.RankFailure;
 import io.gradring.core.Waiter;
 import io.gradring.transport.Handshake.Greeting;
 import java.io.IOException;
-import java.net.BindException;
 import java.net.InetSocketAddress;
 import java.net.StandardSocketOptions;
 import java.nio.channels.Channel;
@@ -20,13 +19,16 @@ import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
 /**
- * Opens a rank's sockets: it calls every lower rank and is called by every higher one. It never blocks
- * on one connection, so a stray or silent caller delays nothing, and it listens only until all are in.
+ * Opens a rank's sockets: it calls every lower rank and is called by every higher one. It never
+ * blocks on one connection, so a stray or silent caller delays nothing, and it listens only until
+ * all are in.
  */
 final class Connector implements Waiter.Subject, AutoCloseable {
   private static final int BACKLOG = 4096;
   private static final int SPARE_CALLERS = 256;
-  private static final String CURE = "Choose a network that the executors share with spark.gradring.network.interface, and open ports with spark.gradring.network.ports";
+  private static final String CURE =
+      "Choose a network that the executors share with spark.gradring.network.interface, and open"
+          + " ports with spark.gradring.network.ports";
 
   private final class Outgoing {
     final Greeting greeting;
@@ -100,7 +102,10 @@ final class Connector implements Waiter.Subject, AutoCloseable {
     discard(listener);
     outgoing.forEach(call -> discard(call.handshake.channel));
     callers.forEach(caller -> discard(caller.channel));
-    Arrays.stream(proven).flatMap(Arrays::stream).filter(socket -> socket != null).forEach(Connector::discard);
+    Arrays.stream(proven)
+        .flatMap(Arrays::stream)
+        .filter(socket -> socket != null)
+        .forEach(Connector::discard);
   }
 
   static void discard(Channel channel) {
@@ -130,7 +135,9 @@ final class Connector implements Waiter.Subject, AutoCloseable {
       return answer != null;
     } catch (IOException e) {
       // Most often the peer has died, and then its death is the cause to show.
-      throw RankFailure.echo("cannot connect to " + describe(call.greeting.to()) + ": " + e.getMessage() + ". " + CURE, e);
+      throw RankFailure.echo(
+          "cannot connect to " + describe(call.greeting.to()) + ": " + e.getMessage() + ". " + CURE,
+          e);
     }
   }
 
@@ -180,7 +187,15 @@ final class Connector implements Waiter.Subject, AutoCloseable {
 
   private String describe(int peer) {
     Card card = cards.get(peer);
-    return "rank " + peer + " on " + card.hostName() + " (" + card.address() + ":" + card.port() + ")";
+    return "rank "
+        + peer
+        + " on "
+        + card.hostName()
+        + " ("
+        + card.address()
+        + ":"
+        + card.port()
+        + ")";
   }
 
   private static SocketChannel prepare(SocketChannel channel) throws IOException {
@@ -192,14 +207,24 @@ final class Connector implements Waiter.Subject, AutoCloseable {
     for (int port = options.firstPort(); ; port++) {
       ServerSocketChannel listener = ServerSocketChannel.open();
       try {
-        listener.bind(new InetSocketAddress(options.address(), port), BACKLOG).configureBlocking(false);
+        listener
+            .bind(new InetSocketAddress(options.address(), port), BACKLOG)
+            .configureBlocking(false);
         return listener;
       } catch (IOException e) {
         listener.close();
         if (port == options.lastPort()) {
           throw RankFailure.own(
-              "cannot listen on " + options.address().getHostAddress() + ", ports " + options.firstPort() + " to " + port
-                  + ": " + e.getMessage() + ". Each rank of a host needs a port. " + CURE);
+              "cannot listen on "
+                  + options.address().getHostAddress()
+                  + ", ports "
+                  + options.firstPort()
+                  + " to "
+                  + port
+                  + ": "
+                  + e.getMessage()
+                  + ". Each rank of a host needs a port. "
+                  + CURE);
         }
       }
     }

@@ -8,8 +8,8 @@ import java.util.List;
 import java.util.stream.IntStream;
 
 /**
- * A rank's last exchange with every peer. It shows up a worker that returned early, and it keeps the
- * sockets open until nobody needs what is still in them.
+ * A rank's last exchange with every peer. It shows up a worker that returned early, and it keeps
+ * the sockets open until nobody needs what is still in them.
  */
 final class Farewell implements Waiter.Subject {
   private final Mesh mesh;
@@ -20,7 +20,9 @@ final class Farewell implements Waiter.Subject {
   Farewell(Mesh mesh, Call finish) {
     this.mesh = mesh;
     this.mine = finish;
-    IntStream.range(0, mesh.size()).filter(peer -> peer != mesh.health.rank()).forEach(unheard::add);
+    IntStream.range(0, mesh.size())
+        .filter(peer -> peer != mesh.health.rank())
+        .forEach(unheard::add);
   }
 
   void run() {
@@ -47,7 +49,7 @@ final class Farewell implements Waiter.Subject {
 
   private boolean hasFinished(int peer) {
     Link link = mesh.link(peer, 0);
-    
+
     if (!link.flush() || !link.peek(theirs)) {
       return false;
     }

@@ -17,9 +17,9 @@ import org.jspecify.annotations.Nullable;
 /**
  * Some of a mesh's ranks, and the check that they are all in the same call.
  *
- * <p>A signature goes ahead of a call's first bytes on each socket, and with each step on the board.
- * Ranks that differ may choose algorithms that never meet, so over sockets each rank also checks its
- * predecessor in rank order: if any two differ, two neighbours do.
+ * <p>A signature goes ahead of a call's first bytes on each socket, and with each step on the
+ * board. Ranks that differ may choose algorithms that never meet, so over sockets each rank also
+ * checks its predecessor in rank order: if any two differ, two neighbours do.
  */
 public final class Group implements Peers, Waiter.Subject {
   private record BoardPlace(long offset) {}
@@ -114,7 +114,8 @@ public final class Group implements Peers, Waiter.Subject {
       return;
     }
     for (int distance = 1; distance < size(); distance *= 2) {
-      exchange(neighbour(distance), token.address(), 1, neighbour(-distance), token.address() + 1, 1);
+      exchange(
+          neighbour(distance), token.address(), 1, neighbour(-distance), token.address() + 1, 1);
     }
   }
 
@@ -127,7 +128,13 @@ public final class Group implements Peers, Waiter.Subject {
   }
 
   /** A whole call that checks each half against its peer's, and moves the given bytes. */
-  public void transfer(@Nullable Call sending, long send, long sendBytes, @Nullable Call receiving, long receive, long receiveBytes) {
+  public void transfer(
+      @Nullable Call sending,
+      long send,
+      long sendBytes,
+      @Nullable Call receiving,
+      long receive,
+      long receiveBytes) {
     int to = sending == null ? -1 : members[sending.root()];
     int from = receiving == null ? -1 : members[receiving.root()];
     pairing.run(sending, to, send, sendBytes, receiving, from, receive, receiveBytes);
@@ -184,7 +191,7 @@ public final class Group implements Peers, Waiter.Subject {
         continue;
       }
       Link link = mesh.link(member, 0);
-      
+
       if (link.checkedCall != mesh.serial && link.peek(theirs) && isAstray(member)) {
         throw call.mismatch(member, theirs);
       }
@@ -210,21 +217,38 @@ public final class Group implements Peers, Waiter.Subject {
 
   void shareBoard(Rendezvous rendezvous) {
     int[] domains = domains();
-    int[] local = IntStream.range(0, size()).filter(peer -> domains[peer] == domains[rank]).toArray();
+    int[] local =
+        IntStream.range(0, size()).filter(peer -> domains[peer] == domains[rank]).toArray();
     long bytes = Board.bytesFor(mesh.options.slotBytes());
     try {
       Slab own = local.length > 1 ? mesh.ownArena().carve(bytes, -1) : null;
       boardMemory = own;
-      List<BoardPlace> places = rendezvous.exchange(new BoardPlace(own == null ? 0 : own.offset()), BoardPlace.class);
+      List<BoardPlace> places =
+          rendezvous.exchange(new BoardPlace(own == null ? 0 : own.offset()), BoardPlace.class);
       if (own != null) {
         long[] bases = new long[local.length];
         for (int i = 0; i < local.length; i++) {
-          bases[i] = local[i] == rank ? own.address() : mesh.arenaOf(members[local[i]]).mapFixed(places.get(local[i]).offset(), bytes);
+          bases[i] =
+              local[i] == rank
+                  ? own.address()
+                  : mesh.arenaOf(members[local[i]]).mapFixed(places.get(local[i]).offset(), bytes);
         }
-        board = new Board(this, mesh, Arrays.stream(local).map(peer -> members[peer]).toArray(), bases, indexOf(local, rank));
+        board =
+            new Board(
+                this,
+                mesh,
+                Arrays.stream(local).map(peer -> members[peer]).toArray(),
+                bases,
+                indexOf(local, rank));
       }
     } catch (IOException e) {
-      throw RankFailure.own("out of shared memory for " + bytes + " bytes (" + e.getMessage() + "). Raise spark.executor.memoryOverhead, or set spark.gradring.host.transport to tcp");
+      throw RankFailure.own(
+          "out of shared memory for "
+              + bytes
+              + " bytes ("
+              + e.getMessage()
+              + "). Raise spark.executor.memoryOverhead, or set spark.gradring.host.transport to"
+              + " tcp");
     }
   }
 
@@ -274,6 +298,9 @@ public final class Group implements Peers, Waiter.Subject {
   }
 
   private static int indexOf(int[] ranks, int wanted) {
-    return IntStream.range(0, ranks.length).filter(i -> ranks[i] == wanted).findFirst().orElseThrow();
+    return IntStream.range(0, ranks.length)
+        .filter(i -> ranks[i] == wanted)
+        .findFirst()
+        .orElseThrow();
   }
 }

@@ -3,9 +3,6 @@ package io.gradring.transport;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.concurrent.Callable;
-import java.util.stream.Collectors;
-import java.util.stream.Stream;
 
 /** Tells hosts apart. Containers count as hosts of their own, whatever they are called. */
 public final class HostIdentity {

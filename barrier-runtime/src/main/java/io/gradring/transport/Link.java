@@ -7,7 +7,6 @@ import io.gradring.core.RankFailure;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.SocketChannel;
-import org.jspecify.annotations.Nullable;
 
 /**
  * One socket to a peer. Nothing here waits: each method moves what it can and returns.
@@ -27,8 +26,6 @@ final class Link implements AutoCloseable {
   long announcedCall;
 
   long checkedCall;
-
-  
 
   private final SocketChannel channel;
   private final String peer;
@@ -90,7 +87,9 @@ final class Link implements AutoCloseable {
     }
   }
 
-  /** Reads the next signature into {@code call} and leaves it in place; false if it has not come. */
+  /**
+   * Reads the next signature into {@code call} and leaves it in place; false if it has not come.
+   */
   boolean peek(Call call) {
     if (unreadTo - unreadFrom < SIGNATURE_BYTES) {
       readAhead();

@@ -55,7 +55,10 @@ public final class Mesh implements AutoCloseable {
       return mesh;
     } catch (IOException e) {
       mesh.close();
-      throw new RankFailure(RankFailure.Kind.OWN, "cannot open sockets: " + e.getMessage() + ". Check the limit on open files", e);
+      throw new RankFailure(
+          RankFailure.Kind.OWN,
+          "cannot open sockets: " + e.getMessage() + ". Check the limit on open files",
+          e);
     } catch (RuntimeException e) {
       mesh.close();
       throw e;
@@ -73,8 +76,13 @@ public final class Mesh implements AutoCloseable {
 
   public String describe() {
     long domainCount = Arrays.stream(domains).distinct().count();
-    String how = domainCount == 1 ? "shared memory" : domainCount == domains.length ? "TCP" : "shared memory and TCP";
-    return domains.length == 1 ? "one rank" : how + (sharingProblem.isEmpty() ? "" : " (" + sharingProblem + ")");
+    String how =
+        domainCount == 1
+            ? "shared memory"
+            : domainCount == domains.length ? "TCP" : "shared memory and TCP";
+    return domains.length == 1
+        ? "one rank"
+        : how + (sharingProblem.isEmpty() ? "" : " (" + sharingProblem + ")");
   }
 
   /** Tells every peer that this rank's worker has returned, and waits to hear the same. */
@@ -149,10 +157,16 @@ public final class Mesh implements AutoCloseable {
       cards = rendezvous.exchange(card(connector.port()), Card.class);
       List<String> identities = cards.stream().map(Card::hostIdentity).toList();
       Arrays.setAll(hosts, rank -> identities.indexOf(identities.get(rank)));
-      int[] lanes = IntStream.range(0, size()).map(peer -> lanesBetween(health.rank(), peer)).toArray();
+      int[] lanes =
+          IntStream.range(0, size()).map(peer -> lanesBetween(health.rank(), peer)).toArray();
       SocketChannel[][] sockets = connector.connect(cards, lanes);
       links = new Link[size()][];
-      Arrays.setAll(links, peer -> Arrays.stream(sockets[peer]).map(socket -> new Link(socket, name(peer))).toArray(Link[]::new));
+      Arrays.setAll(
+          links,
+          peer ->
+              Arrays.stream(sockets[peer])
+                  .map(socket -> new Link(socket, name(peer)))
+                  .toArray(Link[]::new));
     }
     agreeOnDomains(rendezvous.exchange(new Probe(openPeerArenas()), Probe.class));
     newGroup(IntStream.range(0, size()).toArray(), rendezvous);
@@ -167,8 +181,14 @@ public final class Mesh implements AutoCloseable {
   }
 
   private Card card(int port) {
-    return new Card(options.hostName(), options.hostIdentity(), options.address().getHostAddress(), port,
-        ProcessHandle.current().pid(), arena == null ? -1 : arena.descriptor(), arena == null ? 0 : arena.token());
+    return new Card(
+        options.hostName(),
+        options.hostIdentity(),
+        options.address().getHostAddress(),
+        port,
+        ProcessHandle.current().pid(),
+        arena == null ? -1 : arena.descriptor(),
+        arena == null ? 0 : arena.token());
   }
 
   /** Returns why this rank cannot share memory with its host's other ranks, or nothing. */
@@ -194,9 +214,11 @@ public final class Mesh implements AutoCloseable {
       sharingProblem = sharingProblem.isEmpty() ? problem : sharingProblem;
     }
     Arrays.setAll(domains, rank -> apart[hosts[rank]] ? rank : hosts[rank]);
-    if (options.transport() == Transport.SHM && Arrays.stream(domains).anyMatch(domain -> domain != 0)) {
+    if (options.transport() == Transport.SHM
+        && Arrays.stream(domains).anyMatch(domain -> domain != 0)) {
       throw RankFailure.own(
-          "the ranks cannot all share memory (" + (sharingProblem.isEmpty() ? "they are on several hosts" : sharingProblem)
+          "the ranks cannot all share memory ("
+              + (sharingProblem.isEmpty() ? "they are on several hosts" : sharingProblem)
               + "). Set spark.gradring.host.transport to auto");
     }
     if (Arrays.stream(domains).filter(domain -> domain == domains[health.rank()]).count() == 1) {

@@ -1,19 +1,19 @@
 package io.gradring.transport;
 
-import io.gradring.core.RankFailure;
 import io.gradring.core.Call;
 import io.gradring.core.Collective;
+import io.gradring.core.RankFailure;
 import io.gradring.core.Waiter;
-import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A send, a receive, or both at once. Each end announces its half, and data moves only after the other
- * end's has been checked.
+ * A send, a receive, or both at once. Each end announces its half, and data moves only after the
+ * other end's has been checked.
  *
- * <p>A half's sequence is twice the collectives that the two ranks have shared, which tells a rank in
- * a collective whether the peer is ahead or astray. A rank that does both with one peer adds one, and
- * the peer must do both too: NCCL cannot connect the two directions in one call at one end and in two at the other.
+ * <p>A half's sequence is twice the collectives that the two ranks have shared, which tells a rank
+ * in a collective whether the peer is ahead or astray. A rank that does both with one peer adds
+ * one, and the peer must do both too: NCCL cannot connect the two directions in one call at one end
+ * and in two at the other.
  */
 final class Pairing implements Waiter.Subject {
   private static final class Half {
@@ -30,8 +30,6 @@ final class Pairing implements Waiter.Subject {
       remaining = bytes;
       matched = half == null;
     }
-
-    
 
     boolean advance(long moved) {
       address += moved;
@@ -55,12 +53,21 @@ final class Pairing implements Waiter.Subject {
 
   /** Peers are world ranks, and -1 for an absent half. */
   @SuppressWarnings("ShortCircuitBoolean") // Both halves must move in every pass.
-  void run(@Nullable Call sending, int to, long send, long sendBytes, @Nullable Call receiving, int from, long receive, long receiveBytes) {
+  void run(
+      @Nullable Call sending,
+      int to,
+      long send,
+      long sendBytes,
+      @Nullable Call receiving,
+      int from,
+      long receive,
+      long receiveBytes) {
     out.set(sending, to, send, sendBytes);
     in.set(receiving, from, receive, receiveBytes);
     int both = to == from ? 1 : 0;
- // The receive goes first, so that the data follows the send directly.
- if (receiving != null) { mesh.link(from, 0).announce(receiving.at(receiving.group(), sequence(mesh, from) + both));
+    // The receive goes first, so that the data follows the send directly.
+    if (receiving != null) {
+      mesh.link(from, 0).announce(receiving.at(receiving.group(), sequence(mesh, from) + both));
     }
     if (sending != null) {
       mesh.link(to, 0).announce(sending.at(sending.group(), sequence(mesh, to) + both));
@@ -68,7 +75,7 @@ final class Pairing implements Waiter.Subject {
     mesh.waiter.reset();
     while (!(isSent() & isReceived())) {
       boolean matched = match(out) | ((out.matched || to != from) && match(in));
-      if (sendSome() | receiveSome() || matched) {
+      if (sendSome() | receiveSome() | matched) {
         mesh.waiter.reset();
       } else {
         mesh.waiter.pause(this);
@@ -97,7 +104,9 @@ final class Pairing implements Waiter.Subject {
 
   private boolean isSent() {
     return out.call == null
-        || (mesh.link(out.peer, 0).flush() && out.matched && out.remaining == 0
+        || (mesh.link(out.peer, 0).flush()
+            && out.matched
+            && out.remaining == 0
             && (!mesh.sharesMemoryWith(out.peer) || mesh.ownArena().pipe().isEmpty()));
   }
 
@@ -118,10 +127,15 @@ final class Pairing implements Waiter.Subject {
     }
     link.skipSignature();
     if (theirs.isBetweenTwo() && theirs.sequence() % 2 != mine.sequence() % 2) {
-      throw RankFailure.own(mine.mismatch(peer, theirs).getMessage() + ". A sendReceive with one peer needs a sendReceive on that peer");
+      throw RankFailure.own(
+          mine.mismatch(peer, theirs).getMessage()
+              + ". A sendReceive with one peer needs a sendReceive on that peer");
     }
     Collective counterpart = half == in ? Collective.SEND : Collective.RECEIVE;
-    if (theirs.collective() != counterpart || theirs.group() != mine.group() || theirs.type() != mine.type() || theirs.count() != mine.count()) {
+    if (theirs.collective() != counterpart
+        || theirs.group() != mine.group()
+        || theirs.type() != mine.type()
+        || theirs.count() != mine.count()) {
       throw mine.mismatch(peer, theirs);
     }
     half.matched = true;

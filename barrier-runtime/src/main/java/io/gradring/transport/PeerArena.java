@@ -8,7 +8,9 @@ import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** This rank's view of a peer's {@link SharedArena}. A tensor is mapped when a call first names it. */
+/**
+ * This rank's view of a peer's {@link SharedArena}. A tensor is mapped when a call first names it.
+ */
 final class PeerArena implements AutoCloseable {
   private final MemoryFile file;
   private final List<Slab> fixed = new ArrayList<>();
@@ -55,7 +57,12 @@ final class PeerArena implements AutoCloseable {
       tensors[index] = mapped;
       return mapped.address();
     } catch (IOException e) {
-      throw RankFailure.own("cannot map " + bytes + " bytes of a peer's shared memory (" + e.getMessage() + "). Lower spark.gradring.host.sharedMemory");
+      throw RankFailure.own(
+          "cannot map "
+              + bytes
+              + " bytes of a peer's shared memory ("
+              + e.getMessage()
+              + "). Lower spark.gradring.host.sharedMemory");
     }
   }
 

@@ -22,13 +22,17 @@ public interface Peers {
   void pace(boolean progressed, int awaitedPeer);
 
   /** Sends and receives at once, until both are done. A side with no bytes names any peer. */
-  default void exchange(int to, long send, long sendBytes, int from, long receive, long receiveBytes) {
+  default void exchange(
+      int to, long send, long sendBytes, int from, long receive, long receiveBytes) {
     long sent = 0;
     long received = 0;
     while (sent < sendBytes || received < receiveBytes) {
       long before = sent + received;
       sent += sent < sendBytes ? send(to, 0, send + sent, sendBytes - sent) : 0;
-      received += received < receiveBytes ? receive(from, 0, receive + received, receiveBytes - received) : 0;
+      received +=
+          received < receiveBytes
+              ? receive(from, 0, receive + received, receiveBytes - received)
+              : 0;
       pace(sent + received > before, received < receiveBytes ? from : to);
     }
   }

@@ -25,7 +25,8 @@ record Pipe(long base) {
 
   long write(long from, long bytes) {
     long written = RawMemory.acquire(base + WRITTEN);
-    long moved = piece(written, Math.min(bytes, CAPACITY - (written - RawMemory.acquire(base + READ))));
+    long moved =
+        piece(written, Math.min(bytes, CAPACITY - (written - RawMemory.acquire(base + READ))));
     if (moved > 0) {
       RawMemory.copy(from, base + DATA + written % CAPACITY, moved);
       RawMemory.release(base + WRITTEN, written + moved);

@@ -7,7 +7,9 @@ import java.security.SecureRandom;
 import javax.crypto.Mac;
 import javax.crypto.spec.SecretKeySpec;
 
-/** What the driver and the ranks of one attempt know, and nobody else. Only proofs of it are sent. */
+/**
+ * What the driver and the ranks of one attempt know, and nobody else. Only proofs of it are sent.
+ */
 public final class Secret implements Serializable {
   public static final int PROOF_BYTES = 32;
 

@@ -12,8 +12,9 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The memory that a rank shares with its host's other ranks: one file, cut into slabs that are mapped
- * one by one. An offset is never used twice, so a peer's stale mapping cannot reach a newer slab.
+ * The memory that a rank shares with its host's other ranks: one file, cut into slabs that are
+ * mapped one by one. An offset is never used twice, so a peer's stale mapping cannot reach a newer
+ * slab.
  *
  * <p>The file begins with the token, and then the rank's {@link Pipe}.
  */
@@ -60,7 +61,10 @@ public final class SharedArena implements AutoCloseable {
     try {
       Slab slab = carve(bytes, index);
       usedIndexes.set(index);
-      tensors = Stream.concat(Arrays.stream(tensors), Stream.of(slab)).sorted(Comparator.comparingLong(Slab::address)).toArray(Slab[]::new);
+      tensors =
+          Stream.concat(Arrays.stream(tensors), Stream.of(slab))
+              .sorted(Comparator.comparingLong(Slab::address))
+              .toArray(Slab[]::new);
       return slab.address();
     } catch (IOException full) {
       return 0;

@@ -14,7 +14,10 @@ class HalfFormatTest {
     assertThat(HalfFormat.FLOAT16.widen((short) 1)).isEqualTo(0x1p-24);
     assertThat(HalfFormat.FLOAT16.widen((short) 0x7c01)).isNaN();
     for (int bits = 0; bits < 1 << 16; bits++) {
-      assertThat(Double.compare(HalfFormat.BFLOAT16.widen((short) bits), Float.intBitsToFloat(bits << 16))).isZero();
+      assertThat(
+              Double.compare(
+                  HalfFormat.BFLOAT16.widen((short) bits), Float.intBitsToFloat(bits << 16)))
+          .isZero();
     }
   }
 

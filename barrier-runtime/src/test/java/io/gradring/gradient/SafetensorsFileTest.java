@@ -33,16 +33,28 @@ class SafetensorsFileTest {
     for (int at = 0; at < whole.length; at++) {
       byte[] damaged = whole.clone();
       damaged[at] ^= (byte) (1 + random.nextInt(255));
-      for (byte[] bytes : new byte[][] {damaged, Arrays.copyOf(whole, at), Arrays.copyOf(whole, whole.length + 1 + at), hugeHeader(random)}) {
+      for (byte[] bytes :
+          new byte[][] {
+            damaged,
+            Arrays.copyOf(whole, at),
+            Arrays.copyOf(whole, whole.length + 1 + at),
+            hugeHeader(random)
+          }) {
         Files.write(folder.resolve("file"), bytes);
-        assertThatThrownBy(() -> SafetensorsFile.open(files, path)).isInstanceOf(SafetensorsFile.Damaged.class).hasMessageContaining(path + " is damaged");
+        assertThatThrownBy(() -> SafetensorsFile.open(files, path))
+            .isInstanceOf(SafetensorsFile.Damaged.class)
+            .hasMessageContaining(path + " is damaged");
       }
     }
   }
 
   /** With a right checksum. */
   private static byte[] hugeHeader(Random random) {
-    ByteBuffer file = ByteBuffer.allocate(24).order(ByteOrder.LITTLE_ENDIAN).putLong(random.nextLong() | 1L << 28).putLong(0);
+    ByteBuffer file =
+        ByteBuffer.allocate(24)
+            .order(ByteOrder.LITTLE_ENDIAN)
+            .putLong(random.nextLong() | 1L << 28)
+            .putLong(0);
     CRC32C checksum = new CRC32C();
     checksum.update(file.array(), 0, 16);
     return file.putLong(checksum.getValue()).array();

@@ -14,13 +14,23 @@ import org.junit.jupiter.api.Test;
 class MessagesTest {
   private final Secret secret = new Secret();
   private final Exception thrown = new IllegalStateException("outer", new IOException("inner"));
-  private final byte[] sealed = Messages.seal(new FromRank(3, "host", new Failed(RankFailure.Kind.OWN, "failed", Trace.of(thrown))), secret);
+  private final byte[] sealed =
+      Messages.seal(
+          new FromRank(3, "host", new Failed(RankFailure.Kind.OWN, "failed", Trace.of(thrown))),
+          secret);
 
   @Test
   void carriesAFailureWithItsStackAndCause() {
-    Throwable arrived = ((Failed) Messages.open(sealed, FromRank.class, secret).orElseThrow().body()).trace().toThrowable();
-    assertThat(arrived).hasToString("java.lang.IllegalStateException: outer").cause().hasToString("java.io.IOException: inner");
-    assertThat(arrived.getStackTrace()[0].getLineNumber()).isEqualTo(thrown.getStackTrace()[0].getLineNumber());
+    Throwable arrived =
+        ((Failed) Messages.open(sealed, FromRank.class, secret).orElseThrow().body())
+            .trace()
+            .toThrowable();
+    assertThat(arrived)
+        .hasToString("java.lang.IllegalStateException: outer")
+        .cause()
+        .hasToString("java.io.IOException: inner");
+    assertThat(arrived.getStackTrace()[0].getLineNumber())
+        .isEqualTo(thrown.getStackTrace()[0].getLineNumber());
   }
 
   @Test

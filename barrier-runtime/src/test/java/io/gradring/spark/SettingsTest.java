@@ -24,18 +24,34 @@ class SettingsTest {
     "spark.gradring.NCCL_DEBUG, spark.gradring.nccl.env.NCCL_DEBUG"
   })
   void suggestsTheRightKey(String typed, String meant) {
-    assertThatIllegalArgumentException().isThrownBy(() -> Settings.check(typed, "1")).withMessageContaining("Did you mean " + meant + "?");
+    assertThatIllegalArgumentException()
+        .isThrownBy(() -> Settings.check(typed, "1"))
+        .withMessageContaining("Did you mean " + meant + "?");
   }
 
   @ParameterizedTest
-  @CsvSource({"backend, gpu, nccl", "timeout, soon, 30s", "timeout, 0, 30s", "retries, -1, from 0", "network.ports, 9-1, 40000", "host.sharedMemory, much, 4g", "nccl.blockingLaunch, yes, true"})
+  @CsvSource({
+    "backend, gpu, nccl",
+    "timeout, soon, 30s",
+    "timeout, 0, 30s",
+    "retries, -1, from 0",
+    "network.ports, 9-1, 40000",
+    "host.sharedMemory, much, 4g",
+    "nccl.blockingLaunch, yes, true"
+  })
   void saysWhatAValueMustBe(String key, String value, String hint) {
-    assertThatIllegalArgumentException().isThrownBy(() -> Settings.check("spark.gradring." + key, value)).withMessageContainingAll(key, value, hint);
+    assertThatIllegalArgumentException()
+        .isThrownBy(() -> Settings.check("spark.gradring." + key, value))
+        .withMessageContainingAll(key, value, hint);
   }
 
   @Test
   void readsValuesAsSparkDoesAndLetsTheRunOverride() {
-    SparkConf conf = new SparkConf(false).set("spark.gradring.timeout", " 90 ").set("spark.gradring.backend", "nccl").set("spark.gradring.nccl.env.NCCL_DEBUG", "INFO");
+    SparkConf conf =
+        new SparkConf(false)
+            .set("spark.gradring.timeout", " 90 ")
+            .set("spark.gradring.backend", "nccl")
+            .set("spark.gradring.nccl.env.NCCL_DEBUG", "INFO");
     Settings settings = Settings.of(conf, null, Map.of("spark.gradring.backend", "Host"));
     assertThat(settings.get(Settings.TIMEOUT).duration()).isEqualTo(Duration.ofSeconds(90));
     assertThat(settings.get(Settings.START_TIMEOUT).duration()).isEqualTo(Duration.ofMinutes(2));
@@ -45,9 +61,18 @@ class SettingsTest {
 
   @Test
   void theDocsHoldTheTableThatTheDeclarationsYield() throws IOException {
-    String table = Settings.ALL.stream()
-        .map(setting -> "| `" + setting.key() + "` | " + (setting.defaultText().isEmpty() ? "" : "`" + setting.defaultText() + "`") + " | " + setting.meaning() + " |\n")
-        .collect(Collectors.joining());
+    String table =
+        Settings.ALL.stream()
+            .map(
+                setting ->
+                    "| `"
+                        + setting.key()
+                        + "` | "
+                        + (setting.defaultText().isEmpty() ? "" : "`" + setting.defaultText() + "`")
+                        + " | "
+                        + setting.meaning()
+                        + " |\n")
+            .collect(Collectors.joining());
     assertThat(Files.readString(Path.of("../docs/settings.md"))).contains(table);
   }
 }

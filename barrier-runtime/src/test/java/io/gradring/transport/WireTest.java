@@ -2,11 +2,9 @@ package io.gradring.transport;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import io.gradring.DataType;
-import io.gradring.Op;
-import io.gradring.bridge.NativeBuffer;
-import io.gradring.bridge.RawMemory;
+import io.gradring.bridge.NativeLibrary;
 import io.gradring.core.Call;
 import io.gradring.core.Collective;
 import io.gradring.core.Health;
@@ -33,7 +31,9 @@ import java.util.function.Consumer;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 
-/** A real rank 0, whose peer is this test with a bare socket. The module's tests have a small heap. */
+/**
+ * A real rank 0, whose peer is this test with a bare socket. The module's tests have a small heap.
+ */
 class WireTest {
   private static final Limit LIMIT = new Limit(Duration.ofSeconds(20), "the test's limit");
   private static final InetAddress LOOPBACK = InetAddress.getLoopbackAddress();
@@ -41,6 +41,7 @@ class WireTest {
   private final Secret secret = new Secret();
   private final List<Socket> sockets = new ArrayList<>();
   private final Random random = new Random(1);
+  private Transport transport = Transport.TCP;
 
   @AfterEach
   void closeSockets() throws IOException {
@@ -69,26 +70,58 @@ class WireTest {
     byte[] answer = call(port.join(), valid).getInputStream().readNBytes(Greeting.BYTES);
     assertThat(Greeting.verified(answer, secret)).isEqualTo(new Greeting(0, 1, 0));
     rank.join();
-    assertThatThrownBy(() -> call(port.join(), valid)).as("the listener is gone").isInstanceOf(IOException.class);
+    assertThatThrownBy(() -> call(port.join(), valid))
+        .as("the listener is gone")
+        .isInstanceOf(IOException.class);
   }
 
   @Test
   void refusesEveryTruncatedOrDamagedSignatureAndLength() throws IOException {
     Call call = new Call().set(Collective.ALL_GATHER_OBJECT).at(0, 1);
-    byte[] valid = ByteBuffer.allocate(36).order(ByteOrder.LITTLE_ENDIAN).putLong(call.position()).putLong(call.shape()).putLong(call.count()).putLong(4).putInt(0x04030201).array();
-    Consumer<Mesh> gather = mesh -> assertThat(mesh.world().allGatherBytes(call, new byte[0]).get(1)).containsExactly(1, 2, 3, 4);
+    byte[] valid =
+        ByteBuffer.allocate(36)
+            .order(ByteOrder.LITTLE_ENDIAN)
+            .putLong(call.position())
+            .putLong(call.shape())
+            .putLong(call.count())
+            .putLong(4)
+            .putInt(0x04030201)
+            .array();
+    Consumer<Mesh> gather =
+        mesh ->
+            assertThat(mesh.world().allGatherBytes(call, new byte[0]).get(1))
+                .containsExactly(1, 2, 3, 4);
     feed(valid, gather).join();
 
     for (int length = 0; length < valid.length; length++) {
-      assertThatThrownBy(feed(Arrays.copyOf(valid, length), gather)::join).cause().isInstanceOf(RankFailure.class).hasMessageContaining("lost rank 1");
+      assertThatThrownBy(feed(Arrays.copyOf(valid, length), gather)::join)
+          .cause()
+          .isInstanceOf(RankFailure.class)
+          .hasMessageContaining("lost rank 1");
     }
     for (int at = 0; at < 32; at++) {
       for (int flip : new int[] {0x80, 8 + random.nextInt(248), 0x03}) {
         byte[] damaged = valid.clone();
         damaged[at] ^= (byte) flip;
-        assertThatThrownBy(feed(damaged, gather)::join).cause().isInstanceOf(RankFailure.class).hasMessageFindingMatch("damaged|calls differ|lost rank 1");
+        assertThatThrownBy(feed(damaged, gather)::join)
+            .cause()
+            .isInstanceOf(RankFailure.class)
+            .hasMessageFindingMatch("damaged|calls differ|lost rank 1");
       }
     }
+  }
+
+  @Test
+  void usesTcpWithAPeerWhoseMemoryIsNotWhatItsCardSays() throws IOException {
+    assumeTrue(NativeLibrary.isLoaded(), "needs the native bridge");
+    transport = Transport.AUTO;
+    feed(
+            new byte[0],
+            mesh ->
+                assertThat(mesh.describe())
+                    .startsWith("TCP (no shared memory")
+                    .contains("is not the peer"))
+        .join();
   }
 
   private CompletableFuture<Void> feed(byte[] bytes, Consumer<Mesh> reader) throws IOException {
@@ -100,19 +133,38 @@ class WireTest {
     return rank;
   }
 
-  /** In the rendezvous, rank 1 always says what rank 0 said. */
+  /** In the rendezvous, rank 1 says what rank 0 said, but for its memory's token. */
   private CompletableFuture<Void> startRank(CompletableFuture<Integer> port, Consumer<Mesh> work) {
-    MeshOptions options = new MeshOptions(2, secret, "host", "host", LOOPBACK, 0, 0, Transport.TCP, 1, 1024, LIMIT, LIMIT);
-    return CompletableFuture.runAsync(() -> {
-      try (Mesh mesh = Mesh.join(options, new Health(0, new Unwatched()), mine -> {
-        if (!port.isDone()) {
-          port.complete(Records.decode(mine, Card.class).port());
-        }
-        return List.of(mine, mine);
-      })) {
-        work.accept(mesh);
-      }
-    });
+    MeshOptions options =
+        new MeshOptions(
+            2, secret, "host", "host", LOOPBACK, 0, 0, transport, 1, 1024, LIMIT, LIMIT);
+    return CompletableFuture.runAsync(
+        () -> {
+          try (Mesh mesh =
+              Mesh.join(
+                  options,
+                  new Health(0, new Unwatched()),
+                  mine -> {
+                    if (port.isDone()) {
+                      return List.of(mine, mine);
+                    }
+                    Card card = Records.decode(mine, Card.class);
+                    port.complete(card.port());
+                    return List.of(
+                        mine,
+                        Records.encode(
+                            new Card(
+                                "host",
+                                "host",
+                                card.address(),
+                                0,
+                                card.process(),
+                                card.memoryFile(),
+                                card.memoryToken() + 1)));
+                  })) {
+            work.accept(mesh);
+          }
+        });
   }
 
   private Socket call(int port, byte[] greeting) throws IOException {

@@ -1,9 +1,9 @@
 package io.gradring.benchmarks;
 
-import io.gradring.cli.ResultRegistrator;
 import io.gradring.DataType;
 import io.gradring.Op;
 import io.gradring.cli.BenchCollective;
+import io.gradring.cli.ResultRegistrator;
 import io.gradring.cli.Sweep;
 import io.gradring.nccl.NcclEngine;
 import io.gradring.testing.Project;
@@ -31,7 +31,8 @@ import org.apache.spark.sql.SparkSession;
 
 /** A float32 sum in place, in microseconds, with each rank in a process of its own. */
 final class AllReduceComparison {
-  private static final List<Long> SIZES = List.of(8L, 1L << 10, 4L << 10, 64L << 10, 256L << 10, 1L << 20, 16L << 20, 128L << 20);
+  private static final List<Long> SIZES =
+      List.of(8L, 1L << 10, 4L << 10, 64L << 10, 256L << 10, 1L << 20, 16L << 20, 128L << 20);
   private static final int ROUNDS = Integer.getInteger("rounds", 5);
 
   private static final String TENSOR = "Gradring, tensor";
@@ -67,16 +68,31 @@ final class AllReduceComparison {
         contenders.put(TCP, () -> gradring(tcp, 2, Op.SUM, false, bytes));
         // Its polling ring never ends once a message outgrows the sockets' buffers.
         List<String> modes = bytes > 16 << 20 ? List.of("default") : List.of("default", "polling");
-        contenders.put(GLOO, best(modes.stream().<DoubleSupplier>map(mode -> () -> gloo.microseconds(mode, emptyFolder(), bytes)).toList()));
+        contenders.put(
+            GLOO,
+            best(
+                modes.stream()
+                    .<DoubleSupplier>map(
+                        mode -> () -> gloo.microseconds(mode, emptyFolder(), bytes))
+                    .toList()));
         if (bytes <= 16 << 20) {
           contenders.put(SPARK, () -> treeAggregate(spark, bytes, 3));
         }
         table.measure(Table.size(bytes), ROUNDS, contenders);
       }
     }
-    table.ratio(MPI, TENSOR).ratio(TENSOR, LIMIT).ratio(MPI, ARRAY).ratio(MPI_TCP, TCP).ratio(GLOO, TCP).ratio(SPARK, TENSOR).ratio(SPARK, TCP).print("µs");
+    table
+        .ratio(MPI, TENSOR)
+        .ratio(TENSOR, LIMIT)
+        .ratio(MPI, ARRAY)
+        .ratio(MPI_TCP, TCP)
+        .ratio(GLOO, TCP)
+        .ratio(SPARK, TENSOR)
+        .ratio(SPARK, TCP)
+        .print("µs");
     if (chart.isPresent()) {
-      Files.writeString(chart.get(), Chart.draw(table, SIZES, List.of(TENSOR, TCP, MPI, MPI_TCP, GLOO, SPARK)));
+      Files.writeString(
+          chart.get(), Chart.draw(table, SIZES, List.of(TENSOR, TCP, MPI, MPI_TCP, GLOO, SPARK)));
     }
   }
 
@@ -89,7 +105,14 @@ final class AllReduceComparison {
         compile(ranks, 8, Op.SUM, false);
       }
       for (long bytes : List.of(8L, 64L << 10, 1L << 20, 16L << 20)) {
-        table.measure(Table.size(bytes), 3, inOrder(TENSOR, () -> gradring(ranks, 8, Op.SUM, false, bytes), MPI, bestOfMpi(mpi, 8, "vader", bytes)));
+        table.measure(
+            Table.size(bytes),
+            3,
+            inOrder(
+                TENSOR,
+                () -> gradring(ranks, 8, Op.SUM, false, bytes),
+                MPI,
+                bestOfMpi(mpi, 8, "vader", bytes)));
       }
     }
     table.ratio(MPI, TENSOR).print("µs, 8 ranks");
@@ -108,29 +131,44 @@ final class AllReduceComparison {
         Table table = new Table();
         compile(ranks, gpus, op, false);
         for (long bytes : List.of(8L, 1L << 20, 128L << 20)) {
-          table.measure(Table.size(bytes), 3, inOrder("C loop", () -> loop.microseconds(gpus, op == Op.SUM ? "sum" : "avg", bytes), "Gradring", () -> gradring(ranks, gpus, op, false, bytes)));
+          table.measure(
+              Table.size(bytes),
+              3,
+              inOrder(
+                  "C loop",
+                  () -> loop.microseconds(gpus, op == Op.SUM ? "sum" : "avg", bytes),
+                  "Gradring",
+                  () -> gradring(ranks, gpus, op, false, bytes)));
         }
         table.print("µs, " + op + " on " + gpus + " GPUs");
       }
     }
   }
 
-  static Map<String, DoubleSupplier> inOrder(String first, DoubleSupplier one, String second, DoubleSupplier other) {
+  static Map<String, DoubleSupplier> inOrder(
+      String first, DoubleSupplier one, String second, DoubleSupplier other) {
     Map<String, DoubleSupplier> contenders = new LinkedHashMap<>(Map.of(first, one));
     contenders.put(second, other);
     return contenders;
   }
 
   static SparkSession executors(int count) {
-    return Sessions.start(Sessions.executors(count).remove("spark.executor.extraJavaOptions").set("spark.serializer", "org.apache.spark.serializer.KryoSerializer").set("spark.kryo.registrator", ResultRegistrator.class.getName()));
+    return Sessions.start(
+        Sessions.executors(count)
+            .remove("spark.executor.extraJavaOptions")
+            .set("spark.serializer", "org.apache.spark.serializer.KryoSerializer")
+            .set("spark.kryo.registrator", ResultRegistrator.class.getName()));
   }
 
   static void compile(Ranks ranks, int size, Op op, boolean onArray) {
-    ranks.check(size, new Sweep(BenchCollective.ALLREDUCE, DataType.FLOAT32, op, onArray, SIZES, 0)::compile);
+    ranks.check(
+        size,
+        new Sweep(BenchCollective.ALLREDUCE, DataType.FLOAT32, op, onArray, SIZES, 0)::compile);
   }
 
   static double gradring(Ranks ranks, int size, Op op, boolean onArray, long bytes) {
-    Sweep sweep = new Sweep(BenchCollective.ALLREDUCE, DataType.FLOAT32, op, onArray, List.of(bytes), 0);
+    Sweep sweep =
+        new Sweep(BenchCollective.ALLREDUCE, DataType.FLOAT32, op, onArray, List.of(bytes), 0);
     Sweep.Row row = ranks.run(size, sweep::run).get(0).results().get(0);
     if (row.wrong() > 0) {
       throw new AssertionError(row);
@@ -139,16 +177,24 @@ final class AllReduceComparison {
   }
 
   private static Ranks onHost(SparkSession spark, String transport) {
-    return new SparkRanks(spark, Map.of("spark.gradring.backend", "host", "spark.gradring.host.transport", transport));
+    return new SparkRanks(
+        spark,
+        Map.of("spark.gradring.backend", "host", "spark.gradring.host.transport", transport));
   }
 
   private static DoubleSupplier bestOfMpi(Peer mpi, int ranks, String transport, long bytes) {
-    return best(IntStream.of(0, 3, 4, 5, 6).<DoubleSupplier>mapToObj(algorithm -> () -> mpi.underMpi(ranks, transport, algorithm).microseconds(bytes)).toList());
+    return best(
+        IntStream.of(0, 3, 4, 5, 6)
+            .<DoubleSupplier>mapToObj(
+                algorithm -> () -> mpi.underMpi(ranks, transport, algorithm).microseconds(bytes))
+            .toList());
   }
 
   /** Tries each setting, and returns the quickest. */
   private static DoubleSupplier best(List<DoubleSupplier> settings) {
-    Map<DoubleSupplier, Double> times = settings.stream().collect(Collectors.toMap(setting -> setting, DoubleSupplier::getAsDouble));
+    Map<DoubleSupplier, Double> times =
+        settings.stream()
+            .collect(Collectors.toMap(setting -> setting, DoubleSupplier::getAsDouble));
     return settings.stream().min(Comparator.comparing(times::get)).orElseThrow();
   }
 
@@ -161,7 +207,11 @@ final class AllReduceComparison {
     for (int call = 0; call < calls; call++) {
       long start = System.nanoTime();
       Broadcast<float[]> model = context.broadcast(values);
-      values = context.parallelize(List.of(0, 1), 2).treeAggregate(new float[0], (none, rank) -> model.value().clone(), AllReduceComparison::add);
+      values =
+          context
+              .parallelize(List.of(0, 1), 2)
+              .treeAggregate(
+                  new float[0], (none, rank) -> model.value().clone(), AllReduceComparison::add);
       times.add((double) (System.nanoTime() - start) / 1e3);
       model.destroy();
     }

@@ -10,8 +10,21 @@ import java.util.stream.Stream;
 /** One of the timing programs in src/test/peers, and the way to start it. */
 record Peer(List<String> line) {
   static Peer compile(String compiler, String source, String... libraries) {
-    String program = Project.path("integration-tests/target/" + source.substring(0, source.indexOf('.'))).toString();
-    List<String> line = new ArrayList<>(List.of(compiler, "-O3", "-march=native", "-Wall", "-Wextra", "-Werror", "-o", program, Project.path("integration-tests/src/test/peers/" + source).toString()));
+    String program =
+        Project.path("integration-tests/target/" + source.substring(0, source.indexOf('.')))
+            .toString();
+    List<String> line =
+        new ArrayList<>(
+            List.of(
+                compiler,
+                "-O3",
+                "-march=native",
+                "-Wall",
+                "-Wextra",
+                "-Werror",
+                "-o",
+                program,
+                Project.path("integration-tests/src/test/peers/" + source).toString()));
     line.addAll(List.of(libraries));
     Command.run(line, Map.of()).output();
     return new Peer(List.of(program));
@@ -20,14 +33,23 @@ record Peer(List<String> line) {
   /** Under Open MPI, on loopback. Algorithm 0 is its own choice. */
   Peer underMpi(int ranks, String transport, int algorithm) {
     boolean crowded = ranks > Runtime.getRuntime().availableProcessors();
-    String launcher = "mpirun --allow-run-as-root -np " + ranks + (crowded ? " --oversubscribe --bind-to none --mca mpi_yield_when_idle 1" : " --bind-to core")
-        + " --mca pml ob1 --mca btl self," + transport + " --mca btl_tcp_if_include lo --mca oob_tcp_if_include lo"
-        + " --mca coll_tuned_use_dynamic_rules 1 --mca coll_tuned_allreduce_algorithm " + algorithm;
+    String launcher =
+        "mpirun --allow-run-as-root -np "
+            + ranks
+            + (crowded
+                ? " --oversubscribe --bind-to none --mca mpi_yield_when_idle 1"
+                : " --bind-to core")
+            + " --mca pml ob1 --mca btl self,"
+            + transport
+            + " --mca btl_tcp_if_include lo --mca oob_tcp_if_include lo"
+            + " --mca coll_tuned_use_dynamic_rules 1 --mca coll_tuned_allreduce_algorithm "
+            + algorithm;
     return new Peer(Stream.concat(Stream.of(launcher.split(" ")), line.stream()).toList());
   }
 
   double microseconds(Object... arguments) {
-    List<String> whole = Stream.concat(line.stream(), Stream.of(arguments).map(String::valueOf)).toList();
+    List<String> whole =
+        Stream.concat(line.stream(), Stream.of(arguments).map(String::valueOf)).toList();
     String output = Command.run(whole, Map.of()).output().strip();
     return Double.parseDouble(output.substring(output.lastIndexOf(' ') + 1));
   }

@@ -12,8 +12,13 @@ import java.util.Random;
 
 /** The perceptron's float32 products, and a square one, beside OpenBLAS on one thread. */
 final class ProductComparison {
-  private static final List<Product> SHAPES = List.of(
-      Product.of(128, 128, 784), Product.of(784, 128, 128).withTransposedA(), Product.of(128, 10, 128), Product.of(128, 128, 10).withTransposedB(), Product.of(1024, 1024, 1024));
+  private static final List<Product> SHAPES =
+      List.of(
+          Product.of(128, 128, 784),
+          Product.of(784, 128, 128).withTransposedA(),
+          Product.of(128, 10, 128),
+          Product.of(128, 128, 10).withTransposedB(),
+          Product.of(1024, 1024, 1024));
 
   private ProductComparison() {}
 
@@ -22,10 +27,28 @@ final class ProductComparison {
     Table table = new Table();
     for (Product shape : SHAPES) {
       double flops = 2e-3 * shape.m() * shape.n() * shape.k();
-      String name = (shape.transposedA() ? "AᵀB " : shape.transposedB() ? "ABᵀ " : "AB ") + shape.m() + "×" + shape.n() + "×" + shape.k();
-      table.measure(name, 5, AllReduceComparison.inOrder(
-          "Gradring", () -> flops / new ThreadRanks().run(1, comm -> microseconds(comm, shape)).get(0),
-          "OpenBLAS", () -> flops / blas.microseconds(shape.m(), shape.n(), shape.k(), shape.transposedA() ? 1 : 0, shape.transposedB() ? 1 : 0)));
+      String name =
+          (shape.transposedA() ? "AᵀB " : shape.transposedB() ? "ABᵀ " : "AB ")
+              + shape.m()
+              + "×"
+              + shape.n()
+              + "×"
+              + shape.k();
+      table.measure(
+          name,
+          5,
+          AllReduceComparison.inOrder(
+              "Gradring",
+                  () -> flops / new ThreadRanks().run(1, comm -> microseconds(comm, shape)).get(0),
+              "OpenBLAS",
+                  () ->
+                      flops
+                          / blas.microseconds(
+                              shape.m(),
+                              shape.n(),
+                              shape.k(),
+                              shape.transposedA() ? 1 : 0,
+                              shape.transposedB() ? 1 : 0)));
     }
     table.ratio("Gradring", "OpenBLAS").print("GFLOP/s");
   }

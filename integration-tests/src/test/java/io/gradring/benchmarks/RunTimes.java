@@ -19,14 +19,29 @@ final class RunTimes {
   static void start() throws IOException {
     Table table = new Table();
     for (String plugins : List.of("", GradringPlugin.class.getName())) {
-      try (SparkSession spark = Sessions.start(Sessions.executors(2).remove("spark.executor.extraJavaOptions").set("spark.plugins", plugins))) {
+      try (SparkSession spark =
+          Sessions.start(
+              Sessions.executors(2)
+                  .remove("spark.executor.extraJavaOptions")
+                  .set("spark.plugins", plugins))) {
         JavaSparkContext context = JavaSparkContext.fromSparkContext(spark.sparkContext());
-        Runnable run = () -> Gradring.on(spark).workers(2).set("spark.gradring.backend", "host").run((comm, none) -> 0);
+        Runnable run =
+            () ->
+                Gradring.on(spark)
+                    .workers(2)
+                    .set("spark.gradring.backend", "host")
+                    .run((comm, none) -> 0);
         for (int warm = 0; warm < 10; warm++) {
           run.run();
         }
-        table.measure(plugins.isEmpty() ? "Without the plugin" : "With the plugin", 21, AllReduceComparison.inOrder(
-            "An empty run", () -> milliseconds(run), "An empty Spark job", () -> milliseconds(() -> context.parallelize(List.of(), 2).count())));
+        table.measure(
+            plugins.isEmpty() ? "Without the plugin" : "With the plugin",
+            21,
+            AllReduceComparison.inOrder(
+                "An empty run",
+                () -> milliseconds(run),
+                "An empty Spark job",
+                () -> milliseconds(() -> context.parallelize(List.of(), 2).count())));
       }
     }
     table.print("ms");
@@ -34,13 +49,27 @@ final class RunTimes {
 
   static void training(Path data) {
     Table table = new Table();
-    table.measure("examples/s", 3, AllReduceComparison.inOrder("One worker", () -> train(data, 1), "Two workers", () -> train(data, 2)));
+    table.measure(
+        "examples/s",
+        3,
+        AllReduceComparison.inOrder(
+            "One worker", () -> train(data, 1), "Two workers", () -> train(data, 2)));
     table.ratio("Two workers", "One worker").print("Fashion-MNIST");
   }
 
   private static double train(Path data, int workers) {
     try {
-      var result = Command.run(Command.gradring("train", "--json", "--data", data.toString(), "--workers=" + workers, "--conf=spark.gradring.backend=host"), Map.of()).json();
+      var result =
+          Command.run(
+                  Command.gradring(
+                      "train",
+                      "--json",
+                      "--data",
+                      data.toString(),
+                      "--workers=" + workers,
+                      "--conf=spark.gradring.backend=host"),
+                  Map.of())
+              .json();
       System.err.println(result);
       return result.get("examplesPerSecond").asDouble();
     } catch (IOException e) {

@@ -9,8 +9,8 @@ import java.util.function.DoubleSupplier;
 import java.util.stream.IntStream;
 
 /**
- * Measurements of several contenders, taken in turn. A shared machine's speed drifts within seconds,
- * so a ratio is the median of each round's own ratio.
+ * Measurements of several contenders, taken in turn. A shared machine's speed drifts within
+ * seconds, so a ratio is the median of each round's own ratio.
  */
 final class Table {
   private record Ratio(String over, String under) {}
@@ -20,7 +20,9 @@ final class Table {
   private final List<Ratio> ratios = new ArrayList<>();
 
   static String size(long bytes) {
-    return bytes < 1 << 10 ? bytes + " B" : bytes < 1 << 20 ? (bytes >> 10) + " KiB" : (bytes >> 20) + " MiB";
+    return bytes < 1 << 10
+        ? bytes + " B"
+        : bytes < 1 << 20 ? (bytes >> 10) + " KiB" : (bytes >> 20) + " MiB";
   }
 
   static double median(List<Double> values) {
@@ -42,16 +44,27 @@ final class Table {
 
   /** The medians of a row; NaN where it has no result. */
   double[] medians(String row) {
-    return columns.stream().map(column -> cell(row, column)).mapToDouble(values -> values.isEmpty() ? Double.NaN : median(values)).toArray();
+    return columns.stream()
+        .map(column -> cell(row, column))
+        .mapToDouble(values -> values.isEmpty() ? Double.NaN : median(values))
+        .toArray();
   }
 
   void print(String unit) {
-    System.out.println("| " + unit + " | " + String.join(" | ", columns) + " |\n|---|" + "--:|".repeat(columns.size()));
+    System.out.println(
+        "| "
+            + unit
+            + " | "
+            + String.join(" | ", columns)
+            + " |\n|---|"
+            + "--:|".repeat(columns.size()));
     for (String row : samples.keySet()) {
       printRow(row, medians(row));
     }
     for (Ratio ratio : ratios) {
-      printRow("*" + ratio.over() + " / " + ratio.under() + "*", columns.stream().mapToDouble(column -> ratioIn(ratio, column)).toArray());
+      printRow(
+          "*" + ratio.over() + " / " + ratio.under() + "*",
+          columns.stream().mapToDouble(column -> ratioIn(ratio, column)).toArray());
     }
     System.out.println();
   }
@@ -59,17 +72,28 @@ final class Table {
   private double ratioIn(Ratio ratio, String column) {
     List<Double> over = cell(ratio.over(), column);
     List<Double> under = cell(ratio.under(), column);
-    return over.isEmpty() || under.isEmpty() ? Double.NaN : median(IntStream.range(0, over.size()).mapToObj(i -> over.get(i) / under.get(i)).toList());
+    return over.isEmpty() || under.isEmpty()
+        ? Double.NaN
+        : median(
+            IntStream.range(0, over.size()).mapToObj(i -> over.get(i) / under.get(i)).toList());
   }
 
   private List<Double> cell(String row, String column) {
-    return samples.computeIfAbsent(row, first -> new LinkedHashMap<>()).computeIfAbsent(column, first -> new ArrayList<>());
+    return samples
+        .computeIfAbsent(row, first -> new LinkedHashMap<>())
+        .computeIfAbsent(column, first -> new ArrayList<>());
   }
 
   private static void printRow(String name, double[] values) {
     StringBuilder line = new StringBuilder("| " + name + " |");
     for (double value : values) {
-      line.append(Double.isNaN(value) ? " |" : String.format(Locale.ROOT, value < 10 ? " %.2f |" : value < 100 ? " %.1f |" : " %,.0f |", value));
+      line.append(
+          Double.isNaN(value)
+              ? " |"
+              : String.format(
+                  Locale.ROOT,
+                  value < 10 ? " %.2f |" : value < 100 ? " %.1f |" : " %,.0f |",
+                  value));
     }
     System.out.println(line);
   }

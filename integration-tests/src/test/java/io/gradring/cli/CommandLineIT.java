@@ -9,15 +9,13 @@ import io.gradring.Tensor;
 import io.gradring.testing.Command;
 import io.gradring.testing.ThreadRanks;
 import io.gradring.training.IdxFiles;
-import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.PrintWriter;
 import java.io.StringWriter;
-import java.nio.file.StandardCopyOption;
-import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
 import java.util.Arrays;
 import java.util.List;
 import java.util.stream.Stream;
@@ -34,9 +32,19 @@ class CommandLineIT {
   @TempDir Path folder;
 
   @ParameterizedTest
-  @CsvSource(delimiter = '|', value = {
-    "train --epohcs 3 | --epochs", "train --workers 0 | at least 1", "train --hidden 99999999 | lower --hidden", "train --learning-rate NaN | above 0",
-    "train --conf spark.gradring.bakend=host | spark.gradring.backend?", "bench --op xor | --op has no 'xor'", "bench -b 1x | not a size", "bench -b 1g | above --max-bytes", "trian | train"})
+  @CsvSource(
+      delimiter = '|',
+      value = {
+        "train --epohcs 3 | --epochs",
+        "train --workers 0 | at least 1",
+        "train --hidden 99999999 | lower --hidden",
+        "train --learning-rate NaN | above 0",
+        "train --conf spark.gradring.bakend=host | spark.gradring.backend?",
+        "bench --op xor | --op has no 'xor'",
+        "bench -b 1x | not a size",
+        "bench -b 1g | above --max-bytes",
+        "trian | train"
+      })
   void answersWrongUsageWithStatusTwo(String line, String hint) {
     Command run = execute(line.split(" "));
     assertThat(run.status()).isEqualTo(2);
@@ -54,7 +62,10 @@ class CommandLineIT {
     }
     Files.writeString(data.resolve(IMAGES), "<html>Not found</html>");
     assertFails(data, "not gzipped");
-    Files.copy(data.resolve("t10k-images-idx3-ubyte.gz"), data.resolve(IMAGES), StandardCopyOption.REPLACE_EXISTING);
+    Files.copy(
+        data.resolve("t10k-images-idx3-ubyte.gz"),
+        data.resolve(IMAGES),
+        StandardCopyOption.REPLACE_EXISTING);
     assertFails(data, "200 images, but");
     Files.delete(data.resolve(IMAGES));
     assertFails(data, "has no " + IMAGES);
@@ -69,42 +80,78 @@ class CommandLineIT {
       Files.copy(unpacked, data.resolve("train-images.idx3-ubyte"));
     }
     Files.delete(data.resolve(IMAGES));
-    assertThat(onTwoWorkers("train", "--data=" + data, "--epochs=2").json().get("loss")).isEqualTo(packed.get("loss"));
+    assertThat(onTwoWorkers("train", "--data=" + data, "--epochs=2").json().get("loss"))
+        .isEqualTo(packed.get("loss"));
 
-    JsonNode resumed = execute("train", "--master=local[3]", "--conf=spark.gradring.backend=host", "--json", "--data=" + data, "--epochs=2", checkpoint).json();
+    JsonNode resumed =
+        execute(
+                "train",
+                "--master=local[3]",
+                "--conf=spark.gradring.backend=host",
+                "--json",
+                "--data=" + data,
+                "--epochs=2",
+                checkpoint)
+            .json();
     assertThat(resumed.get("resumedAtStep").asInt()).isEqualTo(4);
     assertThat(resumed.get("testAccuracy")).isEqualTo(packed.get("testAccuracy"));
-    assertThat(onTwoWorkers("train", "--data=" + data, "--epochs=2", "--seed=5", checkpoint).err()).contains("seed is 1 there but 5 here");
+    assertThat(onTwoWorkers("train", "--data=" + data, "--epochs=2", "--seed=5", checkpoint).err())
+        .contains("seed is 1 there but 5 here");
     assertThat(onTwoWorkers("train", "--out=" + data).err()).contains("exists already");
   }
 
   @Test
   void benchReportsAsNcclTestsDoes() throws IOException {
-    JsonNode rows = onTwoWorkers("bench", "--op=all_gather", "--type=half", "-b", "100", "-e", "2K", "-f", "16", "--iters=2").json().get("results");
-    assertThat(rows).extracting(row -> row.get("bytes").asLong() + " " + row.get("count") + " " + row.get("wrong")).containsExactly("96 24 0", "1600 400 0");
+    JsonNode rows =
+        onTwoWorkers(
+                "bench",
+                "--op=all_gather",
+                "--type=half",
+                "-b",
+                "100",
+                "-e",
+                "2K",
+                "-f",
+                "16",
+                "--iters=2")
+            .json()
+            .get("results");
+    assertThat(rows)
+        .extracting(
+            row -> row.get("bytes").asLong() + " " + row.get("count") + " " + row.get("wrong"))
+        .containsExactly("96 24 0", "1600 400 0");
     JsonNode last = rows.get(1);
-    assertThat(last.get("algbw").asDouble()).isEqualTo(1600 / last.get("microseconds").asDouble() / 1e3);
+    assertThat(last.get("algbw").asDouble())
+        .isEqualTo(1600 / last.get("microseconds").asDouble() / 1e3);
     assertThat(last.get("busbw").asDouble()).isEqualTo(last.get("algbw").asDouble() / 2);
   }
 
   @Test
   void benchFindsNothingWrongInAnyCollectiveAndCountsWhatIs() {
-    new ThreadRanks().check(3, comm -> {
-      for (BenchCollective collective : BenchCollective.values()) {
-        for (Op op : collective.reduces() ? List.of(Op.SUM, Op.AVERAGE, Op.MIN, Op.MAX, Op.PRODUCT) : List.of(Op.SUM)) {
-          for (DataType type : DataType.values()) {
-            BenchValues values = new BenchValues(collective, type, op, comm.rank(), comm.size());
-            Tensor input = comm.tensor(type, collective.hasParts() ? 900 : 300);
-            Tensor output = collective.isInPlace() ? input : comm.tensor(type, input.count());
-            values.fill(input);
-            collective.call(comm, input, output, 300, op).run();
-            assertThat(values.countWrong(output, 300)).as("%s", values).isZero();
-            output.slice(7, 2).copyFrom(new int[] {127, 127});
-            assertThat(values.countWrong(output, 300)).as("%s", values).isEqualTo(2);
-          }
-        }
-      }
-    });
+    new ThreadRanks()
+        .check(
+            3,
+            comm -> {
+              for (BenchCollective collective : BenchCollective.values()) {
+                for (Op op :
+                    collective.reduces()
+                        ? List.of(Op.SUM, Op.AVERAGE, Op.MIN, Op.MAX, Op.PRODUCT)
+                        : List.of(Op.SUM)) {
+                  for (DataType type : DataType.values()) {
+                    BenchValues values =
+                        new BenchValues(collective, type, op, comm.rank(), comm.size());
+                    Tensor input = comm.tensor(type, collective.hasParts() ? 900 : 300);
+                    Tensor output =
+                        collective.isInPlace() ? input : comm.tensor(type, input.count());
+                    values.fill(input);
+                    collective.call(comm, input, output, 300, op).run();
+                    assertThat(values.countWrong(output, 300)).as("%s", values).isZero();
+                    output.slice(7, 2).copyFrom(new int[] {127, 127});
+                    assertThat(values.countWrong(output, 300)).as("%s", values).isEqualTo(2);
+                  }
+                }
+              }
+            });
   }
 
   private static void assertFails(Path data, String message) {
@@ -114,7 +161,17 @@ class CommandLineIT {
   }
 
   private static Command onTwoWorkers(String... arguments) {
-    return execute(Stream.concat(Stream.of(arguments), Stream.of("--master=local[2]", "--conf=spark.gradring.backend=host", "--conf=spark.ui.enabled=false", "--conf=spark.serializer=org.apache.spark.serializer.KryoSerializer", "--conf=spark.kryo.registrationRequired=true", "--json")).toArray(String[]::new));
+    return execute(
+        Stream.concat(
+                Stream.of(arguments),
+                Stream.of(
+                    "--master=local[2]",
+                    "--conf=spark.gradring.backend=host",
+                    "--conf=spark.ui.enabled=false",
+                    "--conf=spark.serializer=org.apache.spark.serializer.KryoSerializer",
+                    "--conf=spark.kryo.registrationRequired=true",
+                    "--json"))
+            .toArray(String[]::new));
   }
 
   private static Command execute(String... arguments) {

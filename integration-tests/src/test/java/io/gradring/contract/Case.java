@@ -10,13 +10,21 @@ import java.util.Arrays;
 import java.util.function.IntToDoubleFunction;
 
 /**
- * One collective on seeded values, checked against a plain loop. The values are small whole numbers, so
- * that any order of reduction is exact, with NaNs and infinities among the floats.
+ * One collective on seeded values, checked against a plain loop. The values are small whole
+ * numbers, so that any order of reduction is exact, with NaNs and infinities among the floats.
  *
  * @param count the elements of one part
  */
 record Case(Kind kind, DataType type, Op op, int count, int root, boolean inPlace, long seed) {
-  enum Kind { ALL_REDUCE, BROADCAST, REDUCE, ALL_GATHER, REDUCE_SCATTER, ALL_TO_ALL, SEND_RECEIVE }
+  enum Kind {
+    ALL_REDUCE,
+    BROADCAST,
+    REDUCE,
+    ALL_GATHER,
+    REDUCE_SCATTER,
+    ALL_TO_ALL,
+    SEND_RECEIVE
+  }
 
   /** Tensors lie this far inside a larger one, so that they are unaligned and an overrun shows. */
   private static final int MARGIN = 3;
@@ -30,7 +38,11 @@ record Case(Kind kind, DataType type, Op op, int count, int root, boolean inPlac
     int inputs = kind == Kind.REDUCE_SCATTER || kind == Kind.ALL_TO_ALL ? whole : count;
     int outputs = kind == Kind.ALL_GATHER || kind == Kind.ALL_TO_ALL ? whole : count;
     try (Tensor first = padded(comm, inputs, i -> value(rank, i));
-        Tensor second = padded(comm, outputs, i -> inPlace && i / count == rank ? value(rank, i % count) : UNTOUCHED)) {
+        Tensor second =
+            padded(
+                comm,
+                outputs,
+                i -> inPlace && i / count == rank ? value(rank, i % count) : UNTOUCHED)) {
       Tensor input = first.slice(MARGIN, inputs);
       Tensor output = second.slice(MARGIN, outputs);
       long own = (long) rank * count;
@@ -73,7 +85,9 @@ record Case(Kind kind, DataType type, Op op, int count, int root, boolean inPlac
 
   private Tensor padded(Communicator comm, int length, IntToDoubleFunction contents) {
     double[] values = new double[length + 2 * MARGIN];
-    Arrays.setAll(values, i -> i < MARGIN || i >= MARGIN + length ? UNTOUCHED : contents.applyAsDouble(i - MARGIN));
+    Arrays.setAll(
+        values,
+        i -> i < MARGIN || i >= MARGIN + length ? UNTOUCHED : contents.applyAsDouble(i - MARGIN));
     Tensor tensor = comm.tensor(type, values.length);
     tensor.copyFrom(values);
     return tensor;
@@ -82,14 +96,21 @@ record Case(Kind kind, DataType type, Op op, int count, int root, boolean inPlac
   private void verify(Tensor padded, IntToDoubleFunction contents) {
     double[] actual = new double[(int) padded.count()];
     padded.copyTo(actual);
-    double tolerance = op != Op.AVERAGE ? 0 : switch (type) {
-      case FLOAT16 -> 0.02;
-      case BFLOAT16 -> 0.15;
-      default -> 1e-5;
-    };
+    double tolerance =
+        op != Op.AVERAGE
+            ? 0
+            : switch (type) {
+              case FLOAT16 -> 0.02;
+              case BFLOAT16 -> 0.15;
+              default -> 1e-5;
+            };
     for (int i = 0; i < actual.length; i++) {
-      double expected = i < MARGIN || i >= actual.length - MARGIN ? UNTOUCHED : contents.applyAsDouble(i - MARGIN);
-      if (Double.compare(actual[i], expected) != 0 && !(Math.abs(actual[i] - expected) <= tolerance)) {
+      double expected =
+          i < MARGIN || i >= actual.length - MARGIN
+              ? UNTOUCHED
+              : contents.applyAsDouble(i - MARGIN);
+      if (Double.compare(actual[i], expected) != 0
+          && !(Math.abs(actual[i] - expected) <= tolerance)) {
         fail("%s: element %d is %s, not %s", this, i - MARGIN, actual[i], expected);
       }
     }
@@ -97,9 +118,11 @@ record Case(Kind kind, DataType type, Op op, int count, int root, boolean inPlac
 
   private double value(int rank, int index) {
     long hash = (seed * 31 + rank + 1) * 0x9e3779b97f4a7c15L + index * 0xc2b2ae3d27d4eb4fL;
-    int draw = (int) ((hash ^ hash >>> 29) * 0xbf58476d1ce4e5b9L >>> 40);
+    int draw = (int) (((hash ^ (hash >>> 29)) * 0xbf58476d1ce4e5b9L) >>> 40);
     if (!isInteger() && draw % 97 < 3) {
-      return draw % 97 == 0 ? Double.NaN : draw % 97 == 1 ? Double.POSITIVE_INFINITY : Double.NEGATIVE_INFINITY;
+      return draw % 97 == 0
+          ? Double.NaN
+          : draw % 97 == 1 ? Double.POSITIVE_INFINITY : Double.NEGATIVE_INFINITY;
     }
     if (type == DataType.UINT8) {
       return draw % 256;
@@ -111,18 +134,24 @@ record Case(Kind kind, DataType type, Op op, int count, int root, boolean inPlac
     double result = value(0, index);
     for (int rank = 1; rank < size; rank++) {
       double next = value(rank, index);
-      result = wrapped(switch (op) {
-        case MIN -> Double.isNaN(result) || next < result ? next : result;
-        case MAX -> Double.isNaN(result) || next > result ? next : result;
-        case PRODUCT -> result * next;
-        default -> result + next;
-      });
+      result =
+          wrapped(
+              switch (op) {
+                case MIN -> Double.isNaN(result) || next < result ? next : result;
+                case MAX -> Double.isNaN(result) || next > result ? next : result;
+                case PRODUCT -> result * next;
+                default -> result + next;
+              });
     }
-    return op != Op.AVERAGE ? result : isInteger() ? (double) ((long) result / size) : result / size;
+    return op != Op.AVERAGE
+        ? result
+        : isInteger() ? (double) (long) (result / size) : result / size;
   }
 
   private double wrapped(double value) {
-    return type == DataType.INT8 ? (byte) (long) value : type == DataType.UINT8 ? (double) ((long) value & 0xff) : value;
+    return type == DataType.INT8
+        ? (byte) (long) value
+        : type == DataType.UINT8 ? (double) ((long) value & 0xff) : value;
   }
 
   private boolean isInteger() {

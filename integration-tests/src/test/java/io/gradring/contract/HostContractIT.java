@@ -51,7 +51,10 @@ class HostContractIT {
   class PlainJava extends CommunicatorContract {
     @Override
     protected Ranks ranks() {
-      return new ThreadRanks().over(Transport.TCP, 3).with(Loops.available().get(0)).withTinySegments();
+      return new ThreadRanks()
+          .over(Transport.TCP, 3)
+          .with(Loops.available().get(0))
+          .withTinySegments();
     }
 
     @Override

@@ -16,12 +16,16 @@ import java.util.Map;
 import java.util.Random;
 import java.util.TreeMap;
 
-/** Runs every kernel on seeded inputs, so that a backend can be held against the plain Java loops. */
+/**
+ * Runs every kernel on seeded inputs, so that a backend can be held against the plain Java loops.
+ */
 public final class KernelResults {
   /** Edges of tiles and blocks, and more elements than a GPU's grid has threads. */
   private static final int[][] MATRICES = {{1, 1}, {7, 10}, {1100, 263}};
 
-  private static final int[][] PRODUCTS = {{1, 1, 1}, {6, 16, 8}, {13, 5, 3}, {1, 70, 33}, {37, 277, 530}};
+  private static final int[][] PRODUCTS = {
+    {1, 1, 1}, {6, 16, 8}, {13, 5, 3}, {1, 70, 33}, {37, 277, 530}
+  };
 
   private final Communicator comm;
   private final Kernels kernels;
@@ -37,18 +41,22 @@ public final class KernelResults {
 
   public static void assertLikePlainJava(Ranks ranks, DataType type) {
     Ranks.Job<Map<String, double[]>> job = comm -> new KernelResults(comm, type).compute();
-    Map<String, double[]> expected = new ThreadRanks().with(Loops.available().get(0)).run(1, job).get(0);
+    Map<String, double[]> expected =
+        new ThreadRanks().with(Loops.available().get(0)).run(1, job).get(0);
     Map<String, double[]> actual = ranks.run(1, job).get(0);
     assertThat(actual.keySet()).isEqualTo(expected.keySet());
-    expected.forEach((name, values) -> {
-      double tolerance = (type == DataType.FLOAT32 ? 2e-6 : 1e-12) * (name.startsWith("product") ? 50 : 1);
-      for (int i = 0; i < values.length; i++) {
-        double got = actual.get(name)[i];
-        if (Double.compare(got, values[i]) != 0 && !(Math.abs(got - values[i]) <= tolerance * (1 + Math.abs(values[i])))) {
-          fail("%s: element %d is %s, not %s", name, i, got, values[i]);
-        }
-      }
-    });
+    expected.forEach(
+        (name, values) -> {
+          double tolerance =
+              (type == DataType.FLOAT32 ? 2e-6 : 1e-12) * (name.startsWith("product") ? 50 : 1);
+          for (int i = 0; i < values.length; i++) {
+            double got = actual.get(name)[i];
+            if (Double.compare(got, values[i]) != 0
+                && !(Math.abs(got - values[i]) <= tolerance * (1 + Math.abs(values[i])))) {
+              fail("%s: element %d is %s, not %s", name, i, got, values[i]);
+            }
+          }
+        });
   }
 
   private Map<String, double[]> compute() {
@@ -59,9 +67,15 @@ public final class KernelResults {
     }
     for (int[] sizes : PRODUCTS) {
       for (int variant = 0; variant < 8; variant++) {
-        Product shape = new Product(sizes[0], sizes[1], sizes[2], (variant & 1) != 0, (variant & 2) != 0);
+        Product shape =
+            new Product(sizes[0], sizes[1], sizes[2], (variant & 1) != 0, (variant & 2) != 0);
         Tensor c = gaussian(shape.m() * shape.n(), variant < 4 ? Double.NaN : 1);
-        kernels.multiply(shape, gaussian(shape.m() * shape.k(), 1), gaussian(shape.k() * shape.n(), 1), variant < 4 ? 0 : 0.5, c);
+        kernels.multiply(
+            shape,
+            gaussian(shape.m() * shape.k(), 1),
+            gaussian(shape.k() * shape.n(), 1),
+            variant < 4 ? 0 : 0.5,
+            c);
         keep("product " + shape + variant, c);
       }
     }
@@ -76,30 +90,38 @@ public final class KernelResults {
     Tensor totals = comm.tensor(DataType.FLOAT64, 2);
     totals.copyFrom(new double[] {1, 2});
     // A switch expression, so that a new kernel does not compile without its case.
-    Runnable call = switch (kernel) {
-      case COMBINE -> () -> {
-        kernels.fill(y, Double.NaN);
-        kernels.combine(3, x, 0, y);
-        kernels.combine(0.25, gaussian(n, 1), -2, y);
-      };
-      case FILL -> () -> kernels.fill(y, 1.5);
-      case DOT -> () -> {
-        kernels.addDot(x, y, totals.slice(0, 1));
-        kernels.addDot(x, x, totals.slice(1, 1));
-      };
-      case GATHER_ROWS -> () -> kernels.gatherRows(x, columns, whole(DataType.INT32, rows, -1, rows + 1), y);
-      case BIAS_SIGMOID -> () -> kernels.biasSigmoid(gaussian(columns, 50), y);
-      case SIGMOID_BACKWARD -> () -> kernels.sigmoidBackward(x, y);
-      case SOFTMAX_LOSS -> () -> kernels.softmaxLoss(gaussian(columns, 2), whole(type, rows, 0, columns), 0.5, y, totals);
-      case ADAM -> () -> {
-        Tensor mean = comm.tensor(type, n);
-        Tensor square = comm.tensor(type, n);
-        kernels.adam(0.01, 0.9, 0.999, 1e-8, x, mean, square, y);
-        kernels.adam(0.01, 0.9, 0.999, 1e-8, gaussian(n, 1), mean, square, y);
-        keep(name + " mean", mean);
-        keep(name + " square", square);
-      };
-    };
+    Runnable call =
+        switch (kernel) {
+          case COMBINE ->
+              () -> {
+                kernels.fill(y, Double.NaN);
+                kernels.combine(3, x, 0, y);
+                kernels.combine(0.25, gaussian(n, 1), -2, y);
+              };
+          case FILL -> () -> kernels.fill(y, 1.5);
+          case DOT ->
+              () -> {
+                kernels.addDot(x, y, totals.slice(0, 1));
+                kernels.addDot(x, x, totals.slice(1, 1));
+              };
+          case GATHER_ROWS ->
+              () -> kernels.gatherRows(x, columns, whole(DataType.INT32, rows, -1, rows + 1), y);
+          case BIAS_SIGMOID -> () -> kernels.biasSigmoid(gaussian(columns, 50), y);
+          case SIGMOID_BACKWARD -> () -> kernels.sigmoidBackward(x, y);
+          case SOFTMAX_LOSS ->
+              () ->
+                  kernels.softmaxLoss(
+                      gaussian(columns, 2), whole(type, rows, 0, columns), 0.5, y, totals);
+          case ADAM ->
+              () -> {
+                Tensor mean = comm.tensor(type, n);
+                Tensor square = comm.tensor(type, n);
+                kernels.adam(0.01, 0.9, 0.999, 1e-8, x, mean, square, y);
+                kernels.adam(0.01, 0.9, 0.999, 1e-8, gaussian(n, 1), mean, square, y);
+                keep(name + " mean", mean);
+                keep(name + " square", square);
+              };
+        };
     call.run();
     keep(name, y);
     keep(name + " totals", totals);

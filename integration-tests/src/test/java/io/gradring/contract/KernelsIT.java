@@ -19,7 +19,9 @@ class KernelsIT {
   @EnumSource(names = {"FLOAT32", "FLOAT64"})
   void everyInstructionSetAgreesWithPlainJava(DataType type) {
     Needs.bridge();
-    Loops.available().stream().skip(1).forEach(loops -> KernelResults.assertLikePlainJava(new ThreadRanks().with(loops), type));
+    Loops.available().stream()
+        .skip(1)
+        .forEach(loops -> KernelResults.assertLikePlainJava(new ThreadRanks().with(loops), type));
   }
 
   @ParameterizedTest
@@ -33,12 +35,18 @@ class KernelsIT {
 
   @Test
   void refusesOperandsThatAKernelWouldOverrun() {
-    new ThreadRanks().check(1, comm -> {
-      var six = comm.tensor(DataType.FLOAT32, 6);
-      Kernels kernels = Kernels.of(comm);
-      assertThatIllegalArgumentException().isThrownBy(() -> kernels.combine(1, six.slice(0, 5), 1, six));
-      assertThatIllegalArgumentException().isThrownBy(() -> kernels.multiply(Product.of(2, 3, 3), six, six, 0, six));
-      assertThatIllegalArgumentException().isThrownBy(() -> kernels.fill(comm.tensor(DataType.INT32, 1), 0));
-    });
+    new ThreadRanks()
+        .check(
+            1,
+            comm -> {
+              var six = comm.tensor(DataType.FLOAT32, 6);
+              Kernels kernels = Kernels.of(comm);
+              assertThatIllegalArgumentException()
+                  .isThrownBy(() -> kernels.combine(1, six.slice(0, 5), 1, six));
+              assertThatIllegalArgumentException()
+                  .isThrownBy(() -> kernels.multiply(Product.of(2, 3, 3), six, six, 0, six));
+              assertThatIllegalArgumentException()
+                  .isThrownBy(() -> kernels.fill(comm.tensor(DataType.INT32, 1), 0));
+            });
   }
 }

@@ -56,14 +56,21 @@ class SimulatedNcclContractIT {
 
   @Test
   void runsOnTheOldestNcclAndNamesWhatItLacks() {
-    new ThreadRanks().onNccl(Project.simulated("old/libnccl-2.7.so").toString()).check(3, comm -> {
-      for (Kind kind : Kind.values()) {
-        new Case(kind, DataType.FLOAT32, Op.SUM, 1001, 1, false, 1).check(comm);
-      }
-      new Case(Kind.BROADCAST, DataType.BFLOAT16, Op.SUM, 10, 1, false, 2).check(comm);
-      new Case(Kind.ALL_REDUCE, DataType.INT32, Op.MIN, 10, 0, false, 3).check(comm.split(comm.rank() % 2, 0));
-      assertThatIllegalArgumentException().isThrownBy(() -> comm.allReduce(new float[1], Op.AVERAGE)).withMessageContainingAll("NCCL 2.10", "2.7.8");
-      comm.barrier();
-    });
+    new ThreadRanks()
+        .onNccl(Project.simulated("old/libnccl-2.7.so").toString())
+        .check(
+            3,
+            comm -> {
+              for (Kind kind : Kind.values()) {
+                new Case(kind, DataType.FLOAT32, Op.SUM, 1001, 1, false, 1).check(comm);
+              }
+              new Case(Kind.BROADCAST, DataType.BFLOAT16, Op.SUM, 10, 1, false, 2).check(comm);
+              new Case(Kind.ALL_REDUCE, DataType.INT32, Op.MIN, 10, 0, false, 3)
+                  .check(comm.split(comm.rank() % 2, 0));
+              assertThatIllegalArgumentException()
+                  .isThrownBy(() -> comm.allReduce(new float[1], Op.AVERAGE))
+                  .withMessageContainingAll("NCCL 2.10", "2.7.8");
+              comm.barrier();
+            });
   }
 }

@@ -1,6 +1,5 @@
 package io.gradring.faults;
 
-import io.gradring.testing.Simulation;
 import java.io.IOException;
 import java.io.Serializable;
 import java.io.UncheckedIOException;
@@ -14,12 +13,28 @@ import java.nio.file.StandardCopyOption;
  * @param step of the job, at which it strikes
  * @param delayMillis from the victim's signal to the blow
  */
-record Fault(Blow blow, Moment moment, Way way, int victim, int step, int delayMillis, String folder) implements Serializable {
-  enum Blow { KILL, FREEZE, CANCEL, INTERRUPT }
+record Fault(
+    Blow blow, Moment moment, Way way, int victim, int step, int delayMillis, String folder)
+    implements Serializable {
+  enum Blow {
+    KILL,
+    FREEZE,
+    CANCEL,
+    INTERRUPT
+  }
 
-  enum Moment { RENDEZVOUS, IN_COLLECTIVE, BETWEEN_COLLECTIVES, CHECKPOINT }
+  enum Moment {
+    RENDEZVOUS,
+    IN_COLLECTIVE,
+    BETWEEN_COLLECTIVES,
+    CHECKPOINT
+  }
 
-  enum Way { SHM, TCP, NCCL }
+  enum Way {
+    SHM,
+    TCP,
+    NCCL
+  }
 
   /** Holds the victim's process id once it is at its moment. */
   Path ready() {
@@ -36,7 +51,9 @@ record Fault(Blow blow, Moment moment, Way way, int victim, int step, int delayM
 
   static void signal(Path file, long value) {
     try {
-      Path draft = Files.writeString(Files.createTempFile(file.getParent(), "draft", ""), Long.toString(value));
+      Path draft =
+          Files.writeString(
+              Files.createTempFile(file.getParent(), "draft", ""), Long.toString(value));
       Files.move(draft, file, StandardCopyOption.ATOMIC_MOVE);
     } catch (IOException e) {
       throw new UncheckedIOException(e);

@@ -4,8 +4,6 @@ import io.gradring.testing.Simulation;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Base64;
-import java.util.Map;
-import java.util.Optional;
 import java.util.concurrent.locks.LockSupport;
 import org.apache.commons.lang3.SerializationUtils;
 import org.apache.spark.TaskContext;
@@ -42,7 +40,10 @@ public final class FaultPlugin implements SparkPlugin, ExecutorPlugin {
   @Override
   public void onTaskStart() {
     String encoded = TaskContext.get().getLocalProperty(PROPERTY);
-    fault = encoded == null ? null : SerializationUtils.deserialize(Base64.getDecoder().decode(encoded));
+    fault =
+        encoded == null
+            ? null
+            : SerializationUtils.deserialize(Base64.getDecoder().decode(encoded));
     rank = TaskContext.get().partitionId();
     if (fault == null || rank != fault.victim() || !fault.isDue(Fault.Moment.RENDEZVOUS)) {
       return;
@@ -67,11 +68,14 @@ public final class FaultPlugin implements SparkPlugin, ExecutorPlugin {
 
   private static void holdInsideNccl(Fault fault) {
     Simulation.inject("hang_init");
-    new Thread(() -> {
-      while (Simulation.counter("inits_waiting") == 0 && fault.isDue(Fault.Moment.RENDEZVOUS)) {
-        LockSupport.parkNanos(1_000_000);
-      }
-      Fault.signal(fault.ready(), ProcessHandle.current().pid());
-    }).start();
+    new Thread(
+            () -> {
+              while (Simulation.counter("inits_waiting") == 0
+                  && fault.isDue(Fault.Moment.RENDEZVOUS)) {
+                LockSupport.parkNanos(1_000_000);
+              }
+              Fault.signal(fault.ready(), ProcessHandle.current().pid());
+            })
+        .start();
   }
 }

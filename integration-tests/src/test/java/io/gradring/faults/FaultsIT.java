@@ -12,11 +12,8 @@ import io.gradring.testing.Command;
 import io.gradring.testing.Eventually;
 import io.gradring.testing.Needs;
 import io.gradring.testing.Sessions;
-import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.ArrayList;
-import java.util.Collections;
 import java.util.List;
 import java.util.LongSummaryStatistics;
 import java.util.Random;
@@ -33,9 +30,9 @@ import org.junit.jupiter.api.TestFactory;
 import org.junit.jupiter.api.io.TempDir;
 
 /**
- * Kills, freezes and cancels real executor processes. Each run must recover or fail with its cause, and
- * the job must then reach the right result. {@code -Dfaults=200} is the long form; every 48 faults cover
- * each blow at each moment in each way.
+ * Kills, freezes and cancels real executor processes. Each run must recover or fail with its cause,
+ * and the job must then reach the right result. {@code -Dfaults=200} is the long form; every 48
+ * faults cover each blow at each moment in each way.
  */
 class FaultsIT {
   private static final int WORKERS = 2;
@@ -49,7 +46,11 @@ class FaultsIT {
   @BeforeAll
   static void start() {
     Needs.simulatedGpus();
-    spark = Sessions.start(Sessions.executors(WORKERS).set("spark.plugins", FaultPlugin.class.getName()).set("spark.deploy.maxExecutorRetries", "-1"));
+    spark =
+        Sessions.start(
+            Sessions.executors(WORKERS)
+                .set("spark.plugins", FaultPlugin.class.getName())
+                .set("spark.deploy.maxExecutorRetries", "-1"));
     // A cold executor could outlast the short timeouts of a freeze.
     Gradring.on(spark).workers(WORKERS).run((comm, none) -> comm.rank());
   }
@@ -57,7 +58,8 @@ class FaultsIT {
   @AfterAll
   static void stop() {
     if (spark != null) {
-      System.out.println("Milliseconds from a kill until the other rank's task had ended: " + KILLS_NOTICED);
+      System.out.println(
+          "Milliseconds from a kill until the other rank's task had ended: " + KILLS_NOTICED);
       spark.stop();
     }
   }
@@ -65,37 +67,68 @@ class FaultsIT {
   @TestFactory
   Stream<DynamicTest> everyFaultEndsInTheRightResult() {
     Random random = new Random(Long.getLong("seed", 1));
-    return IntStream.range(0, FAULTS).mapToObj(i -> {
-      Fault fault = new Fault(Blow.values()[i % 4], Moment.values()[(i + i / 4) % 4], Way.values()[i % 3],
-          random.nextInt(WORKERS), 1 + random.nextInt(FaultyJob.STEPS - 1), random.nextInt(30), folders.resolve("fault-" + i).toString());
-      return DynamicTest.dynamicTest(fault.toString(), () -> inflict(fault));
-    });
+    return IntStream.range(0, FAULTS)
+        .mapToObj(
+            i -> {
+              Fault fault =
+                  new Fault(
+                      inTurn(Blow.values(), i),
+                      inTurn(Moment.values(), i + i / 4),
+                      inTurn(Way.values(), i),
+                      random.nextInt(WORKERS),
+                      1 + random.nextInt(FaultyJob.STEPS - 1),
+                      random.nextInt(30),
+                      folders.resolve("fault-" + i).toString());
+              return DynamicTest.dynamicTest(fault.toString(), () -> inflict(fault));
+            });
   }
 
   @Test
   void givesUpWhenTheRetriesAreSpent() {
-    assertThatThrownBy(() -> Gradring.on(spark).workers(WORKERS).set("spark.gradring.retries", "0").run((comm, none) -> {
-      if (comm.rank() == 1) {
-        Runtime.getRuntime().halt(1);
-      }
-      comm.barrier();
-      return 0;
-    })).isInstanceOf(GradringException.class).hasMessageContainingAll("lost an executor", "spark.gradring.retries");
-    assertThat(Gradring.on(spark).workers(WORKERS).run((comm, none) -> comm.rank())).containsExactly(0, 1);
+    assertThatThrownBy(
+            () ->
+                Gradring.on(spark)
+                    .workers(WORKERS)
+                    .set("spark.gradring.retries", "0")
+                    .run(
+                        (comm, none) -> {
+                          if (comm.rank() == 1) {
+                            Runtime.getRuntime().halt(1);
+                          }
+                          comm.barrier();
+                          return 0;
+                        }))
+        .isInstanceOf(GradringException.class)
+        .hasMessageContainingAll("lost an executor", "spark.gradring.retries");
+    assertThat(Gradring.on(spark).workers(WORKERS).run((comm, none) -> comm.rank()))
+        .containsExactly(0, 1);
+  }
+
+  private static <V> V inTurn(V[] choices, int turn) {
+    return choices[turn % choices.length];
   }
 
   private static void inflict(Fault fault) throws Exception {
     Files.createDirectory(Path.of(fault.folder()));
-    FutureTask<List<Long>> outcome = new FutureTask<>(() -> {
-      spark.sparkContext().setJobGroup(fault.folder(), "fault", false);
-      spark.sparkContext().setLocalProperty(FaultPlugin.PROPERTY, FaultPlugin.encode(fault));
-      return run(fault, fault.blow() == Blow.FREEZE ? "3s" : "10m");
-    });
+    FutureTask<List<Long>> outcome =
+        new FutureTask<>(
+            () -> {
+              spark.sparkContext().setJobGroup(fault.folder(), "fault", false);
+              spark
+                  .sparkContext()
+                  .setLocalProperty(FaultPlugin.PROPERTY, FaultPlugin.encode(fault));
+              return run(fault, fault.blow() == Blow.FREEZE ? "3s" : "10m");
+            });
     Thread caller = new Thread(outcome);
     caller.start();
     Eventually.holds(() -> assertThat(fault.ready()).exists());
     long process = Fault.read(fault.ready());
-    ProcessHandle victim = ProcessHandle.current().descendants().filter(child -> child.pid() == process).findFirst().orElseThrow();
+    ProcessHandle victim =
+        ProcessHandle.current()
+            .descendants()
+            .filter(child -> child.pid() == process)
+            .findFirst()
+            .orElseThrow();
     Thread.sleep(fault.delayMillis());
     try {
       switch (fault.blow()) {
@@ -117,7 +150,8 @@ class FaultsIT {
     assertThat(Path.of(fault.folder(), FaultyJob.WRONG)).doesNotExist();
   }
 
-  private static void kill(Fault fault, ProcessHandle victim, FutureTask<List<Long>> outcome) throws Exception {
+  private static void kill(Fault fault, ProcessHandle victim, FutureTask<List<Long>> outcome)
+      throws Exception {
     long killed = System.currentTimeMillis();
     victim.destroyForcibly();
     Fault.signal(fault.struck(), 0);
@@ -139,11 +173,15 @@ class FaultsIT {
   }
 
   private static void assertFails(FutureTask<List<Long>> outcome, String... words) {
-    assertThatThrownBy(() -> outcome.get(1, TimeUnit.MINUTES)).cause().isInstanceOf(GradringException.class).hasMessageContainingAll(words);
+    assertThatThrownBy(() -> outcome.get(1, TimeUnit.MINUTES))
+        .cause()
+        .isInstanceOf(GradringException.class)
+        .hasMessageContainingAll(words);
   }
 
   private static List<Long> run(Fault fault, String timeout) {
-    return Gradring.on(spark).workers(WORKERS)
+    return Gradring.on(spark)
+        .workers(WORKERS)
         .set("spark.gradring.backend", fault.way() == Way.NCCL ? "nccl" : "host")
         .set("spark.gradring.host.transport", fault.way() == Way.TCP ? "tcp" : "shm")
         .set("spark.gradring.timeout", timeout)

@@ -11,7 +11,10 @@ import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.stream.IntStream;
 
-/** Adds up allreduces with checkpoints between them, and dwells at the fault's moment until it strikes. */
+/**
+ * Adds up allreduces with checkpoints between them, and dwells at the fault's moment until it
+ * strikes.
+ */
 final class FaultyJob {
   static final int STEPS = 6;
   static final int COUNT = 200_000;
@@ -32,7 +35,11 @@ final class FaultyJob {
 
   /** What each rank must return: the sum of all elements, and the steps that it counted. */
   static long expected(int size) {
-    return IntStream.range(0, STEPS).mapToLong(step -> IntStream.range(0, COUNT).mapToLong(i -> reduced(size, step, i)).sum()).sum() + STEPS;
+    return IntStream.range(0, STEPS)
+            .mapToLong(
+                step -> IntStream.range(0, COUNT).mapToLong(i -> reduced(size, step, i)).sum())
+            .sum()
+        + STEPS;
   }
 
   static long run(Communicator comm, Fault fault) throws InterruptedException {
@@ -42,7 +49,10 @@ final class FaultyJob {
   private long run() throws InterruptedException {
     Tensor total = comm.tensor(DataType.INT32, COUNT);
     Tensor ownSteps = comm.tensor(DataType.INT32, 1);
-    Checkpoints checkpoints = Checkpoints.in(comm, fault.folder() + "/checkpoints").shared("total", total).perRank("steps", ownSteps);
+    Checkpoints checkpoints =
+        Checkpoints.in(comm, fault.folder() + "/checkpoints")
+            .shared("total", total)
+            .perRank("steps", ownSteps);
     long tick = checkpoints.restore().map(Checkpoints.Restored::step).orElse(0L);
     int[] totals = new int[COUNT];
     int[] steps = new int[1];
@@ -76,7 +86,9 @@ final class FaultyJob {
     return due[0] == 1;
   }
 
-  /** Calls after the first take the maximum of equal values, so that most time goes by inside them. */
+  /**
+   * Calls after the first take the maximum of equal values, so that most time goes by inside them.
+   */
   private int[] reduce(int step, int calls) {
     int[] values = IntStream.range(0, COUNT).map(i -> value(comm.rank(), step, i)).toArray();
     sum.copyFrom(values);

@@ -49,8 +49,10 @@ class GpuSuiteIT extends CommunicatorContract {
     System.out.println((Simulation.isActive() ? "SIMULATED GPUs: " : "GPUs: ") + gpus);
     SparkConf conf =
         gpus >= RANKS
-            ? Sessions.executorsWithGpus(IntStream.range(0, RANKS).mapToObj(Integer::toString).toList())
-            : Sessions.withGpus(Sessions.executors(RANKS), List.of(Gpu.uuid(0))).set("spark.plugins", OwnHostPlugin.class.getName());
+            ? Sessions.executorsWithGpus(
+                IntStream.range(0, RANKS).mapToObj(Integer::toString).toList())
+            : Sessions.withGpus(Sessions.executors(RANKS), List.of(Gpu.uuid(0)))
+                .set("spark.plugins", OwnHostPlugin.class.getName());
     spark = Sessions.start(conf.set("spark.gradring.timeout", "30s"));
   }
 
@@ -75,40 +77,48 @@ class GpuSuiteIT extends CommunicatorContract {
   @Test
   void reducesATensorPastTwoGibibytesAndRefusesHostMemory() {
     long count = (1L << 31) + 1000;
-    ranks().check(2, comm -> {
-      assertThat(comm.backend()).isEqualTo(Backend.NCCL);
-      assertThatThrownBy(() -> comm.wrap(4096, DataType.INT8, 1)).isInstanceOf(IllegalArgumentException.class);
-      Tensor tensor = comm.tensor(DataType.INT8, count);
-      int[] last = {comm.rank() + 1};
-      tensor.slice(count - 1, 1).copyFrom(last);
-      comm.allReduce(tensor, Op.SUM);
-      tensor.slice(count - 1, 1).copyTo(last);
-      assertThat(last).containsExactly(3);
-    });
+    ranks()
+        .check(
+            2,
+            comm -> {
+              assertThat(comm.backend()).isEqualTo(Backend.NCCL);
+              assertThatThrownBy(() -> comm.wrap(4096, DataType.INT8, 1))
+                  .isInstanceOf(IllegalArgumentException.class);
+              Tensor tensor = comm.tensor(DataType.INT8, count);
+              int[] last = {comm.rank() + 1};
+              tensor.slice(count - 1, 1).copyFrom(last);
+              comm.allReduce(tensor, Op.SUM);
+              tensor.slice(count - 1, 1).copyTo(last);
+              assertThat(last).containsExactly(3);
+            });
   }
 
   /** Transfers launch before the ranks compare their calls, so this kernel really is stuck. */
   @Test
   void abortsAKernelThatWaitsForAPeerAndGetsItsMemoryBack() {
-    Ranks.Job<Long> freeBytes = comm -> {
-      comm.barrier();
-      long[] free = new long[1];
-      JCudaDriver.cuMemGetInfo(free, new long[1]);
-      comm.barrier();
-      return free[0];
-    };
+    Ranks.Job<Long> freeBytes =
+        comm -> {
+          comm.barrier();
+          long[] free = new long[1];
+          JCudaDriver.cuMemGetInfo(free, new long[1]);
+          comm.barrier();
+          return free[0];
+        };
     long before = ranks().run(RANKS, freeBytes).get(0);
-    Ranks.Check stuck = comm -> {
-      Tensor out = comm.tensor(DataType.FLOAT32, 1 << 28);
-      Tensor in = comm.tensor(DataType.FLOAT32, 16);
-      comm.sendReceive(out.slice(0, 16), 1 - comm.rank(), in, 1 - comm.rank());
-      if (comm.rank() == 0) {
-        comm.receive(in, 1);
-      }
-      Thread.sleep(60_000);
-    };
-    assertThatThrownBy(() -> new SparkRanks(spark, Map.of("spark.gradring.timeout", "2s")).check(2, stuck))
-        .isInstanceOf(GradringException.class).hasMessageContainingAll("timed out", "Missing: rank 1");
+    Ranks.Check stuck =
+        comm -> {
+          Tensor out = comm.tensor(DataType.FLOAT32, 1 << 28);
+          Tensor in = comm.tensor(DataType.FLOAT32, 16);
+          comm.sendReceive(out.slice(0, 16), 1 - comm.rank(), in, 1 - comm.rank());
+          if (comm.rank() == 0) {
+            comm.receive(in, 1);
+          }
+          Thread.sleep(60_000);
+        };
+    assertThatThrownBy(
+            () -> new SparkRanks(spark, Map.of("spark.gradring.timeout", "2s")).check(2, stuck))
+        .isInstanceOf(GradringException.class)
+        .hasMessageContainingAll("timed out", "Missing: rank 1");
     assertThat(ranks().run(RANKS, freeBytes).get(0)).isGreaterThan(before - (512 << 20));
   }
 
@@ -124,7 +134,18 @@ class GpuSuiteIT extends CommunicatorContract {
   private static JsonNode train(String backend) throws IOException {
     String plugins = NcclEngine.visibleGpus() < 2 ? OwnHostPlugin.class.getName() : "";
     String classes = Project.jar() + File.pathSeparator + Project.testClasses();
-    return Command.run(Command.java(classes + File.pathSeparator + Project.sparkJars(), "io.gradring.cli.Main", "train", "--workers=2", "--epochs=3", "--json",
-        "--conf=spark.gradring.backend=" + backend, "--conf=spark.plugins=" + plugins, "--conf=spark.executor.extraClassPath=" + classes), Map.of()).json();
+    return Command.run(
+            Command.java(
+                classes + File.pathSeparator + Project.sparkJars(),
+                "io.gradring.cli.Main",
+                "train",
+                "--workers=2",
+                "--epochs=3",
+                "--json",
+                "--conf=spark.gradring.backend=" + backend,
+                "--conf=spark.plugins=" + plugins,
+                "--conf=spark.executor.extraClassPath=" + classes),
+            Map.of())
+        .json();
   }
 }

@@ -8,8 +8,8 @@ import org.apache.spark.api.plugin.PluginContext;
 import org.apache.spark.api.plugin.SparkPlugin;
 
 /**
- * Lets several executors share one GPU: NCCL takes each for a host of its own and talks over loopback.
- * They take turns on the GPU, which is good for correctness and useless for timing.
+ * Lets several executors share one GPU: NCCL takes each for a host of its own and talks over
+ * loopback. They take turns on the GPU, which is good for correctness and useless for timing.
  */
 public final class OwnHostPlugin implements SparkPlugin {
   @Override

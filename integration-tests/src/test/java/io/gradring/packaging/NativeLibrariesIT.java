@@ -31,11 +31,15 @@ class NativeLibrariesIT {
   @Test
   void loadFromTheJarUnderTwoClassLoadersAtOnce() throws Exception {
     Needs.simulatedGpus();
-    Callable<Object> countGpus = () -> {
-      try (URLClassLoader loader = new URLClassLoader(new URL[] {Project.jar().toUri().toURL()}, ClassLoader.getPlatformClassLoader())) {
-        return loader.loadClass(Cuda.class.getName()).getMethod("deviceCount").invoke(null);
-      }
-    };
+    Callable<Object> countGpus =
+        () -> {
+          try (URLClassLoader loader =
+              new URLClassLoader(
+                  new URL[] {Project.jar().toUri().toURL()},
+                  ClassLoader.getPlatformClassLoader())) {
+            return loader.loadClass(Cuda.class.getName()).getMethod("deviceCount").invoke(null);
+          }
+        };
     String temporary = System.getProperty("java.io.tmpdir");
     ExecutorService threads = Executors.newFixedThreadPool(2);
     for (Future<Object> count : threads.invokeAll(List.of(countGpus, countGpus))) {
@@ -48,13 +52,26 @@ class NativeLibrariesIT {
   @Test
   void aJarWithoutTheBridgeRunsTheExampleAndSaysSo() throws IOException {
     Path jar = Files.copy(Project.jar(), folder.resolve("plain.jar"));
-    try (FileSystem contents = FileSystems.newFileSystem(jar); Stream<Path> files = Files.walk(contents.getPath("io"))) {
+    try (FileSystem contents = FileSystems.newFileSystem(jar);
+        Stream<Path> files = Files.walk(contents.getPath("io"))) {
       for (Path library : files.filter(file -> file.toString().endsWith(".so")).toList()) {
         Files.delete(library);
       }
     }
-    String classes = String.join(File.pathSeparator, jar.toString(), Project.path("examples/target/classes").toString(), Project.sparkJars());
-    Command run = Command.run(Command.java(classes, "-Dspark.master=local[2]", "-Dspark.ui.enabled=false", LineFit.class.getName()), Map.of("GRADRING_LOG", "info"));
+    String classes =
+        String.join(
+            File.pathSeparator,
+            jar.toString(),
+            Project.path("examples/target/classes").toString(),
+            Project.sparkJars());
+    Command run =
+        Command.run(
+            Command.java(
+                classes,
+                "-Dspark.master=local[2]",
+                "-Dspark.ui.enabled=false",
+                LineFit.class.getName()),
+            Map.of("GRADRING_LOG", "info"));
     assertThat(run.output()).isEqualToIgnoringNewLines("y = 3.000 x -1.000");
     assertThat(run.err()).contains("HOST backend", "TCP", "plain Java loops", "C compiler");
   }

@@ -19,9 +19,15 @@ public record Command(int status, String out, String err) {
 
   /** Runs a JVM that Spark can run in. */
   public static List<String> java(String classPath, String... arguments) {
-    List<String> line = new ArrayList<>(List.of(
-        Path.of(System.getProperty("java.home"), "bin", "java").toString(), "@" + Project.path("bin/spark-jvm.options"),
-        "-Dlog4j2.configurationFile=" + Project.path("bin/log4j2.properties"), "-Dgradring.root=" + Project.path(""), "-cp", classPath));
+    List<String> line =
+        new ArrayList<>(
+            List.of(
+                Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+                "@" + Project.path("bin/spark-jvm.options"),
+                "-Dlog4j2.configurationFile=" + Project.path("bin/log4j2.properties"),
+                "-Dgradring.root=" + Project.path(""),
+                "-cp",
+                classPath));
     line.addAll(List.of(arguments));
     return line;
   }
@@ -40,7 +46,8 @@ public record Command(int status, String out, String err) {
     try {
       Path out = Files.createTempFile("gradring", ".out");
       Path err = Files.createTempFile("gradring", ".err");
-      ProcessBuilder builder = new ProcessBuilder(line).redirectOutput(out.toFile()).redirectError(err.toFile());
+      ProcessBuilder builder =
+          new ProcessBuilder(line).redirectOutput(out.toFile()).redirectError(err.toFile());
       builder.environment().putAll(environment);
       Process process = builder.start();
       try {

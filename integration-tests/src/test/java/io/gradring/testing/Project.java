@@ -4,8 +4,6 @@ import io.gradring.cli.Main;
 import java.io.File;
 import java.net.URI;
 import java.nio.file.Path;
-import java.util.Arrays;
-import java.util.stream.Collectors;
 
 /** Where the checkout and its products are. */
 public final class Project {
@@ -17,7 +15,8 @@ public final class Project {
 
   /** The packaged jar, which these tests run on. */
   public static Path jar() {
-    return Path.of(URI.create(Main.class.getProtectionDomain().getCodeSource().getLocation().toString()));
+    return Path.of(
+        URI.create(Main.class.getProtectionDomain().getCodeSource().getLocation().toString()));
   }
 
   public static Path simulated(String library) {
@@ -30,6 +29,10 @@ public final class Project {
 
   /** The tests and what they assert with, but neither Gradring nor Spark. */
   public static String testClasses() {
-    return path("integration-tests/target/test-classes") + File.pathSeparator + path("integration-tests/target/libraries") + File.separator + "*";
+    return path("integration-tests/target/test-classes")
+        + File.pathSeparator
+        + path("integration-tests/target/libraries")
+        + File.separator
+        + "*";
   }
 }

@@ -17,9 +17,11 @@ public interface Ranks {
   <R> List<R> run(int size, Job<R> job);
 
   default void check(int size, Check check) {
-    run(size, communicator -> {
-      check.run(communicator);
-      return true;
-    });
+    run(
+        size,
+        communicator -> {
+          check.run(communicator);
+          return true;
+        });
   }
 }

@@ -24,7 +24,6 @@ import java.io.Serializable;
 import java.net.InetAddress;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
@@ -67,9 +66,12 @@ public final class ThreadRanks implements Ranks {
     return this;
   }
 
-  public ThreadRanks with(Tuning chosen) { tuning = chosen; return this; }
+  public ThreadRanks with(Tuning chosen) {
+    tuning = chosen;
+    return this;
+  }
 
- public ThreadRanks with(Loops chosen) {
+  public ThreadRanks with(Loops chosen) {
     loops = chosen;
     return this;
   }
@@ -88,8 +90,12 @@ public final class ThreadRanks implements Ranks {
   @Override
   public <R> List<R> run(int size, Job<R> job) {
     Driver driver = new Driver(size);
-    List<R> results = Collections.synchronizedList(new ArrayList<>(Collections.nCopies(size, null)));
-    List<Thread> threads = IntStream.range(0, size).mapToObj(rank -> new Thread(() -> results.set(rank, runRank(driver, rank, job)))).toList();
+    List<R> results =
+        Collections.synchronizedList(new ArrayList<>(Collections.nCopies(size, null)));
+    List<Thread> threads =
+        IntStream.range(0, size)
+            .mapToObj(rank -> new Thread(() -> results.set(rank, runRank(driver, rank, job))))
+            .toList();
     threads.forEach(Thread::start);
     for (Thread thread : threads) {
       try {
@@ -99,9 +105,12 @@ public final class ThreadRanks implements Ranks {
         throw new AssertionError("The ranks did not end", e);
       }
     }
-    driver.failures.stream().min(Comparator.comparing(failure -> failure.kind() == RankFailure.Kind.ECHO)).ifPresent(first -> {
-      throw new GradringException(first.getMessage(), first);
-    });
+    driver.failures.stream()
+        .min(Comparator.comparing(failure -> failure.kind() == RankFailure.Kind.ECHO))
+        .ifPresent(
+            first -> {
+              throw new GradringException(first.getMessage(), first);
+            });
     return results;
   }
 
@@ -109,11 +118,27 @@ public final class ThreadRanks implements Ranks {
     Health health = new Health(number, driver);
     Rendezvous rendezvous = driver.rendezvous(health);
     String host = "host" + hostOfRank.applyAsInt(number);
-    MeshOptions options = new MeshOptions(driver.size, driver.secret, host, host, InetAddress.getLoopbackAddress(), 0, 0, transport, sockets, slotBytes, LIMIT, LIMIT);
+    MeshOptions options =
+        new MeshOptions(
+            driver.size,
+            driver.secret,
+            host,
+            host,
+            InetAddress.getLoopbackAddress(),
+            0,
+            0,
+            transport,
+            sockets,
+            slotBytes,
+            LIMIT,
+            LIMIT);
     Rank rank = null;
     try {
       Mesh mesh = Mesh.join(options, health, rendezvous);
-      Engine engine = ncclLibrary == null ? new HostEngine(mesh, loops, tuning, sharedLimit) : NcclEngine.start(mesh, onGpu(number), health, rendezvous);
+      Engine engine =
+          ncclLibrary == null
+              ? new HostEngine(mesh, loops, tuning, sharedLimit)
+              : NcclEngine.start(mesh, onGpu(number), health, rendezvous);
       rank = new Rank(engine, health, new JavaCodec());
       R result = job.run(rank.world());
       rank.finish();
@@ -146,9 +171,13 @@ public final class ThreadRanks implements Ranks {
     Rendezvous rendezvous(Health health) {
       AtomicInteger round = new AtomicInteger();
       return mine -> {
-        Map<Integer, byte[]> posts = rounds.computeIfAbsent(round.getAndIncrement(), next -> new ConcurrentHashMap<>());
+        Map<Integer, byte[]> posts =
+            rounds.computeIfAbsent(round.getAndIncrement(), next -> new ConcurrentHashMap<>());
         posts.put(health.rank(), mine);
-        new Waiter(health, LIMIT).until(() -> posts.size() == size || !failures.isEmpty(), Waiter.subject("the start", "ranks"));
+        new Waiter(health, LIMIT)
+            .until(
+                () -> posts.size() == size || !failures.isEmpty(),
+                Waiter.subject("the start", "ranks"));
         if (posts.size() < size) {
           throw RankFailure.echo("a rank failed", null);
         }
@@ -167,7 +196,10 @@ public final class ThreadRanks implements Ranks {
     @Override
     public void report(Progress progress) {}
 
- @Override public Map<String, String> fileSystemSettings() { return Map.of(); }
+    @Override
+    public Map<String, String> fileSystemSettings() {
+      return Map.of();
+    }
 
     @Override
     public void failed(RankFailure failure) {

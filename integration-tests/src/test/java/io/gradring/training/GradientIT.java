@@ -19,12 +19,19 @@ import org.junit.jupiter.params.provider.CsvSource;
 class GradientIT {
   private static final int[] LAYERS = {5, 7, 4, 3};
   private static final int ROWS = 11;
-  private static final double[] FEATURES = new Random(1).doubles(ROWS * LAYERS[0], -2, 2).toArray();
+  private static final double[] FEATURES =
+      new Random(1).doubles((long) ROWS * LAYERS[0], -2, 2).toArray();
   private static final int[] LABELS = new Random(2).ints(ROWS, 0, 3).toArray();
-  private static final double[] WEIGHTS = new Random(3).doubles(6 * 7 + 8 * 4 + 5 * 3, -1, 1).toArray();
+  private static final double[] WEIGHTS =
+      new Random(3).doubles(6 * 7 + 8 * 4 + 5 * 3, -1, 1).toArray();
 
   @ParameterizedTest
-  @CsvSource({"false, FLOAT64, 1e-8", "false, FLOAT32, 1e-6", "true, FLOAT64, 1e-8", "true, FLOAT32, 1e-6"})
+  @CsvSource({
+    "false, FLOAT64, 1e-8",
+    "false, FLOAT32, 1e-6",
+    "true, FLOAT64, 1e-8",
+    "true, FLOAT32, 1e-6"
+  })
   void isTheSameOnOneTwoAndThreeWorkers(boolean onNccl, DataType type, double tolerance) {
     if (onNccl) {
       Needs.simulatedGpus();
@@ -33,7 +40,8 @@ class GradientIT {
     Arrays.setAll(slopes, i -> (meanLoss(i, 1e-5) - meanLoss(i, -1e-5)) / 2e-5);
     for (int workers = 1; workers <= 3; workers++) {
       ThreadRanks ranks = onNccl ? new ThreadRanks().onNccl("") : new ThreadRanks();
-      assertThat(ranks.run(workers, comm -> gradient(comm, type))).allSatisfy(gradient -> assertThat(gradient).containsExactly(slopes, within(tolerance)));
+      assertThat(ranks.run(workers, comm -> gradient(comm, type)))
+          .allSatisfy(gradient -> assertThat(gradient).containsExactly(slopes, within(tolerance)));
     }
   }
 
@@ -46,7 +54,10 @@ class GradientIT {
     labels.copyFrom(LABELS);
     Perceptron model = new Perceptron(comm, LAYERS, type, rows);
     model.weights().copyFrom(WEIGHTS);
-    model.differentiate(features.slice((long) first * LAYERS[0], (long) rows * LAYERS[0]), labels.slice(first, rows), 1.0 / ROWS);
+    model.differentiate(
+        features.slice((long) first * LAYERS[0], (long) rows * LAYERS[0]),
+        labels.slice(first, rows),
+        1.0 / ROWS);
     comm.allReduce(model.gradient(), Op.SUM);
     double[] gradient = new double[WEIGHTS.length];
     model.gradient().copyTo(gradient);
@@ -66,7 +77,10 @@ class GradientIT {
             next[out] += (in < values.length ? values[in] : 1) * weights[at++];
           }
         }
-        values = layer == LAYERS.length - 1 ? next : Arrays.stream(next).map(z -> 1 / (1 + Math.exp(-z))).toArray();
+        values =
+            layer == LAYERS.length - 1
+                ? next
+                : Arrays.stream(next).map(z -> 1 / (1 + Math.exp(-z))).toArray();
       }
       loss += Math.log(Arrays.stream(values).map(Math::exp).sum()) - values[LABELS[row]];
     }

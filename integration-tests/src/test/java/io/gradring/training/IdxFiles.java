@@ -7,7 +7,10 @@ import java.nio.file.Path;
 import java.util.Random;
 import java.util.zip.GZIPOutputStream;
 
-/** Writes a small data set in Fashion-MNIST's format: noisy images whose brightest row is their class. */
+/**
+ * Writes a small data set in Fashion-MNIST's format: noisy images whose brightest row is their
+ * class.
+ */
 public final class IdxFiles {
   static final int SIDE = 6;
 
@@ -33,8 +36,10 @@ public final class IdxFiles {
   }
 
   private static void write(Path folder, String prefix, int count) throws IOException {
-    try (DataOutputStream images = open(folder.resolve(prefix + "-images-idx3-ubyte.gz"), 0x803, count, SIDE, SIDE);
-        DataOutputStream labels = open(folder.resolve(prefix + "-labels-idx1-ubyte.gz"), 0x801, count)) {
+    try (DataOutputStream images =
+            open(folder.resolve(prefix + "-images-idx3-ubyte.gz"), 0x803, count, SIDE, SIDE);
+        DataOutputStream labels =
+            open(folder.resolve(prefix + "-labels-idx1-ubyte.gz"), 0x801, count)) {
       int index = 0;
       for (int[] image : images(prefix, count)) {
         labels.write(index++ % SIDE);

@@ -10,12 +10,19 @@ final class PlainSparkScore {
   private PlainSparkScore() {}
 
   public static void main(String[] arguments) {
-    SparkSession spark = SparkSession.builder().master("local[1]").config("spark.ui.enabled", "false").getOrCreate();
+    SparkSession spark =
+        SparkSession.builder().master("local[1]").config("spark.ui.enabled", "false").getOrCreate();
     var model = MultilayerPerceptronClassificationModel.load(arguments[0]);
     int[][] images = IdxFiles.images("t10k", 200);
     double loss = 0;
     for (int i = 0; i < images.length; i++) {
-      loss -= Math.log(model.predictProbability(Vectors.dense(Arrays.stream(images[i]).mapToDouble(pixel -> pixel / 255.0).toArray())).apply(i % IdxFiles.SIDE));
+      loss -=
+          Math.log(
+              model
+                  .predictProbability(
+                      Vectors.dense(
+                          Arrays.stream(images[i]).mapToDouble(pixel -> pixel / 255.0).toArray()))
+                  .apply(i % IdxFiles.SIDE));
     }
     System.out.println(loss / images.length);
     spark.stop();

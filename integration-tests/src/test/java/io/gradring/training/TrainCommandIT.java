@@ -25,7 +25,8 @@ import org.junit.jupiter.api.io.TempDir;
 class TrainCommandIT {
   private static final Path FASHION_MNIST = Path.of("/usr/share/datasets/fashion-mnist");
   private static final String HOST = "--conf=spark.gradring.backend=host";
-  private static final String QUICK_START = "--conf=spark.executor.extraJavaOptions=-XX:TieredStopAtLevel=1";
+  private static final String QUICK_START =
+      "--conf=spark.executor.extraJavaOptions=-XX:TieredStopAtLevel=1";
 
   @TempDir Path folder;
 
@@ -33,34 +34,63 @@ class TrainCommandIT {
   void passesEightySevenPercentOnFashionMnistWithItsDefaults() throws IOException {
     Needs.bridge();
     Needs.that(Files.isDirectory(FASHION_MNIST), "Debian's dataset-fashion-mnist");
-    Command run = Command.run(Command.gradring("train", "--data", FASHION_MNIST.toString(), "--workers", "2", "--json", HOST), Map.of());
+    Command run =
+        Command.run(
+            Command.gradring(
+                "train", "--data", FASHION_MNIST.toString(), "--workers", "2", "--json", HOST),
+            Map.of());
     assertThat(run.json().get("testAccuracy").asDouble()).isGreaterThan(0.87);
     assertThat(run.err()).contains("epoch 30/30", "examples/s");
   }
 
   /** The two applications also run at once on this host, and must not disturb each other. */
   @Test
-  void ncclGivesTheHostsLossWithNoLeakAndNoGradientOnTheHostAndPlainSparkLoadsTheModel() throws IOException {
+  void ncclGivesTheHostsLossWithNoLeakAndNoGradientOnTheHostAndPlainSparkLoadsTheModel()
+      throws IOException {
     Needs.simulatedGpus();
     String data = "--data=" + IdxFiles.write(folder.resolve("data"));
     Path report = folder.resolve("report");
-    CompletableFuture<Command> host = CompletableFuture.supplyAsync(() -> train(Map.of(), data, HOST, "--out=" + folder.resolve("model")));
-    JsonNode onNccl = train(Map.of("SIMULATED_REPORT", report.toString()), data, "--conf=spark.gradring.backend=nccl").json();
+    CompletableFuture<Command> host =
+        CompletableFuture.supplyAsync(
+            () -> train(Map.of(), data, HOST, "--out=" + folder.resolve("model")));
+    JsonNode onNccl =
+        train(
+                Map.of("SIMULATED_REPORT", report.toString()),
+                data,
+                "--conf=spark.gradring.backend=nccl")
+            .json();
     JsonNode onHost = host.join().json();
     assertThat(onNccl.get("backend").asText()).isEqualTo("NCCL");
-    assertThat(onNccl.get("loss").asDouble()).isCloseTo(onHost.get("loss").asDouble(), within(1e-5));
+    assertThat(onNccl.get("loss").asDouble())
+        .isCloseTo(onHost.get("loss").asDouble(), within(1e-5));
     assertThat(onHost.get("testAccuracy").asDouble()).isGreaterThan(0.6);
 
     long weightBytes = 4 * (37 * 128 + 129 * 6);
-    List<Map<String, Long>> executors = Files.readAllLines(report).stream().map(TrainCommandIT::counters).toList();
-    assertThat(executors).hasSize(2).allSatisfy(counters -> {
-      assertThat(counters).containsEntry("live_resources", 0L).containsEntry("live_bytes", 0L).containsEntry("violations", 0L);
-      assertThat(counters.get("gemms")).isGreaterThan(500);
-    });
-    assertThat(executors.stream().mapToLong(counters -> counters.get("bytes_to_host")).sum()).as("the final weights, once, and scalars").isBetween(weightBytes, weightBytes + 2000);
+    List<Map<String, Long>> executors =
+        Files.readAllLines(report).stream().map(TrainCommandIT::counters).toList();
+    assertThat(executors)
+        .hasSize(2)
+        .allSatisfy(
+            counters -> {
+              assertThat(counters)
+                  .containsEntry("live_resources", 0L)
+                  .containsEntry("live_bytes", 0L)
+                  .containsEntry("violations", 0L);
+              assertThat(counters.get("gemms")).isGreaterThan(500);
+            });
+    assertThat(executors.stream().mapToLong(counters -> counters.get("bytes_to_host")).sum())
+        .as("the final weights, once, and scalars")
+        .isBetween(weightBytes, weightBytes + 2000);
 
     String plainSpark = Project.testClasses() + File.pathSeparator + Project.sparkJars();
-    String loss = Command.run(Command.java(plainSpark, PlainSparkScore.class.getName(), folder.resolve("model").toString()), Map.of()).output();
+    String loss =
+        Command.run(
+                Command.java(
+                    plainSpark,
+                    PlainSparkScore.class.getName(),
+                    folder.resolve("model").toString()),
+                Map.of())
+            .output();
     assertThat(Double.parseDouble(loss)).isCloseTo(onHost.get("testLoss").asDouble(), within(1e-5));
   }
 
@@ -70,12 +100,35 @@ class TrainCommandIT {
     String data = "--data=" + IdxFiles.write(folder.resolve("data"));
     Path alone = folder.resolve("alone");
     Path killed = folder.resolve("killed");
-    CompletableFuture<Command> undisturbed = CompletableFuture.supplyAsync(() -> train(Map.of(), data, HOST, "--checkpoint=" + alone), task -> new Thread(task).start());
+    CompletableFuture<Command> undisturbed =
+        CompletableFuture.supplyAsync(
+            () -> train(Map.of(), data, HOST, "--checkpoint=" + alone),
+            task -> new Thread(task).start());
     String mark = "-Dvictim=" + killed;
-    CompletableFuture<Command> disturbed = CompletableFuture.supplyAsync(
-        () -> train(Map.of(), data, HOST, "--checkpoint=" + killed, "--checkpoint-every=1", QUICK_START + " " + mark), task -> new Thread(task).start());
-    Eventually.holds(() -> assertThat(killed.toFile().list()).isNotNull().anyMatch(name -> name.compareTo("step-000000000011") > 0));
-    ProcessHandle.current().descendants().filter(child -> child.info().arguments().stream().flatMap(Arrays::stream).anyMatch(mark::equals)).findFirst().orElseThrow().destroyForcibly();
+    CompletableFuture<Command> disturbed =
+        CompletableFuture.supplyAsync(
+            () ->
+                train(
+                    Map.of(),
+                    data,
+                    HOST,
+                    "--checkpoint=" + killed,
+                    "--checkpoint-every=1",
+                    QUICK_START + " " + mark),
+            task -> new Thread(task).start());
+    Eventually.holds(
+        () ->
+            assertThat(killed.toFile().list())
+                .isNotNull()
+                .anyMatch(name -> name.compareTo("step-000000000011") > 0));
+    ProcessHandle.current()
+        .descendants()
+        .filter(
+            child ->
+                child.info().arguments().stream().flatMap(Arrays::stream).anyMatch(mark::equals))
+        .findFirst()
+        .orElseThrow()
+        .destroyForcibly();
 
     assertThat(disturbed.join().json().get("resumedAtStep").asInt()).isBetween(10, 79);
     assertThat(undisturbed.join().json().get("resumedAtStep").asInt()).isZero();
@@ -83,16 +136,23 @@ class TrainCommandIT {
   }
 
   private static Path lastCheckpoint(Path folder) {
-    return folder.resolve(Arrays.stream(folder.toFile().list()).max(String::compareTo).orElseThrow()).resolve("shared.safetensors");
+    return folder
+        .resolve(Arrays.stream(folder.toFile().list()).max(String::compareTo).orElseThrow())
+        .resolve("shared.safetensors");
   }
 
   private static Command train(Map<String, String> environment, String... arguments) {
-    List<String> line = new ArrayList<>(Command.gradring("train", "--workers=2", "--epochs=20", "--batch-size=256", "--json", QUICK_START));
+    List<String> line =
+        new ArrayList<>(
+            Command.gradring(
+                "train", "--workers=2", "--epochs=20", "--batch-size=256", "--json", QUICK_START));
     line.addAll(List.of(arguments));
     return Command.run(line, environment);
   }
 
   private static Map<String, Long> counters(String line) {
-    return Arrays.stream(line.split(" ")).map(pair -> pair.split("=", 2)).collect(Collectors.toMap(pair -> pair[0], pair -> Long.parseLong(pair[1])));
+    return Arrays.stream(line.split(" "))
+        .map(pair -> pair.split("=", 2))
+        .collect(Collectors.toMap(pair -> pair[0], pair -> Long.parseLong(pair[1])));
   }
 }

@@ -26,11 +26,35 @@ public final class Cublas implements AutoCloseable {
   }
 
   /** Queues C = op(A) op(B) + beta C, on dense row-major matrices of which C is m by n. */
-  public void gemm(boolean wide, boolean transposeA, boolean transposeB, int m, int n, int k, long a, long b, double beta, long c) {
+  public void gemm(
+      boolean wide,
+      boolean transposeA,
+      boolean transposeB,
+      int m,
+      int n,
+      int k,
+      long a,
+      long b,
+      double beta,
+      long c) {
     // cuBLAS is column-major, where the same memory holds the transposes: C' = op(B)' op(A)'.
     int status =
-        gemm(wide ? doubleGemm : singleGemm, handle, wide, transposeB, transposeA, n, m, k,
-            b, transposeB ? k : n, a, transposeA ? m : k, beta, c, n);
+        gemm(
+            wide ? doubleGemm : singleGemm,
+            handle,
+            wide,
+            transposeB,
+            transposeA,
+            n,
+            m,
+            k,
+            b,
+            transposeB ? k : n,
+            a,
+            transposeA ? m : k,
+            beta,
+            c,
+            n);
     check("cublasGemm", status);
   }
 
@@ -41,7 +65,11 @@ public final class Cublas implements AutoCloseable {
 
   private static void check(String call, int status) {
     if (status != 0) {
-      throw new BridgeException(call + " failed with status " + status + " (1: not initialised, 3: out of GPU memory, 13: launch failed)");
+      throw new BridgeException(
+          call
+              + " failed with status "
+              + status
+              + " (1: not initialised, 3: out of GPU memory, 13: launch failed)");
     }
   }
 
@@ -53,5 +81,20 @@ public final class Cublas implements AutoCloseable {
 
   private static native int destroy(long function, long handle);
 
-  private static native int gemm(long function, long handle, boolean wide, boolean transposeA, boolean transposeB, int m, int n, int k, long a, int lda, long b, int ldb, double beta, long c, int ldc);
+  private static native int gemm(
+      long function,
+      long handle,
+      boolean wide,
+      boolean transposeA,
+      boolean transposeB,
+      int m,
+      int n,
+      int k,
+      long a,
+      int lda,
+      long b,
+      int ldb,
+      double beta,
+      long c,
+      int ldc);
 }

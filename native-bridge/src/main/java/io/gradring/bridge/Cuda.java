@@ -22,7 +22,10 @@ public final class Cuda {
   public static synchronized int deviceCount() {
     if (streamQuery == 0) {
       SharedLibrary driver =
-          SharedLibrary.open("NVIDIA driver", List.of("libcuda.so.1"), "Install the driver, and give a container its GPUs");
+          SharedLibrary.open(
+              "NVIDIA driver",
+              List.of("libcuda.so.1"),
+              "Install the driver, and give a container its GPUs");
       loadJCuda();
       check("cuInit", () -> JCudaDriver.cuInit(0));
       streamQuery = driver.symbol("cuStreamQuery");
@@ -61,8 +64,8 @@ public final class Cuda {
 
   /**
    * JCuda unpacks its library to a fixed name in the temporary folder, and loads whatever it finds
-   * there: half a file from an executor that starts beside this one, or one that another class loader
-   * owns. So it is given a folder of its own while it loads.
+   * there: half a file from an executor that starts beside this one, or one that another class
+   * loader owns. So it is given a folder of its own while it loads.
    */
   private static void loadJCuda() {
     // The one lock that all class loaders share, and that guards the property.
@@ -86,7 +89,9 @@ public final class Cuda {
   /** Another thread may have made a file in the folder meanwhile; then the folder stays. */
   private static void removeUnpacked(Path folder) throws IOException {
     try (Stream<Path> files = Files.list(folder)) {
-      files.filter(file -> file.toString().contains("libJCuda")).forEach(file -> file.toFile().delete());
+      files
+          .filter(file -> file.toString().contains("libJCuda"))
+          .forEach(file -> file.toFile().delete());
     }
     folder.toFile().delete();
   }

@@ -26,7 +26,9 @@ public final class CudaKernels implements AutoCloseable {
   public CudaKernels(CudaStream stream) {
     this.stream = stream;
     byte[] ptx = readPtx();
-    check("cuModuleLoadData", () -> JCudaDriver.cuModuleLoadData(module, Arrays.copyOf(ptx, ptx.length + 1)));
+    check(
+        "cuModuleLoadData",
+        () -> JCudaDriver.cuModuleLoadData(module, Arrays.copyOf(ptx, ptx.length + 1)));
   }
 
   /** Queues a kernel on as many blocks as it can use, up to a limit; it strides over the rest. */
@@ -34,7 +36,11 @@ public final class CudaKernels implements AutoCloseable {
     CUfunction function = functions.computeIfAbsent(name, this::find);
     int blocks = (int) Math.max(1, Math.min(usefulBlocks, MAX_BLOCKS));
     Pointer parameters = Pointer.to(Pointer.to(arguments));
-    check(name, () -> JCudaDriver.cuLaunchKernel(function, blocks, 1, 1, BLOCK_THREADS, 1, 1, 0, stream.handle, parameters, null));
+    check(
+        name,
+        () ->
+            JCudaDriver.cuLaunchKernel(
+                function, blocks, 1, 1, BLOCK_THREADS, 1, 1, 0, stream.handle, parameters, null));
   }
 
   @Override
@@ -44,7 +50,9 @@ public final class CudaKernels implements AutoCloseable {
 
   private CUfunction find(String name) {
     CUfunction function = new CUfunction();
-    check("cuModuleGetFunction " + name, () -> JCudaDriver.cuModuleGetFunction(function, module, name));
+    check(
+        "cuModuleGetFunction " + name,
+        () -> JCudaDriver.cuModuleGetFunction(function, module, name));
     return function;
   }
 

@@ -46,7 +46,9 @@ public final class CudaStream implements AutoCloseable {
   private final Set<Mark> marks = ConcurrentHashMap.newKeySet();
 
   public CudaStream() {
-    check("cuStreamCreate", () -> JCudaDriver.cuStreamCreate(handle, CUstream_flags.CU_STREAM_NON_BLOCKING));
+    check(
+        "cuStreamCreate",
+        () -> JCudaDriver.cuStreamCreate(handle, CUstream_flags.CU_STREAM_NON_BLOCKING));
     address = new Peek(handle).value();
   }
 
@@ -60,26 +62,36 @@ public final class CudaStream implements AutoCloseable {
 
   public Mark mark() {
     Mark mark = new Mark();
-    check("cuEventCreate", () -> JCudaDriver.cuEventCreate(mark.event, CUevent_flags.CU_EVENT_DISABLE_TIMING));
+    check(
+        "cuEventCreate",
+        () -> JCudaDriver.cuEventCreate(mark.event, CUevent_flags.CU_EVENT_DISABLE_TIMING));
     marks.add(mark);
     check("cuEventRecord", () -> JCudaDriver.cuEventRecord(mark.event, handle));
     return mark;
   }
 
   public void zero(long to, long bytes) {
-    check("cuMemsetD8Async", () -> JCudaDriver.cuMemsetD8Async(Address.of(to), (byte) 0, bytes, handle));
+    check(
+        "cuMemsetD8Async",
+        () -> JCudaDriver.cuMemsetD8Async(Address.of(to), (byte) 0, bytes, handle));
   }
 
   public void copy(long from, long to, long bytes) {
-    check("cuMemcpyDtoDAsync", () -> JCudaDriver.cuMemcpyDtoDAsync(Address.of(to), Address.of(from), bytes, handle));
+    check(
+        "cuMemcpyDtoDAsync",
+        () -> JCudaDriver.cuMemcpyDtoDAsync(Address.of(to), Address.of(from), bytes, handle));
   }
 
   public void upload(long pinned, long to, long bytes) {
-    check("cuMemcpyHtoDAsync", () -> JCudaDriver.cuMemcpyHtoDAsync(Address.of(to), Address.of(pinned), bytes, handle));
+    check(
+        "cuMemcpyHtoDAsync",
+        () -> JCudaDriver.cuMemcpyHtoDAsync(Address.of(to), Address.of(pinned), bytes, handle));
   }
 
   public void download(long from, long pinned, long bytes) {
-    check("cuMemcpyDtoHAsync", () -> JCudaDriver.cuMemcpyDtoHAsync(Address.of(pinned), Address.of(from), bytes, handle));
+    check(
+        "cuMemcpyDtoHAsync",
+        () -> JCudaDriver.cuMemcpyDtoHAsync(Address.of(pinned), Address.of(from), bytes, handle));
   }
 
   @Override

@@ -74,7 +74,11 @@ public final class Gpu implements AutoCloseable {
 
   private static boolean isDeviceAddress(long address) {
     try {
-      check("cuMemGetAddressRange", () -> JCudaDriver.cuMemGetAddressRange(new CUdeviceptr(), new long[1], Address.of(address)));
+      check(
+          "cuMemGetAddressRange",
+          () ->
+              JCudaDriver.cuMemGetAddressRange(
+                  new CUdeviceptr(), new long[1], Address.of(address)));
       return true;
     } catch (BridgeException notFound) {
       return false;

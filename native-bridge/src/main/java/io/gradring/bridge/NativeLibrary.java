@@ -34,7 +34,8 @@ public final class NativeLibrary {
         System.getProperty("os.name").toLowerCase(Locale.ROOT)
             + "-"
             + System.getProperty("os.arch").replace("amd64", "x86_64");
-    try (InputStream library = NativeLibrary.class.getResourceAsStream(platform + "/libgradring.so")) {
+    try (InputStream library =
+        NativeLibrary.class.getResourceAsStream(platform + "/libgradring.so")) {
       if (library == null) {
         return "this jar has none for " + platform + "; build it on Linux, with a C compiler";
       }

@@ -34,7 +34,13 @@ public final class NativeLoops {
    * is the complement of a byte offset into the elements of {@code array}. The table is spoilt.
    */
   public static native void fold(
-      long kernel, long operands, int sources, int targets, long count, int divisor, @Nullable Object array);
+      long kernel,
+      long operands,
+      int sources,
+      int targets,
+      long count,
+      int divisor,
+      @Nullable Object array);
 
   private static native int instructionSetCount();
 

@@ -86,12 +86,13 @@ public final class Nccl {
 
   /** Needs NCCL 2.14. Stores the communicator at {@code result} before it is ready. */
   public int initNonBlocking(long result, int size, byte[] id, int rank) {
-    return initNonBlocking(library.symbol("ncclCommInitRankConfig"), result, size, checked(id), rank);
+    return initNonBlocking(
+        library.symbol("ncclCommInitRankConfig"), result, size, checked(id), rank);
   }
 
   /**
-   * Needs NCCL 2.18. Makes a blocking twin of {@code parent}, and stores it at {@code result} by the
-   * time the parent is no longer in progress.
+   * Needs NCCL 2.18. Makes a blocking twin of {@code parent}, and stores it at {@code result} by
+   * the time the parent is no longer in progress.
    */
   public int splitBlocking(long parent, int rank, long result) {
     return splitBlocking(library.symbol("ncclCommSplit"), parent, rank, result);
@@ -110,11 +111,13 @@ public final class Nccl {
     return collective(allReduce, values, values, count, type, op, communicator, stream);
   }
 
-  public int broadcast(long values, long count, int type, int root, long communicator, long stream) {
+  public int broadcast(
+      long values, long count, int type, int root, long communicator, long stream) {
     return collective(broadcast, values, values, count, type, root, communicator, stream);
   }
 
-  public int reduce(long values, long count, int type, int op, int root, long communicator, long stream) {
+  public int reduce(
+      long values, long count, int type, int op, int root, long communicator, long stream) {
     return reduce(reduce, values, count, type, op, root, communicator, stream);
   }
 
@@ -122,7 +125,8 @@ public final class Nccl {
     return allGather(allGather, part, whole, partBytes, communicator, stream);
   }
 
-  public int reduceScatter(long whole, long part, long partCount, int type, int op, long communicator, long stream) {
+  public int reduceScatter(
+      long whole, long part, long partCount, int type, int op, long communicator, long stream) {
     return collective(reduceScatter, whole, part, partCount, type, op, communicator, stream);
   }
 
@@ -159,7 +163,8 @@ public final class Nccl {
 
   private static native int initBlocking(long function, long result, int size, byte[] id, int rank);
 
-  private static native int initNonBlocking(long function, long result, int size, byte[] id, int rank);
+  private static native int initNonBlocking(
+      long function, long result, int size, byte[] id, int rank);
 
   private static native int splitBlocking(long function, long parent, int rank, long result);
 
@@ -169,11 +174,29 @@ public final class Nccl {
 
   private static native int group(long function);
 
-  private static native int collective(long function, long send, long receive, long count, int type, int option, long communicator, long stream);
+  private static native int collective(
+      long function,
+      long send,
+      long receive,
+      long count,
+      int type,
+      int option,
+      long communicator,
+      long stream);
 
-  private static native int reduce(long function, long values, long count, int type, int op, int root, long communicator, long stream);
+  private static native int reduce(
+      long function,
+      long values,
+      long count,
+      int type,
+      int op,
+      int root,
+      long communicator,
+      long stream);
 
-  private static native int allGather(long function, long part, long whole, long bytes, long communicator, long stream);
+  private static native int allGather(
+      long function, long part, long whole, long bytes, long communicator, long stream);
 
-  private static native int transfer(long function, long values, long bytes, int peer, long communicator, long stream);
+  private static native int transfer(
+      long function, long values, long bytes, int peer, long communicator, long stream);
 }

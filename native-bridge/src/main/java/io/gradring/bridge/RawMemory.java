@@ -14,13 +14,13 @@ public final class RawMemory {
   private static final Unsafe UNSAFE = unsafe();
   private static final long BUFFER_ADDRESS = bufferField("address");
 
-  
-
   private RawMemory() {}
 
   /** With compact object headers, arrays of 8-byte elements begin later than the rest. */
   public static long firstElement(Object array) {
-    return array instanceof long[] || array instanceof double[] ? Unsafe.ARRAY_LONG_BASE_OFFSET : Unsafe.ARRAY_INT_BASE_OFFSET;
+    return array instanceof long[] || array instanceof double[]
+        ? Unsafe.ARRAY_LONG_BASE_OFFSET
+        : Unsafe.ARRAY_INT_BASE_OFFSET;
   }
 
   public static byte getByte(@Nullable Object array, long address) {

@@ -49,7 +49,9 @@ public enum BenchCollective {
       case ALLGATHER -> () -> communicator.allGather(part, input);
       case REDUCESCATTER -> () -> communicator.reduceScatter(input, part, op);
       case ALLTOALL -> () -> communicator.allToAll(input, output);
-      case SENDRECV -> () -> communicator.sendReceive(input, (rank + 1) % size, output, (rank + size - 1) % size);
+      case SENDRECV ->
+          () ->
+              communicator.sendReceive(input, (rank + 1) % size, output, (rank + size - 1) % size);
     };
   }
 }

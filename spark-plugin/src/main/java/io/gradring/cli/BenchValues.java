@@ -10,8 +10,8 @@ import java.util.Arrays;
 import java.util.stream.IntStream;
 
 /**
- * The values that {@code bench} sends, and those that it must get. Each element is neutral on all ranks
- * but two, so results are exact in every type at any number of ranks.
+ * The values that {@code bench} sends, and those that it must get. Each element is neutral on all
+ * ranks but two, so results are exact in every type at any number of ranks.
  */
 record BenchValues(BenchCollective collective, DataType type, Op op, int rank, int ranks) {
   private static final int BLOCK = 1 << 16;
@@ -20,7 +20,8 @@ record BenchValues(BenchCollective collective, DataType type, Op op, int rank, i
   private static final int PERIOD = 251;
 
   void fill(Tensor tensor) {
-    double[] pattern = IntStream.range(0, PERIOD).mapToDouble(phase -> input(rank, phase)).toArray();
+    double[] pattern =
+        IntStream.range(0, PERIOD).mapToDouble(phase -> input(rank, phase)).toArray();
     for (long at = 0; at < tensor.count(); at += BLOCK) {
       long first = at;
       double[] block = new double[(int) Math.min(BLOCK, tensor.count() - at)];
@@ -32,7 +33,8 @@ record BenchValues(BenchCollective collective, DataType type, Op op, int rank, i
   long countWrong(Tensor output, long count) {
     double[] reduced = IntStream.range(0, PERIOD).mapToDouble(this::reduced).toArray();
     // Only a scaled value is rounded.
-    double tolerance = op != Op.AVERAGE || Elements.isInteger(type) ? 0 : Elements.isHalf(type) ? 0.02 : 1e-6;
+    double tolerance =
+        op != Op.AVERAGE || Elements.isInteger(type) ? 0 : Elements.isHalf(type) ? 0.02 : 1e-6;
     long wrong = 0;
     for (long at = 0; at < output.count(); at += BLOCK) {
       double[] block = new double[(int) Math.min(BLOCK, output.count() - at)];
@@ -64,7 +66,8 @@ record BenchValues(BenchCollective collective, DataType type, Op op, int rank, i
       case MIN -> inputs.min().orElseThrow();
       case MAX -> inputs.max().orElseThrow();
       case PRODUCT -> inputs.reduce(1, (a, b) -> a * b);
-      case AVERAGE -> Elements.isInteger(type) ? Math.floor(inputs.sum() / ranks) : inputs.sum() / ranks;
+      case AVERAGE ->
+          Elements.isInteger(type) ? Math.floor(inputs.sum() / ranks) : inputs.sum() / ranks;
       default -> inputs.sum();
     };
   }

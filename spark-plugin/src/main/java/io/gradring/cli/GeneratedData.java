@@ -35,11 +35,13 @@ record GeneratedData() implements TrainingData {
     float[] features = new float[share.rows() * columns()];
     float[] labels = new float[share.rows()];
     for (int row = 0; row < share.rows(); row++) {
-      SplittableRandom random = new SplittableRandom((split == Split.TRAIN ? 0L : TRAIN_ROWS) + share.first() + row);
+      SplittableRandom random =
+          new SplittableRandom((split == Split.TRAIN ? 0L : TRAIN_ROWS) + share.first() + row);
       int label = random.nextInt(classes());
       labels[row] = label;
       for (int column = 0; column < columns(); column++) {
-        features[row * columns() + column] = (float) (centres[label * columns() + column] + random.nextGaussian());
+        features[row * columns() + column] =
+            (float) (centres[label * columns() + column] + random.nextGaussian());
       }
     }
     Examples examples = Examples.allocate(communicator, share.rows(), columns());

@@ -31,7 +31,13 @@ final class IdxFile {
   /** Reads the whole file, so that a truncated or damaged one is always noticed. */
   static Shape read(Path file, int dimensions, Configuration hadoop, Sink sink) throws IOException {
     try (InputStream stored = file.getFileSystem(hadoop).open(file)) {
-      DataInputStream in = new DataInputStream(new BufferedInputStream(file.getName().endsWith(".gz") ? new GZIPInputStream(stored, BUFFER_BYTES) : stored, BUFFER_BYTES));
+      DataInputStream in =
+          new DataInputStream(
+              new BufferedInputStream(
+                  file.getName().endsWith(".gz")
+                      ? new GZIPInputStream(stored, BUFFER_BYTES)
+                      : stored,
+                  BUFFER_BYTES));
       Shape shape = readHeader(in, file, dimensions);
       int rowsAtOnce = Math.max(1, BLOCK_BYTES / shape.columns());
       for (long first = 0; first < shape.rows(); first += rowsAtOnce) {
@@ -40,19 +46,33 @@ final class IdxFile {
         sink.accept((int) first, block);
       }
       if (in.read() >= 0) {
-        throw new IOException(file + " goes on past the " + shape.rows() + " rows that its header declares. Fetch it again");
+        throw new IOException(
+            file
+                + " goes on past the "
+                + shape.rows()
+                + " rows that its header declares. Fetch it again");
       }
       return shape;
     } catch (EOFException e) {
       throw new IOException(file + " is truncated. Fetch it again", e);
     } catch (ZipException e) {
-      throw new IOException(file + " is damaged or not gzipped (" + e.getMessage() + "). Fetch it again, or drop .gz from its name if it is unpacked", e);
+      throw new IOException(
+          file
+              + " is damaged or not gzipped ("
+              + e.getMessage()
+              + "). Fetch it again, or drop .gz from its name if it is unpacked",
+          e);
     }
   }
 
-  private static Shape readHeader(DataInputStream in, Path file, int dimensions) throws IOException {
+  private static Shape readHeader(DataInputStream in, Path file, int dimensions)
+      throws IOException {
     if (in.readInt() != (UNSIGNED_BYTES | dimensions)) {
-      throw new IOException(file + " is not an IDX file of bytes with " + dimensions + " dimensions. If it is gzipped, its name must end in .gz");
+      throw new IOException(
+          file
+              + " is not an IDX file of bytes with "
+              + dimensions
+              + " dimensions. If it is gzipped, its name must end in .gz");
     }
     int rows = in.readInt();
     long columns = 1;
@@ -60,7 +80,14 @@ final class IdxFile {
       columns *= Math.max(0, in.readInt());
     }
     if (rows < 1 || columns < 1 || columns > MAX_ROW_BYTES) {
-      throw new IOException(file + " declares " + rows + " rows of " + columns + " bytes; it needs at least one row, of 1 to " + MAX_ROW_BYTES);
+      throw new IOException(
+          file
+              + " declares "
+              + rows
+              + " rows of "
+              + columns
+              + " bytes; it needs at least one row, of 1 to "
+              + MAX_ROW_BYTES);
     }
     return new Shape(rows, (int) columns);
   }

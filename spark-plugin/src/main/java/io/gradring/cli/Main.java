@@ -1,9 +1,9 @@
 package io.gradring.cli;
 
-import java.nio.charset.Charset;
-import java.io.PrintWriter;
 import io.gradring.GradringException;
 import java.io.IOException;
+import java.io.PrintWriter;
+import java.nio.charset.Charset;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
@@ -33,18 +33,26 @@ public final class Main {
   private Main() {}
 
   public static void main(String[] arguments) {
-    int status = execute(new PrintWriter(System.out, true, Charset.defaultCharset()), new PrintWriter(System.err, true, Charset.defaultCharset()), arguments);
+    int status =
+        execute(
+            new PrintWriter(System.out, true, Charset.defaultCharset()),
+            new PrintWriter(System.err, true, Charset.defaultCharset()),
+            arguments);
     // In cluster mode on YARN, any exit call counts as a failure.
     if (status != ExitCode.OK) {
       System.exit(status);
     }
   }
 
-  static int execute(PrintWriter out, PrintWriter err, String... arguments) { return new CommandLine(new Main()).setOut(out).setErr(err)
+  static int execute(PrintWriter out, PrintWriter err, String... arguments) {
+    return new CommandLine(new Main())
+        .setOut(out)
+        .setErr(err)
         .setCaseInsensitiveEnumValuesAllowed(true)
         .setExpandAtFiles(false)
         .setParameterExceptionHandler(Main::explainUsage)
-        .setExecutionExceptionHandler(Main::explainFailure).execute(arguments);
+        .setExecutionExceptionHandler(Main::explainFailure)
+        .execute(arguments);
   }
 
   private static int explainUsage(ParameterException wrong, String[] arguments) {

@@ -10,6 +10,12 @@ public final class ResultRegistrator implements KryoRegistrator {
   @Override
   public void registerClasses(Kryo kryo) {
     new GradringRegistrator().registerClasses(kryo);
-    List.of(TrainCommand.Trained.class, TrainCommand.Result.class, Sweep.Report.class, Sweep.Row.class, BenchCollective.class).forEach(kryo::register);
+    List.of(
+            TrainCommand.Trained.class,
+            TrainCommand.Result.class,
+            Sweep.Report.class,
+            Sweep.Row.class,
+            BenchCollective.class)
+        .forEach(kryo::register);
   }
 }

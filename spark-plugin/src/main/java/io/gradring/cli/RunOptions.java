@@ -21,19 +21,31 @@ import picocli.CommandLine.Spec;
 /** What every command takes, and the Spark session that it describes. */
 final class RunOptions {
   private static final String REGISTRATORS = "spark.kryo.registrator";
- private static final int MOST_DEFAULT_CORES = 4;
+  private static final int MOST_DEFAULT_CORES = 4;
 
   @Spec(Spec.Target.MIXEE)
   @SuppressWarnings("NullAway.Init") // Injected.
   private CommandSpec command;
 
-  @Option(names = "--workers", paramLabel = "N", description = "Ranks. Default: one for each GPU, else for each task slot (on this machine, up to 4).")
+  @Option(
+      names = "--workers",
+      paramLabel = "N",
+      description =
+          "Ranks. Default: one for each GPU, else for each task slot (on this machine, up to 4).")
   private @Nullable Integer workers;
 
-  @Option(names = "--master", paramLabel = "URL", description = "Run on this cluster, through your spark-submit. Default: executor JVMs on this machine.")
+  @Option(
+      names = "--master",
+      paramLabel = "URL",
+      description =
+          "Run on this cluster, through your spark-submit. Default: executor JVMs on this machine.")
   private @Nullable String master;
 
-  @Option(names = "--conf", paramLabel = "KEY=VALUE", showDefaultValue = Visibility.NEVER, description = "A Spark or Gradring setting. May be repeated.")
+  @Option(
+      names = "--conf",
+      paramLabel = "KEY=VALUE",
+      showDefaultValue = Visibility.NEVER,
+      description = "A Spark or Gradring setting. May be repeated.")
   private Map<String, String> settings = new LinkedHashMap<>();
 
   @Option(names = "--json", description = "Print the result as one JSON document.")
@@ -50,7 +62,7 @@ final class RunOptions {
     require(workers == null || workers > 0, "--workers must be at least 1");
     SparkConf conf = new SparkConf().setIfMissing("spark.plugins", GradringPlugin.class.getName());
     settings.forEach(conf::set);
- conf.set(REGISTRATORS, ResultRegistrator.class.getName() + "," + conf.get(REGISTRATORS, ""));
+    conf.set(REGISTRATORS, ResultRegistrator.class.getName() + "," + conf.get(REGISTRATORS, ""));
     try {
       Settings.of(conf);
     } catch (IllegalArgumentException e) {
@@ -78,7 +90,13 @@ final class RunOptions {
   }
 
   void print(Record result, String text) throws JsonProcessingException {
-    command.commandLine().getOut().println(json ? new ObjectMapper().writerWithDefaultPrettyPrinter().writeValueAsString(result) : text);
+    command
+        .commandLine()
+        .getOut()
+        .println(
+            json
+                ? new ObjectMapper().writerWithDefaultPrettyPrinter().writeValueAsString(result)
+                : text);
   }
 
   /** One executor JVM for each worker, reachable from this machine alone. */
@@ -87,6 +105,7 @@ final class RunOptions {
     int executors = workers != null ? workers : Math.max(cores, NcclEngine.visibleGpus());
     conf.setIfMissing("spark.executor.memory", "1g")
         .setIfMissing("spark.ui.enabled", "false")
-        .setMaster("local-cluster[" + executors + ",1," + conf.getSizeAsMb("spark.executor.memory") + "]");
+        .setMaster(
+            "local-cluster[" + executors + ",1," + conf.getSizeAsMb("spark.executor.memory") + "]");
   }
 }

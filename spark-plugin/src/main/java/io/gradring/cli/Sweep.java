@@ -8,35 +8,56 @@ import io.gradring.Tensor;
 import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.Iterator;
 import java.util.List;
 
 /**
- * The worker of {@code bench}. For each size it checks one call, then times batches of calls back to
- * back, and reports the median batch, averaged over the ranks.
+ * The worker of {@code bench}. For each size it checks one call, then times batches of calls back
+ * to back, and reports the median batch, averaged over the ranks.
  *
  * @param iterations the calls in a batch; 0 for as many as take about ten milliseconds
  */
-public record Sweep(BenchCollective collective, DataType type, Op op, boolean onArray, List<Long> sizes, int iterations) implements Serializable {
+public record Sweep(
+    BenchCollective collective,
+    DataType type,
+    Op op,
+    boolean onArray,
+    List<Long> sizes,
+    int iterations)
+    implements Serializable {
   private static final int BATCHES = 15;
   private static final double BATCH_MICROSECONDS = 10_000;
   private static final double WARM_UP_MICROSECONDS = 50_000;
 
-  /** The JIT compiler must have finished, and have seen each algorithm, before anything is timed. */
+  /**
+   * The JIT compiler must have finished, and have seen each algorithm, before anything is timed.
+   */
   private static final double COMPILING_MICROSECONDS = 1_500_000;
 
   private static final long LARGEST_WARM_UP = 4 << 20;
 
   /** Bandwidths are in GB/s, of 10^9 bytes. */
-  public record Row(long bytes, long count, double microseconds, double algbw, double busbw, long wrong) implements Serializable {}
+  public record Row(
+      long bytes, long count, double microseconds, double algbw, double busbw, long wrong)
+      implements Serializable {}
 
-  public record Report(Backend backend, int workers, BenchCollective collective, DataType type, Op op, List<Row> results) implements Serializable {}
+  public record Report(
+      Backend backend,
+      int workers,
+      BenchCollective collective,
+      DataType type,
+      Op op,
+      List<Row> results)
+      implements Serializable {}
 
   /** Runs every size for a moment, without a result. */
   public void compile(Communicator communicator) {
     for (int pass = 0; pass < 2; pass++) {
       for (long size : sizes) {
-        measure(communicator, Math.min(size, LARGEST_WARM_UP), COMPILING_MICROSECONDS / 2 / sizes.size(), 1);
+        measure(
+            communicator,
+            Math.min(size, LARGEST_WARM_UP),
+            COMPILING_MICROSECONDS / 2 / sizes.size(),
+            1);
       }
     }
   }
@@ -52,11 +73,15 @@ public record Sweep(BenchCollective collective, DataType type, Op op, boolean on
   private Row measure(Communicator communicator, long size, double warmUp, int batches) {
     int parts = collective.hasParts() ? communicator.size() : 1;
     long count = (collective.hasParts() ? size / parts & -16 : size) / type.bytes();
-    BenchValues values = new BenchValues(collective, type, op, communicator.rank(), communicator.size());
+    BenchValues values =
+        new BenchValues(collective, type, op, communicator.rank(), communicator.size());
     try (Tensor input = communicator.tensor(type, count * parts);
         Tensor output = collective.isInPlace() ? input : communicator.tensor(type, count * parts)) {
       values.fill(input);
-      Runnable call = onArray ? checkedOnArray(communicator, input) : collective.call(communicator, input, output, count, op);
+      Runnable call =
+          onArray
+              ? checkedOnArray(communicator, input)
+              : collective.call(communicator, input, output, count, op);
       if (!onArray) {
         call.run();
       }
@@ -65,14 +90,23 @@ public record Sweep(BenchCollective collective, DataType type, Op op, boolean on
       double microseconds = time(communicator, call, warmUp, new double[batches]);
       long bytes = input.count() * type.bytes();
       double algbw = (double) bytes / microseconds / 1e3;
-      return new Row(bytes, count, microseconds, algbw, algbw * collective.busFactor(communicator.size()), wrong[0]);
+      return new Row(
+          bytes,
+          count,
+          microseconds,
+          algbw,
+          algbw * collective.busFactor(communicator.size()),
+          wrong[0]);
     }
   }
 
   /** Makes one call on the tensor's values in an array, and leaves its result in the tensor. */
   private Runnable checkedOnArray(Communicator communicator, Tensor tensor) {
     float[] array = new float[Math.toIntExact(tensor.count())];
-    Runnable call = collective == BenchCollective.ALLREDUCE ? () -> communicator.allReduce(array, op) : () -> communicator.broadcast(array, BenchCollective.ROOT);
+    Runnable call =
+        collective == BenchCollective.ALLREDUCE
+            ? () -> communicator.allReduce(array, op)
+            : () -> communicator.broadcast(array, BenchCollective.ROOT);
     tensor.copyTo(array);
     call.run();
     tensor.copyFrom(array);

@@ -26,42 +26,83 @@ import picocli.CommandLine.ExitCode;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
-@Command(name = "train", description = "Train a multilayer perceptron by data-parallel mini-batch Adam.")
+@Command(
+    name = "train",
+    description = "Train a multilayer perceptron by data-parallel mini-batch Adam.")
 final class TrainCommand implements Callable<Integer> {
   private static final long MAX_WEIGHTS = 1 << 27;
 
   /** {@code loss} is over the training data, with the final weights. */
-  record Result(Backend backend, int workers, List<Integer> layers, int epochs, long resumedAtStep, double loss, double testLoss, double testAccuracy, double seconds, double examplesPerSecond) implements Serializable {}
+  record Result(
+      Backend backend,
+      int workers,
+      List<Integer> layers,
+      int epochs,
+      long resumedAtStep,
+      double loss,
+      double testLoss,
+      double testAccuracy,
+      double seconds,
+      double examplesPerSecond)
+      implements Serializable {}
 
   /** Only rank 0 returns the weights. */
   @SuppressWarnings("ArrayRecordComponent")
   record Trained(Result result, float[] weights) implements Serializable {}
 
-  @Option(names = "--data", paramLabel = "DIR", description = "The folder of Fashion-MNIST's or MNIST's four files. Default: a small generated set.")
+  @Option(
+      names = "--data",
+      paramLabel = "DIR",
+      description =
+          "The folder of Fashion-MNIST's or MNIST's four files. Default: a small generated set.")
   private @Nullable String data;
 
-  @Option(names = "--out", paramLabel = "DIR", description = "Save an MLlib model here. It must not exist yet.")
+  @Option(
+      names = "--out",
+      paramLabel = "DIR",
+      description = "Save an MLlib model here. It must not exist yet.")
   private @Nullable String out;
 
-  @Option(names = "--checkpoint", paramLabel = "DIR", description = "Save checkpoints here, and resume from the newest. Every executor must see it.")
+  @Option(
+      names = "--checkpoint",
+      paramLabel = "DIR",
+      description =
+          "Save checkpoints here, and resume from the newest. Every executor must see it.")
   private @Nullable String checkpoint;
 
-  @Option(names = "--checkpoint-every", paramLabel = "STEPS", description = "0 is after each epoch.")
+  @Option(
+      names = "--checkpoint-every",
+      paramLabel = "STEPS",
+      description = "0 is after each epoch.")
   private long checkpointEvery;
 
-  @Option(names = "--hidden", paramLabel = "WIDTH", split = ",", defaultValue = "128", description = "The widths of the hidden layers.")
+  @Option(
+      names = "--hidden",
+      paramLabel = "WIDTH",
+      split = ",",
+      defaultValue = "128",
+      description = "The widths of the hidden layers.")
   private List<Integer> hidden = List.of();
 
   @Option(names = "--epochs", paramLabel = "N", description = "Passes over the data.")
   private int epochs = 30;
 
-  @Option(names = "--batch-size", paramLabel = "N", description = "Examples in a step, over all workers.")
+  @Option(
+      names = "--batch-size",
+      paramLabel = "N",
+      description = "Examples in a step, over all workers.")
   private int batchSize = 512;
 
-  @Option(names = "--learning-rate", paramLabel = "RATE", description = "At the first step; it falls to zero along half a cosine.")
+  @Option(
+      names = "--learning-rate",
+      paramLabel = "RATE",
+      description = "At the first step; it falls to zero along half a cosine.")
   private double learningRate = 0.005;
 
-  @Option(names = "--seed", paramLabel = "N", description = "For the first weights and the order of examples.")
+  @Option(
+      names = "--seed",
+      paramLabel = "N",
+      description = "For the first weights and the order of examples.")
   private long seed = 1;
 
   @Mixin private RunOptions options = new RunOptions();
@@ -70,22 +111,35 @@ final class TrainCommand implements Callable<Integer> {
   public Integer call() throws IOException {
     options.require(epochs > 0, "--epochs must be at least 1");
     options.require(batchSize > 0, "--batch-size must be at least 1");
-    options.require(learningRate > 0 && Double.isFinite(learningRate), "--learning-rate must be above 0");
-    options.require(hidden.stream().allMatch(width -> width > 0), "--hidden takes widths of at least 1");
-    options.require(!"".equals(data) && !"".equals(out) && !"".equals(checkpoint), "--data, --out and --checkpoint need the name of a folder");
-    options.require(checkpointEvery == 0 || (checkpointEvery > 0 && checkpoint != null), "--checkpoint-every takes a number of steps, and needs --checkpoint");
+    options.require(
+        learningRate > 0 && Double.isFinite(learningRate), "--learning-rate must be above 0");
+    options.require(
+        hidden.stream().allMatch(width -> width > 0), "--hidden takes widths of at least 1");
+    options.require(
+        !"".equals(data) && !"".equals(out) && !"".equals(checkpoint),
+        "--data, --out and --checkpoint need the name of a folder");
+    options.require(
+        checkpointEvery == 0 || (checkpointEvery > 0 && checkpoint != null),
+        "--checkpoint-every takes a number of steps, and needs --checkpoint");
     Configuration hadoop = SparkHadoopUtil.get().newConfiguration(options.conf());
     if (out != null && new Path(out).getFileSystem(hadoop).exists(new Path(out))) {
       throw new IOException(out + " exists already. Remove it, or give --out another name");
     }
     TrainingData source = data == null ? new GeneratedData() : IdxFolder.open(data, hadoop);
     Recipe recipe = new Recipe(layers(source), epochs, batchSize, learningRate, seed);
-    Training.Saving saving = checkpoint == null ? null : new Training.Saving(qualified(checkpoint, hadoop), checkpointEvery, source.fingerprint());
+    Training.Saving saving =
+        checkpoint == null
+            ? null
+            : new Training.Saving(
+                qualified(checkpoint, hadoop), checkpointEvery, source.fingerprint());
     if (data == null) {
       options.err().println("No --data: training on a small generated set.");
     }
     try (SparkSession spark = options.startSpark()) {
-      Trained trained = Hooks.onProgress(options.sized(Gradring.on(spark)), this::show).run((communicator, none) -> train(communicator, source, recipe, saving)).get(0);
+      Trained trained =
+          Hooks.onProgress(options.sized(Gradring.on(spark)), this::show)
+              .run((communicator, none) -> train(communicator, source, recipe, saving))
+              .get(0);
       if (out != null) {
         MllibModels.perceptron(recipe.widths(), trained.weights()).write().session(spark).save(out);
       }
@@ -94,14 +148,30 @@ final class TrainCommand implements Callable<Integer> {
     return ExitCode.OK;
   }
 
-  private static Trained train(Communicator communicator, TrainingData source, Recipe recipe, Training.@Nullable Saving saving) throws IOException {
+  private static Trained train(
+      Communicator communicator,
+      TrainingData source,
+      Recipe recipe,
+      Training.@Nullable Saving saving)
+      throws IOException {
     Examples examples = source.load(communicator, Split.TRAIN);
     Examples test = source.load(communicator, Split.TEST);
     Training training = new Training(communicator, recipe, examples);
     Training.Effort effort = training.run(saving);
     double loss = training.score(examples).loss();
     Training.Score score = training.score(test);
-    Result result = new Result(communicator.backend(), communicator.size(), recipe.layers(), recipe.epochs(), effort.firstStep(), loss, score.loss(), score.accuracy(), effort.seconds(), (double) effort.examples() / effort.seconds());
+    Result result =
+        new Result(
+            communicator.backend(),
+            communicator.size(),
+            recipe.layers(),
+            recipe.epochs(),
+            effort.firstStep(),
+            loss,
+            score.loss(),
+            score.accuracy(),
+            effort.seconds(),
+            (double) effort.examples() / effort.seconds());
     return new Trained(result, communicator.rank() == 0 ? training.weights() : new float[0]);
   }
 
@@ -118,17 +188,37 @@ final class TrainCommand implements Callable<Integer> {
     for (int i = 1; i < layers.size(); i++) {
       weights += (layers.get(i - 1) + 1.0) * layers.get(i);
     }
-    options.require(weights <= MAX_WEIGHTS, "layers " + layers + " have more than " + MAX_WEIGHTS + " weights; lower --hidden");
+    options.require(
+        weights <= MAX_WEIGHTS,
+        "layers " + layers + " have more than " + MAX_WEIGHTS + " weights; lower --hidden");
     return layers;
   }
 
   private void show(Progress progress) {
-    options.err().printf(Locale.ROOT, "epoch %2d/%d  loss %.4f  %,.0f examples/s%n", progress.step(), progress.steps(), progress.loss(), progress.examplesPerSecond());
+    options
+        .err()
+        .printf(
+            Locale.ROOT,
+            "epoch %2d/%d  loss %.4f  %,.0f examples/s%n",
+            progress.step(),
+            progress.steps(),
+            progress.loss(),
+            progress.examplesPerSecond());
   }
 
   private String describe(Result result) {
-    return (result.resumedAtStep() == 0 ? "" : "Resumed at step " + result.resumedAtStep() + System.lineSeparator()) + String.format(Locale.ROOT, "loss %.4f, test accuracy %.2f%%, %,.0f examples/s (%.1f s, workers=%d, %s backend)%s",
-        result.loss(), 100 * result.testAccuracy(), result.examplesPerSecond(), result.seconds(), result.workers(), result.backend(),
-        out == null ? "" : System.lineSeparator() + "Saved the model in " + out);
+    return (result.resumedAtStep() == 0
+            ? ""
+            : "Resumed at step " + result.resumedAtStep() + System.lineSeparator())
+        + String.format(
+            Locale.ROOT,
+            "loss %.4f, test accuracy %.2f%%, %,.0f examples/s (%.1f s, workers=%d, %s backend)%s",
+            result.loss(),
+            100 * result.testAccuracy(),
+            result.examplesPerSecond(),
+            result.seconds(),
+            result.workers(),
+            result.backend(),
+            out == null ? "" : System.lineSeparator() + "Saved the model in " + out);
   }
 }

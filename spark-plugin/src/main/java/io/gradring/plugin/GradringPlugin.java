@@ -12,9 +12,9 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * For {@code spark.plugins}. It refuses a wrong setting as the application starts, rather than after
- * hours of preparing data, and loads the native bridge as each executor starts. Runs reach the driver in
- * the same way with it and without.
+ * For {@code spark.plugins}. It refuses a wrong setting as the application starts, rather than
+ * after hours of preparing data, and loads the native bridge as each executor starts. Runs reach
+ * the driver in the same way with it and without.
  */
 public final class GradringPlugin implements SparkPlugin {
   private static final Logger LOG = LoggerFactory.getLogger(GradringPlugin.class);
@@ -35,7 +35,11 @@ public final class GradringPlugin implements SparkPlugin {
     return new ExecutorPlugin() {
       @Override
       public void init(PluginContext plugin, Map<String, String> fromDriver) {
-        NativeLibrary.problem().ifPresent(why -> LOG.warn("Gradring will run on plain Java loops and TCP, without GPUs: {}", why));
+        NativeLibrary.problem()
+            .ifPresent(
+                why ->
+                    LOG.warn(
+                        "Gradring will run on plain Java loops and TCP, without GPUs: {}", why));
       }
     };
   }

@@ -11,8 +11,8 @@ import java.util.stream.IntStream;
 import org.apache.commons.lang3.ArrayUtils;
 
 /**
- * Cuts each rank's rows into as many batches as every other rank's, in an order drawn for each epoch. A
- * batch depends on the seed and the step alone, so training can resume anywhere.
+ * Cuts each rank's rows into as many batches as every other rank's, in an order drawn for each
+ * epoch. A batch depends on the seed and the step alone, so training can resume anywhere.
  */
 final class Batches {
   private final Kernels kernels;
@@ -51,7 +51,9 @@ final class Batches {
 
   /** The rows in a step's batches, over all ranks. */
   long rowsInStep(long step) {
-    return Arrays.stream(rowsOfRanks).map(rows -> boundary(rows, step % perEpoch + 1) - boundary(rows, step % perEpoch)).sum();
+    return Arrays.stream(rowsOfRanks)
+        .map(rows -> boundary(rows, step % perEpoch + 1) - boundary(rows, step % perEpoch))
+        .sum();
   }
 
   /** Valid until the next call. */

@@ -7,7 +7,10 @@ import io.gradring.Tensor;
 /** A rank's labelled rows, in the backend's memory. A label is a class's number. */
 public record Examples(Tensor features, Tensor labels, int columns) {
   public static Examples allocate(Communicator communicator, int rows, int columns) {
-    return new Examples(communicator.tensor(DataType.FLOAT32, (long) rows * columns), communicator.tensor(DataType.FLOAT32, rows), columns);
+    return new Examples(
+        communicator.tensor(DataType.FLOAT32, (long) rows * columns),
+        communicator.tensor(DataType.FLOAT32, rows),
+        columns);
   }
 
   public int rows() {
@@ -15,6 +18,9 @@ public record Examples(Tensor features, Tensor labels, int columns) {
   }
 
   public Examples slice(int first, int rows) {
-    return new Examples(features.slice((long) first * columns, (long) rows * columns), labels.slice(first, rows), columns);
+    return new Examples(
+        features.slice((long) first * columns, (long) rows * columns),
+        labels.slice(first, rows),
+        columns);
   }
 }

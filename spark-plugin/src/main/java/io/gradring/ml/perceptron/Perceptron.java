@@ -8,8 +8,8 @@ import io.gradring.core.Product;
 import java.util.Random;
 
 /**
- * Sigmoid hidden layers under a softmax. The weights lie as MLlib's do: for each layer a matrix with one
- * row for each input, then its bias.
+ * Sigmoid hidden layers under a softmax. The weights lie as MLlib's do: for each layer a matrix
+ * with one row for each input, then its bias.
  */
 public final class Perceptron {
   private final Kernels kernels;
@@ -86,11 +86,14 @@ public final class Perceptron {
       int out = layers[layer + 1];
       Tensor input = layer == 0 ? features : firstRows(outputs, layer - 1, rows);
       Tensor delta = firstRows(deltas, layer, rows);
-      kernels.multiply(Product.of(in, out, rows).withTransposedA(), input, delta, 0, matrix(gradient, layer));
-      kernels.multiply(Product.of(1, out, rows), ones.slice(0, rows), delta, 0, bias(gradient, layer));
+      kernels.multiply(
+          Product.of(in, out, rows).withTransposedA(), input, delta, 0, matrix(gradient, layer));
+      kernels.multiply(
+          Product.of(1, out, rows), ones.slice(0, rows), delta, 0, bias(gradient, layer));
       if (layer > 0) {
         Tensor below = firstRows(deltas, layer - 1, rows);
-        kernels.multiply(Product.of(rows, in, out).withTransposedB(), delta, matrix(weights, layer), 0, below);
+        kernels.multiply(
+            Product.of(rows, in, out).withTransposedB(), delta, matrix(weights, layer), 0, below);
         kernels.sigmoidBackward(input, below);
       }
     }
@@ -101,7 +104,12 @@ public final class Perceptron {
     Tensor input = features;
     for (int layer = 0; layer < outputs.length; layer++) {
       Tensor output = firstRows(outputs, layer, rows);
-      kernels.multiply(Product.of(rows, layers[layer + 1], layers[layer]), input, matrix(weights, layer), 0, output);
+      kernels.multiply(
+          Product.of(rows, layers[layer + 1], layers[layer]),
+          input,
+          matrix(weights, layer),
+          0,
+          output);
       if (layer < outputs.length - 1) {
         kernels.biasSigmoid(bias(weights, layer), output);
       } else {

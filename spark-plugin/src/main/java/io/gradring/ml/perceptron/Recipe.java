@@ -10,7 +10,9 @@ import java.util.List;
  * @param batchSize the examples in one step, over all workers
  * @param learningRate at the first step; it falls to zero along half a cosine
  */
-public record Recipe(List<Integer> layers, int epochs, int batchSize, double learningRate, long seed) implements Serializable {
+public record Recipe(
+    List<Integer> layers, int epochs, int batchSize, double learningRate, long seed)
+    implements Serializable {
   public int[] widths() {
     return layers.stream().mapToInt(Integer::intValue).toArray();
   }

@@ -1,16 +1,15 @@
 package io.gradring.ml.perceptron;
 
-import java.math.BigDecimal;
-import org.jspecify.annotations.Nullable;
-import io.gradring.gradient.Checkpoints;
-import io.gradring.Backend;
 import io.gradring.Communicator;
 import io.gradring.DataType;
 import io.gradring.Op;
 import io.gradring.core.Kernels;
 import io.gradring.core.Progress;
 import io.gradring.gradient.Adam;
+import io.gradring.gradient.Checkpoints;
 import java.io.Serializable;
+import java.math.BigDecimal;
+import org.jspecify.annotations.Nullable;
 
 /** One rank's part in data-parallel mini-batch Adam. */
 public final class Training {
@@ -39,7 +38,8 @@ public final class Training {
     this.kernels = Kernels.of(communicator);
     this.recipe = recipe;
     this.batches = new Batches(communicator, examples, recipe);
-    this.model = new Perceptron(communicator, recipe.widths(), DataType.FLOAT32, batches.mostRows());
+    this.model =
+        new Perceptron(communicator, recipe.widths(), DataType.FLOAT32, batches.mostRows());
     this.adam = new Adam(communicator, model.weights());
     model.initialise(recipe.seed());
   }
@@ -48,8 +48,10 @@ public final class Training {
   public Effort run(@Nullable Saving saving) {
     long steps = recipe.epochs() * batches.perEpoch();
     Checkpoints checkpoints = saving == null ? null : checkpoints(saving);
-    long first = checkpoints == null ? 0 : checkpoints.restore().map(Checkpoints.Restored::step).orElse(0L);
-    long saveEvery = saving == null || saving.everySteps() == 0 ? batches.perEpoch() : saving.everySteps();
+    long first =
+        checkpoints == null ? 0 : checkpoints.restore().map(Checkpoints.Restored::step).orElse(0L);
+    long saveEvery =
+        saving == null || saving.everySteps() == 0 ? batches.perEpoch() : saving.everySteps();
     communicator.barrier();
     long began = System.nanoTime();
     long examples = 0;
@@ -67,7 +69,14 @@ public final class Training {
         double loss = takeScore(unreported).loss();
         unreported = 0;
         if (communicator.rank() == 0) {
-          new Progress((step + 1) / batches.perEpoch(), recipe.epochs(), loss, (double) examples / secondsSince(began)).report(communicator); } }
+          new Progress(
+                  (step + 1) / batches.perEpoch(),
+                  recipe.epochs(),
+                  loss,
+                  (double) examples / secondsSince(began))
+              .report(communicator);
+        }
+      }
       if (checkpoints != null && ((step + 1) % saveEvery == 0 || step + 1 == steps)) {
         checkpoints.save(step + 1);
       }
@@ -93,10 +102,16 @@ public final class Training {
 
   private Checkpoints checkpoints(Saving saving) {
     return Checkpoints.in(communicator, saving.folder())
-        .describe("model", "perceptron").describe("layers", recipe.layers().toString()).describe("epochs", Integer.toString(recipe.epochs()))
-        .describe("batch size", Integer.toString(recipe.batchSize())).describe("learning rate", BigDecimal.valueOf(recipe.learningRate()).toPlainString())
-        .describe("seed", Long.toString(recipe.seed())).describe("data", saving.data())
-        .shared("weights", model.weights()).shared("adam.mean", adam.mean()).shared("adam.square", adam.square());
+        .describe("model", "perceptron")
+        .describe("layers", recipe.layers().toString())
+        .describe("epochs", Integer.toString(recipe.epochs()))
+        .describe("batch size", Integer.toString(recipe.batchSize()))
+        .describe("learning rate", BigDecimal.valueOf(recipe.learningRate()).toPlainString())
+        .describe("seed", Long.toString(recipe.seed()))
+        .describe("data", saving.data())
+        .shared("weights", model.weights())
+        .shared("adam.mean", adam.mean())
+        .shared("adam.square", adam.square());
   }
 
   private Score takeScore(long rows) {
