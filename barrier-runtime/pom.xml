@@ -28,7 +28,7 @@
         <artifactId>maven-surefire-plugin</artifactId>
         <configuration>
           <!-- Small, so that a reader which believes a damaged length runs out. -->
-          <argLine>@${root}/bin/spark-jvm.options -Xmx48m</argLine>
+          <argLine>"@${root}/bin/spark-jvm.options" -Xmx48m</argLine>
         </configuration>
       </plugin>
     </plugins>

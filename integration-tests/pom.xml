@@ -78,7 +78,7 @@
               <goal>verify</goal>
             </goals>
             <configuration>
-              <argLine>@${root}/bin/spark-jvm.options -Xmx3g</argLine>
+              <argLine>"@${root}/bin/spark-jvm.options" -Xmx3g</argLine>
               <trimStackTrace>false</trimStackTrace>
               <systemPropertyVariables>
                 <gradring.root>${root}</gradring.root>

@@ -9,7 +9,7 @@ package io.gradring.host;
  * @param share one rank's share of a piece; a larger message is reduced piece by piece
  */
 public record Tuning(int boardOnly, int doubling, int segment, int share) {
-  public static final Tuning MEASURED = new Tuning(2 << 10, 64 << 10, 256 << 10, 512 << 10);
+  public static final Tuning MEASURED = new Tuning(512, 64 << 10, 256 << 10, 512 << 10);
 
   private static final long LARGEST_PIECE = 64 << 20;
 

@@ -66,8 +66,8 @@ final class AllReduceComparison {
         contenders.put(ARRAY, () -> gradring(shared, 2, Op.SUM, true, bytes));
         contenders.put(MPI_TCP, bestOfMpi(mpi, 2, "tcp", bytes));
         contenders.put(TCP, () -> gradring(tcp, 2, Op.SUM, false, bytes));
-        // Its polling ring never ends once a message outgrows the sockets' buffers.
-        List<String> modes = bytes > 16 << 20 ? List.of("default") : List.of("default", "polling");
+        // Its polling ring can hang once a message outgrows the sockets' buffers.
+        List<String> modes = bytes > 1 << 20 ? List.of("default") : List.of("default", "polling");
         contenders.put(
             GLOO,
             best(

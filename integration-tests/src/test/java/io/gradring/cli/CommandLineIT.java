@@ -93,7 +93,7 @@ class CommandLineIT {
                 "--epochs=2",
                 checkpoint)
             .json();
-    assertThat(resumed.get("resumedAtStep").asInt()).isEqualTo(4);
+    assertThat(resumed.get("resumedAtStep").asInt()).isEqualTo(2);
     assertThat(resumed.get("testAccuracy")).isEqualTo(packed.get("testAccuracy"));
     assertThat(onTwoWorkers("train", "--data=" + data, "--epochs=2", "--seed=5", checkpoint).err())
         .contains("seed is 1 there but 5 here");

@@ -140,7 +140,7 @@ class GpuSuiteIT extends CommunicatorContract {
                 "io.gradring.cli.Main",
                 "train",
                 "--workers=2",
-                "--epochs=3",
+                "--epochs=6",
                 "--json",
                 "--conf=spark.gradring.backend=" + backend,
                 "--conf=spark.plugins=" + plugins,

@@ -40,7 +40,7 @@ class TrainCommandIT {
                 "train", "--data", FASHION_MNIST.toString(), "--workers", "2", "--json", HOST),
             Map.of());
     assertThat(run.json().get("testAccuracy").asDouble()).isGreaterThan(0.87);
-    assertThat(run.err()).contains("epoch 30/30", "examples/s");
+    assertThat(run.err()).contains("epoch 40/40", "examples/s");
   }
 
   /** The two applications also run at once on this host, and must not disturb each other. */

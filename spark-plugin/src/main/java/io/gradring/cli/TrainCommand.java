@@ -1,5 +1,6 @@
 package io.gradring.cli;
 
+import org.apache.hadoop.fs.FileSystem;
 import io.gradring.Backend;
 import io.gradring.Communicator;
 import io.gradring.cli.TrainingData.Split;
@@ -85,19 +86,19 @@ final class TrainCommand implements Callable<Integer> {
   private List<Integer> hidden = List.of();
 
   @Option(names = "--epochs", paramLabel = "N", description = "Passes over the data.")
-  private int epochs = 30;
+  private int epochs = 40;
 
   @Option(
       names = "--batch-size",
       paramLabel = "N",
       description = "Examples in a step, over all workers.")
-  private int batchSize = 512;
+  private int batchSize = 1024;
 
   @Option(
       names = "--learning-rate",
       paramLabel = "RATE",
       description = "At the first step; it falls to zero along half a cosine.")
-  private double learningRate = 0.005;
+  private double learningRate = 0.008;
 
   @Option(
       names = "--seed",
@@ -122,9 +123,7 @@ final class TrainCommand implements Callable<Integer> {
         checkpointEvery == 0 || (checkpointEvery > 0 && checkpoint != null),
         "--checkpoint-every takes a number of steps, and needs --checkpoint");
     Configuration hadoop = SparkHadoopUtil.get().newConfiguration(options.conf());
-    if (out != null && new Path(out).getFileSystem(hadoop).exists(new Path(out))) {
-      throw new IOException(out + " exists already. Remove it, or give --out another name");
-    }
+    if (out != null) { checkWritable(new Path(out), hadoop); }
     TrainingData source = data == null ? new GeneratedData() : IdxFolder.open(data, hadoop);
     Recipe recipe = new Recipe(layers(source), epochs, batchSize, learningRate, seed);
     Training.Saving saving =
@@ -173,6 +172,18 @@ final class TrainCommand implements Callable<Integer> {
             effort.seconds(),
             (double) effort.examples() / effort.seconds());
     return new Trained(result, communicator.rank() == 0 ? training.weights() : new float[0]);
+  }
+
+  /** Before the training, which a model that cannot be saved would waste. */
+  private static void checkWritable(Path out, Configuration hadoop) throws IOException {
+    FileSystem files = out.getFileSystem(hadoop);
+    if (files.exists(out)) {
+      throw new IOException(out + " exists already. Remove it, or give --out another name");
+    }
+    if (!files.mkdirs(out)) {
+      throw new IOException("Cannot create " + out + ". Give --out a folder that you may write to");
+    }
+    files.delete(out, false);
   }
 
   /** Executors have working folders of their own. */
