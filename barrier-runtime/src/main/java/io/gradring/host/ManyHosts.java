@@ -146,7 +146,7 @@ final class ManyHosts implements Algorithms {
     if (local != null) {
       local.reduceScatter(values, shares, share);
     }
-    if (teamRing != null && shares.bytes(place) > workshop.tuning.doubling()) {
+    if (teamRing != null && shares.bytes(place) > workshop.tuning.ringAbove(leaders.length)) {
       teamRing.allReduce(share, shares.bytes(place));
     } else if (team != null) {
       Doubling.allReduce(team, workshop, share, shares.bytes(place));

@@ -110,7 +110,7 @@ final class Ring {
                   next,
                   index,
                   address(sendStep) + sent,
-                  Math.min(available, workshop.tuning.segment()));
+                  available);
       sent += moved;
       if (sent < length) {
         return moved > 0;

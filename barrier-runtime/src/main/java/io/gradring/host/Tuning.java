@@ -4,7 +4,7 @@ package io.gradring.host;
  * Where the host backend switches algorithms, in bytes. docs/algorithms.md has the measurements.
  *
  * @param boardOnly up to here, summed over the other ranks, every rank folds all inputs by itself
- * @param doubling up to here, sockets use recursive doubling or a tree
+ * @param doubling up to here, two hosts use recursive doubling and a broadcast uses a tree
  * @param segment what a ring receives before it folds and passes on
  * @param share one rank's share of a piece; a larger message is reduced piece by piece
  */
@@ -13,7 +13,10 @@ public record Tuning(int boardOnly, int doubling, int segment, int share) {
 
   private static final long LARGEST_PIECE = 64 << 20;
 
-  long piece(int ranks) {
+  /** A ring has two steps for each member, so the more there are, the longer a message must be. */
+ long ringAbove(int members) { return (long) doubling * members / 2; }
+
+ long piece(int ranks) {
     return Math.min((long) ranks * share, LARGEST_PIECE);
   }
 }

@@ -59,8 +59,9 @@ final class AllReduceComparison {
       compile(tcp, 2, Op.SUM, false);
       treeAggregate(spark, 8, 100);
       for (long bytes : SIZES) {
-        Map<String, DoubleSupplier> contenders = new LinkedHashMap<>();
-        contenders.put(LIMIT, () -> limit.microseconds(bytes));
+        // A new size can take a branch that sends the JIT compiler back to work.
+ compile(shared, 2, Op.SUM, false, List.of(bytes));
+ Map<String, DoubleSupplier> contenders = new LinkedHashMap<>(); contenders.put(LIMIT, () -> limit.microseconds(bytes));
         contenders.put(TENSOR, () -> gradring(shared, 2, Op.SUM, false, bytes));
         contenders.put(MPI, bestOfMpi(mpi, 2, "vader", bytes));
         contenders.put(ARRAY, () -> gradring(shared, 2, Op.SUM, true, bytes));
@@ -160,10 +161,12 @@ final class AllReduceComparison {
             .set("spark.kryo.registrator", ResultRegistrator.class.getName()));
   }
 
-  static void compile(Ranks ranks, int size, Op op, boolean onArray) {
+  static void compile(Ranks ranks, int size, Op op, boolean onArray) { compile(ranks, size, op, onArray, SIZES); }
+
+ private static void compile(Ranks ranks, int size, Op op, boolean onArray, List<Long> sizes) {
     ranks.check(
         size,
-        new Sweep(BenchCollective.ALLREDUCE, DataType.FLOAT32, op, onArray, SIZES, 0)::compile);
+        new Sweep(BenchCollective.ALLREDUCE, DataType.FLOAT32, op, onArray, sizes, 0)::compile);
   }
 
   static double gradring(Ranks ranks, int size, Op op, boolean onArray, long bytes) {
