@@ -7,12 +7,6 @@ ENTRY(jint, Cuda, query, jlong function, jlong stream) {
   return CALL(function, int, void *)(pointer(stream));
 }
 
-ENTRY(jint, Cublas, property, jlong function, jint which) {
-  int value = 0;
-  CALL(function, int, int, int *)(which, &value);
-  return value;
-}
-
 // Returns the handle, or minus the status.
 ENTRY(jlong, Cublas, create, jlong function) {
   void *handle = NULL;

@@ -132,14 +132,6 @@ public final class Kernels {
     operands.during(() -> device.multiply(shape, type, left, right, beta, result));
   }
 
-  /** Copies between two tensors of any one type. */
-  public void copy(Tensor from, Tensor to) {
-    Operands operands = new Operands("copy", tensors);
-    long source = operands.add(from, to.type(), to.count());
-    long target = operands.add(to, to.type(), to.count());
-    operands.during(() -> device.copy(source, target, to.count() * to.type().bytes()));
-  }
-
   private static DataType real(Object operation, Tensor tensor) {
     if (tensor.type() != DataType.FLOAT32 && tensor.type() != DataType.FLOAT64) {
       throw new IllegalArgumentException(

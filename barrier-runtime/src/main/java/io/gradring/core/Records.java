@@ -22,8 +22,8 @@ public final class Records {
   private static Kryo kryo() {
     Kryo kryo = new Kryo();
     // Under --jars, Kryo's own loader is Spark's, which does not see these classes.
- kryo.setClassLoader(Records.class.getClassLoader());
- kryo.setReferences(false);
+    kryo.setClassLoader(Records.class.getClassLoader());
+    kryo.setReferences(false);
     kryo.addDefaultSerializer(Record.class, new RecordSerializer());
     return kryo;
   }

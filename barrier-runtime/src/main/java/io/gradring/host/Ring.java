@@ -104,13 +104,7 @@ final class Ring {
       long length = length(sendStep);
       long available = (sendStep > receiveStep ? ready : length) - sent;
       long moved =
-          available == 0
-              ? 0
-              : peers.send(
-                  next,
-                  index,
-                  address(sendStep) + sent,
-                  available);
+          available == 0 ? 0 : peers.send(next, index, address(sendStep) + sent, available);
       sent += moved;
       if (sent < length) {
         return moved > 0;

@@ -14,9 +14,11 @@ public record Tuning(int boardOnly, int doubling, int segment, int share) {
   private static final long LARGEST_PIECE = 64 << 20;
 
   /** A ring has two steps for each member, so the more there are, the longer a message must be. */
- long ringAbove(int members) { return (long) doubling * members / 2; }
+  long ringAbove(int members) {
+    return (long) doubling * members / 2;
+  }
 
- long piece(int ranks) {
+  long piece(int ranks) {
     return Math.min((long) ranks * share, LARGEST_PIECE);
   }
 }

@@ -60,8 +60,9 @@ final class AllReduceComparison {
       treeAggregate(spark, 8, 100);
       for (long bytes : SIZES) {
         // A new size can take a branch that sends the JIT compiler back to work.
- compile(shared, 2, Op.SUM, false, List.of(bytes));
- Map<String, DoubleSupplier> contenders = new LinkedHashMap<>(); contenders.put(LIMIT, () -> limit.microseconds(bytes));
+        compile(shared, 2, Op.SUM, false, List.of(bytes));
+        Map<String, DoubleSupplier> contenders = new LinkedHashMap<>();
+        contenders.put(LIMIT, () -> limit.microseconds(bytes));
         contenders.put(TENSOR, () -> gradring(shared, 2, Op.SUM, false, bytes));
         contenders.put(MPI, bestOfMpi(mpi, 2, "vader", bytes));
         contenders.put(ARRAY, () -> gradring(shared, 2, Op.SUM, true, bytes));
@@ -161,9 +162,11 @@ final class AllReduceComparison {
             .set("spark.kryo.registrator", ResultRegistrator.class.getName()));
   }
 
-  static void compile(Ranks ranks, int size, Op op, boolean onArray) { compile(ranks, size, op, onArray, SIZES); }
+  static void compile(Ranks ranks, int size, Op op, boolean onArray) {
+    compile(ranks, size, op, onArray, SIZES);
+  }
 
- private static void compile(Ranks ranks, int size, Op op, boolean onArray, List<Long> sizes) {
+  private static void compile(Ranks ranks, int size, Op op, boolean onArray, List<Long> sizes) {
     ranks.check(
         size,
         new Sweep(BenchCollective.ALLREDUCE, DataType.FLOAT32, op, onArray, sizes, 0)::compile);

@@ -19,12 +19,6 @@ public final class Cublas implements AutoCloseable {
     check("cublasSetStream", setStream(setStream, handle, stream.address()));
   }
 
-  /** Such as 13.1.0. */
-  public String version() {
-    long property = library.symbol("cublasGetProperty");
-    return property(property, 0) + "." + property(property, 1) + "." + property(property, 2);
-  }
-
   /** Queues C = op(A) op(B) + beta C, on dense row-major matrices of which C is m by n. */
   public void gemm(
       boolean wide,
@@ -72,8 +66,6 @@ public final class Cublas implements AutoCloseable {
               + " (1: not initialised, 3: out of GPU memory, 13: launch failed)");
     }
   }
-
-  private static native int property(long function, int which);
 
   private static native long create(long function);
 

@@ -1,6 +1,5 @@
 package io.gradring.cli;
 
-import org.apache.hadoop.fs.FileSystem;
 import io.gradring.Backend;
 import io.gradring.Communicator;
 import io.gradring.cli.TrainingData.Split;
@@ -18,6 +17,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.concurrent.Callable;
 import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
 import org.apache.spark.deploy.SparkHadoopUtil;
 import org.apache.spark.sql.SparkSession;
@@ -123,7 +123,9 @@ final class TrainCommand implements Callable<Integer> {
         checkpointEvery == 0 || (checkpointEvery > 0 && checkpoint != null),
         "--checkpoint-every takes a number of steps, and needs --checkpoint");
     Configuration hadoop = SparkHadoopUtil.get().newConfiguration(options.conf());
-    if (out != null) { checkWritable(new Path(out), hadoop); }
+    if (out != null) {
+      checkWritable(new Path(out), hadoop);
+    }
     TrainingData source = data == null ? new GeneratedData() : IdxFolder.open(data, hadoop);
     Recipe recipe = new Recipe(layers(source), epochs, batchSize, learningRate, seed);
     Training.Saving saving =
