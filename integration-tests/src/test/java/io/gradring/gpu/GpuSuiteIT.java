@@ -3,7 +3,6 @@ package io.gradring.gpu;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.within;
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import io.gradring.Backend;
@@ -32,10 +31,15 @@ import org.apache.spark.sql.SparkSession;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.EnabledIfSystemProperty;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 
 /** The contract, the kernels and training on real GPUs, in executor JVMs. bin/gpu-suite runs it. */
+@EnabledIfSystemProperty(
+    named = "gradring.gpuSuite",
+    matches = "true",
+    disabledReason = "needs real GPUs: run bin/gpu-suite")
 class GpuSuiteIT extends CommunicatorContract {
   private static final int RANKS = 3;
 
@@ -43,7 +47,7 @@ class GpuSuiteIT extends CommunicatorContract {
 
   @BeforeAll
   static void startExecutors() throws IOException {
-    assumeTrue(Boolean.getBoolean("gradring.gpuSuite"), "needs real GPUs: run bin/gpu-suite");
+
     int gpus = NcclEngine.visibleGpus();
     assertThat(gpus).as("the GPUs that CUDA sees").isPositive();
     System.out.println((Simulation.isActive() ? "SIMULATED GPUs: " : "GPUs: ") + gpus);
