@@ -175,8 +175,10 @@ public final class Mesh implements AutoCloseable {
   private void createArena() {
     try {
       arena = options.transport() == Transport.TCP || size() == 1 ? null : new SharedArena();
-    } catch (IOException | BridgeException e) {
+    } catch (IOException e) {
       sharingProblem = "no shared memory: " + e.getMessage();
+    } catch (BridgeException noBridge) {
+      sharingProblem = "shared memory needs the native bridge";
     }
   }
 
