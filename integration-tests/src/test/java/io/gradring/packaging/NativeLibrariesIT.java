@@ -31,21 +31,18 @@ class NativeLibrariesIT {
   @Test
   void loadFromTheJarUnderTwoClassLoadersAtOnce() throws Exception {
     Needs.simulatedGpus();
-    Callable<Object> countGpus =
-        () -> {
-          try (URLClassLoader loader =
-              new URLClassLoader(
-                  new URL[] {Project.jar().toUri().toURL()},
-                  ClassLoader.getPlatformClassLoader())) {
-            return loader.loadClass(Cuda.class.getName()).getMethod("deviceCount").invoke(null);
-          }
-        };
+    URL[] jar = {Project.jar().toUri().toURL()};
     String temporary = System.getProperty("java.io.tmpdir");
     ExecutorService threads = Executors.newFixedThreadPool(2);
-    for (Future<Object> count : threads.invokeAll(List.of(countGpus, countGpus))) {
-      assertThat(count.get()).isEqualTo(4);
+    // Closed only when both are done: the JDK lets them share one open jar for their resources.
+    try (URLClassLoader first = new URLClassLoader(jar, ClassLoader.getPlatformClassLoader());
+        URLClassLoader second = new URLClassLoader(jar, ClassLoader.getPlatformClassLoader())) {
+      for (Future<Object> count : threads.invokeAll(List.of(countGpus(first), countGpus(second)))) {
+        assertThat(count.get()).isEqualTo(4);
+      }
+    } finally {
+      threads.shutdown();
     }
-    threads.shutdown();
     assertThat(System.getProperty("java.io.tmpdir")).isEqualTo(temporary);
   }
 
@@ -74,5 +71,9 @@ class NativeLibrariesIT {
             Map.of("GRADRING_LOG", "info"));
     assertThat(run.output()).isEqualToIgnoringNewLines("y = 3.000 x -1.000");
     assertThat(run.err()).contains("HOST backend", "TCP", "plain Java loops", "C compiler");
+  }
+
+  private static Callable<Object> countGpus(ClassLoader loader) {
+    return () -> loader.loadClass(Cuda.class.getName()).getMethod("deviceCount").invoke(null);
   }
 }
