@@ -1,7 +1,7 @@
 // Lets one kernel source compile as CUDA and as plain C.
 //
 // A kernel takes one struct, `a`, of 8-byte fields, so every launcher passes an array of words.
-// It gives the same elements for any grid, in blocks of BLOCK_THREADS.
+// It gives the same result for any grid, in blocks of BLOCK_THREADS.
 #pragma once
 
 typedef long long i64;
@@ -38,6 +38,9 @@ typedef unsigned short u16;
 
 #include "grid_sum.h"
 
+// Threads get their slots in no fixed order.
+INLINE int take_slot(int *taken) { return __nvvm_atom_add_gen_i(taken, 1); }
+
 #else
 
 #define INLINE static inline __attribute__((always_inline))
@@ -69,6 +72,8 @@ struct kernel_entry {
 // Allows the compiler to reorder these sums in the loop that follows, and so to vectorise it.
 #define PRAGMA(...) _Pragma(#__VA_ARGS__)
 #define SUMMING(...) PRAGMA(omp simd reduction(+ : __VA_ARGS__))
+
+INLINE int take_slot(int *taken) { return (*taken)++; }
 
 INLINE void add_to_totals(double *totals, const double *sums, int count) {
   for (int k = 0; k < count; k++) totals[k] += sums[k];

@@ -1,17 +1,50 @@
 // Every kernel, in each precision. This file compiles to the PTX, to the host backend's loops and
 // into the simulated CUDA driver. After a change, run compile-ptx.sh.
+//
+// Adasum also takes the 16-bit floats: it keeps elements as `stored`, and adds them as `wide`.
 #pragma once
 
 #include "numbers.h"
 
+#define WIDEN(x) (x)
+#define NARROW(x) ((real)(x))
+#define stored real
+#define wide double
+
 #define real float
 #define PRECISION f32
+#include "adasum_kernels.h"
 #include "real_kernels.h"
+#include "wire_kernels.h"
 #undef real
 #undef PRECISION
 
 #define real double
 #define PRECISION f64
+#include "adasum_kernels.h"
 #include "real_kernels.h"
+#include "wire_kernels.h"
 #undef real
 #undef PRECISION
+
+#undef WIDEN
+#undef NARROW
+#undef stored
+#undef wide
+#define WIDEN(x) TYPED(widen)(x)
+#define NARROW(x) TYPED(narrow)(x)
+#define stored u16
+#define wide float
+
+#define PRECISION f16
+#include "adasum_kernels.h"
+#undef PRECISION
+
+#define PRECISION bf16
+#include "adasum_kernels.h"
+#undef PRECISION
+
+#undef WIDEN
+#undef NARROW
+#undef stored
+#undef wide

@@ -10,6 +10,10 @@ KERNEL(TYPED(combine), i64 n; double alpha; const real *x; double beta; real *y;
   }
 }
 
+KERNEL(TYPED(scale), i64 n; double factor; real *y;) {
+  EACH (i, a.n) a.y[i] *= (real)a.factor;
+}
+
 KERNEL(TYPED(fill), i64 n; double value; real *y;) {
   EACH (i, a.n) a.y[i] = (real)a.value;
 }
@@ -72,6 +76,15 @@ KERNEL(TYPED(softmax_loss), i64 rows; i64 columns; const real *bias; const real 
 // A moment that decays into the subnormal range would slow a CPU a hundredfold.
 INLINE real TYPED(flush)(real moment) {
   return moment < (real)1e-30 && moment > (real)-1e-30 ? 0 : moment;
+}
+
+KERNEL(TYPED(momentum), i64 n; double rate; double momentum; const real *gradient; real *velocity;
+       real *weights;) {
+  EACH (i, a.n) {
+    real velocity = TYPED(flush)((real)a.momentum * a.velocity[i] + a.gradient[i]);
+    a.velocity[i] = velocity;
+    a.weights[i] -= (real)a.rate * velocity;
+  }
 }
 
 KERNEL(TYPED(adam), i64 n; double rate; double beta1; double beta2; double epsilon;

@@ -1,5 +1,6 @@
 package io.gradring.core;
 
+import io.gradring.DataType;
 import io.gradring.Op;
 import org.jspecify.annotations.Nullable;
 
@@ -14,9 +15,15 @@ final class Arguments {
     return value;
   }
 
-  static void reduction(Collective collective, @Nullable Op op) {
-    if (present(collective, "op", op) == Op.ADASUM) {
-      throw refusal(collective, "ADASUM is not available");
+  static void reduction(Collective collective, DataType type, @Nullable Op op) {
+    if (present(collective, "op", op) != Op.ADASUM) {
+      return;
+    }
+    if (collective != Collective.ALL_REDUCE) {
+      throw refusal(collective, "ADASUM is only for allReduce");
+    }
+    if (Elements.isInteger(type)) {
+      throw refusal(collective, "ADASUM needs floats, not " + type);
     }
   }
 

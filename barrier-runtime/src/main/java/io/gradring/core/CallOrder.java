@@ -17,6 +17,9 @@ final class CallOrder {
   private volatile @Nullable Thread backgroundThread;
   private @Nullable CompletableFuture<Void> lastDeferred;
 
+  /** Set while a deferred call runs. Every later call waits for it, so it needs no turn. */
+  private volatile @Nullable Thread deferredThread;
+
   CallOrder(int rank) {
     threadName = "gradring-async-rank-" + rank;
   }
@@ -33,6 +36,9 @@ final class CallOrder {
 
   /** Takes the turn to run a call on this thread. {@link #leave} must follow. */
   void enter() {
+    if (Thread.currentThread() == deferredThread) {
+      return;
+    }
     enterQueue();
     if (lastDeferred != null) {
       lastDeferred.join();
@@ -41,7 +47,14 @@ final class CallOrder {
   }
 
   void leave() {
-    turn.unlock();
+    if (Thread.currentThread() != deferredThread) {
+      turn.unlock();
+    }
+  }
+
+  /** Whether this thread is inside a call already. */
+  boolean isInCall() {
+    return Thread.currentThread() == deferredThread || turn.isHeldByCurrentThread();
   }
 
   /** Queues a call. The caller holds the turn. */
@@ -56,8 +69,8 @@ final class CallOrder {
     background.execute(
         () -> {
           try {
-            call.run();
-            result.complete(null);
+            runDeferred(call);
+ result.complete(null);
           } catch (RuntimeException | Error e) {
             result.completeExceptionally(e);
           } finally {
@@ -76,6 +89,15 @@ final class CallOrder {
       }
     } finally {
       leave();
+    }
+  }
+
+  private void runDeferred(Runnable call) {
+    deferredThread = Thread.currentThread();
+    try {
+      call.run();
+    } finally {
+      deferredThread = null;
     }
   }
 

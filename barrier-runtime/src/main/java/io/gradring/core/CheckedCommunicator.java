@@ -19,7 +19,7 @@ import io.gradring.DataType;
 import io.gradring.Op;
 import io.gradring.Tensor;
 import java.util.ArrayList;
-import java.util.Arrays;
+import java.lang.reflect.Array;
 import java.util.Comparator;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -38,6 +38,7 @@ final class CheckedCommunicator implements Communicator {
   private final int size;
   private final int localRank;
   private final int localSize;
+ private @Nullable Adasum adasum;
 
   CheckedCommunicator(Rank owner, Collectives backend, int group, int rank) {
     int[] hosts = backend.hosts();
@@ -48,11 +49,13 @@ final class CheckedCommunicator implements Communicator {
     this.rank = rank;
     this.size = hosts.length;
     this.localRank =
-        (int) Arrays.stream(hosts, 0, rank).filter(host -> host == hosts[rank]).count();
-    this.localSize = (int) Arrays.stream(hosts).filter(host -> host == hosts[rank]).count();
+        Hosts.localRank(hosts, rank);
+    this.localSize = Hosts.localSize(hosts, rank);
   }
 
-  Tensors tensors() {
+  Dispatcher calls() { return calls; }
+
+ Tensors tensors() {
     return tensors;
   }
 
@@ -99,8 +102,12 @@ final class CheckedCommunicator implements Communicator {
   @Override
   public void allReduce(Tensor values, Op op) {
     TensorView view = tensors.own(values);
-    Arguments.reduction(ALL_REDUCE, op);
-    calls.onTensors(ALL_REDUCE, view.count(), op, NO_ROOT, view, view);
+    Arguments.reduction(ALL_REDUCE, view.type(), op);
+    if (op == Op.ADASUM) {
+      adasum(view, new long[] {view.count()});
+    } else {
+      calls.onTensors(ALL_REDUCE, view.count(), op, NO_ROOT, view, view);
+    }
   }
 
   @Override
@@ -124,15 +131,55 @@ final class CheckedCommunicator implements Communicator {
   }
 
   private void allReduce(Object array, DataType type, Op op) {
-    Arguments.reduction(ALL_REDUCE, op);
-    calls.onArray(ALL_REDUCE, array, type, op, NO_ROOT);
+    Arguments.reduction(ALL_REDUCE, type, op);
+    if (op != Op.ADASUM) {
+      calls.onArray(ALL_REDUCE, array, type, op, NO_ROOT);
+      return;
+    }
+    int length = Array.getLength(Arguments.present(ALL_REDUCE, "the array", array));
+    try (TensorView staged = tensors.own(tensor(type, length))) {
+      staged.write(array, type);
+      allReduce(staged, op);
+      staged.read(array, type);
+    }
+  }
+
+  void adasum(Tensor values, long[] ends) {
+    TensorView view = tensors.own(values);
+    Call signature = checkedAllReduce(view, Op.ADASUM);
+    Tensor held = tensors.hold(view);
+    try {
+      calls.composed(signature, () -> startedAdasum().allReduce(held, ends));
+    } finally {
+      view.release();
+    }
+  }
+
+  private Adasum startedAdasum() {
+    if (adasum == null) {
+      adasum = new Adasum(this, backend.hosts(), owner.adasumForm);
+    }
+    return adasum;
+  }
+
+  private Call checkedAllReduce(TensorView values, Op op) {
+    Arguments.reduction(ALL_REDUCE, values.type(), op);
+    Call call = new Call().set(ALL_REDUCE, values.type(), values.count(), op, NO_ROOT);
+    if (op != Op.ADASUM) {
+      backend.checkSupported(call);
+    } else if (owner.adasumForm == AdasumForm.HIERARCHICAL) {
+      backend.checkSupported(new Call().set(ALL_REDUCE, values.type(), 0, Op.AVERAGE, NO_ROOT));
+    }
+    return call;
   }
 
   @Override
   public CompletableFuture<Void> allReduceAsync(Tensor values, Op op) {
     TensorView view = tensors.own(values);
-    Arguments.reduction(ALL_REDUCE, op);
-    return calls.deferAllReduce(view, op);
+    Call signature = checkedAllReduce(view, op);
+    calls.checkUnreserved();
+    Tensor held = tensors.hold(view);
+    return calls.defer(signature, () -> allReduce(held, op), view::release);
   }
 
   @Override
@@ -170,7 +217,7 @@ final class CheckedCommunicator implements Communicator {
   @Override
   public void reduce(Tensor values, Op op, int root) {
     TensorView view = tensors.own(values);
-    Arguments.reduction(REDUCE, op);
+    Arguments.reduction(REDUCE, view.type(), op);
     Arguments.rank(REDUCE, root, size);
     calls.onTensors(REDUCE, view.count(), op, root, view, view);
   }
@@ -187,7 +234,7 @@ final class CheckedCommunicator implements Communicator {
   public void reduceScatter(Tensor whole, Tensor part, Op op) {
     TensorView input = tensors.own(whole);
     TensorView output = tensors.own(part);
-    Arguments.reduction(REDUCE_SCATTER, op);
+    Arguments.reduction(REDUCE_SCATTER, input.type(), op);
     Arguments.partOf(REDUCE_SCATTER, output, input, rank, size);
     calls.onTensors(REDUCE_SCATTER, output.count(), op, NO_ROOT, input, output);
   }

@@ -17,10 +17,8 @@ public interface Collectives {
   /** Runs a barrier or a collective on data. One that works in place has only an input. */
   void run(Call call, @Nullable Object array, long input, long output);
 
-  /** Returns an allreduce for another thread to run, ordered after the work queued so far. */
-  default Runnable deferAllReduce(Call call, long values) {
-    return () -> run(call, null, values, values);
-  }
+  /** Returns once every rank is known to be in this call, and moves no data. */
+  void agree(Call call);
 
   /** Either half may be absent, and neither names this rank. */
   void sendReceive(@Nullable Call sending, long send, @Nullable Call receiving, long receive);

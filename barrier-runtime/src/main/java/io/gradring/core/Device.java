@@ -29,6 +29,14 @@ public interface Device {
   /** Returns once the work asked for so far has finished. */
   void drain();
 
+  /**
+   * Wraps work for the communication thread. It follows what has been queued so far, runs beside
+   * what is queued later, and has finished when the wrapper returns.
+   */
+  default Runnable aside(Runnable work) {
+    return work;
+  }
+
   /** Runs a kernel over {@code type} on the words that its source declares. */
   void launch(Kernel kernel, DataType type, long[] arguments);
 

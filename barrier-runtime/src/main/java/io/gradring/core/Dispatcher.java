@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Takes a group's checked calls to its backend: in turn, numbered, with their tensors held, and
- * with any failure recorded. Calls on tensors and arrays allocate nothing.
+ * with any failure recorded. Collectives on tensors and arrays allocate nothing.
  */
 final class Dispatcher {
   private final Rank owner;
@@ -61,62 +61,97 @@ final class Dispatcher {
                 call.set(collective, null, 0, null, root).at(group, ++sequence), mine));
   }
 
+  /** Runs a call that is built from others, once all ranks are known to be in it. */
+  void composed(Call signature, Runnable steps) {
+    checkUnreserved();
+    routine(
+        signature,
+        () -> {
+          backend.agree(signature.at(group, ++sequence));
+          steps.run(); return signature; });
+  }
+
   /** Runs several steps as one call. */
   <V> V compound(Object operation, Supplier<V> steps) {
+    checkUnreserved();
     enter();
     try {
       owner.health.check();
       return steps.get();
-    } catch (RuntimeException e) {
-      throw owner.health.fail(operation, e);
+    } catch (RuntimeException | Error e) {
+      throw fail(operation, e);
     } finally {
       owner.order.leave();
     }
   }
 
-  CompletableFuture<Void> deferAllReduce(TensorView values, Op op) {
-    Call deferred =
-        new Call().set(Collective.ALL_REDUCE, values.type(), values.count(), op, NO_ROOT);
-    backend.checkSupported(deferred);
-    owner.order.enterQueue();
+  /** Like {@link #compound}, but a failure in any of the steps is put down to the purpose. */
+  <V> V routine(Object purpose, Supplier<V> steps) {
+    enter();
+    Object outer = owner.purpose;
+    owner.purpose = outer == null ? purpose : outer;
     try {
-      long address = values.retain();
-      Runnable allReduce;
-      try {
-        owner.health.check();
-        allReduce = backend.deferAllReduce(deferred.at(group, ++sequence), address);
-      } catch (RuntimeException e) {
-        values.release();
-        throw owner.health.fail(deferred, e);
-      }
-      return owner.order.defer(() -> runDeferred(deferred, allReduce, values));
+      owner.health.check();
+ return steps.get();
+    } catch (RuntimeException | Error e) {
+      throw fail(purpose, e);
     } finally {
+      owner.purpose = outer;
       owner.order.leave();
+    }
+  }
+
+  /** Queues calls for the communication thread. {@code last} runs whatever becomes of them. */
+  CompletableFuture<Void> defer(Object operation, Runnable calls, Runnable last) {
+    boolean queued = false;
+    try {
+      owner.order.enterQueue();
+      try {
+        Runnable aside = setAside(operation, calls);
+        CompletableFuture<Void> result = owner.order.defer(() -> runAside(operation, aside, last));
+        queued = true;
+        return result;
+      } finally {
+        owner.order.leave();
+      }
+    } finally {
+      if (!queued) {
+        last.run();
+      }
+    }
+  }
+
+  void reserve(String reason) {
+    checkUnreserved();
+    owner.reservation = reason;
+  }
+
+  void release() {
+    owner.reservation = null;
+  }
+
+  /** Deferred calls passed this check when they were queued. */
+  void checkUnreserved() {
+    String reason = owner.reservation;
+    if (reason != null && !owner.order.isInCall()) {
+      throw new IllegalStateException(
+          "Cannot use the communicator of rank " + owner.health.rank() + ": " + reason);
     }
   }
 
   void transfer(@Nullable TensorView send, int to, @Nullable TensorView receive, int from) {
     hold(send, receive);
     try {
-      enter();
-      try {
-        owner.health.check();
-        backend.sendReceive(
-            send == null
-                ? null
-                : call.set(Collective.SEND, send.type(), send.count(), null, to).at(group, 0),
-            send == null ? 0 : send.start(),
-            receive == null
-                ? null
-                : receiving
-                    .set(Collective.RECEIVE, receive.type(), receive.count(), null, from)
-                    .at(group, 0),
-            receive == null ? 0 : receive.start());
-      } catch (RuntimeException e) {
-        throw owner.health.fail(send == null ? Collective.RECEIVE : Collective.SEND, e);
-      } finally {
-        owner.order.leave();
-      }
+      compound(
+          send == null ? Collective.RECEIVE : Collective.SEND,
+          () -> {
+            backend.sendReceive(
+                half(call, Collective.SEND, send, to),
+                send == null ? 0 : send.start(),
+                half(receiving, Collective.RECEIVE, receive, from),
+                receive == null ? 0 : receive.start());
+            return this;
+          });
     } finally {
       drop(send, receive);
     }
@@ -137,6 +172,12 @@ final class Dispatcher {
     }
   }
 
+  private @Nullable Call half(Call reused, Collective kind, @Nullable TensorView values, int peer) {
+    return values == null
+        ? null
+        : reused.set(kind, values.type(), values.count(), null, peer).at(group, 0);
+  }
+
   private void run(
       Collective collective,
       @Nullable DataType type,
@@ -146,6 +187,7 @@ final class Dispatcher {
       @Nullable Object array,
       long input,
       long output) {
+    checkUnreserved();
     enter();
     try {
       call.set(collective, type, count, op, root);
@@ -163,19 +205,32 @@ final class Dispatcher {
       owner.health.check();
       backend.run(next, array, input, output);
     } catch (RuntimeException | Error e) {
-      throw owner.health.fail(next, e);
+      throw fail(next, e);
     }
   }
 
-  private void runDeferred(Call deferred, Runnable allReduce, TensorView values) {
+  private Runnable setAside(Object operation, Runnable calls) {
     try {
       owner.health.check();
-      allReduce.run();
+      return owner.tensors.device().aside(calls);
     } catch (RuntimeException | Error e) {
-      throw owner.health.fail(deferred, e);
-    } finally {
-      values.release();
+      throw owner.health.fail(operation, e);
     }
+  }
+
+  private void runAside(Object operation, Runnable aside, Runnable last) {
+    try {
+      aside.run();
+    } catch (RuntimeException | Error e) {
+      throw owner.health.fail(operation, e);
+    } finally {
+      last.run();
+    }
+  }
+
+  private RankFailure fail(Object operation, Throwable cause) {
+    Object purpose = owner.purpose;
+    return owner.health.fail(purpose == null ? operation : purpose, cause);
   }
 
   /**

@@ -1,7 +1,5 @@
 package io.gradring.core;
 
-import static java.lang.Double.doubleToRawLongBits;
-
 import io.gradring.Communicator;
 import io.gradring.DataType;
 import io.gradring.Tensor;
@@ -29,19 +27,34 @@ public final class Kernels {
 
   /** Sets every element of y. */
   public void fill(Tensor y, double value) {
-    new Launch(Kernel.FILL, y).word(y.count()).real(value).tensor(y, y.count()).run();
+    new Launch(tensors, Kernel.FILL, y).word(y.count()).real(value).tensor(y, y.count()).run();
+  }
+
+  /** Multiplies every element of y. */
+  public void scale(double factor, Tensor y) {
+    if (factor != 1) {
+      new Launch(tensors, Kernel.SCALE, y).word(y.count()).real(factor).tensor(y, y.count()).run();
+    }
+  }
+
+  /** Copies elements of any type. */
+  public void copy(Tensor from, Tensor to) {
+    Operands operands = new Operands("copy", tensors);
+    long source = operands.add(from, to.type(), to.count());
+    long target = operands.add(to, to.type(), to.count());
+    operands.during(() -> device.copy(source, target, to.count() * to.type().bytes()));
   }
 
   /** y = alpha x + beta y. With a beta of 0, y is not read. */
   public void combine(double alpha, Tensor x, double beta, Tensor y) {
     long n = y.count();
-    new Launch(Kernel.COMBINE, y).word(n).real(alpha).tensor(x, n).real(beta).tensor(y, n).run();
+    new Launch(tensors, Kernel.COMBINE, y).word(n).real(alpha).tensor(x, n).real(beta).tensor(y, n).run();
   }
 
   /** Adds the dot product, taken in float64, to the one element of {@code total}. */
   public void addDot(Tensor x, Tensor y, Tensor total) {
     long n = x.count();
-    new Launch(Kernel.DOT, x)
+    new Launch(tensors, Kernel.DOT, x)
         .word(n)
         .tensor(x, n)
         .tensor(y, n)
@@ -53,7 +66,7 @@ public final class Kernels {
   public void gatherRows(Tensor from, int columns, Tensor indices, Tensor to) {
     long rows = indices.count();
     long fromRows = from.count() / columns;
-    new Launch(Kernel.GATHER_ROWS, from)
+    new Launch(tensors, Kernel.GATHER_ROWS, from)
         .word(rows)
         .word(columns)
         .tensor(from, fromRows * columns)
@@ -66,7 +79,7 @@ public final class Kernels {
   /** Adds {@code bias} to each row of z, and takes the logistic function of every element. */
   public void biasSigmoid(Tensor bias, Tensor z) {
     long rows = z.count() / bias.count();
-    new Launch(Kernel.BIAS_SIGMOID, z)
+    new Launch(tensors, Kernel.BIAS_SIGMOID, z)
         .word(rows)
         .word(bias.count())
         .tensor(bias, bias.count())
@@ -77,7 +90,7 @@ public final class Kernels {
   /** Multiplies {@code delta} by the slope of the logistic function that gave {@code output}. */
   public void sigmoidBackward(Tensor output, Tensor delta) {
     long n = delta.count();
-    new Launch(Kernel.SIGMOID_BACKWARD, delta).word(n).tensor(output, n).tensor(delta, n).run();
+    new Launch(tensors, Kernel.SIGMOID_BACKWARD, delta).word(n).tensor(output, n).tensor(delta, n).run();
   }
 
   /**
@@ -87,7 +100,7 @@ public final class Kernels {
    */
   public void softmaxLoss(Tensor bias, Tensor labels, double scale, Tensor z, Tensor totals) {
     long rows = labels.count();
-    new Launch(Kernel.SOFTMAX_LOSS, z)
+    new Launch(tensors, Kernel.SOFTMAX_LOSS, z)
         .word(rows)
         .word(bias.count())
         .tensor(bias, bias.count())
@@ -96,6 +109,13 @@ public final class Kernels {
         .tensor(z, rows * bias.count())
         .tensor(totals, DataType.FLOAT64, 2)
         .run();
+  }
+
+  /** velocity = momentum velocity + gradient, and then weights -= rate velocity. */
+  public void momentum(double rate, double momentum, Tensor gradient, Tensor velocity, Tensor weights) {
+    long n = weights.count();
+    new Launch(tensors, Kernel.MOMENTUM, weights).word(n).real(rate).real(momentum)
+        .tensor(gradient, n).tensor(velocity, n).tensor(weights, n).run();
   }
 
   /** One step of Adam, where {@code rate} and {@code epsilon} already hold the bias corrections. */
@@ -109,7 +129,7 @@ public final class Kernels {
       Tensor square,
       Tensor weights) {
     long n = weights.count();
-    new Launch(Kernel.ADAM, weights)
+    new Launch(tensors, Kernel.ADAM, weights)
         .word(n)
         .real(rate)
         .real(beta1)
@@ -125,56 +145,10 @@ public final class Kernels {
   /** C = A B + beta C. With a beta of 0, C is not read. */
   public void multiply(Product shape, Tensor a, Tensor b, double beta, Tensor c) {
     Operands operands = new Operands("multiply", tensors);
-    DataType type = real("multiply", c);
+    DataType type = operands.realType(c);
     long left = operands.add(a, type, (long) shape.m() * shape.k());
     long right = operands.add(b, type, (long) shape.k() * shape.n());
     long result = operands.add(c, type, (long) shape.m() * shape.n());
     operands.during(() -> device.multiply(shape, type, left, right, beta, result));
-  }
-
-  private static DataType real(Object operation, Tensor tensor) {
-    if (tensor.type() != DataType.FLOAT32 && tensor.type() != DataType.FLOAT64) {
-      throw new IllegalArgumentException(
-          "Cannot " + operation + " " + tensor + ": it needs FLOAT32 or FLOAT64");
-    }
-    return tensor.type();
-  }
-
-  /** A kernel's words, in the order that its source declares them. */
-  private final class Launch {
-    private static final int MAX_WORDS = 16;
-
-    private final Kernel kernel;
-    private final DataType type;
-    private final Operands operands;
-    private final long[] words = new long[MAX_WORDS];
-    private int length;
-
-    Launch(Kernel kernel, Tensor typical) {
-      this.kernel = kernel;
-      this.type = Kernels.real(kernel, typical);
-      this.operands = new Operands(kernel, tensors);
-    }
-
-    Launch word(long value) {
-      words[length++] = value;
-      return this;
-    }
-
-    Launch real(double value) {
-      return word(doubleToRawLongBits(value));
-    }
-
-    Launch tensor(Tensor tensor, long count) {
-      return tensor(tensor, type, count);
-    }
-
-    Launch tensor(Tensor tensor, DataType expected, long count) {
-      return word(operands.add(tensor, expected, count));
-    }
-
-    void run() {
-      operands.during(() -> device.launch(kernel, type, words));
-    }
   }
 }

@@ -17,6 +17,14 @@ final class Operands {
     this.tensors = tensors;
   }
 
+  DataType realType(Tensor tensor) {
+    if (tensor.type() != DataType.FLOAT32 && tensor.type() != DataType.FLOAT64) {
+      throw new IllegalArgumentException(
+          "Cannot " + operation + " " + tensor + ": it needs FLOAT32 or FLOAT64");
+    }
+    return tensor.type();
+  }
+
   /** Returns the tensor's address. */
   long add(Tensor tensor, DataType type, long count) {
     TensorView view = tensors.own(tensor);

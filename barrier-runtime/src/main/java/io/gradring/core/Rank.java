@@ -1,5 +1,6 @@
 package io.gradring.core;
 
+import org.jspecify.annotations.Nullable;
 import io.gradring.Communicator;
 
 /** One rank of a run, from its backend's start to the release of all it holds. */
@@ -8,15 +9,23 @@ public final class Rank implements AutoCloseable {
   final Tensors tensors;
   final CallOrder order;
   final ObjectCodec codec;
+ final AdasumForm adasumForm;
 
   /** The highest id among this rank's groups. Guarded by the turn of {@link #order}. */
   int newestGroup;
+
+  /** What the running routine is for. Guarded likewise. */
+  @Nullable Object purpose;
+
+  /** Why only routines may make calls for now. */
+  volatile @Nullable String reservation;
 
   private final Engine engine;
   private final Communicator world;
 
   /** Takes over {@code engine}. */
-  public Rank(Engine engine, Health health, ObjectCodec codec) {
+  public Rank(Engine engine, Health health, ObjectCodec codec, AdasumForm adasumForm) {
+ this.adasumForm = adasumForm;
     this.engine = engine;
     this.health = health;
     this.codec = codec;

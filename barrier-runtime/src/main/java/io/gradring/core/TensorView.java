@@ -140,6 +140,12 @@ final class TensorView implements Tensor {
                 .write(bytes, DataType.UINT8, address + offset, DataType.UINT8, bytes.length));
   }
 
+  /** The first of these bytes as elements of another type. */
+  Tensor as(DataType other, long elements) {
+    Objects.checkFromIndexSize(0, elements * other.bytes(), bytes());
+    return new TensorView(owner, allocation, this, address(), other, elements);
+  }
+
   boolean belongsTo(Tensors tensors) {
     return owner == tensors;
   }
@@ -173,11 +179,11 @@ final class TensorView implements Tensor {
             + ": it was closed, or its worker has returned");
   }
 
-  private void write(Object array, DataType arrayType) {
+  void write(Object array, DataType arrayType) {
     copy("copyFrom", array, () -> owner.device().write(array, arrayType, address, type, count));
   }
 
-  private void read(Object array, DataType arrayType) {
+  void read(Object array, DataType arrayType) {
     copy("copyTo", array, () -> owner.device().read(address, type, array, arrayType, count));
   }
 

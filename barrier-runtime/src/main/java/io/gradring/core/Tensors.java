@@ -102,6 +102,11 @@ final class Tensors {
             + ": it is not from this rank's tensor() or wrap()");
   }
 
+  /** Retains the view, and returns one of the same memory that a close of it leaves usable. */
+  Tensor hold(TensorView view) {
+    return new TensorView(this, lifetime, null, view.retain(), view.type(), view.count());
+  }
+
   /** Keeps the backend open until {@link #leave}. */
   void enter() {
     if (!lifetime.retain()) {

@@ -60,7 +60,8 @@ public final class Checkpoints {
   private final Map<String, String> declared = new TreeMap<>();
   private final Map<String, Tensor> shared = new TreeMap<>();
   private final Map<String, Tensor> perRank = new TreeMap<>();
-  private boolean restored;
+  private final List<SavedState> states = new ArrayList<>();
+ private boolean restored;
   private long lastStep = -1;
 
   private Checkpoints(Communicator communicator, CheckpointFolder folder) {
@@ -114,6 +115,19 @@ public final class Checkpoints {
   }
 
   /**
+   * Declares all that a synchroniser needs to resume: its weights, moments, residuals and counts of
+   * steps, under names that begin with {@code name}. Save it only between steps.
+   */
+  public Checkpoints include(String name, GradientSync sync) {
+    SavedState state = sync.savedState();
+    state.description.forEach((key, value) -> describe(name + "." + key, value));
+    state.shared.forEach((key, tensor) -> shared(name + "." + key, tensor));
+    state.perRank.forEach((key, tensor) -> perRank(name + "." + key, tensor));
+    states.add(state);
+    return this;
+  }
+
+  /**
    * Fills the tensors from the newest whole checkpoint, if there is one. This is a collective call.
    *
    * @throws GradringException if that is of another model or other settings, or all are damaged
@@ -139,6 +153,7 @@ public final class Checkpoints {
         Optional<Restored> result = restore(entry, damage);
         if (result.isPresent()) {
           lastStep = entry.step();
+ states.forEach(state -> state.afterRestore.run());
           return result;
         }
       }
@@ -164,6 +179,7 @@ public final class Checkpoints {
               + " to at most "
               + MAX_STEP);
     }
+    states.forEach(state -> state.beforeSave.run());
     try {
       Entry entry =
           Objects.requireNonNull(fromRankZero(communicator.rank() == 0 ? create(step) : null));

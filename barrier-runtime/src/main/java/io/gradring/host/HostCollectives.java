@@ -52,6 +52,18 @@ final class HostCollectives implements Collectives {
   }
 
   @Override
+  public void agree(Call call) {
+    group.begin(call);
+    try {
+      group.agree();
+      group.end();
+    } catch (RuntimeException | Error e) {
+      group.abandon();
+      throw e;
+    }
+  }
+
+  @Override
   public void sendReceive(
       @Nullable Call sending, long send, @Nullable Call receiving, long receive) {
     group.transfer(

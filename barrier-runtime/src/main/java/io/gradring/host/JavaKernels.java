@@ -1,61 +1,66 @@
 package io.gradring.host;
 
-import io.gradring.DataType;
-import io.gradring.bridge.RawMemory;
-import io.gradring.core.Elements;
+import static io.gradring.DataType.BFLOAT16;
+import static io.gradring.DataType.FLOAT16;
+import static io.gradring.DataType.INT32;
+
 import io.gradring.core.Kernel;
 
-/** One launch of a kernel in plain Java, on the words that kernels.h declares for it. */
+/** The kernels in plain Java, on the words that kernels.h declares for each. */
 final class JavaKernels {
-  private final DataType type;
-  private final long[] words;
-
-  JavaKernels(DataType type, long[] words) {
-    this.type = type;
-    this.words = words;
-  }
+  private JavaKernels() {}
 
   /** Each step handles one element, or one row. */
-  void run(Kernel kernel) {
-    for (long i = 0; i < words[0]; i++) {
+  static void run(Kernel kernel, Words a) {
+    for (long i = 0; i < a.word(0); i++) {
       switch (kernel) {
-        case COMBINE -> set(4, i, real(1) * get(2, i) + (real(3) == 0 ? 0 : real(3) * get(4, i)));
-        case FILL -> set(2, i, real(1));
-        case DOT -> addToTotal(3, 0, get(1, i) * get(2, i));
-        case GATHER_ROWS -> gatherRow(i);
-        case BIAS_SIGMOID -> biasSigmoid(i);
-        case SIGMOID_BACKWARD -> set(2, i, get(2, i) * get(1, i) * (1 - get(1, i)));
-        case SOFTMAX_LOSS -> softmaxLoss(i);
-        case ADAM -> adam(i);
+        case COMBINE ->
+            a.set(4, i, a.real(1) * a.get(2, i) + (a.real(3) == 0 ? 0 : a.real(3) * a.get(4, i)));
+        case SCALE -> a.set(2, i, a.real(1) * a.get(2, i));
+        case FILL -> a.set(2, i, a.real(1));
+        case DOT -> a.addToTotal(3, 0, a.get(1, i) * a.get(2, i));
+        case GATHER_ROWS -> gatherRow(a, i);
+        case BIAS_SIGMOID -> biasSigmoid(a, i);
+        case SIGMOID_BACKWARD -> a.set(2, i, a.get(2, i) * a.get(1, i) * (1 - a.get(1, i)));
+        case SOFTMAX_LOSS -> softmaxLoss(a, i);
+        case MOMENTUM -> momentum(a, i);
+        case ADAM -> adam(a, i);
+        case PAIR_SUMS -> JavaWireKernels.pairSums(a, i);
+        case ADASUM -> JavaWireKernels.adasum(a, i);
+        case TO_FLOAT16 -> a.set(3, i, FLOAT16, (float) (a.real(1) * a.get(2, i)));
+        case TO_BFLOAT16 -> a.set(3, i, BFLOAT16, (float) (a.real(1) * a.get(2, i)));
+        case FROM_FLOAT16 -> a.set(2, i, a.get(1, i, FLOAT16));
+        case FROM_BFLOAT16 -> a.set(2, i, a.get(1, i, BFLOAT16));
+        case COUNT_CLEARING -> JavaWireKernels.countClearing(a, i);
+        case EXTRACT -> JavaWireKernels.extract(a, i);
+        case ADD_ENTRIES -> JavaWireKernels.addEntry(a, i);
       }
     }
   }
 
-  private void gatherRow(long row) {
-    long columns = words[1];
-    int index = RawMemory.getInt(null, words[4] + row * Integer.BYTES);
+  private static void gatherRow(Words a, long row) {
+    long columns = a.word(1);
+    long index = a.getInteger(4, row, INT32);
+    boolean exists = index >= 0 && index < a.word(3);
     for (long c = 0; c < columns; c++) {
-      set(
-          5,
-          row * columns + c,
-          index < 0 || index >= words[3] ? Double.NaN : get(2, index * columns + c));
+      a.set(5, row * columns + c, exists ? a.get(2, index * columns + c) : Double.NaN);
     }
   }
 
-  private void biasSigmoid(long row) {
-    for (long c = 0, at = row * words[1]; c < words[1]; c++, at++) {
-      set(3, at, 1 / (1 + Math.exp(-get(3, at) - get(2, c))));
+  private static void biasSigmoid(Words a, long row) {
+    for (long c = 0, at = row * a.word(1); c < a.word(1); c++, at++) {
+      a.set(3, at, 1 / (1 + Math.exp(-a.get(3, at) - a.get(2, c))));
     }
   }
 
-  private void softmaxLoss(long row) {
-    double[] logits = new double[(int) words[1]];
+  private static void softmaxLoss(Words a, long row) {
+    double[] logits = new double[(int) a.word(1)];
     long first = row * logits.length;
-    double label = get(3, row);
+    double label = a.get(3, row);
     double atLabel = Double.NaN;
     int best = 0;
     for (int c = 0; c < logits.length; c++) {
-      logits[c] = get(5, first + c) + get(2, c);
+      logits[c] = a.get(5, first + c) + a.get(2, c);
       best = logits[c] > logits[best] ? c : best;
       atLabel = c == label ? logits[c] : atLabel;
     }
@@ -64,36 +69,22 @@ final class JavaKernels {
       sum += Math.exp(logit - logits[best]);
     }
     for (int c = 0; c < logits.length; c++) {
-      set(
-          5,
-          first + c,
-          real(4) * (Math.exp(logits[c] - logits[best]) / sum - (c == label ? 1 : 0)));
+      double probability = Math.exp(logits[c] - logits[best]) / sum;
+      a.set(5, first + c, a.real(4) * (probability - (c == label ? 1 : 0)));
     }
-    addToTotal(6, 0, Math.log(sum) + logits[best] - atLabel);
-    addToTotal(6, 1, best == label ? 1 : 0);
+    a.addToTotal(6, 0, Math.log(sum) + logits[best] - atLabel);
+    a.addToTotal(6, 1, best == label ? 1 : 0);
   }
 
-  private void adam(long i) {
-    double gradient = get(5, i);
-    set(6, i, real(2) * get(6, i) + (1 - real(2)) * gradient);
-    set(7, i, real(3) * get(7, i) + (1 - real(3)) * gradient * gradient);
-    set(8, i, get(8, i) - real(1) * get(6, i) / (Math.sqrt(get(7, i)) + real(4)));
+  private static void momentum(Words a, long i) {
+    a.set(4, i, a.real(2) * a.get(4, i) + a.get(3, i));
+    a.set(5, i, a.get(5, i) - a.real(1) * a.get(4, i));
   }
 
-  private double real(int word) {
-    return Double.longBitsToDouble(words[word]);
-  }
-
-  private double get(int word, long index) {
-    return Elements.get(null, words[word] + index * type.bytes(), type);
-  }
-
-  private void set(int word, long index, double value) {
-    Elements.put(null, words[word] + index * type.bytes(), type, value);
-  }
-
-  private void addToTotal(int word, int index, double value) {
-    long at = words[word] + (long) index * Double.BYTES;
-    Elements.put(null, at, DataType.FLOAT64, Elements.get(null, at, DataType.FLOAT64) + value);
+  private static void adam(Words a, long i) {
+    double gradient = a.get(5, i);
+    a.set(6, i, a.real(2) * a.get(6, i) + (1 - a.real(2)) * gradient);
+    a.set(7, i, a.real(3) * a.get(7, i) + (1 - a.real(3)) * gradient * gradient);
+    a.set(8, i, a.get(8, i) - a.real(1) * a.get(6, i) / (Math.sqrt(a.get(7, i)) + a.real(4)));
   }
 }

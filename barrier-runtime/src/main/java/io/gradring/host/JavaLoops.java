@@ -41,7 +41,7 @@ final class JavaLoops implements Loops {
 
   @Override
   public void launch(Kernel kernel, DataType type, long[] arguments) {
-    new JavaKernels(type, arguments).run(kernel);
+    JavaKernels.run(kernel, new Words(type, arguments));
   }
 
   @Override

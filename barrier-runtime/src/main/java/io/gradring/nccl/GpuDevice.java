@@ -20,32 +20,26 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
-/** A rank's GPU memory and arithmetic, all on one stream. What it needs it makes on first use. */
+/** A rank's GPU memory, and its two lanes of work. */
 final class GpuDevice implements Device {
-  private static final long STAGING_BYTES = 4 << 20;
-
-  final CudaStream stream;
-
-  /** For async collectives, so that they overlap with the work on {@link #stream}. */
-  final CudaStream asyncStream;
-
   private final Gpu gpu;
   private final Health health;
-  private final NcclOptions options;
   private final Set<Long> allocations = ConcurrentHashMap.newKeySet();
-  private @Nullable PinnedBuffer staging;
-  private @Nullable CudaKernels kernels;
-  private @Nullable Cublas cublas;
+  private final Lane main;
+
+  /** For deferred calls, so that they overlap with the work on the main lane. */
+  private final Lane side;
+
+  private volatile @Nullable Thread sideThread;
   private long scratch;
   private long scratchBytes;
 
   GpuDevice(Gpu gpu, Health health, NcclOptions options) {
     this.gpu = gpu;
     this.health = health;
-    this.options = options;
     gpu.makeCurrent();
-    this.stream = new CudaStream();
-    this.asyncStream = new CudaStream();
+    this.main = new Lane(health, options);
+    this.side = new Lane(health, options);
   }
 
   @Override
@@ -55,7 +49,7 @@ final class GpuDevice implements Device {
 
   @Override
   public long stream() {
-    return stream.address();
+    return currentStream().address();
   }
 
   @Override
@@ -77,7 +71,7 @@ final class GpuDevice implements Device {
           e);
     }
     allocations.add(address);
-    stream.zero(address, bytes);
+    currentStream().zero(address, bytes);
     // The caller may use the address on a stream of their own.
     drain();
     return address;
@@ -105,90 +99,63 @@ final class GpuDevice implements Device {
   }
 
   @Override
-  public synchronized void write(
-      Object array, DataType arrayType, long to, DataType type, long count) {
-    long pinned = staging();
-    for (long done = 0, step = STAGING_BYTES / type.bytes(); done < count; done += step) {
-      long now = Math.min(step, count - done);
-      Elements.convert(
-          array,
-          RawMemory.firstElement(array) + done * arrayType.bytes(),
-          arrayType,
-          null,
-          pinned,
-          type,
-          now);
-      stream.upload(pinned, to + done * type.bytes(), now * type.bytes());
-      drain();
-    }
+  public void write(Object array, DataType arrayType, long to, DataType type, long count) {
+    makeCurrent();
+    lane().write(array, arrayType, to, type, count);
   }
 
   @Override
-  public synchronized void read(
-      long from, DataType type, Object array, DataType arrayType, long count) {
-    long pinned = staging();
-    for (long done = 0, step = STAGING_BYTES / type.bytes(); done < count; done += step) {
-      long now = Math.min(step, count - done);
-      stream.download(from + done * type.bytes(), pinned, now * type.bytes());
-      drain();
-      Elements.convert(
-          null,
-          pinned,
-          type,
-          array,
-          RawMemory.firstElement(array) + done * arrayType.bytes(),
-          arrayType,
-          now);
-    }
+  public void read(long from, DataType type, Object array, DataType arrayType, long count) {
+    makeCurrent();
+    lane().read(from, type, array, arrayType, count);
   }
 
   @Override
   public void copy(long from, long to, long bytes) {
     makeCurrent();
     if (bytes > 0 && from != to) {
-      stream.copy(from, to, bytes);
+      currentStream().copy(from, to, bytes);
     }
   }
 
   @Override
   public void drain() {
     makeCurrent();
-    new Waiter(health, options.callLimit())
-        .until(
-            stream::isIdle, Waiter.subject("a wait for the GPU", "the work on this rank's stream"));
+    lane().drain();
   }
 
   @Override
-  public synchronized void launch(Kernel kernel, DataType type, long[] arguments) {
+  public Runnable aside(Runnable work) {
     makeCurrent();
-    if (kernels == null) {
-      kernels = new CudaKernels(stream);
-    }
-    long blocks =
-        kernel.takesBlockPerRow()
-            ? arguments[0]
-            : (arguments[0] + CudaKernels.BLOCK_THREADS - 1) / CudaKernels.BLOCK_THREADS;
-    kernels.launch(kernel.symbol(type), blocks, arguments);
+    CudaStream.Mark queuedSoFar = main.stream.mark();
+    return () -> {
+      makeCurrent();
+      queuedSoFar.holdBack(side.stream);
+      sideThread = Thread.currentThread();
+      try {
+        work.run();
+        drain();
+      } finally {
+        sideThread = null;
+      }
+    };
   }
 
   @Override
-  public synchronized void multiply(
-      Product shape, DataType type, long a, long b, double beta, long c) {
+  public void launch(Kernel kernel, DataType type, long[] arguments) {
     makeCurrent();
-    if (cublas == null) {
-      cublas = Libraries.cublas(options, stream);
-    }
-    cublas.gemm(
-        type == DataType.FLOAT64,
-        shape.transposedA(),
-        shape.transposedB(),
-        shape.m(),
-        shape.n(),
-        shape.k(),
-        a,
-        b,
-        beta,
-        c);
+    lane().launch(kernel, type, arguments);
+  }
+
+  @Override
+  public void multiply(Product shape, DataType type, long a, long b, double beta, long c) {
+    makeCurrent();
+    lane().multiply(shape, type, a, b, beta, c);
+  }
+
+  /** The stream of this thread's work. */
+  CudaStream currentStream() {
+    return lane().stream;
   }
 
   void makeCurrent() {
@@ -210,24 +177,11 @@ final class GpuDevice implements Device {
   /** Blocks for as long as the GPU has work. */
   void close() {
     allocations.forEach(gpu::free);
-    if (cublas != null) {
-      cublas.close();
-    }
-    if (kernels != null) {
-      kernels.close();
-    }
-    if (staging != null) {
-      staging.close();
-    }
-    stream.close();
-    asyncStream.close();
+    main.close();
+    side.close();
   }
 
-  private long staging() {
-    makeCurrent();
-    if (staging == null) {
-      staging = new PinnedBuffer(STAGING_BYTES);
-    }
-    return staging.address();
+  private Lane lane() {
+    return Thread.currentThread() == sideThread ? side : main;
   }
 }

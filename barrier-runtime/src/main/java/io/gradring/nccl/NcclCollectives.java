@@ -73,7 +73,7 @@ final class NcclCollectives implements Collectives, Waiter.Subject {
   @Override
   public void run(Call call, @Nullable Object array, long input, long output) {
     if (array == null) {
-      runOn(device.stream, call, input, output);
+      runOnDevice(call, call.count(), input, output);
       return;
     }
     long staged = device.scratch(call.bytes());
@@ -81,21 +81,15 @@ final class NcclCollectives implements Collectives, Waiter.Subject {
     if (!broadcast || call.root() == group.rank()) {
       device.write(array, call.type(), staged, call.type(), call.count());
     }
-    runOn(device.stream, call, staged, staged);
+    runOnDevice(call, call.count(), staged, staged);
     if (!broadcast || call.root() != group.rank()) {
       device.read(staged, call.type(), array, call.type(), call.count());
     }
   }
 
   @Override
-  public Runnable deferAllReduce(Call call, long values) {
-    device.makeCurrent();
-    CudaStream.Mark queuedSoFar = device.stream.mark();
-    return () -> {
-      device.makeCurrent();
-      queuedSoFar.holdBack(device.asyncStream);
-      runOn(device.asyncStream, call, values, values);
-    };
+  public void agree(Call call) {
+    runOnDevice(call, 0, 0, 0);
   }
 
   @Override
@@ -105,7 +99,7 @@ final class NcclCollectives implements Collectives, Waiter.Subject {
     try {
       device.makeCurrent();
       long handle = communicator.forTransfers();
-      long stream = device.stream.address();
+      long stream = device.stream();
       // Started before the check: one peer may come only after the other has been served.
       int status =
           grouped(
@@ -120,7 +114,7 @@ final class NcclCollectives implements Collectives, Waiter.Subject {
                 }
               });
       group.transfer(sending, 0, 0, receiving, 0, 0);
-      await(status, device.stream);
+      await(status, device.currentStream());
     } catch (RuntimeException | Error e) {
       CompletableFuture<Void> unused = engine.abort();
       throw e;
@@ -153,12 +147,13 @@ final class NcclCollectives implements Collectives, Waiter.Subject {
     communicator.checkAsyncError();
   }
 
-  private void runOn(CudaStream stream, Call call, long input, long output) {
+  private void runOnDevice(Call call, long count, long input, long output) {
+    CudaStream stream = device.currentStream();
     operation = call;
     try {
       device.makeCurrent();
       group.begin(call);
-      if (call.count() == 0) {
+      if (count == 0) {
         await(Nccl.SUCCESS, stream);
         confirm();
       } else if (group.isInOneDomain()) {

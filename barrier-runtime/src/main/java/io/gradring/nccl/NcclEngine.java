@@ -1,5 +1,6 @@
 package io.gradring.nccl;
 
+import io.gradring.core.Hosts;
 import io.gradring.bridge.BridgeException;
 import io.gradring.bridge.Cuda;
 import io.gradring.bridge.Gpu;
@@ -56,12 +57,7 @@ public final class NcclEngine implements Engine {
       Mesh mesh, NcclOptions options, Health health, Rendezvous rendezvous) {
     NcclEngine engine = null;
     try {
-      int[] hosts = mesh.world().hosts();
-      int localRank =
-          (int)
-              Arrays.stream(hosts, 0, health.rank())
-                  .filter(host -> host == hosts[health.rank()])
-                  .count();
+      int localRank = Hosts.localRank(mesh.world().hosts(), health.rank());
       int ordinal = GpuChoice.ordinal(options.assignedGpu(), localRank);
       Nccl nccl = Libraries.nccl(options);
       GpuChoice.checkWithAll(ordinal, nccl, rendezvous);

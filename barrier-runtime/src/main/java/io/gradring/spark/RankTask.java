@@ -50,7 +50,7 @@ final class RankTask {
     String doing = "The start";
     try {
       Engine engine = startEngine();
-      rank = new Rank(engine, health, new KryoCodec(env.conf()));
+      rank = new Rank(engine, health, new KryoCodec(env.conf()), settings.get(Settings.ADASUM));
       driver.started(engine.describe());
       doing = "The worker";
       R result = worker.run(rank.world(), rows);

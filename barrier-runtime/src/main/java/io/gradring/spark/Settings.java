@@ -1,5 +1,6 @@
 package io.gradring.spark;
 
+import io.gradring.core.AdasumForm;
 import io.gradring.core.Limit;
 import io.gradring.transport.MeshOptions.Transport;
 import java.io.Serializable;
@@ -55,6 +56,8 @@ public final class Settings implements Serializable {
   static final Setting<Integer> RETRIES =
       Setting.number(
           PREFIX + "retries", 2, 1000, "How often a run starts again after it loses an executor");
+  static final Setting<AdasumForm> ADASUM =
+      Setting.choice(PREFIX + "adasum", AdasumForm.class, "`flat`, or `hierarchical` to average within each host and apply Adasum across hosts");
   static final Setting<String> INTERFACE =
       Setting.text(
           PREFIX + "network.interface",
@@ -111,8 +114,7 @@ public final class Settings implements Serializable {
           TIMEOUT,
           START_TIMEOUT,
           WARN_AFTER,
-          RETRIES,
-          INTERFACE,
+          RETRIES, ADASUM, INTERFACE,
           PORTS,
           TRANSPORT,
           SOCKETS,

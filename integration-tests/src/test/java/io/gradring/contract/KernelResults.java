@@ -1,5 +1,7 @@
 package io.gradring.contract;
 
+import io.gradring.core.WireKernels.Bar;
+import io.gradring.core.WireKernels;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.fail;
 
@@ -27,8 +29,11 @@ public final class KernelResults {
     {1, 1, 1}, {6, 16, 8}, {13, 5, 3}, {1, 70, 33}, {37, 277, 530}
   };
 
-  private final Communicator comm;
+  private static final int ONE = Float.floatToIntBits(1);
+
+ private final Communicator comm;
   private final Kernels kernels;
+ private final WireKernels wire;
   private final DataType type;
   private final Random random = new Random(1);
   private final Map<String, double[]> results = new TreeMap<>();
@@ -36,7 +41,8 @@ public final class KernelResults {
   private KernelResults(Communicator comm, DataType type) {
     this.comm = comm;
     this.kernels = Kernels.of(comm);
-    this.type = type;
+    this.wire = WireKernels.of(comm);
+ this.type = type;
   }
 
   public static void assertLikePlainJava(Ranks ranks, DataType type) {
@@ -87,8 +93,8 @@ public final class KernelResults {
     String name = kernel + " " + rows + " x " + columns;
     Tensor x = gaussian(n, 1);
     Tensor y = gaussian(n, 1);
-    Tensor totals = comm.tensor(DataType.FLOAT64, 2);
-    totals.copyFrom(new double[] {1, 2});
+    Tensor totals = comm.tensor(DataType.FLOAT64, 3);
+ totals.copyFrom(new double[] {1, 2, 3});
     // A switch expression, so that a new kernel does not compile without its case.
     Runnable call =
         switch (kernel) {
@@ -98,7 +104,8 @@ public final class KernelResults {
                 kernels.combine(3, x, 0, y);
                 kernels.combine(0.25, gaussian(n, 1), -2, y);
               };
-          case FILL -> () -> kernels.fill(y, 1.5);
+          case SCALE -> () -> kernels.scale(-0.75, y);
+ case FILL -> () -> kernels.fill(y, 1.5);
           case DOT ->
               () -> {
                 kernels.addDot(x, y, totals.slice(0, 1));
@@ -111,8 +118,29 @@ public final class KernelResults {
           case SOFTMAX_LOSS ->
               () ->
                   kernels.softmaxLoss(
-                      gaussian(columns, 2), whole(type, rows, 0, columns), 0.5, y, totals);
-          case ADAM ->
+                      gaussian(columns, 2), whole(type, rows, 0, columns), 0.5, y, totals.slice(0, 2));
+          case MOMENTUM -> () -> {
+  Tensor velocity = gaussian(n, 1);
+  kernels.momentum(0.1, 0.9, x, velocity, y);
+  keep(name + " velocity", velocity);
+};
+case PAIR_SUMS, ADASUM -> () -> {
+  wire.addPairSums(x, y, totals);
+  wire.adasum(totals, kernel == Kernel.ADASUM, x, y);
+};
+case TO_FLOAT16, FROM_FLOAT16 -> () -> roundTrip(DataType.FLOAT16, x, y);
+case TO_BFLOAT16, FROM_BFLOAT16 -> () -> roundTrip(DataType.BFLOAT16, x, y);
+case COUNT_CLEARING -> () -> wire.countClearing(whole(type, n, -2, 3), new Bar[] {new Bar(ONE, 0), new Bar(ONE, n / 2), new Bar(1, n)}, totals);
+case EXTRACT, ADD_ENTRIES -> () -> {
+  Tensor entries = comm.tensor(DataType.INT64, n);
+  Tensor taken = comm.tensor(DataType.INT32, 1);
+  int[] count = new int[1];
+  wire.extract(x, new Bar(ONE, 0), entries, taken);
+  taken.copyTo(count);
+  wire.addEntries(0.5, entries.slice(0, count[0]), y);
+  keep(name + " rest", x);
+};
+case ADAM ->
               () -> {
                 Tensor mean = comm.tensor(type, n);
                 Tensor square = comm.tensor(type, n);
@@ -125,6 +153,12 @@ public final class KernelResults {
     call.run();
     keep(name, y);
     keep(name + " totals", totals);
+  }
+
+  private void roundTrip(DataType format, Tensor from, Tensor to) {
+    Tensor halves = comm.tensor(format, from.count());
+    wire.narrow(0.125, from, halves);
+    wire.widen(halves, to);
   }
 
   private Tensor gaussian(int count, double scale) {

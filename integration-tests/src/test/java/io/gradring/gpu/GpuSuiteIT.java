@@ -1,5 +1,6 @@
 package io.gradring.gpu;
 
+import io.gradring.gradients.GradientContract;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.within;
@@ -40,7 +41,7 @@ import org.junit.jupiter.params.provider.EnumSource;
     named = "gradring.gpuSuite",
     matches = "true",
     disabledReason = "needs real GPUs: run bin/gpu-suite")
-class GpuSuiteIT extends CommunicatorContract {
+class GpuSuiteIT extends CommunicatorContract implements GradientContract {
   private static final int RANKS = 3;
 
   private static SparkSession spark;
@@ -68,7 +69,7 @@ class GpuSuiteIT extends CommunicatorContract {
   }
 
   @Override
-  protected Ranks ranks() {
+  public Ranks ranks() {
     return new SparkRanks(spark);
   }
 

@@ -1,5 +1,6 @@
 package io.gradring.testing;
 
+import io.gradring.core.AdasumForm;
 import io.gradring.GradringException;
 import io.gradring.core.Engine;
 import io.gradring.core.Health;
@@ -46,7 +47,8 @@ public final class ThreadRanks implements Ranks {
   private Tuning tuning = Tuning.MEASURED;
   private Loops loops = Loops.fastest();
   private long sharedLimit = Long.MAX_VALUE;
-  private String ncclLibrary;
+  private AdasumForm adasumForm = AdasumForm.FLAT;
+ private String ncclLibrary;
 
   public ThreadRanks onHosts(IntUnaryOperator layout) {
     hostOfRank = layout;
@@ -76,7 +78,9 @@ public final class ThreadRanks implements Ranks {
     return this;
   }
 
-  public ThreadRanks sharingAtMost(long bytes) {
+  public ThreadRanks with(AdasumForm chosen) { adasumForm = chosen; return this; }
+
+ public ThreadRanks sharingAtMost(long bytes) {
     sharedLimit = bytes;
     return this;
   }
@@ -139,7 +143,7 @@ public final class ThreadRanks implements Ranks {
           ncclLibrary == null
               ? new HostEngine(mesh, loops, tuning, sharedLimit)
               : NcclEngine.start(mesh, onGpu(number), health, rendezvous);
-      rank = new Rank(engine, health, new JavaCodec());
+      rank = new Rank(engine, health, new JavaCodec(), adasumForm);
       R result = job.run(rank.world());
       rank.finish();
       return result;

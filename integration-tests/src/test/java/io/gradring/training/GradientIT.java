@@ -52,15 +52,17 @@ class GradientIT {
     Tensor labels = comm.tensor(type, ROWS);
     features.copyFrom(FEATURES);
     labels.copyFrom(LABELS);
-    Perceptron model = new Perceptron(comm, LAYERS, type, rows);
-    model.weights().copyFrom(WEIGHTS);
+    Tensor weights = comm.tensor(type, WEIGHTS.length);
+Tensor slopes = comm.tensor(type, WEIGHTS.length);
+weights.copyFrom(WEIGHTS);
+Perceptron model = new Perceptron(comm, LAYERS, weights, slopes, rows);
     model.differentiate(
         features.slice((long) first * LAYERS[0], (long) rows * LAYERS[0]),
         labels.slice(first, rows),
-        1.0 / ROWS);
-    comm.allReduce(model.gradient(), Op.SUM);
+        1.0 / ROWS, done -> {});
+    comm.allReduce(slopes, Op.SUM);
     double[] gradient = new double[WEIGHTS.length];
-    model.gradient().copyTo(gradient);
+    slopes.copyTo(gradient);
     return gradient;
   }
 

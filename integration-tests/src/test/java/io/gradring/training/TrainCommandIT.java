@@ -79,8 +79,8 @@ class TrainCommandIT {
               assertThat(counters.get("gemms")).isGreaterThan(500);
             });
     assertThat(executors.stream().mapToLong(counters -> counters.get("bytes_to_host")).sum())
-        .as("the final weights, once, and scalars")
-        .isBetween(weightBytes, weightBytes + 2000);
+        .as("the final weights, once, and three scalars a step")
+        .isBetween(weightBytes, weightBytes + 2 * 80 * 24 + 2000);
 
     String plainSpark = Project.testClasses() + File.pathSeparator + Project.sparkJars();
     String loss =

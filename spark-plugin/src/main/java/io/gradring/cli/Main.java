@@ -1,5 +1,6 @@
 package io.gradring.cli;
 
+import io.gradring.gradient.Compression;
 import io.gradring.GradringException;
 import java.io.IOException;
 import java.io.PrintWriter;
@@ -46,13 +47,21 @@ public final class Main {
 
   static int execute(PrintWriter out, PrintWriter err, String... arguments) {
     return new CommandLine(new Main())
-        .setOut(out)
+        .registerConverter(Compression.class, Main::compression).setOut(out)
         .setErr(err)
         .setCaseInsensitiveEnumValuesAllowed(true)
         .setExpandAtFiles(false)
         .setParameterExceptionHandler(Main::explainUsage)
         .setExecutionExceptionHandler(Main::explainFailure)
         .execute(arguments);
+  }
+
+  private static Compression compression(String text) {
+    try {
+      return Compression.parse(text);
+    } catch (IllegalArgumentException e) {
+      throw new CommandLine.TypeConversionException(e.getMessage());
+    }
   }
 
   private static int explainUsage(ParameterException wrong, String[] arguments) {

@@ -1,5 +1,7 @@
 package io.gradring.cli;
 
+import io.gradring.gradient.Compression;
+import io.gradring.Op;
 import io.gradring.Backend;
 import io.gradring.Communicator;
 import io.gradring.cli.TrainingData.Split;
@@ -29,11 +31,13 @@ import picocli.CommandLine.Option;
 
 @Command(
     name = "train",
-    description = "Train a multilayer perceptron by data-parallel mini-batch Adam.")
+    description = "Train a multilayer perceptron on data-parallel mini-batches.")
 final class TrainCommand implements Callable<Integer> {
   private static final long MAX_WEIGHTS = 1 << 27;
 
-  /** {@code loss} is over the training data, with the final weights. */
+  enum Reduction { AVERAGE, ADASUM }
+
+ /** {@code loss} is over the training data, with the final weights. */
   record Result(
       Backend backend,
       int workers,
@@ -97,8 +101,17 @@ final class TrainCommand implements Callable<Integer> {
   @Option(
       names = "--learning-rate",
       paramLabel = "RATE",
-      description = "At the first step; it falls to zero along half a cosine.")
-  private double learningRate = 0.008;
+      description = "At the first step; it falls to zero along half a cosine. Default: 0.008 for adam, 0.5 for sgd.")
+  private @Nullable Double learningRate;
+
+  @Option(names = "--optimizer", paramLabel = "adam|sgd", description = "sgd has a momentum of 0.9.")
+  private Recipe.Solver optimizer = Recipe.Solver.ADAM;
+
+  @Option(names = "--reduce", paramLabel = "average|adasum", description = "How the workers' steps are combined.")
+  private Reduction reduce = Reduction.AVERAGE;
+
+  @Option(names = "--compression", paramLabel = "KIND", description = "none, float16, bfloat16, topk:FRACTION, threshold:MAGNITUDE or partial:GROUPS.")
+  private Compression compression = Compression.none();
 
   @Option(
       names = "--seed",
@@ -113,7 +126,8 @@ final class TrainCommand implements Callable<Integer> {
     options.require(epochs > 0, "--epochs must be at least 1");
     options.require(batchSize > 0, "--batch-size must be at least 1");
     options.require(
-        learningRate > 0 && Double.isFinite(learningRate), "--learning-rate must be above 0");
+        learningRate == null || (learningRate > 0 && Double.isFinite(learningRate)), "--learning-rate must be above 0");
+options.require(reduce == Reduction.AVERAGE || compression.suitsAdasum(), "--reduce adasum goes with --compression none, float16 or bfloat16");
     options.require(
         hidden.stream().allMatch(width -> width > 0), "--hidden takes widths of at least 1");
     options.require(
@@ -127,7 +141,7 @@ final class TrainCommand implements Callable<Integer> {
       checkWritable(new Path(out), hadoop);
     }
     TrainingData source = data == null ? new GeneratedData() : IdxFolder.open(data, hadoop);
-    Recipe recipe = new Recipe(layers(source), epochs, batchSize, learningRate, seed);
+    Recipe recipe = new Recipe(layers(source), epochs, batchSize, learningRate == null ? optimizer.usualRate() : learningRate, seed, optimizer, Op.valueOf(reduce.name()), compression);
     Training.Saving saving =
         checkpoint == null
             ? null

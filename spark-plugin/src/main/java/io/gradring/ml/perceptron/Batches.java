@@ -17,7 +17,7 @@ import org.apache.commons.lang3.ArrayUtils;
 final class Batches {
   private final Kernels kernels;
   private final Examples all;
-  private final long[] rowsOfRanks;
+  
   private final long seed;
   private final long perEpoch;
   private final Tensor order;
@@ -27,18 +27,15 @@ final class Batches {
   Batches(Communicator communicator, Examples all, Recipe recipe) {
     this.kernels = Kernels.of(communicator);
     this.all = all;
-    this.rowsOfRanks = new long[communicator.size()];
-    rowsOfRanks[communicator.rank()] = all.rows();
-    communicator.allReduce(rowsOfRanks, Op.SUM);
+    long[] rows = {all.rows()};
+ communicator.allReduce(rows, Op.SUM);
     this.seed = recipe.seed() * 1_000_003 + communicator.rank();
-    this.perEpoch = (totalRows() + recipe.batchSize() - 1) / recipe.batchSize();
+    this.perEpoch = (rows[0] + recipe.batchSize() - 1) / recipe.batchSize();
     this.order = communicator.tensor(DataType.INT32, all.rows());
     this.batch = Examples.allocate(communicator, mostRows(), all.columns());
   }
 
-  long totalRows() {
-    return Arrays.stream(rowsOfRanks).sum();
-  }
+  
 
   long perEpoch() {
     return perEpoch;
@@ -47,13 +44,6 @@ final class Batches {
   /** The most rows in one of this rank's batches. */
   int mostRows() {
     return (int) (all.rows() / perEpoch + 1);
-  }
-
-  /** The rows in a step's batches, over all ranks. */
-  long rowsInStep(long step) {
-    return Arrays.stream(rowsOfRanks)
-        .map(rows -> boundary(rows, step % perEpoch + 1) - boundary(rows, step % perEpoch))
-        .sum();
   }
 
   /** Valid until the next call. */

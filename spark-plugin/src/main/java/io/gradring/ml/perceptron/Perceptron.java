@@ -1,5 +1,8 @@
 package io.gradring.ml.perceptron;
 
+import java.util.function.Consumer;
+import java.util.LinkedHashMap;
+import java.util.Map;
 import io.gradring.Communicator;
 import io.gradring.DataType;
 import io.gradring.Tensor;
@@ -12,7 +15,10 @@ import java.util.Random;
  * with one row for each input, then its bias.
  */
 public final class Perceptron {
-  private final Kernels kernels;
+  private static final String MATRIX = "matrix";
+ private static final String BIAS = "bias";
+
+ private final Kernels kernels;
   private final int[] layers;
   private final long[] starts;
   private final Tensor weights;
@@ -23,8 +29,10 @@ public final class Perceptron {
   private final Tensor[] deltas;
 
   /** {@code layers} gives every width from the input's to the number of classes. */
-  public Perceptron(Communicator communicator, int[] layers, DataType type, int mostRows) {
+  public Perceptron(
+      Communicator communicator, int[] layers, Tensor weights, Tensor gradient, int mostRows) {
     int depth = layers.length - 1;
+    DataType type = weights.type();
     this.kernels = Kernels.of(communicator);
     this.layers = layers.clone();
     this.starts = new long[depth + 1];
@@ -37,19 +45,21 @@ public final class Perceptron {
       // The softmax leaves its gradient where the logits were.
       deltas[layer] = layer == depth - 1 ? outputs[layer] : communicator.tensor(type, cells);
     }
-    this.weights = communicator.tensor(type, starts[depth]);
-    this.gradient = communicator.tensor(type, starts[depth]);
+    this.weights = weights;
+ this.gradient = gradient;
     this.totals = communicator.tensor(DataType.FLOAT64, 2);
     this.ones = communicator.tensor(type, mostRows);
     kernels.fill(ones, 1);
   }
 
-  public Tensor weights() {
-    return weights;
-  }
-
-  public Tensor gradient() {
-    return gradient;
+  /** The parameters' names and counts, in the order in which they lie. */
+  public static Map<String, Long> parameters(int[] layers) {
+    Map<String, Long> counts = new LinkedHashMap<>();
+    for (int layer = 0; layer < layers.length - 1; layer++) {
+      counts.put(MATRIX + layer, (long) layers[layer] * layers[layer + 1]);
+      counts.put(BIAS + layer, (long) layers[layer + 1]);
+    }
+    return counts;
   }
 
   /** The summed loss and the number of right guesses, to which every pass adds. */
@@ -73,11 +83,15 @@ public final class Perceptron {
     forward(features, labels, 0);
   }
 
-  /** Sets the gradient to {@code scale} times that of the rows' summed loss. */
-  public void differentiate(Tensor features, Tensor labels, double scale) {
+  /**
+   * Sets the gradient to {@code scale} times that of the rows' summed loss, and names each parameter
+   * as its part is done.
+   */
+  public void differentiate(Tensor features, Tensor labels, double scale, Consumer<String> done) {
     int rows = (int) labels.count();
     if (rows == 0) {
       kernels.fill(gradient, 0);
+ parameters(layers).keySet().forEach(done);
       return;
     }
     forward(features, labels, scale);
@@ -90,6 +104,8 @@ public final class Perceptron {
           Product.of(in, out, rows).withTransposedA(), input, delta, 0, matrix(gradient, layer));
       kernels.multiply(
           Product.of(1, out, rows), ones.slice(0, rows), delta, 0, bias(gradient, layer));
+ done.accept(BIAS + layer);
+ done.accept(MATRIX + layer);
       if (layer > 0) {
         Tensor below = firstRows(deltas, layer - 1, rows);
         kernels.multiply(

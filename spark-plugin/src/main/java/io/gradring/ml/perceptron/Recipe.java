@@ -1,5 +1,8 @@
 package io.gradring.ml.perceptron;
 
+import io.gradring.gradient.Optimizer;
+import io.gradring.gradient.Compression;
+import io.gradring.Op;
 import java.io.Serializable;
 import java.util.List;
 
@@ -11,9 +14,25 @@ import java.util.List;
  * @param learningRate at the first step; it falls to zero along half a cosine
  */
 public record Recipe(
-    List<Integer> layers, int epochs, int batchSize, double learningRate, long seed)
-    implements Serializable {
-  public int[] widths() {
+    List<Integer> layers, int epochs, int batchSize, double learningRate, long seed, Solver solver, Op reduce, Compression compression) implements Serializable {
+  /** The mini-batch solvers. */
+  public enum Solver {
+    ADAM,
+    /** With a momentum of 0.9. */
+    SGD;
+
+    /** The rate that suits features of about unit size. */
+    public double usualRate() {
+      return this == ADAM ? 0.008 : 0.5;
+    }
+  }
+
+  Optimizer optimizer(long steps) {
+    return (solver == Solver.ADAM ? Optimizer.adam(learningRate) : Optimizer.sgd(learningRate, 0.9))
+        .withSchedule(step -> (1 + StrictMath.cos(Math.PI * (double) step / (double) steps)) / 2);
+  }
+
+ public int[] widths() {
     return layers.stream().mapToInt(Integer::intValue).toArray();
   }
 }

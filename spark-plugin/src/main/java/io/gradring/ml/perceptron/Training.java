@@ -5,13 +5,13 @@ import io.gradring.DataType;
 import io.gradring.Op;
 import io.gradring.core.Kernels;
 import io.gradring.core.Progress;
-import io.gradring.gradient.Adam;
+import io.gradring.gradient.GradientSync;
 import io.gradring.gradient.Checkpoints;
 import java.io.Serializable;
 import java.math.BigDecimal;
 import org.jspecify.annotations.Nullable;
 
-/** One rank's part in data-parallel mini-batch Adam. */
+/** One rank's part in data-parallel mini-batch training. */
 public final class Training {
   /** The mean loss and the share of right guesses, over all ranks' rows. */
   public record Score(double loss, double accuracy) implements Serializable {}
@@ -31,16 +31,18 @@ public final class Training {
   private final Recipe recipe;
   private final Batches batches;
   private final Perceptron model;
-  private final Adam adam;
+  private final GradientSync sync;
 
   public Training(Communicator communicator, Recipe recipe, Examples examples) {
     this.communicator = communicator;
     this.kernels = Kernels.of(communicator);
     this.recipe = recipe;
     this.batches = new Batches(communicator, examples, recipe);
-    this.model =
-        new Perceptron(communicator, recipe.widths(), DataType.FLOAT32, batches.mostRows());
-    this.adam = new Adam(communicator, model.weights());
+    GradientSync.Builder builder = GradientSync.on(communicator).reduce(recipe.reduce()).compression(recipe.compression())
+            .optimizer(recipe.optimizer(recipe.epochs() * batches.perEpoch()));
+    Perceptron.parameters(recipe.widths()).forEach(builder::parameter);
+    this.sync = builder.build();
+    this.model = new Perceptron(communicator, recipe.widths(), sync.weights(), sync.gradients(), batches.mostRows());
     model.initialise(recipe.seed());
   }
 
@@ -57,12 +59,11 @@ public final class Training {
     long examples = 0;
     long unreported = 0;
     for (long step = first; step < steps; step++) {
-      long rows = batches.rowsInStep(step);
+      
       Examples batch = batches.batch(step);
-      model.differentiate(batch.features(), batch.labels(), 1.0 / (double) Math.max(1, rows));
-      communicator.allReduce(model.gradient(), Op.SUM);
-      double decay = (1 + StrictMath.cos(Math.PI * (double) step / (double) steps)) / 2;
-      adam.step(step + 1, recipe.learningRate() * decay, model.gradient());
+      sync.begin(batch.rows());
+      model.differentiate(batch.features(), batch.labels(), 1.0 / Math.max(1, batch.rows()), sync::ready);
+      long rows = sync.end().examples();
       examples += rows;
       unreported += rows;
       if ((step + 1) % batches.perEpoch() == 0) {
@@ -81,7 +82,8 @@ public final class Training {
         checkpoints.save(step + 1);
       }
     }
-    return new Effort(first, examples, secondsSince(began));
+    sync.finish();
+ return new Effort(first, examples, secondsSince(began));
   }
 
   public Score score(Examples examples) {
@@ -95,8 +97,8 @@ public final class Training {
   }
 
   public float[] weights() {
-    float[] weights = new float[(int) model.weights().count()];
-    model.weights().copyTo(weights);
+    float[] weights = new float[(int) sync.weights().count()];
+ sync.weights().copyTo(weights);
     return weights;
   }
 
@@ -109,9 +111,7 @@ public final class Training {
         .describe("learning rate", BigDecimal.valueOf(recipe.learningRate()).toPlainString())
         .describe("seed", Long.toString(recipe.seed()))
         .describe("data", saving.data())
-        .shared("weights", model.weights())
-        .shared("adam.mean", adam.mean())
-        .shared("adam.square", adam.square());
+        .describe("compression", recipe.compression().toString()).include("model", sync);
   }
 
   private Score takeScore(long rows) {

@@ -1,0 +1,100 @@
+package io.gradring.gradient;
+
+import java.util.TreeMap;
+import io.gradring.Communicator;
+import io.gradring.DataType;
+import io.gradring.Op;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** All that a synchroniser was built with. An infinite {@code clipNorm} means no clipping. */
+record Plan(
+    Map<String, Long> parameters,
+    DataType type,
+    Op op,
+    Compression compression,
+    @Nullable Optimizer optimizer,
+    int passesPerStep,
+    double preScale,
+    double postScale,
+    double clipNorm,
+    long bucketBytes) {
+  Plan {
+    boolean partial = compression.kind == Compression.Kind.PARTIAL;
+    boolean sparse =
+        compression.kind == Compression.Kind.TOPK || compression.kind == Compression.Kind.THRESHOLD;
+    refuseIf(parameters.isEmpty(), "no parameter is declared");
+    refuseIf(
+        op == Op.ADASUM && !compression.suitsAdasum(),
+        "ADASUM combines whole tensors, so it goes with float16 or bfloat16 but not with "
+            + compression);
+    refuseIf(
+        partial && (optimizer == null || op != Op.AVERAGE),
+        compression + " averages weights, so it needs an optimizer and Op.AVERAGE");
+    refuseIf(
+        sparse
+            && (bucketBytes / type.bytes() > Integer.MAX_VALUE
+                || parameters.values().stream().anyMatch(count -> count > Integer.MAX_VALUE)),
+        compression + " takes parameters and buckets of at most " + Integer.MAX_VALUE + " elements");
+  }
+
+  /** What a gradient of this norm is multiplied by. */
+  double clipFactor(double norm) {
+    return norm > clipNorm ? clipNorm / norm : 1;
+  }
+
+  /** What gives a checkpoint's tensors their meaning. The rest may change when a run resumes. */
+  Map<String, String> description() {
+    Map<String, String> description = new TreeMap<>();
+    parameters.forEach(
+        (name, count) -> description.put("parameter " + description.size(), name + " of " + count));
+    description.put("reduction", op.name());
+    description.put("compression", compression.kind.name());
+    description.put("optimizer", optimizer == null ? "NONE" : optimizer.rule.name());
+    return description;
+  }
+
+  /** Buckets of one size could match although they hold different things. */
+  void checkSameOnAllRanks(Communicator communicator) {
+    List<String> mine = terms();
+    List<String> first = List.of(communicator.broadcastObject(mine.toArray(String[]::new), 0));
+    int same = 0;
+    while (same < Math.min(mine.size(), first.size()) && mine.get(same).equals(first.get(same))) {
+      same++;
+    }
+    String difference =
+        mine.equals(first)
+            ? ""
+            : "rank %d has %s where rank 0 has %s"
+                .formatted(communicator.rank(), mine.get(same), first.get(same));
+    for (String found : communicator.allGatherObject(difference)) {
+      refuseIf(!found.isEmpty(), found + ". All ranks must build it alike");
+    }
+  }
+
+  private List<String> terms() {
+    List<String> terms = new ArrayList<>();
+    parameters.forEach((name, count) -> terms.add("the parameter " + name + " of " + count));
+    terms.addAll(
+        List.of(
+            "no further parameter",
+            "the type " + type,
+            "the reduction " + op,
+            "the compression " + compression,
+            "the optimizer " + optimizer,
+            passesPerStep + " passes per step",
+            "a pre-scale of " + preScale,
+            "a post-scale of " + postScale,
+            "a clipping norm of " + clipNorm,
+            "buckets of " + bucketBytes + " bytes"));
+    return terms;
+  }
+
+  private static void refuseIf(boolean wrong, String reason) {
+    if (wrong) {
+      throw new IllegalArgumentException("Cannot build a GradientSync: " + reason);
+    }
+  }
+}

@@ -1,0 +1,58 @@
+package io.gradring.gradient;
+
+import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
+
+/** The gradients are reduced, and every rank then takes the same step. */
+final class ReducedGradients implements Scheme {
+  private final Workspace space;
+  private final Plan plan;
+  private final Exchange exchange;
+  private final @Nullable Moments moments;
+
+  ReducedGradients(Workspace space, @Nullable Moments moments) {
+    this.space = space;
+    this.plan = space.plan;
+    this.exchange = Exchange.of(space);
+    this.moments = moments;
+  }
+
+  @Override
+  public boolean overlaps() {
+    return true;
+  }
+
+  @Override
+  public void send(Bucket bucket, Census census, Clock clock) {
+    double weight =
+        switch (plan.op()) {
+          case AVERAGE -> census.share();
+          case SUM -> (double) census.mine();
+          default -> 1;
+        };
+    exchange.reduce(bucket, plan.preScale() * weight, bucket.in(space.gradients));
+  }
+
+  @Override
+  public Step conclude(Census census, Clock clock) {
+    double norm = plan.postScale() * Math.sqrt(space.squaredNormTogether(space.gradients));
+    if (!Double.isFinite(norm)) {
+      exchange.rollBack();
+      return new Step(Step.Outcome.SKIPPED, census.all(), norm);
+    }
+    space.kernels.scale(plan.postScale() * plan.clipFactor(norm), space.gradients);
+    if (moments != null) {
+      moments.descend(
+          clock, moments.rateAt(clock), UnaryOperator.identity(), space.gradients, space.weights());
+    }
+    return new Step(Step.Outcome.APPLIED, census.all(), norm);
+  }
+
+  @Override
+  public void declare(SavedState state) {
+    exchange.declare(state);
+    if (moments != null) {
+      state.shared.putAll(moments.tensors);
+    }
+  }
+}
