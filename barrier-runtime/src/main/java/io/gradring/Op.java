@@ -10,6 +10,9 @@ public enum Op {
   /** A NaN loses to any number. */
   MAX,
   PRODUCT,
-  /** Adaptive summation of whole tensors: orthogonal ones add, and equal ones average. It is for an allreduce of floats; see {@code spark.gradring.adasum}. */
+  /**
+   * Adaptive summation of whole tensors: orthogonal ones add, and equal ones average. It is for an
+   * allreduce of floats; see {@code spark.gradring.adasum}.
+   */
   ADASUM
 }

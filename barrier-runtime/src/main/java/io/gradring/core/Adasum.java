@@ -50,7 +50,10 @@ final class Adasum {
             .filter(rank -> form == AdasumForm.FLAT || Hosts.localRank(hosts, rank) == 0)
             .toArray();
     this.place = Arrays.binarySearch(leaders, communicator.rank());
-    this.host = leaders.length == hosts.length ? null : communicator.split(hosts[communicator.rank()], communicator.rank());
+    this.host =
+        leaders.length == hosts.length
+            ? null
+            : communicator.split(hosts[communicator.rank()], communicator.rank());
   }
 
   void allReduce(Tensor values, long[] ends) {

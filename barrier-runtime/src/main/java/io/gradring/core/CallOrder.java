@@ -70,7 +70,7 @@ final class CallOrder {
         () -> {
           try {
             runDeferred(call);
- result.complete(null);
+            result.complete(null);
           } catch (RuntimeException | Error e) {
             result.completeExceptionally(e);
           } finally {

@@ -18,8 +18,8 @@ import io.gradring.Communicator;
 import io.gradring.DataType;
 import io.gradring.Op;
 import io.gradring.Tensor;
-import java.util.ArrayList;
 import java.lang.reflect.Array;
+import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -38,7 +38,7 @@ final class CheckedCommunicator implements Communicator {
   private final int size;
   private final int localRank;
   private final int localSize;
- private @Nullable Adasum adasum;
+  private @Nullable Adasum adasum;
 
   CheckedCommunicator(Rank owner, Collectives backend, int group, int rank) {
     int[] hosts = backend.hosts();
@@ -48,14 +48,15 @@ final class CheckedCommunicator implements Communicator {
     this.calls = new Dispatcher(owner, backend, group);
     this.rank = rank;
     this.size = hosts.length;
-    this.localRank =
-        Hosts.localRank(hosts, rank);
+    this.localRank = Hosts.localRank(hosts, rank);
     this.localSize = Hosts.localSize(hosts, rank);
   }
 
-  Dispatcher calls() { return calls; }
+  Dispatcher calls() {
+    return calls;
+  }
 
- Tensors tensors() {
+  Tensors tensors() {
     return tensors;
   }
 

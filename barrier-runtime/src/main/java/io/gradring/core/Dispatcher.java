@@ -68,7 +68,9 @@ final class Dispatcher {
         signature,
         () -> {
           backend.agree(signature.at(group, ++sequence));
-          steps.run(); return signature; });
+          steps.run();
+          return signature;
+        });
   }
 
   /** Runs several steps as one call. */
@@ -92,7 +94,7 @@ final class Dispatcher {
     owner.purpose = outer == null ? purpose : outer;
     try {
       owner.health.check();
- return steps.get();
+      return steps.get();
     } catch (RuntimeException | Error e) {
       throw fail(purpose, e);
     } finally {

@@ -5,14 +5,25 @@ import java.util.Locale;
 
 /** The kernels in kernels.h. The first argument of each counts its elements or its rows. */
 public enum Kernel {
-  COMBINE, SCALE,
+  COMBINE,
+  SCALE,
   FILL,
   DOT,
   GATHER_ROWS,
   BIAS_SIGMOID,
   SIGMOID_BACKWARD,
   SOFTMAX_LOSS,
-  MOMENTUM, ADAM, PAIR_SUMS, ADASUM, TO_FLOAT16, TO_BFLOAT16, FROM_FLOAT16, FROM_BFLOAT16, COUNT_CLEARING, EXTRACT, ADD_ENTRIES;
+  MOMENTUM,
+  ADAM,
+  PAIR_SUMS,
+  ADASUM,
+  TO_FLOAT16,
+  TO_BFLOAT16,
+  FROM_FLOAT16,
+  FROM_BFLOAT16,
+  COUNT_CLEARING,
+  EXTRACT,
+  ADD_ENTRIES;
 
   boolean takesHalves() {
     return this == PAIR_SUMS || this == ADASUM;

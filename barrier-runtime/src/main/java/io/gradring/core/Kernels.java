@@ -48,7 +48,13 @@ public final class Kernels {
   /** y = alpha x + beta y. With a beta of 0, y is not read. */
   public void combine(double alpha, Tensor x, double beta, Tensor y) {
     long n = y.count();
-    new Launch(tensors, Kernel.COMBINE, y).word(n).real(alpha).tensor(x, n).real(beta).tensor(y, n).run();
+    new Launch(tensors, Kernel.COMBINE, y)
+        .word(n)
+        .real(alpha)
+        .tensor(x, n)
+        .real(beta)
+        .tensor(y, n)
+        .run();
   }
 
   /** Adds the dot product, taken in float64, to the one element of {@code total}. */
@@ -90,7 +96,11 @@ public final class Kernels {
   /** Multiplies {@code delta} by the slope of the logistic function that gave {@code output}. */
   public void sigmoidBackward(Tensor output, Tensor delta) {
     long n = delta.count();
-    new Launch(tensors, Kernel.SIGMOID_BACKWARD, delta).word(n).tensor(output, n).tensor(delta, n).run();
+    new Launch(tensors, Kernel.SIGMOID_BACKWARD, delta)
+        .word(n)
+        .tensor(output, n)
+        .tensor(delta, n)
+        .run();
   }
 
   /**
@@ -112,10 +122,17 @@ public final class Kernels {
   }
 
   /** velocity = momentum velocity + gradient, and then weights -= rate velocity. */
-  public void momentum(double rate, double momentum, Tensor gradient, Tensor velocity, Tensor weights) {
+  public void momentum(
+      double rate, double momentum, Tensor gradient, Tensor velocity, Tensor weights) {
     long n = weights.count();
-    new Launch(tensors, Kernel.MOMENTUM, weights).word(n).real(rate).real(momentum)
-        .tensor(gradient, n).tensor(velocity, n).tensor(weights, n).run();
+    new Launch(tensors, Kernel.MOMENTUM, weights)
+        .word(n)
+        .real(rate)
+        .real(momentum)
+        .tensor(gradient, n)
+        .tensor(velocity, n)
+        .tensor(weights, n)
+        .run();
   }
 
   /** One step of Adam, where {@code rate} and {@code epsilon} already hold the bias corrections. */

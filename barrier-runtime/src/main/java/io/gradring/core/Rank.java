@@ -1,7 +1,7 @@
 package io.gradring.core;
 
-import org.jspecify.annotations.Nullable;
 import io.gradring.Communicator;
+import org.jspecify.annotations.Nullable;
 
 /** One rank of a run, from its backend's start to the release of all it holds. */
 public final class Rank implements AutoCloseable {
@@ -9,7 +9,7 @@ public final class Rank implements AutoCloseable {
   final Tensors tensors;
   final CallOrder order;
   final ObjectCodec codec;
- final AdasumForm adasumForm;
+  final AdasumForm adasumForm;
 
   /** The highest id among this rank's groups. Guarded by the turn of {@link #order}. */
   int newestGroup;
@@ -25,7 +25,7 @@ public final class Rank implements AutoCloseable {
 
   /** Takes over {@code engine}. */
   public Rank(Engine engine, Health health, ObjectCodec codec, AdasumForm adasumForm) {
- this.adasumForm = adasumForm;
+    this.adasumForm = adasumForm;
     this.engine = engine;
     this.health = health;
     this.codec = codec;

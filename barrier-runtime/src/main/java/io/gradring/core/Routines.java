@@ -1,9 +1,9 @@
 package io.gradring.core;
 
-import java.util.function.Supplier;
 import io.gradring.Communicator;
 import io.gradring.Tensor;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Supplier;
 
 /**
  * Runs code over a communicator and its kernels as one call. Whatever the code throws fails the
@@ -26,7 +26,12 @@ public final class Routines {
   }
 
   public void run(Object purpose, Runnable steps) {
-    call(purpose, () -> { steps.run(); return purpose; });
+    call(
+        purpose,
+        () -> {
+          steps.run();
+          return purpose;
+        });
   }
 
   /** Runs the steps on the communication thread and its stream, after the work queued so far. */

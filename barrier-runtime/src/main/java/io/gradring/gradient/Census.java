@@ -14,7 +14,9 @@ record Census(long mine, long all, long active) {
   static Census take(Communicator communicator, long examples, boolean active) {
     long[] sums = {examples, active ? 1 : 0};
     // Under NCCL even one rank would wait for the GPU here.
- if (communicator.size() > 1) { communicator.allReduce(sums, Op.SUM); }
+    if (communicator.size() > 1) {
+      communicator.allReduce(sums, Op.SUM);
+    }
     return new Census(examples, sums[0], sums[1]);
   }
 

@@ -61,7 +61,7 @@ public final class Checkpoints {
   private final Map<String, Tensor> shared = new TreeMap<>();
   private final Map<String, Tensor> perRank = new TreeMap<>();
   private final List<SavedState> states = new ArrayList<>();
- private boolean restored;
+  private boolean restored;
   private long lastStep = -1;
 
   private Checkpoints(Communicator communicator, CheckpointFolder folder) {
@@ -153,7 +153,7 @@ public final class Checkpoints {
         Optional<Restored> result = restore(entry, damage);
         if (result.isPresent()) {
           lastStep = entry.step();
- states.forEach(state -> state.afterRestore.run());
+          states.forEach(state -> state.afterRestore.run());
           return result;
         }
       }

@@ -45,7 +45,8 @@ public final class Compression implements Serializable {
    * next gradient.
    */
   public static Compression topK(double fraction) {
-    Require.that(fraction > 0 && fraction <= 1, "keep a fraction of " + fraction, "above 0 and at most 1");
+    Require.that(
+        fraction > 0 && fraction <= 1, "keep a fraction of " + fraction, "above 0 and at most 1");
     return new Compression(Kind.TOPK, fraction);
   }
 
@@ -94,7 +95,9 @@ public final class Compression implements Serializable {
   @Override
   public String toString() {
     return kind.name().toLowerCase(Locale.ROOT)
-        + (amount == 0 ? "" : ":" + BigDecimal.valueOf(amount).stripTrailingZeros().toPlainString());
+        + (amount == 0
+            ? ""
+            : ":" + BigDecimal.valueOf(amount).stripTrailingZeros().toPlainString());
   }
 
   @Override

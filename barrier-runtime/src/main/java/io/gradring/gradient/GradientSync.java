@@ -161,7 +161,9 @@ public final class GradientSync implements AutoCloseable {
     }
   }
 
-  /** Frees the gradients, the weights and the rest. The run does so too, when its worker returns. */
+  /**
+   * Frees the gradients, the weights and the rest. The run does so too, when its worker returns.
+   */
   @Override
   public void close() {
     closed = true;
@@ -174,7 +176,8 @@ public final class GradientSync implements AutoCloseable {
             () -> {
               checkNoPass("save a checkpoint");
               if (!stepper.isBetweenSteps()) {
-                throw refusal("save a checkpoint", "the step has accumulated only some of its passes");
+                throw refusal(
+                    "save a checkpoint", "the step has accumulated only some of its passes");
               }
             });
     state.description.putAll(space.plan.description());

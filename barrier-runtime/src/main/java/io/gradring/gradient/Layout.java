@@ -69,7 +69,8 @@ final class Layout {
   }
 
   private void addBucket(int first, int end) {
-    long[] ends = IntStream.range(first, end).mapToLong(i -> starts[i + 1] - starts[first]).toArray();
+    long[] ends =
+        IntStream.range(first, end).mapToLong(i -> starts[i + 1] - starts[first]).toArray();
     Arrays.fill(bucketOf, first, end, buckets.size());
     buckets.add(new Bucket(buckets.size(), starts[first], ends, names.subList(first, end)));
   }

@@ -74,7 +74,8 @@ public final class Optimizer implements Serializable {
   double rateAt(long step) {
     double rate = learningRate * schedule.factor(step);
     if (!(rate >= 0 && Double.isFinite(rate))) {
-      throw new IllegalArgumentException("Cannot take step " + step + ": the schedule makes its learning rate " + rate);
+      throw new IllegalArgumentException(
+          "Cannot take step " + step + ": the schedule makes its learning rate " + rate);
     }
     return rate;
   }

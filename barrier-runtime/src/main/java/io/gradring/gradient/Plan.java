@@ -1,12 +1,12 @@
 package io.gradring.gradient;
 
-import java.util.TreeMap;
 import io.gradring.Communicator;
 import io.gradring.DataType;
 import io.gradring.Op;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /** All that a synchroniser was built with. An infinite {@code clipNorm} means no clipping. */
@@ -37,7 +37,10 @@ record Plan(
         sparse
             && (bucketBytes / type.bytes() > Integer.MAX_VALUE
                 || parameters.values().stream().anyMatch(count -> count > Integer.MAX_VALUE)),
-        compression + " takes parameters and buckets of at most " + Integer.MAX_VALUE + " elements");
+        compression
+            + " takes parameters and buckets of at most "
+            + Integer.MAX_VALUE
+            + " elements");
   }
 
   /** What a gradient of this norm is multiplied by. */

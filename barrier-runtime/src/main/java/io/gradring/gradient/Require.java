@@ -11,7 +11,10 @@ final class Require {
   }
 
   static double positive(String name, double value) {
-    that(value > 0 && Double.isFinite(value), "use " + value + " as the " + name, "finite and above 0");
+    that(
+        value > 0 && Double.isFinite(value),
+        "use " + value + " as the " + name,
+        "finite and above 0");
     return value;
   }
 

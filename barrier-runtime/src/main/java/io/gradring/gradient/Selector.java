@@ -44,7 +44,8 @@ final class Selector {
   Selection select(Bucket bucket, Tensor values) {
     Compression compression = space.plan.compression();
     if (compression.kind == Compression.Kind.TOPK) {
-      return largest(bucket, values, (long) Math.ceil(compression.amount * (double) values.count()));
+      return largest(
+          bucket, values, (long) Math.ceil(compression.amount * (double) values.count()));
     }
     long key = Math.max(LOWEST, key(Float.floatToIntBits((float) compression.amount)));
     return new Selection(bar(key), count(values, new long[] {key, key, key})[0]);

@@ -73,14 +73,16 @@ final class Stepper {
 
   SavedState savedState(Runnable checkBetweenSteps) {
     boolean withWeights = space.hasWeights();
- Tensor counts = space.tensor(DataType.INT64, 2);
+    Tensor counts = space.tensor(DataType.INT64, 2);
     SavedState state =
         new SavedState(
             () -> {
               checkBetweenSteps.run();
-if (space.hasWeights() && !withWeights) {
- throw new IllegalStateException("Cannot save a checkpoint without the weights: call weights() before include()");
-}
+              if (space.hasWeights() && !withWeights) {
+                throw new IllegalStateException(
+                    "Cannot save a checkpoint without the weights: call weights() before"
+                        + " include()");
+              }
               reunite();
               counts.copyFrom(new long[] {clock.steps(), clock.applied()});
             },

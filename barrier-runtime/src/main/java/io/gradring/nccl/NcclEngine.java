@@ -1,6 +1,5 @@
 package io.gradring.nccl;
 
-import io.gradring.core.Hosts;
 import io.gradring.bridge.BridgeException;
 import io.gradring.bridge.Cuda;
 import io.gradring.bridge.Gpu;
@@ -10,10 +9,10 @@ import io.gradring.core.Collectives;
 import io.gradring.core.Device;
 import io.gradring.core.Engine;
 import io.gradring.core.Health;
+import io.gradring.core.Hosts;
 import io.gradring.core.Rendezvous;
 import io.gradring.transport.Mesh;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;

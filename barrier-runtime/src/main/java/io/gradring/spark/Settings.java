@@ -57,7 +57,10 @@ public final class Settings implements Serializable {
       Setting.number(
           PREFIX + "retries", 2, 1000, "How often a run starts again after it loses an executor");
   static final Setting<AdasumForm> ADASUM =
-      Setting.choice(PREFIX + "adasum", AdasumForm.class, "`flat`, or `hierarchical` to average within each host and apply Adasum across hosts");
+      Setting.choice(
+          PREFIX + "adasum",
+          AdasumForm.class,
+          "`flat`, or `hierarchical` to average within each host and apply Adasum across hosts");
   static final Setting<String> INTERFACE =
       Setting.text(
           PREFIX + "network.interface",
@@ -114,7 +117,9 @@ public final class Settings implements Serializable {
           TIMEOUT,
           START_TIMEOUT,
           WARN_AFTER,
-          RETRIES, ADASUM, INTERFACE,
+          RETRIES,
+          ADASUM,
+          INTERFACE,
           PORTS,
           TRANSPORT,
           SOCKETS,

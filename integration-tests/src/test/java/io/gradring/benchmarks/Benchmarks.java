@@ -16,16 +16,24 @@ public final class Benchmarks {
       case "nccl" -> AllReduceComparison.nccl();
       case "switches" -> SwitchPoints.run();
       case "products" -> ProductComparison.run();
-      case "training" ->
-          RunTimes.training(
-              file.orElseThrow(
-                  () -> new IllegalArgumentException("training needs Fashion-MNIST's folder")));
+      case "training" -> RunTimes.training(path(arguments, 1));
+      case "horovod" -> new HorovodComparison(path(arguments, 1)).run();
+      case "link" -> SlowLink.run();
+      case "accuracy" -> Accuracies.run(path(arguments, 1), path(arguments, 2));
       case "start" -> RunTimes.start();
-      default -> {
-        System.err.println(
-            "Usage: benchmark allreduce|crowded|switches|products|training|start|nccl");
-        System.exit(2);
-      }
+      default -> throw usage();
     }
+  }
+
+  private static Path path(String[] arguments, int place) {
+    if (place >= arguments.length) {
+      throw usage();
+    }
+    return Path.of(arguments[place]);
+  }
+
+  private static IllegalArgumentException usage() {
+    return new IllegalArgumentException(
+        "The head of bin/benchmark lists the benchmarks and their arguments");
   }
 }

@@ -14,20 +14,10 @@ final class Chart {
   private static final int TOP = 50;
   private static final int BOTTOM = 380;
 
-  private final StringBuilder svg = new StringBuilder();
-
   private Chart() {}
 
   static String draw(Table table, List<Long> sizes, List<String> rows) {
-    Chart chart = new Chart();
-    chart.add(
-        "<svg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 800 420' font-family='sans-serif'"
-            + " font-size='12'>");
-    chart.add("<rect width='800' height='420' fill='white'/>");
-    chart.add(
-        "<text x='%d' y='28' font-size='15'>Allreduce of float32 on two ranks (lower is"
-            + " faster)</text>",
-        LEFT);
+    Svg chart = new Svg(800, 420, "Allreduce of float32 on two ranks (lower is faster)");
     for (int decade = 0; decade < DECADES.size(); decade++) {
       double y = y(Math.pow(10, decade - 1));
       chart.add(
@@ -56,13 +46,7 @@ final class Chart {
           "<path d='M%d %dh30' %s/><text x='%d' y='%d'>%s</text>",
           RIGHT + 20, legend, stroke, RIGHT + 56, legend + 4, rows.get(row));
     }
-    chart.add("</svg>");
-    return chart.svg.toString();
-  }
-
-  @SuppressWarnings("AnnotateFormatMethod")
-  private void add(String pattern, Object... values) {
-    svg.append(String.format(Locale.ROOT, pattern, values)).append('\n');
+    return chart.toString();
   }
 
   private static double x(long size, List<Long> sizes) {

@@ -1,5 +1,6 @@
 package io.gradring.benchmarks;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import io.gradring.plugin.GradringPlugin;
 import io.gradring.spark.Gradring;
 import io.gradring.testing.Command;
@@ -53,28 +54,26 @@ final class RunTimes {
         "examples/s",
         3,
         AllReduceComparison.inOrder(
-            "One worker", () -> train(data, 1), "Two workers", () -> train(data, 2)));
+            "One worker", () -> throughput(data, 1), "Two workers", () -> throughput(data, 2)));
     table.ratio("Two workers", "One worker").print("Fashion-MNIST");
   }
 
-  private static double train(Path data, int workers) {
+  static JsonNode train(Path data, String flags) {
+    List<String> line =
+        Command.gradring(
+            "train", "--json", "--data", data.toString(), "--conf=spark.gradring.backend=host");
+    line.addAll(List.of(flags.split(" ")));
     try {
-      var result =
-          Command.run(
-                  Command.gradring(
-                      "train",
-                      "--json",
-                      "--data",
-                      data.toString(),
-                      "--workers=" + workers,
-                      "--conf=spark.gradring.backend=host"),
-                  Map.of())
-              .json();
+      JsonNode result = Command.run(line, Map.of()).json();
       System.err.println(result);
-      return result.get("examplesPerSecond").asDouble();
+      return result;
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
+  }
+
+  private static double throughput(Path data, int workers) {
+    return train(data, "--workers " + workers).get("examplesPerSecond").asDouble();
   }
 
   private static double milliseconds(Runnable work) {

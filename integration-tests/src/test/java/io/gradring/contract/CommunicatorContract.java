@@ -319,7 +319,7 @@ public abstract class CommunicatorContract {
                       () -> comm.allReduce((float[]) null, Op.SUM),
                       () -> comm.allReduce((Tensor) null, Op.SUM),
                       () -> comm.allReduce(six, Op.ADASUM),
-() -> comm.reduce(comm.tensor(FLOAT32, 1), Op.ADASUM, 0),
+                      () -> comm.reduce(comm.tensor(FLOAT32, 1), Op.ADASUM, 0),
                       () -> comm.broadcast(six, 2),
                       () -> comm.reduce(six, Op.SUM, -1),
                       () -> comm.send(six, comm.rank()),

@@ -1,7 +1,5 @@
 package io.gradring.contract;
 
-import io.gradring.core.WireKernels.Bar;
-import io.gradring.core.WireKernels;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.fail;
 
@@ -11,6 +9,8 @@ import io.gradring.Tensor;
 import io.gradring.core.Kernel;
 import io.gradring.core.Kernels;
 import io.gradring.core.Product;
+import io.gradring.core.WireKernels;
+import io.gradring.core.WireKernels.Bar;
 import io.gradring.host.Loops;
 import io.gradring.testing.Ranks;
 import io.gradring.testing.ThreadRanks;
@@ -31,9 +31,9 @@ public final class KernelResults {
 
   private static final int ONE = Float.floatToIntBits(1);
 
- private final Communicator comm;
+  private final Communicator comm;
   private final Kernels kernels;
- private final WireKernels wire;
+  private final WireKernels wire;
   private final DataType type;
   private final Random random = new Random(1);
   private final Map<String, double[]> results = new TreeMap<>();
@@ -42,7 +42,7 @@ public final class KernelResults {
     this.comm = comm;
     this.kernels = Kernels.of(comm);
     this.wire = WireKernels.of(comm);
- this.type = type;
+    this.type = type;
   }
 
   public static void assertLikePlainJava(Ranks ranks, DataType type) {
@@ -94,7 +94,7 @@ public final class KernelResults {
     Tensor x = gaussian(n, 1);
     Tensor y = gaussian(n, 1);
     Tensor totals = comm.tensor(DataType.FLOAT64, 3);
- totals.copyFrom(new double[] {1, 2, 3});
+    totals.copyFrom(new double[] {1, 2, 3});
     // A switch expression, so that a new kernel does not compile without its case.
     Runnable call =
         switch (kernel) {
@@ -105,7 +105,7 @@ public final class KernelResults {
                 kernels.combine(0.25, gaussian(n, 1), -2, y);
               };
           case SCALE -> () -> kernels.scale(-0.75, y);
- case FILL -> () -> kernels.fill(y, 1.5);
+          case FILL -> () -> kernels.fill(y, 1.5);
           case DOT ->
               () -> {
                 kernels.addDot(x, y, totals.slice(0, 1));
@@ -118,29 +118,41 @@ public final class KernelResults {
           case SOFTMAX_LOSS ->
               () ->
                   kernels.softmaxLoss(
-                      gaussian(columns, 2), whole(type, rows, 0, columns), 0.5, y, totals.slice(0, 2));
-          case MOMENTUM -> () -> {
-  Tensor velocity = gaussian(n, 1);
-  kernels.momentum(0.1, 0.9, x, velocity, y);
-  keep(name + " velocity", velocity);
-};
-case PAIR_SUMS, ADASUM -> () -> {
-  wire.addPairSums(x, y, totals);
-  wire.adasum(totals, kernel == Kernel.ADASUM, x, y);
-};
-case TO_FLOAT16, FROM_FLOAT16 -> () -> roundTrip(DataType.FLOAT16, x, y);
-case TO_BFLOAT16, FROM_BFLOAT16 -> () -> roundTrip(DataType.BFLOAT16, x, y);
-case COUNT_CLEARING -> () -> wire.countClearing(whole(type, n, -2, 3), new Bar[] {new Bar(ONE, 0), new Bar(ONE, n / 2), new Bar(1, n)}, totals);
-case EXTRACT, ADD_ENTRIES -> () -> {
-  Tensor entries = comm.tensor(DataType.INT64, n);
-  Tensor taken = comm.tensor(DataType.INT32, 1);
-  int[] count = new int[1];
-  wire.extract(x, new Bar(ONE, 0), entries, taken);
-  taken.copyTo(count);
-  wire.addEntries(0.5, entries.slice(0, count[0]), y);
-  keep(name + " rest", x);
-};
-case ADAM ->
+                      gaussian(columns, 2),
+                      whole(type, rows, 0, columns),
+                      0.5,
+                      y,
+                      totals.slice(0, 2));
+          case MOMENTUM ->
+              () -> {
+                Tensor velocity = gaussian(n, 1);
+                kernels.momentum(0.1, 0.9, x, velocity, y);
+                keep(name + " velocity", velocity);
+              };
+          case PAIR_SUMS, ADASUM ->
+              () -> {
+                wire.addPairSums(x, y, totals);
+                wire.adasum(totals, kernel == Kernel.ADASUM, x, y);
+              };
+          case TO_FLOAT16, FROM_FLOAT16 -> () -> roundTrip(DataType.FLOAT16, x, y);
+          case TO_BFLOAT16, FROM_BFLOAT16 -> () -> roundTrip(DataType.BFLOAT16, x, y);
+          case COUNT_CLEARING ->
+              () ->
+                  wire.countClearing(
+                      whole(type, n, -2, 3),
+                      new Bar[] {new Bar(ONE, 0), new Bar(ONE, n / 2), new Bar(1, n)},
+                      totals);
+          case EXTRACT, ADD_ENTRIES ->
+              () -> {
+                Tensor entries = comm.tensor(DataType.INT64, n);
+                Tensor taken = comm.tensor(DataType.INT32, 1);
+                int[] count = new int[1];
+                wire.extract(x, new Bar(ONE, 0), entries, taken);
+                taken.copyTo(count);
+                wire.addEntries(0.5, entries.slice(0, count[0]), y);
+                keep(name + " rest", x);
+              };
+          case ADAM ->
               () -> {
                 Tensor mean = comm.tensor(type, n);
                 Tensor square = comm.tensor(type, n);

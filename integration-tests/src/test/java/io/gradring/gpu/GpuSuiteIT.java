@@ -1,6 +1,5 @@
 package io.gradring.gpu;
 
-import io.gradring.gradients.GradientContract;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.within;
@@ -14,6 +13,7 @@ import io.gradring.Tensor;
 import io.gradring.bridge.Gpu;
 import io.gradring.contract.CommunicatorContract;
 import io.gradring.contract.KernelResults;
+import io.gradring.gradients.GradientContract;
 import io.gradring.nccl.NcclEngine;
 import io.gradring.testing.Command;
 import io.gradring.testing.Project;

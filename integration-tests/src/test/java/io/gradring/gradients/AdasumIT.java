@@ -31,7 +31,16 @@ class AdasumIT {
   @ParameterizedTest
   @ValueSource(
       strings = {
-        "a", "ab", "aaa", "aabb", "abcde", "abacba", "baaaacc", "aaaaaaaa", "aabbccdd", "abcdeabca"
+        "a",
+        "ab",
+        "aaa",
+        "aabb",
+        "abcde",
+        "abacba",
+        "baaaacc",
+        "aaaaaaaa",
+        "aabbccdd",
+        "abcdeabca"
       })
   void matchesTheReferenceOnTheHost(String layout) {
     check(new ThreadRanks(), layout);
@@ -51,14 +60,19 @@ class AdasumIT {
             () ->
                 new ThreadRanks()
                     .onHosts(rank -> rank * hosts)
-                    .check(2, comm -> comm.allReduce(new float[4], comm.rank() == 0 ? Op.ADASUM : Op.SUM)))
+                    .check(
+                        2,
+                        comm ->
+                            comm.allReduce(new float[4], comm.rank() == 0 ? Op.ADASUM : Op.SUM)))
         .hasMessageContainingAll("calls differ", "4 x FLOAT32, ADASUM", "4 x FLOAT32, SUM");
   }
 
   @Test
   void theSettingChoosesTheForm() throws IOException {
-    try (SparkSession spark = Sessions.start(Sessions.local(2).set("spark.gradring.backend", "host"))) {
-      for (var settings : List.<Map<String, String>>of(Map.of(), Map.of("spark.gradring.adasum", "hierarchical"))) {
+    try (SparkSession spark =
+        Sessions.start(Sessions.local(2).set("spark.gradring.backend", "host"))) {
+      for (var settings :
+          List.<Map<String, String>>of(Map.of(), Map.of("spark.gradring.adasum", "hierarchical"))) {
         float expected = settings.isEmpty() ? 2 : 1;
         new SparkRanks(spark, settings)
             .check(
@@ -97,7 +111,8 @@ class AdasumIT {
               all.size(),
               comm -> {
                 for (DataType type :
-                    List.of(DataType.FLOAT16, DataType.BFLOAT16, DataType.FLOAT32, DataType.FLOAT64)) {
+                    List.of(
+                        DataType.FLOAT16, DataType.BFLOAT16, DataType.FLOAT32, DataType.FLOAT64)) {
                   Tensor fused = comm.tensor(type, expected.length);
                   fused.copyFrom(all.get(comm.rank()));
                   Routines.of(comm).adasum(fused, ENDS);

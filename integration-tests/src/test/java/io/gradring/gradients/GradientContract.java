@@ -83,7 +83,10 @@ public interface GradientContract {
             2,
             comm -> {
               GradientSync sync =
-                  GradientSync.on(comm).parameter("a", 1).compression(Compression.float16()).build();
+                  GradientSync.on(comm)
+                      .parameter("a", 1)
+                      .compression(Compression.float16())
+                      .build();
               for (float mean : new float[] {60_000, 70_000}) {
                 sync.begin(1000);
                 sync.gradients().copyFrom(new float[] {mean});
@@ -102,7 +105,10 @@ public interface GradientContract {
             comm -> {
               int count = 30_000;
               GradientSync sync =
-                  GradientSync.on(comm).parameter("a", count).compression(Compression.topK(0.3)).build();
+                  GradientSync.on(comm)
+                      .parameter("a", count)
+                      .compression(Compression.topK(0.3))
+                      .build();
               for (int step = 0; step < 5; step++) {
                 float[] gradient = new float[count];
                 Arrays.fill(gradient, step == 0 ? -2 : 0);
@@ -113,7 +119,9 @@ public interface GradientContract {
                 int now = step;
                 assertThat(Plain.read(sync.gradients()))
                     .isEqualTo(
-                        IntStream.range(0, count).mapToDouble(i -> i / 9000 == now ? -2 : 0).toArray());
+                        IntStream.range(0, count)
+                            .mapToDouble(i -> i / 9000 == now ? -2 : 0)
+                            .toArray());
               }
             });
   }
@@ -124,7 +132,8 @@ public interface GradientContract {
         .check(
             3,
             comm -> {
-              List<double[]> all = IntStream.range(0, 3).mapToObj(GradientContract::related).toList();
+              List<double[]> all =
+                  IntStream.range(0, 3).mapToObj(GradientContract::related).toList();
               double[] mine = all.get(comm.rank());
               double[] expected = Plain.adasum(all);
               for (DataType type : List.of(FLOAT16, BFLOAT16, FLOAT32, FLOAT64)) {

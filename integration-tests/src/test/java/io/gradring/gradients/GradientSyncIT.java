@@ -37,7 +37,8 @@ class GradientSyncIT {
               sync.begin(1);
               sync.gradient("late").copyFrom(new int[] {2 * comm.rank(), 4});
               sync.ready("late");
-              Eventually.holds(() -> assertThat(Plain.read(sync.gradient("late"))).containsExactly(1, 4));
+              Eventually.holds(
+                  () -> assertThat(Plain.read(sync.gradient("late"))).containsExactly(1, 4));
               sync.ready("early");
               sync.end();
             });
@@ -50,51 +51,73 @@ class GradientSyncIT {
             2,
             comm -> {
               GradientSync sync = twoBuckets(comm).build();
-              assertThatIllegalStateException().isThrownBy(() -> sync.ready("late")).withMessageContaining("no pass has begun");
+              assertThatIllegalStateException()
+                  .isThrownBy(() -> sync.ready("late"))
+                  .withMessageContaining("no pass has begun");
               sync.begin(1);
               comm.barrier();
               sync.ready("late");
-              assertThatIllegalStateException().isThrownBy(comm::barrier).withMessageContaining("between ready and end");
-              assertThatIllegalStateException().isThrownBy(() -> sync.ready("late")).withMessageContainingAll("late again", "passesPerStep");
-              assertThatIllegalArgumentException().isThrownBy(() -> sync.ready("lat")).withMessageContaining("'lat' among early, late");
-              assertThatIllegalStateException().isThrownBy(sync::end).withMessageContaining("unused was called for early");
+              assertThatIllegalStateException()
+                  .isThrownBy(comm::barrier)
+                  .withMessageContaining("between ready and end");
+              assertThatIllegalStateException()
+                  .isThrownBy(() -> sync.ready("late"))
+                  .withMessageContainingAll("late again", "passesPerStep");
+              assertThatIllegalArgumentException()
+                  .isThrownBy(() -> sync.ready("lat"))
+                  .withMessageContaining("'lat' among early, late");
+              assertThatIllegalStateException()
+                  .isThrownBy(sync::end)
+                  .withMessageContaining("unused was called for early");
               assertThatIllegalStateException().isThrownBy(sync::finish);
               sync.unused("early");
               assertThat(sync.end().examples()).isEqualTo(2);
               comm.barrier();
 
               assertThatIllegalArgumentException()
-                  .isThrownBy(twoBuckets(comm).reduce(Op.ADASUM).compression(Compression.topK(0.1))::build)
+                  .isThrownBy(
+                      twoBuckets(comm).reduce(Op.ADASUM).compression(Compression.topK(0.1))::build)
                   .withMessageContaining("not with topk:0.1");
               assertThatIllegalArgumentException()
                   .isThrownBy(twoBuckets(comm).compression(Compression.partialUpdate(2))::build)
                   .withMessageContaining("needs an optimizer");
               assertThatIllegalArgumentException()
                   .isThrownBy(twoBuckets(comm).parameter("of" + comm.rank(), 2)::build)
-                  .withMessageContaining("rank 1 has the parameter of1 of 2 where rank 0 has the parameter of0");
+                  .withMessageContaining(
+                      "rank 1 has the parameter of1 of 2 where rank 0 has the parameter of0");
             });
   }
 
   @Test
   void aFailureInAPassIsTheCauseThoughABucketIsUnderWay() {
-    assertThatThrownBy(() -> new ThreadRanks().check(2, comm -> {
-      try (GradientSync sync = twoBuckets(comm).build()) {
-        sync.begin(1);
-        sync.ready("late");
-        if (comm.rank() == 1) {
-          throw new ArithmeticException("in the backward pass");
-        }
-        sync.ready("early");
-        sync.end();
-      }
-    })).hasMessageContainingAll("rank 1", "in the backward pass");
+    assertThatThrownBy(
+            () ->
+                new ThreadRanks()
+                    .check(
+                        2,
+                        comm -> {
+                          try (GradientSync sync = twoBuckets(comm).build()) {
+                            sync.begin(1);
+                            sync.ready("late");
+                            if (comm.rank() == 1) {
+                              throw new ArithmeticException("in the backward pass");
+                            }
+                            sync.ready("early");
+                            sync.end();
+                          }
+                        }))
+        .hasMessageContainingAll("rank 1", "in the backward pass");
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {"none", "float16", "bfloat16", "topk:0.01", "threshold:0.00005", "partial:4"})
+  @ValueSource(
+      strings = {"none", "float16", "bfloat16", "topk:0.01", "threshold:0.00005", "partial:4"})
   void aCompressionIsWrittenAsItIsRead(String text) {
-    assertThat(Compression.parse(" " + text.replace(":", " : ").replace('f', 'F'))).hasToString(text);
-    assertThatIllegalArgumentException().isThrownBy(() -> Compression.parse(text + "%")).withMessageContaining("such as topk:0.01");
+    assertThat(Compression.parse(" " + text.replace(":", " : ").replace('f', 'F')))
+        .hasToString(text);
+    assertThatIllegalArgumentException()
+        .isThrownBy(() -> Compression.parse(text + "%"))
+        .withMessageContaining("such as topk:0.01");
   }
 
   @ParameterizedTest
@@ -103,8 +126,10 @@ class GradientSyncIT {
     Scenario scenario = new Scenario(DataType.FLOAT32, op, compression, true, 1, 0);
     List<double[]> whole = train(scenario, "whole", 6);
     train(scenario, "cut", 3);
-    assertThat(train(scenario, "cut", 6)).allSatisfy(weights -> assertThat(weights).isEqualTo(whole.get(0)));
-    assertThatThrownBy(() -> train(new Scenario(DataType.FLOAT32, Op.AVERAGE, "none", true, 1, 0), "cut", 6))
+    assertThat(train(scenario, "cut", 6))
+        .allSatisfy(weights -> assertThat(weights).isEqualTo(whole.get(0)));
+    assertThatThrownBy(
+            () -> train(new Scenario(DataType.FLOAT32, Op.AVERAGE, "none", true, 1, 0), "cut", 6))
         .hasMessageContaining("model.compression is");
   }
 
@@ -119,8 +144,12 @@ class GradientSyncIT {
             2,
             comm -> {
               GradientSync sync =
-                  GradientSync.on(comm).parameter("a", 100_000).reduce(op)
-                      .compression(Compression.parse(compression)).optimizer(PlainOptimizer.real(true)).build();
+                  GradientSync.on(comm)
+                      .parameter("a", 100_000)
+                      .reduce(op)
+                      .compression(Compression.parse(compression))
+                      .optimizer(PlainOptimizer.real(true))
+                      .build();
               sync.begin(1);
               sync.gradients().copyFrom(Plain.values(100_000, comm.rank()));
               sync.readyAll();

@@ -138,6 +138,8 @@ final class PlainTraining {
   private double[] clipped(double[] unscaled) {
     double[] gradient = Plain.times(Scenario.POST_SCALE, unscaled);
     double norm = Math.sqrt(Plain.dot(gradient, gradient));
-    return scenario.clip() > 0 ? Plain.times(Math.min(1, scenario.clip() / norm), gradient) : gradient;
+    return scenario.clip() > 0
+        ? Plain.times(Math.min(1, scenario.clip() / norm), gradient)
+        : gradient;
   }
 }

@@ -44,7 +44,8 @@ record Scenario(DataType type, Op op, String compression, boolean adam, int pass
 
   /** Odd ranks do not use the parameter of one element. */
   double[] gradient(int rank, int pass, int size) {
-    double[] gradient = Plain.mix(1, Plain.values(COUNT, rank, pass), 0.5, Plain.values(COUNT, pass));
+    double[] gradient =
+        Plain.mix(1, Plain.values(COUNT, rank, pass), 0.5, Plain.values(COUNT, pass));
     Arrays.setAll(gradient, i -> (float) gradient[i]);
     if (rank % 2 == 1) {
       gradient[308] = 0;

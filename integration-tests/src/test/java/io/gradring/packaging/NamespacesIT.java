@@ -9,6 +9,7 @@ import io.gradring.testing.Command;
 import io.gradring.testing.Needs;
 import io.gradring.testing.Project;
 import io.gradring.testing.ThreadRanks;
+import io.gradring.testing.TwoHosts;
 import io.gradring.transport.MeshOptions.Transport;
 import java.io.File;
 import java.io.IOException;
@@ -16,7 +17,6 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -27,7 +27,7 @@ class NamespacesIT {
   private static final String CLASSES =
       String.join(
           File.pathSeparator, Project.jar().toString(), Project.testClasses(), Project.sparkJars());
-  private static final List<String> ADDRESSES = List.of("198.18.0.1", "198.18.0.2");
+
   private static final String QUICK_START = "-XX:TieredStopAtLevel=1";
 
   @TempDir Path folder;
@@ -36,68 +36,15 @@ class NamespacesIT {
   @Test
   void aStandaloneClusterReducesBetweenHosts() throws IOException {
     Needs.bridge();
-    List<String> hosts =
-        Stream.of("a", "b")
-            .map(name -> "gradring-" + ProcessHandle.current().pid() + name)
-            .toList();
-    Needs.that(
-        Command.exists("ip") && Command.run("ip", "netns", "add", hosts.get(0)).status() == 0,
-        "iproute2, and the right to make network namespaces");
-    List<Process> daemons = new ArrayList<>();
-    try {
-      Command.run("ip", "netns", "add", hosts.get(1)).output();
-      Command.run(
-              "ip",
-              "-n",
-              hosts.get(0),
-              "link",
-              "add",
-              "cable",
-              "type",
-              "veth",
-              "peer",
-              "name",
-              "cable",
-              "netns",
-              hosts.get(1))
-          .output();
-      String master = "spark://" + ADDRESSES.get(0) + ":7077";
-      for (int host = 0; host < 2; host++) {
-        for (String setUp :
-            List.of(
-                "address add " + ADDRESSES.get(host) + "/30 dev cable",
-                "link set cable up",
-                "link set lo up")) {
-          Command.run(("ip -n " + hosts.get(host) + " " + setUp).split(" ")).output();
-        }
-      }
-      daemons.add(
-          start(
-              inHost(
-                  hosts, 0, "org.apache.spark.deploy.master.Master", "--host", ADDRESSES.get(0))));
-      for (int host = 0; host < 2; host++) {
-        daemons.add(
-            start(
-                inHost(
-                    hosts,
-                    host,
-                    "org.apache.spark.deploy.worker.Worker",
-                    "--cores",
-                    "2",
-                    "--memory",
-                    "1g",
-                    "--work-dir",
-                    folder.resolve("work" + host).toString(),
-                    master)));
-      }
+    try (TwoHosts hosts = new TwoHosts()) {
+      hosts.startCluster(2, folder);
       Command bench =
           Command.run(
-              inHost(
-                  hosts,
+              hosts.java(
                   0,
                   "io.gradring.cli.Main",
                   "bench",
-                  "--master=" + master,
+                  "--master=" + TwoHosts.MASTER,
                   "--workers=4",
                   "--json",
                   "-e",
@@ -112,12 +59,6 @@ class NamespacesIT {
           .extracting(row -> row.get("wrong").asLong())
           .containsExactly(0L, 0L, 0L, 0L);
       assertThat(bench.err()).contains("shared memory and TCP");
-    } finally {
-      daemons.stream()
-          .flatMap(daemon -> Stream.concat(daemon.descendants(), Stream.of(daemon.toHandle())))
-          .toList()
-          .forEach(ProcessHandle::destroyForcibly);
-      hosts.forEach(host -> Command.run("ip", "netns", "delete", host));
     }
   }
 
@@ -156,28 +97,5 @@ class NamespacesIT {
                   tensor.slice(tensor.count() - 1, 1).copyTo(last);
                   return last[0];
                 }));
-  }
-
-  private static List<String> inHost(List<String> hosts, int host, String... arguments) {
-    List<String> line =
-        new ArrayList<>(
-            List.of(
-                "ip",
-                "netns",
-                "exec",
-                hosts.get(host),
-                "env",
-                "SPARK_LOCAL_IP=" + ADDRESSES.get(host),
-                "SPARK_LOCAL_HOSTNAME=" + ADDRESSES.get(host)));
-    line.addAll(Command.java(CLASSES, QUICK_START));
-    line.addAll(List.of(arguments));
-    return line;
-  }
-
-  private Process start(List<String> line) throws IOException {
-    return new ProcessBuilder(line)
-        .redirectErrorStream(true)
-        .redirectOutput(ProcessBuilder.Redirect.appendTo(folder.resolve("daemons.log").toFile()))
-        .start();
   }
 }

@@ -1,7 +1,7 @@
 package io.gradring.testing;
 
-import io.gradring.core.AdasumForm;
 import io.gradring.GradringException;
+import io.gradring.core.AdasumForm;
 import io.gradring.core.Engine;
 import io.gradring.core.Health;
 import io.gradring.core.Limit;
@@ -48,7 +48,7 @@ public final class ThreadRanks implements Ranks {
   private Loops loops = Loops.fastest();
   private long sharedLimit = Long.MAX_VALUE;
   private AdasumForm adasumForm = AdasumForm.FLAT;
- private String ncclLibrary;
+  private String ncclLibrary;
 
   public ThreadRanks onHosts(IntUnaryOperator layout) {
     hostOfRank = layout;
@@ -78,9 +78,12 @@ public final class ThreadRanks implements Ranks {
     return this;
   }
 
-  public ThreadRanks with(AdasumForm chosen) { adasumForm = chosen; return this; }
+  public ThreadRanks with(AdasumForm chosen) {
+    adasumForm = chosen;
+    return this;
+  }
 
- public ThreadRanks sharingAtMost(long bytes) {
+  public ThreadRanks sharingAtMost(long bytes) {
     sharedLimit = bytes;
     return this;
   }

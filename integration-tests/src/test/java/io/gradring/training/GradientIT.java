@@ -53,13 +53,14 @@ class GradientIT {
     features.copyFrom(FEATURES);
     labels.copyFrom(LABELS);
     Tensor weights = comm.tensor(type, WEIGHTS.length);
-Tensor slopes = comm.tensor(type, WEIGHTS.length);
-weights.copyFrom(WEIGHTS);
-Perceptron model = new Perceptron(comm, LAYERS, weights, slopes, rows);
+    Tensor slopes = comm.tensor(type, WEIGHTS.length);
+    weights.copyFrom(WEIGHTS);
+    Perceptron model = new Perceptron(comm, LAYERS, weights, slopes, rows);
     model.differentiate(
         features.slice((long) first * LAYERS[0], (long) rows * LAYERS[0]),
         labels.slice(first, rows),
-        1.0 / ROWS, done -> {});
+        1.0 / ROWS,
+        done -> {});
     comm.allReduce(slopes, Op.SUM);
     double[] gradient = new double[WEIGHTS.length];
     slopes.copyTo(gradient);

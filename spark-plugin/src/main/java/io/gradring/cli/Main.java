@@ -1,7 +1,7 @@
 package io.gradring.cli;
 
-import io.gradring.gradient.Compression;
 import io.gradring.GradringException;
+import io.gradring.gradient.Compression;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.nio.charset.Charset;
@@ -47,7 +47,8 @@ public final class Main {
 
   static int execute(PrintWriter out, PrintWriter err, String... arguments) {
     return new CommandLine(new Main())
-        .registerConverter(Compression.class, Main::compression).setOut(out)
+        .registerConverter(Compression.class, Main::compression)
+        .setOut(out)
         .setErr(err)
         .setCaseInsensitiveEnumValuesAllowed(true)
         .setExpandAtFiles(false)

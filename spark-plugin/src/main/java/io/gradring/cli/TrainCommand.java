@@ -1,11 +1,11 @@
 package io.gradring.cli;
 
-import io.gradring.gradient.Compression;
-import io.gradring.Op;
 import io.gradring.Backend;
 import io.gradring.Communicator;
+import io.gradring.Op;
 import io.gradring.cli.TrainingData.Split;
 import io.gradring.core.Progress;
+import io.gradring.gradient.Compression;
 import io.gradring.ml.MllibModels;
 import io.gradring.ml.perceptron.Examples;
 import io.gradring.ml.perceptron.Recipe;
@@ -35,9 +35,12 @@ import picocli.CommandLine.Option;
 final class TrainCommand implements Callable<Integer> {
   private static final long MAX_WEIGHTS = 1 << 27;
 
-  enum Reduction { AVERAGE, ADASUM }
+  enum Reduction {
+    AVERAGE,
+    ADASUM
+  }
 
- /** {@code loss} is over the training data, with the final weights. */
+  /** {@code loss} is over the training data, with the final weights. */
   record Result(
       Backend backend,
       int workers,
@@ -101,16 +104,28 @@ final class TrainCommand implements Callable<Integer> {
   @Option(
       names = "--learning-rate",
       paramLabel = "RATE",
-      description = "At the first step; it falls to zero along half a cosine. Default: 0.008 for adam, 0.5 for sgd.")
+      description =
+          "At the first step; it falls to zero along half a cosine. Default: 0.008 for adam, 0.5"
+              + " for sgd.")
   private @Nullable Double learningRate;
 
-  @Option(names = "--optimizer", paramLabel = "adam|sgd", description = "sgd has a momentum of 0.9.")
+  @Option(
+      names = "--optimizer",
+      paramLabel = "adam|sgd",
+      description = "sgd has a momentum of 0.9.")
   private Recipe.Solver optimizer = Recipe.Solver.ADAM;
 
-  @Option(names = "--reduce", paramLabel = "average|adasum", description = "How the workers' steps are combined.")
+  @Option(
+      names = "--reduce",
+      paramLabel = "average|adasum",
+      description = "How the workers' steps are combined.")
   private Reduction reduce = Reduction.AVERAGE;
 
-  @Option(names = "--compression", paramLabel = "KIND", description = "none, float16, bfloat16, topk:FRACTION, threshold:MAGNITUDE or partial:GROUPS.")
+  @Option(
+      names = "--compression",
+      paramLabel = "KIND",
+      description =
+          "none, float16, bfloat16, topk:FRACTION, threshold:MAGNITUDE or partial:GROUPS.")
   private Compression compression = Compression.none();
 
   @Option(
@@ -126,8 +141,11 @@ final class TrainCommand implements Callable<Integer> {
     options.require(epochs > 0, "--epochs must be at least 1");
     options.require(batchSize > 0, "--batch-size must be at least 1");
     options.require(
-        learningRate == null || (learningRate > 0 && Double.isFinite(learningRate)), "--learning-rate must be above 0");
-options.require(reduce == Reduction.AVERAGE || compression.suitsAdasum(), "--reduce adasum goes with --compression none, float16 or bfloat16");
+        learningRate == null || (learningRate > 0 && Double.isFinite(learningRate)),
+        "--learning-rate must be above 0");
+    options.require(
+        reduce == Reduction.AVERAGE || compression.suitsAdasum(),
+        "--reduce adasum goes with --compression none, float16 or bfloat16");
     options.require(
         hidden.stream().allMatch(width -> width > 0), "--hidden takes widths of at least 1");
     options.require(
@@ -141,7 +159,16 @@ options.require(reduce == Reduction.AVERAGE || compression.suitsAdasum(), "--red
       checkWritable(new Path(out), hadoop);
     }
     TrainingData source = data == null ? new GeneratedData() : IdxFolder.open(data, hadoop);
-    Recipe recipe = new Recipe(layers(source), epochs, batchSize, learningRate == null ? optimizer.usualRate() : learningRate, seed, optimizer, Op.valueOf(reduce.name()), compression);
+    Recipe recipe =
+        new Recipe(
+            layers(source),
+            epochs,
+            batchSize,
+            learningRate == null ? optimizer.usualRate() : learningRate,
+            seed,
+            optimizer,
+            Op.valueOf(reduce.name()),
+            compression);
     Training.Saving saving =
         checkpoint == null
             ? null

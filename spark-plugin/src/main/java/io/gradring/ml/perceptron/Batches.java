@@ -5,7 +5,6 @@ import io.gradring.DataType;
 import io.gradring.Op;
 import io.gradring.Tensor;
 import io.gradring.core.Kernels;
-import java.util.Arrays;
 import java.util.Random;
 import java.util.stream.IntStream;
 import org.apache.commons.lang3.ArrayUtils;
@@ -17,7 +16,7 @@ import org.apache.commons.lang3.ArrayUtils;
 final class Batches {
   private final Kernels kernels;
   private final Examples all;
-  
+
   private final long seed;
   private final long perEpoch;
   private final Tensor order;
@@ -28,14 +27,12 @@ final class Batches {
     this.kernels = Kernels.of(communicator);
     this.all = all;
     long[] rows = {all.rows()};
- communicator.allReduce(rows, Op.SUM);
+    communicator.allReduce(rows, Op.SUM);
     this.seed = recipe.seed() * 1_000_003 + communicator.rank();
     this.perEpoch = (rows[0] + recipe.batchSize() - 1) / recipe.batchSize();
     this.order = communicator.tensor(DataType.INT32, all.rows());
     this.batch = Examples.allocate(communicator, mostRows(), all.columns());
   }
-
-  
 
   long perEpoch() {
     return perEpoch;

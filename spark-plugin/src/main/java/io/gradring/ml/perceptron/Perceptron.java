@@ -1,14 +1,14 @@
 package io.gradring.ml.perceptron;
 
-import java.util.function.Consumer;
-import java.util.LinkedHashMap;
-import java.util.Map;
 import io.gradring.Communicator;
 import io.gradring.DataType;
 import io.gradring.Tensor;
 import io.gradring.core.Kernels;
 import io.gradring.core.Product;
+import java.util.LinkedHashMap;
+import java.util.Map;
 import java.util.Random;
+import java.util.function.Consumer;
 
 /**
  * Sigmoid hidden layers under a softmax. The weights lie as MLlib's do: for each layer a matrix
@@ -16,9 +16,9 @@ import java.util.Random;
  */
 public final class Perceptron {
   private static final String MATRIX = "matrix";
- private static final String BIAS = "bias";
+  private static final String BIAS = "bias";
 
- private final Kernels kernels;
+  private final Kernels kernels;
   private final int[] layers;
   private final long[] starts;
   private final Tensor weights;
@@ -46,7 +46,7 @@ public final class Perceptron {
       deltas[layer] = layer == depth - 1 ? outputs[layer] : communicator.tensor(type, cells);
     }
     this.weights = weights;
- this.gradient = gradient;
+    this.gradient = gradient;
     this.totals = communicator.tensor(DataType.FLOAT64, 2);
     this.ones = communicator.tensor(type, mostRows);
     kernels.fill(ones, 1);
@@ -84,14 +84,14 @@ public final class Perceptron {
   }
 
   /**
-   * Sets the gradient to {@code scale} times that of the rows' summed loss, and names each parameter
-   * as its part is done.
+   * Sets the gradient to {@code scale} times that of the rows' summed loss, and names each
+   * parameter as its part is done.
    */
   public void differentiate(Tensor features, Tensor labels, double scale, Consumer<String> done) {
     int rows = (int) labels.count();
     if (rows == 0) {
       kernels.fill(gradient, 0);
- parameters(layers).keySet().forEach(done);
+      parameters(layers).keySet().forEach(done);
       return;
     }
     forward(features, labels, scale);
@@ -104,8 +104,8 @@ public final class Perceptron {
           Product.of(in, out, rows).withTransposedA(), input, delta, 0, matrix(gradient, layer));
       kernels.multiply(
           Product.of(1, out, rows), ones.slice(0, rows), delta, 0, bias(gradient, layer));
- done.accept(BIAS + layer);
- done.accept(MATRIX + layer);
+      done.accept(BIAS + layer);
+      done.accept(MATRIX + layer);
       if (layer > 0) {
         Tensor below = firstRows(deltas, layer - 1, rows);
         kernels.multiply(

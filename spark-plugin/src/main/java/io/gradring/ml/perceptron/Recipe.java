@@ -1,8 +1,8 @@
 package io.gradring.ml.perceptron;
 
-import io.gradring.gradient.Optimizer;
-import io.gradring.gradient.Compression;
 import io.gradring.Op;
+import io.gradring.gradient.Compression;
+import io.gradring.gradient.Optimizer;
 import java.io.Serializable;
 import java.util.List;
 
@@ -14,7 +14,15 @@ import java.util.List;
  * @param learningRate at the first step; it falls to zero along half a cosine
  */
 public record Recipe(
-    List<Integer> layers, int epochs, int batchSize, double learningRate, long seed, Solver solver, Op reduce, Compression compression) implements Serializable {
+    List<Integer> layers,
+    int epochs,
+    int batchSize,
+    double learningRate,
+    long seed,
+    Solver solver,
+    Op reduce,
+    Compression compression)
+    implements Serializable {
   /** The mini-batch solvers. */
   public enum Solver {
     ADAM,
@@ -32,7 +40,7 @@ public record Recipe(
         .withSchedule(step -> (1 + StrictMath.cos(Math.PI * (double) step / (double) steps)) / 2);
   }
 
- public int[] widths() {
+  public int[] widths() {
     return layers.stream().mapToInt(Integer::intValue).toArray();
   }
 }

@@ -1,12 +1,11 @@
 package io.gradring.ml.perceptron;
 
 import io.gradring.Communicator;
-import io.gradring.DataType;
 import io.gradring.Op;
 import io.gradring.core.Kernels;
 import io.gradring.core.Progress;
-import io.gradring.gradient.GradientSync;
 import io.gradring.gradient.Checkpoints;
+import io.gradring.gradient.GradientSync;
 import java.io.Serializable;
 import java.math.BigDecimal;
 import org.jspecify.annotations.Nullable;
@@ -38,11 +37,16 @@ public final class Training {
     this.kernels = Kernels.of(communicator);
     this.recipe = recipe;
     this.batches = new Batches(communicator, examples, recipe);
-    GradientSync.Builder builder = GradientSync.on(communicator).reduce(recipe.reduce()).compression(recipe.compression())
+    GradientSync.Builder builder =
+        GradientSync.on(communicator)
+            .reduce(recipe.reduce())
+            .compression(recipe.compression())
             .optimizer(recipe.optimizer(recipe.epochs() * batches.perEpoch()));
     Perceptron.parameters(recipe.widths()).forEach(builder::parameter);
     this.sync = builder.build();
-    this.model = new Perceptron(communicator, recipe.widths(), sync.weights(), sync.gradients(), batches.mostRows());
+    this.model =
+        new Perceptron(
+            communicator, recipe.widths(), sync.weights(), sync.gradients(), batches.mostRows());
     model.initialise(recipe.seed());
   }
 
@@ -59,10 +63,11 @@ public final class Training {
     long examples = 0;
     long unreported = 0;
     for (long step = first; step < steps; step++) {
-      
+
       Examples batch = batches.batch(step);
       sync.begin(batch.rows());
-      model.differentiate(batch.features(), batch.labels(), 1.0 / Math.max(1, batch.rows()), sync::ready);
+      model.differentiate(
+          batch.features(), batch.labels(), 1.0 / Math.max(1, batch.rows()), sync::ready);
       long rows = sync.end().examples();
       examples += rows;
       unreported += rows;
@@ -83,7 +88,7 @@ public final class Training {
       }
     }
     sync.finish();
- return new Effort(first, examples, secondsSince(began));
+    return new Effort(first, examples, secondsSince(began));
   }
 
   public Score score(Examples examples) {
@@ -98,7 +103,7 @@ public final class Training {
 
   public float[] weights() {
     float[] weights = new float[(int) sync.weights().count()];
- sync.weights().copyTo(weights);
+    sync.weights().copyTo(weights);
     return weights;
   }
 
@@ -111,7 +116,8 @@ public final class Training {
         .describe("learning rate", BigDecimal.valueOf(recipe.learningRate()).toPlainString())
         .describe("seed", Long.toString(recipe.seed()))
         .describe("data", saving.data())
-        .describe("compression", recipe.compression().toString()).include("model", sync);
+        .describe("compression", recipe.compression().toString())
+        .include("model", sync);
   }
 
   private Score takeScore(long rows) {

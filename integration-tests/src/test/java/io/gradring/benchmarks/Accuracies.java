@@ -1,0 +1,78 @@
+package io.gradring.benchmarks;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+
+/** What compression and Adasum do to the test accuracy on Fashion-MNIST, over three seeds. */
+final class Accuracies {
+  private static final List<String> VARIANTS =
+      List.of(
+          "--reduce average",
+          "--compression float16",
+          "--compression bfloat16",
+          "--compression topk:0.01",
+          "--compression threshold:0.002",
+          "--compression partial:4",
+          "--reduce adasum",
+          "--optimizer sgd",
+          "--optimizer sgd --reduce adasum");
+
+  private Accuracies() {}
+
+  static void run(Path data, Path chart) throws IOException {
+    Svg svg =
+        new Svg(760, 110 + 28 * VARIANTS.size(), "Test accuracy on Fashion-MNIST, for three seeds");
+    System.out.println(
+        "| Flags | Test accuracy | Least and most | Beside averaging |\n|---|--:|--:|--:|");
+    double plain = Double.NaN;
+    int bottom = 60 + 28 * VARIANTS.size();
+    for (int row = 0; row < VARIANTS.size(); row++) {
+      List<Double> percents = new ArrayList<>();
+      for (int seed = 1; seed <= 3; seed++) {
+        JsonNode result =
+            RunTimes.train(data, "--workers 2 --seed " + seed + " " + VARIANTS.get(row));
+        percents.add(100 * result.get("testAccuracy").asDouble());
+      }
+      var summary = percents.stream().mapToDouble(percent -> percent).summaryStatistics();
+      if (row == 0) {
+        plain = summary.getAverage();
+        svg.add(
+            "<rect x='%.1f' y='50' width='%.1f' height='%d' fill='#e8f0fe'/>",
+            x(plain - 1), x(plain + 1) - x(plain - 1), bottom - 50);
+        svg.add(
+            "<text x='%.1f' y='%d' text-anchor='middle'>within one point of plain averaging</text>",
+            x(plain), bottom + 38);
+      }
+      System.out.printf(
+          Locale.ROOT,
+          "| `%s` | %.2f%% | %.2f, %.2f | %+.2f |%n",
+          VARIANTS.get(row),
+          summary.getAverage(),
+          summary.getMin(),
+          summary.getMax(),
+          summary.getAverage() - plain);
+      int y = 70 + 28 * row;
+      svg.add("<text x='250' y='%d' text-anchor='end'>%s</text>", y + 4, VARIANTS.get(row));
+      percents.forEach(
+          percent ->
+              svg.add(
+                  "<circle cx='%.1f' cy='%d' r='4' fill='#0b57d0' opacity='0.7'/>", x(percent), y));
+    }
+    for (int percent = 87; percent <= 91; percent++) {
+      svg.add(
+          "<path d='M%.1f 50V%d' stroke='#0002'/><text x='%.1f' y='%d'"
+              + " text-anchor='middle'>%d%%</text>",
+          x(percent), bottom, x(percent), bottom + 18, percent);
+    }
+    Files.writeString(chart, svg.toString());
+  }
+
+  private static double x(double percent) {
+    return 280 + 110 * (percent - 87);
+  }
+}

@@ -1,0 +1,24 @@
+package io.gradring.benchmarks;
+
+import io.gradring.Communicator;
+import java.util.ArrayList;
+import java.util.List;
+
+/** Times work that all ranks do together. */
+final class Timing {
+  private Timing() {}
+
+  /** The median seconds of the work, after a warm-up of a fifth as many runs. */
+  static double seconds(Communicator comm, int runs, Runnable work) {
+    List<Double> times = new ArrayList<>();
+    for (int run = -(runs / 5 + 1); run < runs; run++) {
+      comm.barrier();
+      long start = System.nanoTime();
+      work.run();
+      if (run >= 0) {
+        times.add((double) (System.nanoTime() - start) / 1e9);
+      }
+    }
+    return Table.median(times);
+  }
+}
