@@ -38,6 +38,27 @@
       <artifactId>junit-platform-console</artifactId>
       <scope>test</scope>
     </dependency>
+    <dependency>
+      <groupId>ai.djl</groupId>
+      <artifactId>api</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>ai.djl.pytorch</groupId>
+      <artifactId>pytorch-engine</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>ai.djl.pytorch</groupId>
+      <artifactId>pytorch-jni</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>ai.djl.pytorch</groupId>
+      <artifactId>pytorch-native-cpu</artifactId>
+      <classifier>linux-x86_64</classifier>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
 
   <properties>
@@ -90,6 +111,9 @@
                 <SPARK_SCALA_VERSION>${scala.line}</SPARK_SCALA_VERSION>
                 <SPARK_LOCAL_IP>127.0.0.1</SPARK_LOCAL_IP>
                 <GRADRING_LOG>warn</GRADRING_LOG>
+                <DJL_OFFLINE>true</DJL_OFFLINE>
+                <OPT_OUT_TRACKING>true</OPT_OUT_TRACKING>
+                <DJL_CACHE_DIR>${project.build.directory}/djl-cache</DJL_CACHE_DIR>
               </environmentVariables>
             </configuration>
           </execution>

@@ -25,6 +25,18 @@
       <groupId>org.apache.spark</groupId>
       <artifactId>spark-mllib_${scala.line}</artifactId>
     </dependency>
+    <dependency>
+      <groupId>ai.djl</groupId>
+      <artifactId>api</artifactId>
+      <scope>provided</scope>
+      <optional>true</optional>
+    </dependency>
+    <dependency>
+      <groupId>ai.djl.pytorch</groupId>
+      <artifactId>pytorch-engine</artifactId>
+      <scope>provided</scope>
+      <optional>true</optional>
+    </dependency>
   </dependencies>
 
   <build>
@@ -101,6 +113,7 @@
             </goals>
             <configuration>
               <includeScope>provided</includeScope>
+              <excludeGroupIds>ai.djl,net.java.dev.jna</excludeGroupIds>
               <outputDirectory>${project.build.directory}/spark/jars</outputDirectory>
               <silent>true</silent>
             </configuration>

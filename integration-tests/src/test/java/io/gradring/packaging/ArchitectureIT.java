@@ -13,6 +13,7 @@ class ArchitectureIT {
   /** From the top down. The root package, with the public types, lies just above the bridge. */
   private static final List<String> LAYERS =
       List.of(
+          "djl..",
           "cli..",
           "ml..",
           "plugin..",
@@ -59,6 +60,18 @@ class ArchitectureIT {
     LAYERS
         .subList(LAYERS.indexOf("gradient.."), LAYERS.size())
         .forEach(layer -> forbid(layer, "org.apache.spark..", "scala.."));
+  }
+
+  @Test
+  void onlyItsAdapterNeedsDjlAndTheJarHoldsNoneOfIt() {
+    noClasses()
+        .that()
+        .resideOutsideOfPackage("io.gradring.djl")
+        .should()
+        .dependOnClassesThat()
+        .resideInAPackage("ai.djl..")
+        .check(CLASSES);
+    noClasses().should().resideInAPackage("ai.djl..").check(CLASSES);
   }
 
   @Test
