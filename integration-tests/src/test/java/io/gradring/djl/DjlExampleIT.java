@@ -1,0 +1,58 @@
+package io.gradring.djl;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.gradring.examples.DjlFashionMnist;
+import io.gradring.testing.Command;
+import io.gradring.testing.Needs;
+import io.gradring.testing.Project;
+import java.io.File;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.regex.MatchResult;
+import java.util.regex.Pattern;
+import org.junit.jupiter.api.Test;
+
+/** The example, on two executor JVMs with the jars that the manual names. */
+class DjlExampleIT {
+  private static final Path FASHION_MNIST = Path.of("/usr/share/datasets/fashion-mnist");
+  private static final Pattern REPORT = Pattern.compile("accuracy ([0-9.]+), .* ([0-9a-f]{64})");
+
+  @Test
+  void passesEightyEightPercentWithTheSameParametersOnBothWorkers() throws Exception {
+    Torch.prepare();
+    Needs.that(Files.isDirectory(FASHION_MNIST), "Debian's dataset-fashion-mnist");
+    String jars =
+        String.join(
+            File.pathSeparator,
+            Project.jar().toString(),
+            Path.of(
+                    DjlFashionMnist.class
+                        .getProtectionDomain()
+                        .getCodeSource()
+                        .getLocation()
+                        .toURI())
+                .toString(),
+            Project.path("examples/target/djl") + File.separator + "*");
+    Command run =
+        Command.run(
+            Command.java(
+                jars + File.pathSeparator + Project.sparkJars(),
+                "-XX:TieredStopAtLevel=1",
+                "-Dspark.master=local-cluster[2,1,1024]",
+                "-Dspark.ui.enabled=false",
+                "-Dspark.gradring.backend=host",
+                "-Dspark.executor.extraClassPath=" + jars,
+                "-Dspark.executor.extraJavaOptions=-XX:TieredStopAtLevel=1",
+                DjlFashionMnist.class.getName(),
+                FASHION_MNIST.toString()),
+            Map.of("DJL_OFFLINE", "true", "OPT_OUT_TRACKING", "true"));
+
+    List<MatchResult> ranks = REPORT.matcher(run.output()).results().toList();
+    assertThat(ranks).hasSize(2);
+    assertThat(Double.parseDouble(ranks.get(0).group(1))).isGreaterThan(0.88);
+    assertThat(ranks.get(1).group(2)).isEqualTo(ranks.get(0).group(2));
+  }
+}
