@@ -3,6 +3,7 @@ package io.gradring.core;
 import io.gradring.Communicator;
 import io.gradring.DataType;
 import io.gradring.Tensor;
+import java.util.Objects;
 
 /** The arithmetic of Adasum and of compression, under the rules of {@link Kernels}. */
 public final class WireKernels {
@@ -73,9 +74,7 @@ public final class WireKernels {
   /** Adds to each of the totals how many elements clear its bar. */
   public void countClearing(Tensor x, Bar[] bars, Tensor totals) {
     Launch launch =
-        new Launch(tensors, Kernel.COUNT_CLEARING, x)
-            .word(Math.toIntExact(x.count()))
-            .tensor(x, x.count());
+        new Launch(tensors, Kernel.COUNT_CLEARING, x).word(indexable(x)).tensor(x, x.count());
     for (int i = 0; i < BARS; i++) {
       launch.word(bars[i].magnitude()).word(bars[i].ties());
     }
@@ -88,7 +87,7 @@ public final class WireKernels {
    */
   public void extract(Tensor x, Bar bar, Tensor entries, Tensor taken) {
     new Launch(tensors, Kernel.EXTRACT, x)
-        .word(Math.toIntExact(x.count()))
+        .word(indexable(x))
         .tensor(x, x.count())
         .word(bar.magnitude())
         .word(bar.ties())
@@ -107,5 +106,9 @@ public final class WireKernels {
         .word(y.count())
         .tensor(y, y.count())
         .run();
+  }
+
+  private static long indexable(Tensor x) {
+    return Objects.checkIndex(x.count(), 1L << 31);
   }
 }

@@ -87,6 +87,14 @@ public final class Compression implements Serializable {
     }
   }
 
+  /**
+   * Whether it holds elements back for later steps. That acts as momentum does, so the optimizer
+   * does better with none of its own.
+   */
+  public boolean isSparse() {
+    return kind == Kind.TOPK || kind == Kind.THRESHOLD;
+  }
+
   /** Whether it goes with {@link io.gradring.Op#ADASUM}, which needs whole tensors. */
   public boolean suitsAdasum() {
     return kind == Kind.NONE || kind == Kind.FLOAT16 || kind == Kind.BFLOAT16;

@@ -84,6 +84,11 @@ public final class GradientSync implements AutoCloseable {
     return stepper.steps();
   }
 
+  /** Whether steps move {@link #weights()}, rather than leave the gradients to the caller. */
+  public boolean hasOptimizer() {
+    return space.plan.optimizer() != null;
+  }
+
   /** Gives every rank the weights of {@code root}. This is a collective call. */
   public void broadcast(int root) {
     checkNoPass("broadcast");

@@ -23,8 +23,7 @@ record Plan(
     long bucketBytes) {
   Plan {
     boolean partial = compression.kind == Compression.Kind.PARTIAL;
-    boolean sparse =
-        compression.kind == Compression.Kind.TOPK || compression.kind == Compression.Kind.THRESHOLD;
+
     refuseIf(parameters.isEmpty(), "no parameter is declared");
     refuseIf(
         op == Op.ADASUM && !compression.suitsAdasum(),
@@ -34,7 +33,7 @@ record Plan(
         partial && (optimizer == null || op != Op.AVERAGE),
         compression + " averages weights, so it needs an optimizer and Op.AVERAGE");
     refuseIf(
-        sparse
+        compression.isSparse()
             && (bucketBytes / type.bytes() > Integer.MAX_VALUE
                 || parameters.values().stream().anyMatch(count -> count > Integer.MAX_VALUE)),
         compression

@@ -25,9 +25,9 @@ import org.apache.spark.sql.SparkSession;
 
 /** Overlap and compression between two hosts that a link of 1 Gbit/s joins. */
 final class SlowLink {
-  private static final int LAYERS = 16;
-  private static final int WIDTH = 724;
-  private static final int ROUNDS = 5;
+  private static final int LAYERS = 32;
+  private static final int WIDTH = 512;
+  private static final int ROUNDS = 21;
 
   private final Communicator comm;
   private final Kernels kernels;
@@ -36,7 +36,7 @@ final class SlowLink {
 
   private SlowLink(Communicator comm, String compression, int rows) {
     GradientSync.Builder builder =
-        GradientSync.on(comm).compression(Compression.parse(compression)).bucketBytes(2 << 20);
+        GradientSync.on(comm).compression(Compression.parse(compression)).bucketBytes(1 << 20);
     IntStream.range(0, LAYERS).forEach(i -> builder.parameter("layer" + i, (long) WIDTH * WIDTH));
     this.comm = comm;
     this.kernels = Kernels.of(comm);
@@ -63,16 +63,16 @@ final class SlowLink {
                 .remove("spark.executor.extraJavaOptions")
                 .set("spark.gradring.backend", "host"))) {
       SparkRanks ranks = new SparkRanks(spark);
-      System.out.println(
-          "| Rows | Compute, ms | Communication, ms | Both, ms | Hidden |\n|--:|--:|--:|--:|--:|");
+      System.out.println("| Rows | Compute, ms | Communication, ms | Both, ms | Hidden |");
+      System.out.println("|--:|--:|--:|--:|--:|");
       for (int rows : new int[] {512, 1024, 2048}) {
         System.out.println(
             ranks.run(2, comm -> new SlowLink(comm, "none", rows).overlap(rows)).get(0));
       }
+      System.out.println();
       System.out.println(
-          "\n"
-              + "| Compression | A step, ms | Times as fast | Bytes sent | Of float32's |\n"
-              + "|---|--:|--:|--:|--:|");
+          "| Compression | A step, ms | Times as fast | Bytes sent | Of float32's |");
+      System.out.println("|---|--:|--:|--:|--:|");
       double[] plain = null;
       for (String kind : List.of("none", "float16", "bfloat16", "topk:0.01")) {
         double[] cost = ranks.run(2, comm -> new SlowLink(comm, kind, 64).secondsAndBytes()).get(0);
@@ -90,19 +90,18 @@ final class SlowLink {
   }
 
   private String overlap(int rows) {
+    Timing.seconds(comm, 2, () -> step(true));
     double[] hidden = new double[ROUNDS];
     double[][] times = new double[3][ROUNDS];
     for (int round = 0; round < ROUNDS; round++) {
       double compute =
-          Timing.seconds(
-              comm,
-              3,
+          Timing.once(comm,
               () -> {
                 IntStream.range(0, LAYERS).forEach(this::backward);
                 comm.barrier();
               });
-      double communication = Timing.seconds(comm, 3, () -> step(false));
-      double both = Timing.seconds(comm, 3, () -> step(true));
+      double communication = Timing.once(comm, () -> step(false));
+      double both = Timing.once(comm, () -> step(true));
       hidden[round] = (compute + communication - both) / Math.min(compute, communication);
       times[0][round] = compute;
       times[1][round] = communication;

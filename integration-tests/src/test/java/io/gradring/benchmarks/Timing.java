@@ -8,15 +8,20 @@ import java.util.List;
 final class Timing {
   private Timing() {}
 
+static double once(Communicator comm, Runnable work) {
+ comm.barrier();
+ long start = System.nanoTime();
+ work.run();
+ return (double) (System.nanoTime() - start) / 1e9;
+}
+
   /** The median seconds of the work, after a warm-up of a fifth as many runs. */
   static double seconds(Communicator comm, int runs, Runnable work) {
     List<Double> times = new ArrayList<>();
     for (int run = -(runs / 5 + 1); run < runs; run++) {
-      comm.barrier();
-      long start = System.nanoTime();
-      work.run();
+      double seconds = once(comm, work);
       if (run >= 0) {
-        times.add((double) (System.nanoTime() - start) / 1e9);
+        times.add(seconds);
       }
     }
     return Table.median(times);

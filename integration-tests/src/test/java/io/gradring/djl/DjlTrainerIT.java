@@ -15,6 +15,7 @@ import io.gradring.Communicator;
 import io.gradring.Op;
 import io.gradring.gradient.Compression;
 import io.gradring.gradient.GradientSync;
+import io.gradring.gradient.Optimizer;
 import io.gradring.testing.Needs;
 import io.gradring.testing.ThreadRanks;
 import java.util.Arrays;
@@ -193,6 +194,16 @@ class DjlTrainerIT {
                 assertThatThrownBy(trainer::step)
                     .isInstanceOf(IllegalStateException.class)
                     .hasMessageContaining("frozen");
+                small.model.getBlock().freezeParameters(false);
+                assertThatThrownBy(
+                        () ->
+                            GradringDjl.newTrainer(
+                                    comm,
+                                    small.model,
+                                    small.config,
+                                    sync -> sync.optimizer(Optimizer.adam(1)))
+                                .initialize(SmallModel.INPUT))
+                    .hasMessageContaining("an optimizer of Gradring's");
                 small.config.optDevices(new Device[] {Device.gpu(0), Device.gpu(1)});
                 assertThatThrownBy(() -> trainer(comm, small))
                     .isInstanceOf(IllegalArgumentException.class)

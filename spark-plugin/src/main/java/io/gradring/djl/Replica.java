@@ -50,6 +50,11 @@ final class Replica implements AutoCloseable {
     builder.type(gradientType());
     trained.forEach((name, parameter) -> builder.parameter(name, parameter.getArray().size()));
     sync = builder.build();
+    if (sync.hasOptimizer()) {
+      sync.close();
+      throw refuse(
+          "the options name an optimizer of Gradring's. Give the TrainingConfig one instead");
+    }
 
     for (Parameter parameter : parameters.values()) {
       try (Copies copies = new Copies(manager)) {

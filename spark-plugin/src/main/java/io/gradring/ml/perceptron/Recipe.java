@@ -23,10 +23,12 @@ public record Recipe(
     Op reduce,
     Compression compression)
     implements Serializable {
+  private static final double MOMENTUM = 0.9;
+
   /** The mini-batch solvers. */
   public enum Solver {
     ADAM,
-    /** With a momentum of 0.9. */
+
     SGD;
 
     /** The rate that suits features of about unit size. */
@@ -35,8 +37,12 @@ public record Recipe(
     }
   }
 
+  /** Without momentum SGD's steps would be shorter, which its rate makes up for. */
   Optimizer optimizer(long steps) {
-    return (solver == Solver.ADAM ? Optimizer.adam(learningRate) : Optimizer.sgd(learningRate, 0.9))
+    double momentum = compression.isSparse() ? 0 : MOMENTUM;
+    return (solver == Solver.ADAM
+            ? Optimizer.adam(learningRate, momentum, 0.999, 1e-8)
+            : Optimizer.sgd(learningRate * ((1 - momentum) / (1 - MOMENTUM)), momentum))
         .withSchedule(step -> (1 + StrictMath.cos(Math.PI * (double) step / (double) steps)) / 2);
   }
 
