@@ -7,6 +7,7 @@ import io.gradring.core.Call;
 import io.gradring.core.Elements;
 import io.gradring.transport.Board;
 import io.gradring.transport.Group;
+import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -47,7 +48,11 @@ final class ManyHosts implements Algorithms {
     this.flatRing = new Ring(group, workshop);
     this.relay = new Relay(group);
     this.leaders = layout.counterparts(0);
-    this.piece = workshop.tuning.piece(group.size());
+    boolean overNetwork = Arrays.stream(group.hosts()).distinct().count() > 1;
+    this.piece =
+        overNetwork
+            ? workshop.tuning.networkPiece(group.size())
+            : workshop.tuning.piece(group.size());
   }
 
   @Override

@@ -18,6 +18,11 @@ public record Tuning(int boardOnly, int doubling, int segment, int share) {
     return (long) doubling * members / 2;
   }
 
+  /** A link runs empty at the end of each piece, which costs more than a miss of the cache. */
+  long networkPiece(int ranks) {
+    return piece(8 * ranks);
+  }
+
   long piece(int ranks) {
     return Math.min((long) ranks * share, LARGEST_PIECE);
   }

@@ -37,7 +37,7 @@ record HorovodComparison(Path environment) {
   void run() throws IOException {
     for (int ranks : new int[] {2, 4}) {
       // conda-forge's build refuses Adasum of float16.
- for (DataType type : List.of( DataType.FLOAT32, DataType.FLOAT64)) {
+      for (DataType type : List.of(DataType.FLOAT32, DataType.FLOAT64)) {
         compareAdasum(ranks, type);
       }
     }

@@ -26,8 +26,8 @@ import org.apache.spark.sql.SparkSession;
 /** Overlap and compression between two hosts that a link of 1 Gbit/s joins. */
 final class SlowLink {
   private static final int LAYERS = 32;
-  private static final int WIDTH = 512;
-  private static final int ROUNDS = 21;
+  private static final int WIDTH = 1024;
+  private static final int ROUNDS = 7;
 
   private final Communicator comm;
   private final Kernels kernels;
@@ -36,7 +36,7 @@ final class SlowLink {
 
   private SlowLink(Communicator comm, String compression, int rows) {
     GradientSync.Builder builder =
-        GradientSync.on(comm).compression(Compression.parse(compression)).bucketBytes(1 << 20);
+        GradientSync.on(comm).compression(Compression.parse(compression)).bucketBytes(4 << 20);
     IntStream.range(0, LAYERS).forEach(i -> builder.parameter("layer" + i, (long) WIDTH * WIDTH));
     this.comm = comm;
     this.kernels = Kernels.of(comm);
@@ -95,7 +95,8 @@ final class SlowLink {
     double[][] times = new double[3][ROUNDS];
     for (int round = 0; round < ROUNDS; round++) {
       double compute =
-          Timing.once(comm,
+          Timing.once(
+              comm,
               () -> {
                 IntStream.range(0, LAYERS).forEach(this::backward);
                 comm.barrier();
@@ -119,9 +120,9 @@ final class SlowLink {
 
   /** Every step has fresh gradients, whose making is not timed. */
   private double[] secondsAndBytes() throws IOException {
-    double[] seconds = new double[15];
+    double[] seconds = new double[7];
     long sent = 0;
-    for (int run = -10; run < seconds.length; run++) {
+    for (int run = -5; run < seconds.length; run++) {
       inputs.copyFrom(Plain.values((int) inputs.count(), comm.rank(), run));
       IntStream.range(0, LAYERS).forEach(this::backward);
       comm.barrier();

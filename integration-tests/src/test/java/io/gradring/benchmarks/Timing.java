@@ -8,12 +8,12 @@ import java.util.List;
 final class Timing {
   private Timing() {}
 
-static double once(Communicator comm, Runnable work) {
- comm.barrier();
- long start = System.nanoTime();
- work.run();
- return (double) (System.nanoTime() - start) / 1e9;
-}
+  static double once(Communicator comm, Runnable work) {
+    comm.barrier();
+    long start = System.nanoTime();
+    work.run();
+    return (double) (System.nanoTime() - start) / 1e9;
+  }
 
   /** The median seconds of the work, after a warm-up of a fifth as many runs. */
   static double seconds(Communicator comm, int runs, Runnable work) {
