@@ -41,6 +41,10 @@ typedef unsigned short u16;
 // Threads get their slots in no fixed order.
 INLINE int take_slot(int *taken) { return __nvvm_atom_add_gen_i(taken, 1); }
 
+// Threads add in no fixed order, so the last bits of such a sum differ from run to run.
+INLINE void add_to_f32(float *sum, float term) { __nvvm_atom_add_gen_f(sum, term); }
+INLINE void add_to_f64(double *sum, double term) { __nvvm_atom_add_gen_d(sum, term); }
+
 #else
 
 #define INLINE static inline __attribute__((always_inline))
@@ -74,6 +78,8 @@ struct kernel_entry {
 #define SUMMING(...) PRAGMA(omp simd reduction(+ : __VA_ARGS__))
 
 INLINE int take_slot(int *taken) { return (*taken)++; }
+INLINE void add_to_f32(float *sum, float term) { *sum += term; }
+INLINE void add_to_f64(double *sum, double term) { *sum += term; }
 
 INLINE void add_to_totals(double *totals, const double *sums, int count) {
   for (int k = 0; k < count; k++) totals[k] += sums[k];

@@ -14,6 +14,7 @@
 #define real float
 #define PRECISION f32
 #include "adasum_kernels.h"
+#include "linear_kernels.h"
 #include "real_kernels.h"
 #include "wire_kernels.h"
 #undef real
@@ -22,6 +23,7 @@
 #define real double
 #define PRECISION f64
 #include "adasum_kernels.h"
+#include "linear_kernels.h"
 #include "real_kernels.h"
 #include "wire_kernels.h"
 #undef real

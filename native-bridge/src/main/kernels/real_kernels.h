@@ -14,6 +14,10 @@ KERNEL(TYPED(scale), i64 n; double factor; real *y;) {
   EACH (i, a.n) a.y[i] *= (real)a.factor;
 }
 
+KERNEL(TYPED(multiply_elements), i64 n; const real *x; const real *y; real *product;) {
+  EACH (i, a.n) a.product[i] = a.x[i] * a.y[i];
+}
+
 KERNEL(TYPED(fill), i64 n; double value; real *y;) {
   EACH (i, a.n) a.y[i] = (real)a.value;
 }
@@ -50,14 +54,14 @@ KERNEL(TYPED(sigmoid_backward), i64 n; const real *output; real *delta;) {
 }
 
 KERNEL(TYPED(softmax_loss), i64 rows; i64 columns; const real *bias; const real *labels;
-       double scale; real *z; double *totals;) {
-  double loss_and_hits[2] = {0, 0};
+       const real *weights; double scale; real *z; double *total;) {
+  double loss = 0;
   EACH (r, a.rows) {
-    real *z = a.z + r * a.columns;
+    real *z = a.z + r * a.columns, weight = (real)a.scale * a.weights[r];
     i64 best = 0;
     real at_label = (real)__builtin_nan("");
     for (i64 c = 0; c < a.columns; c++) {
-      z[c] += a.bias[c];
+      z[c] = weight > 0 ? z[c] + a.bias[c] : 0;
       if (z[c] > z[best]) best = c;
       if ((real)c == a.labels[r]) at_label = z[c];
     }
@@ -65,12 +69,11 @@ KERNEL(TYPED(softmax_loss), i64 rows; i64 columns; const real *bias; const real 
     for (i64 c = 0; c < a.columns; c++) z[c] = TYPED(exp)(z[c] - largest);
     for (i64 c = 0; c < a.columns; c++) sum += z[c];
     for (i64 c = 0; c < a.columns; c++) {
-      z[c] = (real)a.scale * (z[c] / sum - (real)((real)c == a.labels[r]));
+      z[c] = weight * (z[c] / sum - (real)((real)c == a.labels[r]));
     }
-    loss_and_hits[0] += log_f64(sum) + (double)(largest - at_label);
-    loss_and_hits[1] += (real)best == a.labels[r];
+    loss += weight * (log_f64(sum) + (double)(largest - at_label));
   }
-  add_to_totals(a.totals, loss_and_hits, 2);
+  add_to_totals(a.total, &loss, 1);
 }
 
 // A moment that decays into the subnormal range would slow a CPU a hundredfold.

@@ -1,4 +1,4 @@
-// C = A B + beta C over `real`. A and B have any strides, and C is row-major.
+// C = A B + beta C over `real`. C is row-major.
 
 typedef real TYPED(vector) __attribute__((vector_size(VECTOR_BYTES), aligned(sizeof(real))));
 #define vector TYPED(vector)
@@ -103,7 +103,57 @@ INLINE void TYPED(block)(int vectors, i64 m, i64 n, i64 depth, matrix a, matrix 
   }
 }
 
+// c = A x + beta c, for a vector x. Packing would cost more than the arithmetic.
+static void TYPED(matrix_times_vector)(i64 m, i64 k, matrix a, const real *x, real beta,
+                                       real *restrict c) {
+  if (beta != 1) {
+    for (i64 i = 0; i < m; i++) c[i] = beta == 0 ? 0 : beta * c[i];
+  }
+  if (a.across == 1 && k > 1) {
+    i64 i = 0;
+    for (; i + 4 <= m; i += 4) {
+      const real *row = a.at + i * a.down;
+      real s0 = 0, s1 = 0, s2 = 0, s3 = 0;
+      SUMMING(s0, s1, s2, s3)
+      for (i64 p = 0; p < k; p++) {
+        s0 += row[p] * x[p];
+        s1 += row[p + a.down] * x[p];
+        s2 += row[p + 2 * a.down] * x[p];
+        s3 += row[p + 3 * a.down] * x[p];
+      }
+      c[i] += s0, c[i + 1] += s1, c[i + 2] += s2, c[i + 3] += s3;
+    }
+    for (; i < m; i++) {
+      real sum = 0;
+      SUMMING(sum)
+      for (i64 p = 0; p < k; p++) sum += a.at[i * a.down + p] * x[p];
+      c[i] += sum;
+    }
+    return;
+  }
+  i64 p = 0;
+  for (; p + 4 <= k; p += 4) {
+    const real *column = a.at + p * a.across;
+    for (i64 i = 0; i < m; i++) {
+      c[i] += x[p] * column[i] + x[p + 1] * column[i + a.across] +
+              x[p + 2] * column[i + 2 * a.across] + x[p + 3] * column[i + 3 * a.across];
+    }
+  }
+  for (; p < k; p++) {
+    for (i64 i = 0; i < m; i++) c[i] += x[p] * a.at[p * a.across + i];
+  }
+}
+
+// One stride of each matrix is 1, and the other is its length that way.
 KERNEL(TYPED(gemm), i64 m; i64 n; i64 k; matrix a; matrix b; double beta; real *c; real *workspace;) {
+  if (a.n == 1) {
+    TYPED(matrix_times_vector)(a.m, a.k, a.a, a.b.at, (real)a.beta, a.c);
+    return;
+  } else if (a.m == 1) {
+    matrix transposed = {a.b.at, a.b.across, a.b.down};
+    TYPED(matrix_times_vector)(a.n, a.k, transposed, a.a.at, (real)a.beta, a.c);
+    return;
+  }
   const i64 block_columns = BLOCK_ROW_BYTES / sizeof(real);
   const i64 passes = (a.k + DEPTH - 1) / DEPTH;
   const i64 even_depth = (a.k + passes - 1) / passes;

@@ -107,6 +107,12 @@ public interface Communicator {
    */
   Communicator split(int color, int key);
 
+  /**
+   * Tells the driver how far the run has come, without waiting. It is cheap enough for every step.
+   * Only the reports of the run's rank 0 are shown, so all ranks may call it alike.
+   */
+  void report(Progress progress);
+
   /** The CUDA stream that calls are ordered after; 0 on the host backend. */
   long stream();
 }

@@ -17,11 +17,13 @@ import io.gradring.Backend;
 import io.gradring.Communicator;
 import io.gradring.DataType;
 import io.gradring.Op;
+import io.gradring.Progress;
 import io.gradring.Tensor;
 import java.lang.reflect.Array;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -88,6 +90,11 @@ final class CheckedCommunicator implements Communicator {
   @Override
   public long stream() {
     return tensors.device().stream();
+  }
+
+  @Override
+  public void report(Progress progress) {
+    owner.health.supervisor().report(Objects.requireNonNull(progress, "progress"));
   }
 
   @Override

@@ -15,7 +15,18 @@ public interface Device {
   /** Returns zeroed memory, or throws with the cure. */
   long allocate(long bytes);
 
+  /** As {@link #allocate}, for memory that no collective will touch. */
+  default long allocatePrivate(long bytes) {
+    return allocate(bytes);
+  }
+
   void free(long address);
+
+  /** About how many more bytes there is room for, if this rank is one of so many on its host. */
+  long room(int localRanks);
+
+  /** How many bytes of rows are best worked on at once. */
+  long batchBytes();
 
   /** Whether memory that the caller allocated is of this device's kind, as far as can be told. */
   boolean accepts(long address, long bytes);

@@ -1,6 +1,7 @@
 package io.gradring.core;
 
 import io.gradring.Communicator;
+import io.gradring.DataType;
 import io.gradring.Tensor;
 import java.util.Objects;
 
@@ -24,6 +25,26 @@ public final class Internals {
   /** Refuses a tensor that is not this rank's own. */
   public static Tensor own(Communicator communicator, Tensor tensor) {
     return tensors(communicator).own(tensor);
+  }
+
+  /** Zeroed bytes that take no part in collectives, and so use up no shared memory. */
+  public static Tensor privateBytes(Communicator communicator, long count) {
+    return tensors(communicator).allocatePrivate(DataType.UINT8, count);
+  }
+
+  /** Views the start of some bytes, which must be aligned, as elements of a type. */
+  public static Tensor view(Tensor bytes, DataType type, long count) {
+    return ((TensorView) bytes).as(type, count);
+  }
+
+  /** See {@link Device#room}. */
+  public static long room(Communicator communicator) {
+    return tensors(communicator).device().room(communicator.localSize());
+  }
+
+  /** See {@link Device#batchBytes}. */
+  public static long batchBytes(Communicator communicator) {
+    return tensors(communicator).device().batchBytes();
   }
 
   static Tensors tensors(Communicator communicator) {

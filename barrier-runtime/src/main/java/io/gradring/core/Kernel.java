@@ -7,6 +7,7 @@ import java.util.Locale;
 public enum Kernel {
   COMBINE,
   SCALE,
+  MULTIPLY_ELEMENTS,
   FILL,
   DOT,
   GATHER_ROWS,
@@ -23,7 +24,17 @@ public enum Kernel {
   FROM_BFLOAT16,
   COUNT_CLEARING,
   EXTRACT,
-  ADD_ENTRIES;
+  ADD_ENTRIES,
+  SPARSE_PRODUCT,
+  SPARSE_TRANSPOSED_PRODUCT,
+  SPARSE_GRAM,
+  SCALE_ROWS,
+  LOGISTIC_LOSS,
+  HINGE_LOSS,
+  SQUARED_LOSS,
+  PENALISE,
+  STEEPEST,
+  ORTHANT_STEP;
 
   boolean takesHalves() {
     return this == PAIR_SUMS || this == ADASUM;
@@ -31,7 +42,7 @@ public enum Kernel {
 
   /** Whether a GPU gives each row a block, rather than each element a thread. */
   public boolean takesBlockPerRow() {
-    return this == GATHER_ROWS || this == BIAS_SIGMOID;
+    return this == GATHER_ROWS || this == BIAS_SIGMOID || this == SCALE_ROWS;
   }
 
   /** The name in the native source, such as {@code adam_f32}. */

@@ -37,6 +37,16 @@ public final class Kernels {
     }
   }
 
+  public void multiplyElements(Tensor x, Tensor y, Tensor product) {
+    long n = product.count();
+    new Launch(tensors, Kernel.MULTIPLY_ELEMENTS, product)
+        .word(n)
+        .tensor(x, n)
+        .tensor(y, n)
+        .tensor(product, n)
+        .run();
+  }
+
   /** Copies elements of any type. */
   public void copy(Tensor from, Tensor to) {
     Operands operands = new Operands("copy", tensors);
@@ -104,20 +114,21 @@ public final class Kernels {
   }
 
   /**
-   * Takes rows of z plus {@code bias} as logits. Adds the summed cross-entropy and the number of
-   * right guesses to the two {@code totals}, and leaves {@code scale} times the loss's gradient in
-   * z.
+   * Takes rows of z plus {@code bias} as logits. Adds {@code scale} times their weighted
+   * cross-entropy to {@code total}, and leaves the gradient of that in z.
    */
-  public void softmaxLoss(Tensor bias, Tensor labels, double scale, Tensor z, Tensor totals) {
+  public void softmaxLoss(
+      Tensor bias, Tensor labels, Tensor weights, double scale, Tensor z, Tensor total) {
     long rows = labels.count();
     new Launch(tensors, Kernel.SOFTMAX_LOSS, z)
         .word(rows)
         .word(bias.count())
         .tensor(bias, bias.count())
         .tensor(labels, rows)
+        .tensor(weights, rows)
         .real(scale)
         .tensor(z, rows * bias.count())
-        .tensor(totals, DataType.FLOAT64, 2)
+        .tensor(total, DataType.FLOAT64, 1)
         .run();
   }
 

@@ -1,5 +1,6 @@
 package io.gradring.core;
 
+import io.gradring.Progress;
 import java.util.Map;
 
 /** Whoever watches over a rank. Any of the rank's threads may call it, and it does not block. */

@@ -7,6 +7,7 @@ import io.gradring.bridge.BridgeException;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.LongUnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /** Makes one rank's tensors, and closes those that its worker leaves open. */
@@ -35,12 +36,20 @@ final class Tensors {
     return health;
   }
 
-  synchronized Tensor allocate(DataType type, long count) {
+  Tensor allocate(DataType type, long count) {
+    return allocate(type, count, device::allocate);
+  }
+
+  Tensor allocatePrivate(DataType type, long count) {
+    return allocate(type, count, device::allocatePrivate);
+  }
+
+  private synchronized Tensor allocate(DataType type, long count, LongUnaryOperator allocator) {
     long bytes = checkedBytes(type, count);
     enter();
     long address;
     try {
-      address = device.allocate(Math.max(bytes, 1));
+      address = allocator.applyAsLong(Math.max(bytes, 1));
     } catch (BridgeException e) {
       leave();
       throw new GradringException(

@@ -55,7 +55,28 @@ final class HostDevice implements Device, AutoCloseable {
   }
 
   @Override
-  public synchronized long allocate(long bytes) {
+  public long allocate(long bytes) {
+    return allocate(bytes, arena);
+  }
+
+  @Override
+  public long allocatePrivate(long bytes) {
+    return allocate(bytes, null);
+  }
+
+  /** The JVM's heap may yet grow to its limit. */
+  @Override
+  public synchronized long room(int localRanks) {
+    return Math.max(0, (MACHINE_BYTES - Runtime.getRuntime().maxMemory()) / localRanks - allBytes);
+  }
+
+  /** Little enough that a second pass finds the rows in the cache. */
+  @Override
+  public long batchBytes() {
+    return 1 << 20;
+  }
+
+  private synchronized long allocate(long bytes, @Nullable SharedArena shared) {
     if (bytes > MACHINE_BYTES - allBytes) {
       throw new BridgeException(
           "out of host memory: its tensors hold "
@@ -65,8 +86,8 @@ final class HostDevice implements Device, AutoCloseable {
               + ". Use more workers, or raise spark.executor.memoryOverhead");
     }
     long address =
-        arena != null && bytes >= SHORTEST_SHARED && bytes <= sharedLimit - sharedBytes
-            ? arena.allocate(bytes)
+        shared != null && bytes >= SHORTEST_SHARED && bytes <= sharedLimit - sharedBytes
+            ? shared.allocate(bytes)
             : 0;
     NativeBuffer buffer = address == 0 ? new NativeBuffer(bytes) : null;
     address = buffer == null ? address : buffer.address();

@@ -17,6 +17,7 @@ final class JavaKernels {
         case COMBINE ->
             a.set(4, i, a.real(1) * a.get(2, i) + (a.real(3) == 0 ? 0 : a.real(3) * a.get(4, i)));
         case SCALE -> a.set(2, i, a.real(1) * a.get(2, i));
+        case MULTIPLY_ELEMENTS -> a.set(3, i, a.get(1, i) * a.get(2, i));
         case FILL -> a.set(2, i, a.real(1));
         case DOT -> a.addToTotal(3, 0, a.get(1, i) * a.get(2, i));
         case GATHER_ROWS -> gatherRow(a, i);
@@ -34,6 +35,14 @@ final class JavaKernels {
         case COUNT_CLEARING -> JavaWireKernels.countClearing(a, i);
         case EXTRACT -> JavaWireKernels.extract(a, i);
         case ADD_ENTRIES -> JavaWireKernels.addEntry(a, i);
+        case SPARSE_PRODUCT -> JavaLinearKernels.product(a, i);
+        case SPARSE_TRANSPOSED_PRODUCT -> JavaLinearKernels.transposedProduct(a, i);
+        case SPARSE_GRAM -> JavaLinearKernels.gram(a, i);
+        case SCALE_ROWS -> JavaLinearKernels.scaleRow(a, i);
+        case LOGISTIC_LOSS, HINGE_LOSS, SQUARED_LOSS -> JavaLinearKernels.marginLoss(kernel, a, i);
+        case PENALISE -> JavaLinearKernels.penalise(a, i);
+        case STEEPEST -> JavaLinearKernels.steepest(a, i);
+        case ORTHANT_STEP -> JavaLinearKernels.orthantStep(a, i);
       }
     }
   }
@@ -57,10 +66,11 @@ final class JavaKernels {
     double[] logits = new double[(int) a.word(1)];
     long first = row * logits.length;
     double label = a.get(3, row);
+    double weight = a.real(5) * a.get(4, row);
     double atLabel = Double.NaN;
     int best = 0;
     for (int c = 0; c < logits.length; c++) {
-      logits[c] = a.get(5, first + c) + a.get(2, c);
+      logits[c] = weight > 0 ? a.get(6, first + c) + a.get(2, c) : 0;
       best = logits[c] > logits[best] ? c : best;
       atLabel = c == label ? logits[c] : atLabel;
     }
@@ -70,10 +80,9 @@ final class JavaKernels {
     }
     for (int c = 0; c < logits.length; c++) {
       double probability = Math.exp(logits[c] - logits[best]) / sum;
-      a.set(5, first + c, a.real(4) * (probability - (c == label ? 1 : 0)));
+      a.set(6, first + c, weight * (probability - (c == label ? 1 : 0)));
     }
-    a.addToTotal(6, 0, Math.log(sum) + logits[best] - atLabel);
-    a.addToTotal(6, 1, best == label ? 1 : 0);
+    a.addToTotal(7, 0, weight * (Math.log(sum) + logits[best] - atLabel));
   }
 
   private static void momentum(Words a, long i) {

@@ -87,6 +87,18 @@ final class GpuDevice implements Device {
   }
 
   @Override
+  public long room(int localRanks) {
+    makeCurrent();
+    return gpu.freeBytes();
+  }
+
+  /** Enough that a kernel takes longer than its launch. */
+  @Override
+  public long batchBytes() {
+    return 64 << 20;
+  }
+
+  @Override
   public boolean accepts(long address, long bytes) {
     makeCurrent();
     return gpu.holds(address, bytes);

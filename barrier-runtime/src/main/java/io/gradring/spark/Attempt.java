@@ -48,13 +48,20 @@ final class Attempt<R extends @Nullable Object> {
   private final Plan plan;
   private final Slots slots;
   private final Consumer<Messages.FromRank> listener;
+  private final Runnable meanwhile;
   private final Limit startLimit;
   private final Duration warnAfter;
   private final Roster roster;
   private Duration nextWarning;
   private long unstartedSince = System.nanoTime();
 
-  Attempt(SparkContext context, Plan plan, Slots slots, Consumer<Messages.FromRank> listener) {
+  Attempt(
+      SparkContext context,
+      Plan plan,
+      Slots slots,
+      Consumer<Messages.FromRank> listener,
+      Runnable meanwhile) {
+    this.meanwhile = meanwhile;
     this.context = context;
     this.plan = plan;
     this.slots = slots;
@@ -107,6 +114,7 @@ final class Attempt<R extends @Nullable Object> {
         failOnLoneEcho();
         failIfNeverScheduled(job);
         warnOfStall();
+        meanwhile.run();
       } catch (ExecutionException e) {
         failOnReportedCause();
         throw explain(Objects.requireNonNullElse(e.getCause(), e));

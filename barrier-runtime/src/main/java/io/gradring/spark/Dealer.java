@@ -26,13 +26,18 @@ final class Dealer {
 
   private Dealer() {}
 
-  @SuppressWarnings("unchecked") // A block holds only rows of the input.
   static <T> JavaRDD<T> deal(JavaRDD<T> input, int workers) {
+    return deal(input, workers, Math.max(1, ROWS_AT_ONCE / workers));
+  }
+
+  @SuppressWarnings("unchecked") // A block holds only rows of the input.
+  static <T> JavaRDD<T> deal(JavaRDD<T> input, int workers, int rowsInBlock) {
     if (fitsBarrierStage(input.rdd(), workers)) {
       return input;
     }
     return input
-        .mapPartitionsWithIndex((partition, rows) -> new Blocks(partition, rows, workers), false)
+        .mapPartitionsWithIndex(
+            (partition, rows) -> new Blocks(partition, rows, workers, rowsInBlock), false)
         .mapToPair(block -> block)
         .repartitionAndSortWithinPartitions(new ByBlockNumber(workers))
         .flatMap(block -> (Iterator<T>) Arrays.asList(block._2()).iterator());
@@ -61,11 +66,13 @@ final class Dealer {
   private static final class Blocks implements Iterator<Tuple2<Long, Object[]>> {
     private final Iterator<?> rows;
     private final int workers;
+    private final int rowsInBlock;
     private final List<Object> dealt = new ArrayList<>();
     private long number;
     private int hand;
 
-    Blocks(int partition, Iterator<?> rows, int workers) {
+    Blocks(int partition, Iterator<?> rows, int workers, int rowsInBlock) {
+      this.rowsInBlock = rowsInBlock;
       this.rows = rows;
       this.workers = workers;
       // Each partition begins with another worker, so that the odd rows spread out.
@@ -81,7 +88,7 @@ final class Dealer {
     public Tuple2<Long, Object[]> next() {
       if (hand == 0) {
         dealt.clear();
-        while (dealt.size() < Math.max(1, ROWS_AT_ONCE / workers) * workers && rows.hasNext()) {
+        while (dealt.size() < rowsInBlock * workers && rows.hasNext()) {
           dealt.add(rows.next());
         }
       }

@@ -1,7 +1,7 @@
 package io.gradring.spark;
 
+import io.gradring.Progress;
 import io.gradring.core.Health;
-import io.gradring.core.Progress;
 import io.gradring.core.RankFailure;
 import io.gradring.core.Rendezvous;
 import io.gradring.core.Supervisor;
@@ -43,6 +43,8 @@ final class DriverChannel implements Rendezvous, Supervisor {
   private final RpcEndpointRef coordinator;
   private final RpcTimeout timeout;
   private final Health health;
+  private final Reporter reporter;
+  private volatile @Nullable Future<Object> lastProgress;
   private int round;
   private volatile @Nullable Future<Object> report;
   private volatile boolean echoed;
@@ -61,6 +63,8 @@ final class DriverChannel implements Rendezvous, Supervisor {
     this.timeout =
         new RpcTimeout(new FiniteDuration(seconds, TimeUnit.SECONDS), Settings.START_TIMEOUT.key());
     this.health = new Health(task.partitionId(), this);
+    this.reporter =
+        new Reporter(health.rank(), reports -> lastProgress = ask(new Reported(reports)));
   }
 
   Health health() {
@@ -103,7 +107,20 @@ final class DriverChannel implements Rendezvous, Supervisor {
 
   @Override
   public void report(Progress progress) {
-    ask(new Reported(progress));
+    if (health.rank() == 0) {
+      reporter.add(progress);
+    }
+  }
+
+  /** Lets the last reports arrive before the task's result. */
+  void flushReports() {
+    reporter.flush();
+    Future<Object> sent = lastProgress;
+    awaitBriefly(() -> sent == null || sent.isCompleted());
+  }
+
+  void close() {
+    reporter.close();
   }
 
   void started(String description) {

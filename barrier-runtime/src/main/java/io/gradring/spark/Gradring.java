@@ -1,13 +1,12 @@
 package io.gradring.spark;
 
 import io.gradring.GradringException;
-import io.gradring.core.Progress;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.function.Consumer;
 import java.util.function.IntFunction;
+import org.apache.commons.lang3.StringUtils;
 import org.apache.spark.SparkContext;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.api.java.JavaSparkContext;
@@ -38,10 +37,9 @@ public final class Gradring<T> {
   private final IntFunction<JavaRDD<T>> shares;
   private final Map<String, String> overrides = new HashMap<>();
   private int workers;
-  Consumer<Progress> listener = progress -> {};
+  private String name = "run";
 
-  private Gradring(
-      SparkContext context, @Nullable SparkSession session, IntFunction<JavaRDD<T>> shares) {
+  Gradring(SparkContext context, @Nullable SparkSession session, IntFunction<JavaRDD<T>> shares) {
     this.context = context;
     this.session = session;
     this.shares = shares;
@@ -67,6 +65,15 @@ public final class Gradring<T> {
     return new Gradring<>(context.sc(), session, count -> context.parallelize(List.of(), count));
   }
 
+  /** Tells the listener of every run in this JVM from now on. */
+  public static void addListener(RunListener listener) {
+    Audience.LISTENERS.add(Objects.requireNonNull(listener, "listener"));
+  }
+
+  public static void removeListener(RunListener listener) {
+    Audience.LISTENERS.remove(listener);
+  }
+
   /** The default is one for each GPU where Spark has GPUs, else one for each task slot. */
   public Gradring<T> workers(int count) {
     if (count < 1) {
@@ -74,6 +81,12 @@ public final class Gradring<T> {
           "Cannot run " + count + " workers: a run needs at least 1");
     }
     workers = count;
+    return this;
+  }
+
+  /** What listeners and logs call the run. Only the first 200 characters are kept. */
+  public Gradring<T> name(String name) {
+    this.name = StringUtils.abbreviate(Objects.requireNonNull(name, "name"), 200);
     return this;
   }
 
@@ -92,6 +105,6 @@ public final class Gradring<T> {
    */
   public <R extends @Nullable Object> List<R> run(Worker<T, R> worker) {
     Settings settings = Settings.of(context.getConf(), session, overrides);
-    return new Run<>(context, settings, worker, listener).execute(workers, shares);
+    return new Run<>(context, settings, worker, name).execute(workers, shares);
   }
 }

@@ -1,15 +1,41 @@
 package io.gradring.spark;
 
-import io.gradring.core.Progress;
-import java.util.function.Consumer;
+import java.util.Map;
+import org.apache.spark.SparkConf;
+import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.network.util.JavaUtils;
+import org.apache.spark.sql.SparkSession;
 
-/** Internal. What Gradring's own commands and estimators add to a run. */
+/** Internal. What Gradring's own estimators need beyond the public API. */
 public final class Hooks {
+  private static final long LEAST_OVERHEAD_MIB = 384;
+
   private Hooks() {}
 
-  /** The listener runs on a thread of Spark's RPC, and must not block. */
-  public static <T> Gradring<T> onProgress(Gradring<T> run, Consumer<Progress> listener) {
-    run.listener = listener;
-    return run;
+  /** A run, under the session's settings, whose input's elements are large. */
+  public static <T> Gradring<T> onBlocks(SparkSession session, JavaRDD<T> blocks) {
+    return new Gradring<>(session.sparkContext(), session, count -> Dealer.deal(blocks, count, 1));
+  }
+
+  /** The bytes of rows that a rank may keep in memory, or 0 to let it look at its machine. */
+  public static long dataMemory(SparkSession session) {
+    SparkConf conf = session.sparkContext().getConf();
+    long asked = Settings.of(conf, session, Map.of()).get(Settings.DATA_MEMORY);
+    if (asked > 0
+        || !conf.get("spark.master").equals("yarn")
+        || Slots.hasGpus(session.sparkContext())) {
+      return asked;
+    }
+    // YARN kills an executor past a limit that the executor itself cannot see.
+    double share =
+        conf.getDouble("spark.executor.memoryOverheadFactor", 0.1)
+            * (double) conf.getSizeAsMb("spark.executor.memory", "1g");
+    String overhead =
+        conf.get(
+            "spark.executor.memoryOverhead",
+            Long.toString(Math.max(LEAST_OVERHEAD_MIB, (long) share)));
+    int ranks =
+        Math.max(1, conf.getInt("spark.executor.cores", 1) / conf.getInt("spark.task.cpus", 1));
+    return (JavaUtils.byteStringAsMb(overhead) << 20) / 2 / ranks;
   }
 }

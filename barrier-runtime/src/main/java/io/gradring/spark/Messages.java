@@ -1,6 +1,6 @@
 package io.gradring.spark;
 
-import io.gradring.core.Progress;
+import io.gradring.Progress;
 import io.gradring.core.RankFailure;
 import io.gradring.core.Records;
 import io.gradring.transport.Secret;
@@ -22,7 +22,7 @@ final class Messages {
 
   record Started(String description) implements Body {}
 
-  record Reported(Progress progress) implements Body {}
+  record Reported(Progress[] progress) implements Body {}
 
   /** The answer is {@link HadoopSettings}. */
   record WantsHadoopSettings() implements Body {}

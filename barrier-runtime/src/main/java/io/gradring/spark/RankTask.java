@@ -55,6 +55,7 @@ final class RankTask {
       doing = "The worker";
       R result = worker.run(rank.world(), rows);
       rank.finish();
+      driver.flushReports();
       return result;
     } catch (Throwable thrown) {
       // A kill interrupts the worker, and a lost executor takes its shuffle output with it.
@@ -64,6 +65,7 @@ final class RankTask {
       driver.awaitReport();
       throw failure;
     } finally {
+      driver.close();
       if (rank != null) {
         rank.close();
       }

@@ -2,14 +2,13 @@ package io.gradring.spark;
 
 import io.gradring.Backend;
 import io.gradring.GradringException;
-import io.gradring.core.Progress;
 import io.gradring.nccl.NcclEngine;
 import io.gradring.spark.Settings.BackendChoice;
 import io.gradring.transport.Secret;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.atomic.AtomicLong;
-import java.util.function.Consumer;
 import java.util.function.IntFunction;
 import org.apache.spark.SparkContext;
 import org.apache.spark.api.java.JavaRDD;
@@ -29,11 +28,11 @@ final class Run<T, R extends @Nullable Object> {
   private final SparkContext context;
   private final Settings settings;
   private final Worker<T, R> worker;
-  private final Consumer<Progress> listener;
+  private final String name;
   private final long number = RUNS.incrementAndGet();
 
-  Run(SparkContext context, Settings settings, Worker<T, R> worker, Consumer<Progress> listener) {
-    this.listener = listener;
+  Run(SparkContext context, Settings settings, Worker<T, R> worker, String name) {
+    this.name = name;
     this.context = context;
     this.settings = settings;
     this.worker = Objects.requireNonNull(worker, "worker");
@@ -48,19 +47,39 @@ final class Run<T, R extends @Nullable Object> {
     int workers = requested > 0 ? requested : defaultWorkers(slots);
     Choice choice = choose(workers);
     JavaRDD<T> input = shares.apply(workers);
-    int retries = settings.get(Settings.RETRIES);
     slots.await(workers);
+    RunInfo info = new RunInfo(number, name, choice.backend(), choice.reason(), workers);
+    Audience audience = new Audience(info);
+    Turns turns = Turns.of(context);
+    turns.take(workers, slots::count);
+    try {
+      audience.start();
+      List<R> results = attempts(info, input, slots, audience);
+      audience.end(null);
+      return results;
+    } catch (RuntimeException | Error e) {
+      audience.end(e);
+      throw e;
+    } finally {
+      turns.release(workers);
+    }
+  }
+
+  private List<R> attempts(RunInfo info, JavaRDD<T> input, Slots slots, Audience audience) {
+    int workers = info.workers();
+    int retries = settings.get(Settings.RETRIES);
     for (int attempt = 0; ; attempt++) {
       Plan plan =
           new Plan(
               "gradring-" + number + "-" + attempt,
               new Secret(),
               workers,
-              choice.backend(),
+              info.backend(),
               settings);
 
       try {
-        return new Attempt<R>(context, plan, slots, message -> hear(message, plan, choice))
+        return new Attempt<R>(
+                context, plan, slots, message -> hear(message, info, audience), audience::catchUp)
             .run(new RankRdd<>(input.rdd(), plan, worker));
       } catch (Attempt.RankLost lost) {
         if (attempt == retries) {
@@ -84,17 +103,17 @@ final class Run<T, R extends @Nullable Object> {
     }
   }
 
-  private void hear(Messages.FromRank message, Plan plan, Choice choice) {
+  private void hear(Messages.FromRank message, RunInfo info, Audience audience) {
     if (message.body() instanceof Messages.Started started) {
       LOG.info(
           "Run {} is on the {} backend with workers={}, as {}: {}",
           number,
-          plan.backend(),
-          plan.workers(),
-          choice.reason(),
+          info.backend(),
+          info.workers(),
+          info.reason(),
           started.description());
     } else if (message.body() instanceof Messages.Reported reported) {
-      listener.accept(reported.progress());
+      Arrays.stream(reported.progress()).forEach(audience::hear);
     }
   }
 

@@ -61,6 +61,12 @@ public final class Settings implements Serializable {
           PREFIX + "adasum",
           AdasumForm.class,
           "`flat`, or `hierarchical` to average within each host and apply Adasum across hosts");
+  static final Setting<Long> DATA_MEMORY =
+      Setting.size(
+          PREFIX + "dataMemory",
+          "0",
+          "How much of an estimator's rows a rank keeps in memory or on its GPU; the rest stream"
+              + " from a local file. `0` is half of what is free");
   static final Setting<String> INTERFACE =
       Setting.text(
           PREFIX + "network.interface",
@@ -119,6 +125,7 @@ public final class Settings implements Serializable {
           WARN_AFTER,
           RETRIES,
           ADASUM,
+          DATA_MEMORY,
           INTERFACE,
           PORTS,
           TRANSPORT,

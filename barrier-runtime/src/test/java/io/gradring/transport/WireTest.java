@@ -4,12 +4,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import io.gradring.Progress;
 import io.gradring.bridge.NativeLibrary;
 import io.gradring.core.Call;
 import io.gradring.core.Collective;
 import io.gradring.core.Health;
 import io.gradring.core.Limit;
-import io.gradring.core.Progress;
 import io.gradring.core.RankFailure;
 import io.gradring.core.Records;
 import io.gradring.core.Supervisor;

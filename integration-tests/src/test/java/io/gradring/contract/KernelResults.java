@@ -8,15 +8,19 @@ import io.gradring.DataType;
 import io.gradring.Tensor;
 import io.gradring.core.Kernel;
 import io.gradring.core.Kernels;
+import io.gradring.core.LinearKernels;
+import io.gradring.core.LinearKernels.SparseRows;
 import io.gradring.core.Product;
 import io.gradring.core.WireKernels;
 import io.gradring.core.WireKernels.Bar;
 import io.gradring.host.Loops;
 import io.gradring.testing.Ranks;
 import io.gradring.testing.ThreadRanks;
+import java.util.Arrays;
 import java.util.Map;
 import java.util.Random;
 import java.util.TreeMap;
+import java.util.stream.IntStream;
 
 /**
  * Runs every kernel on seeded inputs, so that a backend can be held against the plain Java loops.
@@ -26,7 +30,7 @@ public final class KernelResults {
   private static final int[][] MATRICES = {{1, 1}, {7, 10}, {1100, 263}};
 
   private static final int[][] PRODUCTS = {
-    {1, 1, 1}, {6, 16, 8}, {13, 5, 3}, {1, 70, 33}, {37, 277, 530}
+    {1, 1, 1}, {6, 16, 8}, {13, 5, 3}, {1, 70, 33}, {70, 1, 33}, {9, 1, 1}, {37, 277, 530}
   };
 
   private static final int ONE = Float.floatToIntBits(1);
@@ -34,6 +38,7 @@ public final class KernelResults {
   private final Communicator comm;
   private final Kernels kernels;
   private final WireKernels wire;
+  private final LinearKernels linear;
   private final DataType type;
   private final Random random = new Random(1);
   private final Map<String, double[]> results = new TreeMap<>();
@@ -42,6 +47,7 @@ public final class KernelResults {
     this.comm = comm;
     this.kernels = Kernels.of(comm);
     this.wire = WireKernels.of(comm);
+    this.linear = LinearKernels.of(comm);
     this.type = type;
   }
 
@@ -95,6 +101,7 @@ public final class KernelResults {
     Tensor y = gaussian(n, 1);
     Tensor totals = comm.tensor(DataType.FLOAT64, 3);
     totals.copyFrom(new double[] {1, 2, 3});
+    Tensor total = totals.slice(0, 1);
     // A switch expression, so that a new kernel does not compile without its case.
     Runnable call =
         switch (kernel) {
@@ -105,6 +112,43 @@ public final class KernelResults {
                 kernels.combine(0.25, gaussian(n, 1), -2, y);
               };
           case SCALE -> () -> kernels.scale(-0.75, y);
+          case MULTIPLY_ELEMENTS -> () -> kernels.multiplyElements(x, gaussian(n, 1), y);
+          case SPARSE_PRODUCT ->
+              () -> linear.product(sparse(rows, 9), columns, gaussian(9 * columns, 1), y);
+          case SPARSE_TRANSPOSED_PRODUCT ->
+              () ->
+                  linear.addTransposedProduct(
+                      sparse(7, rows), columns, gaussian(7 * columns, 1), y);
+          case SPARSE_GRAM ->
+              () -> {
+                Tensor gram = gaussian(columns * columns, 1);
+                linear.addGram(sparse(rows, columns), gaussian(rows, 0.1), gram);
+                keep(name + " gram", gram);
+              };
+          case SCALE_ROWS -> () -> linear.scaleRows(gaussian(rows, 1), columns, x, y);
+          case LOGISTIC_LOSS, HINGE_LOSS, SQUARED_LOSS ->
+              () ->
+                  linear.marginLoss(
+                      kernel,
+                      gaussian(1, 1),
+                      whole(type, n, 0, 2),
+                      whole(type, n, 0, 3),
+                      0.5,
+                      y,
+                      total);
+          case PENALISE -> () -> linear.penalise(gaussian(n, 1), whole(type, n, 0, 3), x, y, total);
+          case STEEPEST ->
+              () -> linear.steepest(whole(type, n, 0, 2), whole(type, n, -1, 2), x, y, total);
+          case ORTHANT_STEP ->
+              () ->
+                  linear.orthantStep(
+                      whole(type, n, 0, 2),
+                      whole(type, n, -1, 2),
+                      whole(type, n, -1, 2),
+                      whole(type, n, -3, 4),
+                      0.5,
+                      y,
+                      total);
           case FILL -> () -> kernels.fill(y, 1.5);
           case DOT ->
               () -> {
@@ -120,9 +164,10 @@ public final class KernelResults {
                   kernels.softmaxLoss(
                       gaussian(columns, 2),
                       whole(type, rows, 0, columns),
+                      whole(type, rows, 0, 3),
                       0.5,
                       y,
-                      totals.slice(0, 2));
+                      total);
           case MOMENTUM ->
               () -> {
                 Tensor velocity = gaussian(n, 1);
@@ -165,6 +210,20 @@ public final class KernelResults {
     call.run();
     keep(name, y);
     keep(name + " totals", totals);
+  }
+
+  /** About a third of the entries. */
+  private SparseRows sparse(int rows, int columns) {
+    int[] cells =
+        IntStream.range(0, rows * columns).filter(cell -> random.nextInt(3) == 0).toArray();
+    int[] ends = new int[rows + 1];
+    Arrays.stream(cells).forEach(cell -> ends[cell / columns + 1]++);
+    Arrays.parallelPrefix(ends, Integer::sum);
+    Tensor starts = comm.tensor(DataType.INT32, ends.length);
+    Tensor indices = comm.tensor(DataType.INT32, cells.length);
+    starts.copyFrom(ends);
+    indices.copyFrom(Arrays.stream(cells).map(cell -> cell % columns).toArray());
+    return new SparseRows(columns, starts, indices, gaussian(cells.length, 0.3));
   }
 
   private void roundTrip(DataType format, Tensor from, Tensor to) {

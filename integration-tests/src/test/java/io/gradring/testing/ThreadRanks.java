@@ -1,12 +1,12 @@
 package io.gradring.testing;
 
 import io.gradring.GradringException;
+import io.gradring.Progress;
 import io.gradring.core.AdasumForm;
 import io.gradring.core.Engine;
 import io.gradring.core.Health;
 import io.gradring.core.Limit;
 import io.gradring.core.ObjectCodec;
-import io.gradring.core.Progress;
 import io.gradring.core.Rank;
 import io.gradring.core.RankFailure;
 import io.gradring.core.Rendezvous;

@@ -7,6 +7,8 @@ import io.gradring.Communicator;
 import io.gradring.DataType;
 import io.gradring.Op;
 import io.gradring.Tensor;
+import io.gradring.core.Kernels;
+import io.gradring.ml.data.Chunk;
 import io.gradring.ml.perceptron.Perceptron;
 import io.gradring.testing.Needs;
 import io.gradring.testing.ThreadRanks;
@@ -56,11 +58,16 @@ class GradientIT {
     Tensor slopes = comm.tensor(type, WEIGHTS.length);
     weights.copyFrom(WEIGHTS);
     Perceptron model = new Perceptron(comm, LAYERS, weights, slopes, rows);
-    model.differentiate(
-        features.slice((long) first * LAYERS[0], (long) rows * LAYERS[0]),
-        labels.slice(first, rows),
-        1.0 / ROWS,
-        done -> {});
+    Tensor ones = comm.tensor(type, rows);
+    Kernels.of(comm).fill(ones, 1);
+    Chunk chunk =
+        new Chunk(
+            labels.slice(first, rows),
+            ones,
+            features.slice((long) first * LAYERS[0], (long) rows * LAYERS[0]),
+            null);
+    model.evaluate(chunk, 1.0 / ROWS, comm.tensor(DataType.FLOAT64, 1));
+    model.differentiate(chunk, 0, done -> {});
     comm.allReduce(slopes, Op.SUM);
     double[] gradient = new double[WEIGHTS.length];
     slopes.copyTo(gradient);

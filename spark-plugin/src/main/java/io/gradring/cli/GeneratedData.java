@@ -1,12 +1,17 @@
 package io.gradring.cli;
 
-import io.gradring.Communicator;
-import io.gradring.ml.perceptron.Examples;
+import java.io.Serializable;
 import java.util.Arrays;
 import java.util.SplittableRandom;
+import java.util.stream.IntStream;
+import org.apache.spark.ml.linalg.Vectors;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.RowFactory;
+import org.apache.spark.sql.SparkSession;
 
 /** Overlapping clouds of points, one for each class, so that {@code train} runs with no files. */
-record GeneratedData() implements TrainingData {
+record GeneratedData() implements TrainingData, Serializable {
   private static final int TRAIN_ROWS = 20_000;
   private static final int TEST_ROWS = 4_000;
   private static final double CENTRE_SPREAD = 0.5;
@@ -22,31 +27,24 @@ record GeneratedData() implements TrainingData {
   }
 
   @Override
-  public String fingerprint() {
-    return "generated";
-  }
-
-  @Override
-  public Examples load(Communicator communicator, Split split) {
+  public Dataset<Row> load(SparkSession spark, Split split, int partitions) {
     SplittableRandom placing = new SplittableRandom(-1);
     double[] centres = new double[classes() * columns()];
     Arrays.setAll(centres, i -> CENTRE_SPREAD * placing.nextGaussian());
-    Share share = Share.of(communicator, split == Split.TRAIN ? TRAIN_ROWS : TEST_ROWS);
-    float[] features = new float[share.rows() * columns()];
-    float[] labels = new float[share.rows()];
-    for (int row = 0; row < share.rows(); row++) {
-      SplittableRandom random =
-          new SplittableRandom((split == Split.TRAIN ? 0L : TRAIN_ROWS) + share.first() + row);
-      int label = random.nextInt(classes());
-      labels[row] = label;
-      for (int column = 0; column < columns(); column++) {
-        features[row * columns() + column] =
-            (float) (centres[label * columns() + column] + random.nextGaussian());
-      }
-    }
-    Examples examples = Examples.allocate(communicator, share.rows(), columns());
-    examples.features().copyFrom(features);
-    examples.labels().copyFrom(labels);
-    return examples;
+    int offset = split == Split.TRAIN ? 0 : TRAIN_ROWS;
+    return Labelled.rows(
+        spark,
+        split == Split.TRAIN ? TRAIN_ROWS : TEST_ROWS,
+        partitions,
+        (from, to) ->
+            IntStream.range(from, to).mapToObj(row -> draw(centres, offset + row)).iterator());
+  }
+
+  private Row draw(double[] centres, int row) {
+    SplittableRandom random = new SplittableRandom(row);
+    int label = random.nextInt(classes());
+    double[] features = new double[columns()];
+    Arrays.setAll(features, column -> centres[label * columns() + column] + random.nextGaussian());
+    return RowFactory.create((double) label, Vectors.dense(features));
   }
 }

@@ -1,30 +1,27 @@
 package io.gradring.cli;
 
-import io.gradring.Communicator;
-import io.gradring.Tensor;
-import io.gradring.ml.perceptron.Examples;
 import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.io.Serializable;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.IntSummaryStatistics;
-import java.util.zip.CRC32C;
+import java.util.Iterator;
+import java.util.stream.IntStream;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
+import org.apache.spark.ml.linalg.Vectors;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.RowFactory;
+import org.apache.spark.sql.SparkSession;
 import org.apache.spark.util.SerializableConfiguration;
 
 /** The four files of Fashion-MNIST or MNIST. Pixels are scaled to between 0 and 1. */
-record IdxFolder(
-    Files train,
-    Files test,
-    int columns,
-    int classes,
-    String fingerprint,
-    SerializableConfiguration hadoop)
-    implements TrainingData {
+record IdxFolder(Files train, Files test, int classes, SerializableConfiguration hadoop)
+    implements TrainingData, Serializable {
   private static final int IMAGE_DIMENSIONS = 3;
 
   record Files(Path images, Path labels, IdxFile.Shape shape) implements Serializable {}
@@ -37,10 +34,10 @@ record IdxFolder(
       throw new FileNotFoundException(
           path + " is not a folder. --data names the folder of Fashion-MNIST's four files");
     }
-    CRC32C checksum = new CRC32C();
+
     IntSummaryStatistics labels = new IntSummaryStatistics();
-    Files train = check(path, "train", hadoop, checksum, labels);
-    Files test = check(path, "t10k", hadoop, new CRC32C(), labels);
+    Files train = check(path, "train", hadoop, labels);
+    Files test = check(path, "t10k", hadoop, labels);
     if (train.shape().columns() != test.shape().columns()) {
       throw new IOException(
           train.images()
@@ -51,72 +48,74 @@ record IdxFolder(
               + " of "
               + test.shape().columns());
     }
-    String fingerprint =
-        train.shape().rows() + " images with checksum " + Long.toHexString(checksum.getValue());
+
     return new IdxFolder(
-        train,
-        test,
-        train.shape().columns(),
-        Math.max(2, labels.getMax() + 1),
-        fingerprint,
-        new SerializableConfiguration(hadoop));
+        train, test, Math.max(2, labels.getMax() + 1), new SerializableConfiguration(hadoop));
   }
 
   @Override
-  public Examples load(Communicator communicator, Split split) throws IOException {
+  public int columns() {
+    return train.shape().columns();
+  }
+
+  @Override
+  public Dataset<Row> load(SparkSession spark, Split split, int partitions) {
     Files files = split == Split.TRAIN ? train : test;
-    Share share = Share.of(communicator, files.shape().rows());
-    Examples examples = Examples.allocate(communicator, share.rows(), columns);
+    return Labelled.rows(
+        spark, files.shape().rows(), partitions, (from, to) -> read(files, from, to));
+  }
+
+  private Iterator<Row> read(Files files, int from, int to) throws IOException {
+    byte[][] images = range(files.images(), IMAGE_DIMENSIONS, columns(), from, to);
+    byte[][] labels = range(files.labels(), 1, 1, from, to);
+    return IntStream.range(0, to - from)
+        .mapToObj(
+            row -> {
+              double[] pixels = new double[images[row].length];
+              for (int i = 0; i < pixels.length; i++) {
+                pixels[i] = Byte.toUnsignedInt(images[row][i]) / 255.0;
+              }
+              return RowFactory.create(
+                  (double) Byte.toUnsignedInt(labels[row][0]), Vectors.dense(pixels));
+            })
+        .iterator();
+  }
+
+  private byte[][] range(Path file, int dimensions, int width, int from, int to)
+      throws IOException {
+    byte[][] kept = new byte[to - from][];
     try {
       IdxFile.read(
-          files.images(),
-          IMAGE_DIMENSIONS,
+          file,
+          dimensions,
           hadoop.value(),
-          (first, rows) -> keep(rows, first, columns, 1f / 255, share, examples.features()));
-      IdxFile.read(
-          files.labels(),
-          1,
-          hadoop.value(),
-          (first, rows) -> keep(rows, first, 1, 1, share, examples.labels()));
+          (first, rows) -> {
+            for (int row = Math.max(first, from);
+                row < Math.min(first + rows.length / width, to);
+                row++) {
+              kept[row - from] =
+                  Arrays.copyOfRange(rows, (row - first) * width, (row - first + 1) * width);
+            }
+          });
     } catch (FileNotFoundException e) {
       throw new IOException(
           e.getMessage() + ". --data must name a folder that every executor can read", e);
     }
-    return examples;
-  }
-
-  /** Copies those of a block's rows that belong to the share. */
-  private static void keep(
-      byte[] block, int first, int width, float scale, Share share, Tensor target) {
-    int from = Math.max(first, share.first());
-    int to = Math.min(first + block.length / width, share.first() + share.rows());
-    if (from < to) {
-      float[] values = new float[(to - from) * width];
-      for (int i = 0, skipped = (from - first) * width; i < values.length; i++) {
-        values[i] = scale * Byte.toUnsignedInt(block[skipped + i]);
-      }
-      target.slice((long) (from - share.first()) * width, values.length).copyFrom(values);
-    }
+    return kept;
   }
 
   private static Files check(
-      Path folder,
-      String prefix,
-      Configuration hadoop,
-      CRC32C checksum,
-      IntSummaryStatistics seenLabels)
+      Path folder, String prefix, Configuration hadoop, IntSummaryStatistics seenLabels)
       throws IOException {
     Path images = find(folder, prefix + "-images", "idx3-ubyte", hadoop);
     Path labels = find(folder, prefix + "-labels", "idx1-ubyte", hadoop);
-    IdxFile.Shape shape =
-        IdxFile.read(images, IMAGE_DIMENSIONS, hadoop, (first, rows) -> checksum.update(rows));
+    IdxFile.Shape shape = IdxFile.read(images, IMAGE_DIMENSIONS, hadoop, (first, rows) -> {});
     IdxFile.Shape labelShape =
         IdxFile.read(
             labels,
             1,
             hadoop,
             (first, rows) -> {
-              checksum.update(rows);
               for (byte label : rows) {
                 seenLabels.accept(Byte.toUnsignedInt(label));
               }

@@ -10,12 +10,6 @@ public final class ResultRegistrator implements KryoRegistrator {
   @Override
   public void registerClasses(Kryo kryo) {
     new GradringRegistrator().registerClasses(kryo);
-    List.of(
-            TrainCommand.Trained.class,
-            TrainCommand.Result.class,
-            Sweep.Report.class,
-            Sweep.Row.class,
-            BenchCollective.class)
-        .forEach(kryo::register);
+    List.of(Sweep.Report.class, Sweep.Row.class, BenchCollective.class).forEach(kryo::register);
   }
 }

@@ -84,6 +84,11 @@ final class RunOptions {
     return workers == null ? run : run.workers(workers);
   }
 
+  /** 0 if the run is to choose. */
+  int workers() {
+    return workers == null ? 0 : workers;
+  }
+
   /** For progress, which stays out of the result. */
   PrintWriter err() {
     return command.commandLine().getErr();

@@ -1,17 +1,11 @@
 package io.gradring.cli;
 
 import io.gradring.Backend;
-import io.gradring.Communicator;
-import io.gradring.Op;
 import io.gradring.cli.TrainingData.Split;
-import io.gradring.core.Progress;
 import io.gradring.gradient.Compression;
-import io.gradring.ml.MllibModels;
-import io.gradring.ml.perceptron.Examples;
-import io.gradring.ml.perceptron.Recipe;
-import io.gradring.ml.perceptron.Training;
+import io.gradring.ml.MultilayerPerceptronClassifier;
+import io.gradring.ml.solver.Journal;
 import io.gradring.spark.Gradring;
-import io.gradring.spark.Hooks;
 import java.io.IOException;
 import java.io.Serializable;
 import java.util.ArrayList;
@@ -22,6 +16,7 @@ import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
 import org.apache.spark.deploy.SparkHadoopUtil;
+import org.apache.spark.ml.evaluation.MulticlassClassificationEvaluator;
 import org.apache.spark.sql.SparkSession;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -35,12 +30,17 @@ import picocli.CommandLine.Option;
 final class TrainCommand implements Callable<Integer> {
   private static final long MAX_WEIGHTS = 1 << 27;
 
+  enum Solver {
+    ADAM,
+    SGD
+  }
+
   enum Reduction {
     AVERAGE,
     ADASUM
   }
 
-  /** {@code loss} is over the training data, with the final weights. */
+  /** {@code loss} is the last epoch's mean. */
   record Result(
       Backend backend,
       int workers,
@@ -53,10 +53,6 @@ final class TrainCommand implements Callable<Integer> {
       double seconds,
       double examplesPerSecond)
       implements Serializable {}
-
-  /** Only rank 0 returns the weights. */
-  @SuppressWarnings("ArrayRecordComponent")
-  record Trained(Result result, float[] weights) implements Serializable {}
 
   @Option(
       names = "--data",
@@ -82,7 +78,7 @@ final class TrainCommand implements Callable<Integer> {
       names = "--checkpoint-every",
       paramLabel = "STEPS",
       description = "0 is after each epoch.")
-  private long checkpointEvery;
+  private int checkpointEvery;
 
   @Option(
       names = "--hidden",
@@ -113,7 +109,7 @@ final class TrainCommand implements Callable<Integer> {
       names = "--optimizer",
       paramLabel = "adam|sgd",
       description = "sgd has a momentum of 0.9.")
-  private Recipe.Solver optimizer = Recipe.Solver.ADAM;
+  private Solver optimizer = Solver.ADAM;
 
   @Option(
       names = "--reduce",
@@ -159,62 +155,56 @@ final class TrainCommand implements Callable<Integer> {
       checkWritable(new Path(out), hadoop);
     }
     TrainingData source = data == null ? new GeneratedData() : IdxFolder.open(data, hadoop);
-    Recipe recipe =
-        new Recipe(
-            layers(source),
-            epochs,
-            batchSize,
-            learningRate == null ? optimizer.usualRate() : learningRate,
-            seed,
-            optimizer,
-            Op.valueOf(reduce.name()),
-            compression);
-    Training.Saving saving =
-        checkpoint == null
-            ? null
-            : new Training.Saving(
-                qualified(checkpoint, hadoop), checkpointEvery, source.fingerprint());
+    List<Integer> layers = layers(source);
     if (data == null) {
       options.err().println("No --data: training on a small generated set.");
     }
+    Watcher watcher = new Watcher(options.err());
+    Gradring.addListener(watcher);
     try (SparkSession spark = options.startSpark()) {
-      Trained trained =
-          Hooks.onProgress(options.sized(Gradring.on(spark)), this::show)
-              .run((communicator, none) -> train(communicator, source, recipe, saving))
-              .get(0);
+      int partitions =
+          options.workers() > 0 ? options.workers() : spark.sparkContext().defaultParallelism();
+      var model = estimator(layers).fit(source.load(spark, Split.TRAIN, partitions));
       if (out != null) {
-        MllibModels.perceptron(recipe.widths(), trained.weights()).write().session(spark).save(out);
+        model.write().session(spark).save(out);
       }
-      options.print(trained.result(), describe(trained.result()));
+      var scored =
+          new MulticlassClassificationEvaluator()
+              .getMetrics(model.transform(source.load(spark, Split.TEST, partitions)));
+      double[] history = model.summary().objectiveHistory();
+      Result result =
+          new Result(
+              watcher.run().backend(),
+              watcher.run().workers(),
+              layers,
+              epochs,
+              (long) watcher.figure(Journal.RESUMED_AT),
+              history[history.length - 1],
+              scored.logLoss(1e-15),
+              scored.accuracy(),
+              watcher.figure(Journal.SECONDS),
+              watcher.examplesPerSecond());
+      options.print(result, describe(result));
+    } finally {
+      Gradring.removeListener(watcher);
     }
     return ExitCode.OK;
   }
 
-  private static Trained train(
-      Communicator communicator,
-      TrainingData source,
-      Recipe recipe,
-      Training.@Nullable Saving saving)
-      throws IOException {
-    Examples examples = source.load(communicator, Split.TRAIN);
-    Examples test = source.load(communicator, Split.TEST);
-    Training training = new Training(communicator, recipe, examples);
-    Training.Effort effort = training.run(saving);
-    double loss = training.score(examples).loss();
-    Training.Score score = training.score(test);
-    Result result =
-        new Result(
-            communicator.backend(),
-            communicator.size(),
-            recipe.layers(),
-            recipe.epochs(),
-            effort.firstStep(),
-            loss,
-            score.loss(),
-            score.accuracy(),
-            effort.seconds(),
-            (double) effort.examples() / effort.seconds());
-    return new Trained(result, communicator.rank() == 0 ? training.weights() : new float[0]);
+  private MultilayerPerceptronClassifier estimator(List<Integer> layers) {
+    var estimator =
+        new MultilayerPerceptronClassifier()
+            .setLayers(layers.stream().mapToInt(Integer::intValue).toArray())
+            .setSolver(optimizer.name().toLowerCase(Locale.ROOT))
+            .setReduce(reduce.name().toLowerCase(Locale.ROOT))
+            .setCompression(compression.toString())
+            .setMaxIter(epochs)
+            .setBatchSize(batchSize)
+            .setSeed(seed)
+            .setNumWorkers(options.workers())
+            .setCheckpointDir(checkpoint == null ? "" : checkpoint)
+            .setCheckpointInterval(checkpointEvery);
+    return learningRate == null ? estimator : estimator.setStepSize(learningRate);
   }
 
   /** Before the training, which a model that cannot be saved would waste. */
@@ -229,11 +219,6 @@ final class TrainCommand implements Callable<Integer> {
     files.delete(out, false);
   }
 
-  /** Executors have working folders of their own. */
-  private static String qualified(String folder, Configuration hadoop) throws IOException {
-    return new Path(folder).getFileSystem(hadoop).makeQualified(new Path(folder)).toString();
-  }
-
   private List<Integer> layers(TrainingData source) {
     List<Integer> layers = new ArrayList<>(hidden);
     layers.add(0, source.columns());
@@ -246,18 +231,6 @@ final class TrainCommand implements Callable<Integer> {
         weights <= MAX_WEIGHTS,
         "layers " + layers + " have more than " + MAX_WEIGHTS + " weights; lower --hidden");
     return layers;
-  }
-
-  private void show(Progress progress) {
-    options
-        .err()
-        .printf(
-            Locale.ROOT,
-            "epoch %2d/%d  loss %.4f  %,.0f examples/s%n",
-            progress.step(),
-            progress.steps(),
-            progress.loss(),
-            progress.examplesPerSecond());
   }
 
   private String describe(Result result) {

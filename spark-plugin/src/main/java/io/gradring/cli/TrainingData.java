@@ -1,32 +1,19 @@
 package io.gradring.cli;
 
-import io.gradring.Communicator;
-import io.gradring.ml.perceptron.Examples;
-import java.io.IOException;
-import java.io.Serializable;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SparkSession;
 
-/** A data set of which each rank loads its own share. */
-interface TrainingData extends Serializable {
+/** A data set with the columns {@code label} and {@code features}. */
+interface TrainingData {
   enum Split {
     TRAIN,
     TEST
-  }
-
-  /** The rows that one of several ranks takes, in order. */
-  record Share(int first, int rows) {
-    static Share of(Communicator communicator, long allRows) {
-      int first = (int) (allRows * communicator.rank() / communicator.size());
-      return new Share(
-          first, (int) (allRows * (communicator.rank() + 1) / communicator.size()) - first);
-    }
   }
 
   int columns();
 
   int classes();
 
-  /** Tells this data from other data, wherever its files lie. */
-  String fingerprint();
-
-  Examples load(Communicator communicator, Split split) throws IOException;
+  Dataset<Row> load(SparkSession spark, Split split, int partitions);
 }

@@ -1,23 +1,140 @@
 package io.gradring.ml;
 
-import java.util.stream.IntStream;
+import org.apache.spark.ml.ann.FeedForwardTopology;
+import org.apache.spark.ml.classification.BinaryLogisticRegressionTrainingSummaryImpl;
+import org.apache.spark.ml.classification.LinearSVCModel;
+import org.apache.spark.ml.classification.LinearSVCTrainingSummaryImpl;
+import org.apache.spark.ml.classification.LogisticRegressionModel;
+import org.apache.spark.ml.classification.LogisticRegressionTrainingSummaryImpl;
 import org.apache.spark.ml.classification.MultilayerPerceptronClassificationModel;
+import org.apache.spark.ml.classification.MultilayerPerceptronClassificationTrainingSummaryImpl;
+import org.apache.spark.ml.linalg.DenseMatrix;
 import org.apache.spark.ml.linalg.Vectors;
-import org.apache.spark.ml.util.Identifiable;
+import org.apache.spark.ml.param.ParamMap;
+import org.apache.spark.ml.regression.LinearRegressionModel;
+import org.apache.spark.ml.regression.LinearRegressionTrainingSummary;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import scala.Option;
 
 /**
- * Internal. Makes MLlib's own models. Their constructors are not stable API, so only this calls
+ * Makes MLlib's own models and summaries. Their constructors are not stable API, so only this calls
  * them.
  */
-public final class MllibModels {
+final class MllibModels {
   private MllibModels() {}
 
-  public static MultilayerPerceptronClassificationModel perceptron(int[] layers, float[] weights) {
-    double[] widened = IntStream.range(0, weights.length).mapToDouble(i -> weights[i]).toArray();
-    var model =
-        new MultilayerPerceptronClassificationModel(
-            Identifiable.randomUID("mlpc"), Vectors.dense(widened));
-    model.set(model.layers(), layers);
+  static LogisticRegressionModel logistic(
+      LogisticRegression estimator, Dataset<?> data, Fit.Result result) {
+    double[] coefficients = result.parts()[0];
+    double[] intercepts = result.parts()[1];
+    int classes = (int) result.parts()[2][0];
+    LogisticRegressionModel model =
+        estimator.copyValues(
+            new LogisticRegressionModel(
+                estimator.uid(),
+                new DenseMatrix(
+                        intercepts.length,
+                        coefficients.length / intercepts.length,
+                        coefficients,
+                        true)
+                    .compressed(),
+                Vectors.dense(intercepts).compressed(),
+                classes,
+                result.parts()[2][1] == 1),
+            ParamMap.empty());
+    var naming = model.findSummaryModel();
+    Dataset<Row> predictions = naming._1().transform(data);
+    String weight =
+        estimator.isDefined(estimator.weightCol()) ? estimator.getWeightCol() : "weightCol";
+    String label = estimator.getLabelCol();
+    String features = estimator.getFeaturesCol();
+    model.setSummary(
+        Option.apply(
+            classes <= 2
+                ? new BinaryLogisticRegressionTrainingSummaryImpl(
+                    predictions,
+                    naming._2(),
+                    naming._3(),
+                    label,
+                    features,
+                    weight,
+                    result.history())
+                : new LogisticRegressionTrainingSummaryImpl(
+                    predictions,
+                    naming._2(),
+                    naming._3(),
+                    label,
+                    features,
+                    weight,
+                    result.history())));
     return model;
+  }
+
+  static LinearSVCModel svc(LinearSVC estimator, Dataset<?> data, Fit.Result result) {
+    LinearSVCModel model =
+        estimator.copyValues(
+            new LinearSVCModel(
+                estimator.uid(), Vectors.dense(result.parts()[0]), result.parts()[1][0]),
+            ParamMap.empty());
+    var naming = model.findSummaryModel();
+    model.setSummary(
+        Option.apply(
+            new LinearSVCTrainingSummaryImpl(
+                naming._1().transform(data),
+                naming._2(),
+                naming._3(),
+                estimator.getLabelCol(),
+                estimator.isDefined(estimator.weightCol()) ? estimator.getWeightCol() : "weightCol",
+                result.history())));
+    return model;
+  }
+
+  static LinearRegressionModel linear(
+      LinearRegression estimator, Dataset<?> data, Fit.Result result) {
+    LinearRegressionModel model =
+        estimator.copyValues(
+            new LinearRegressionModel(
+                estimator.uid(),
+                Vectors.dense(result.parts()[0]).compressed(),
+                result.parts()[1][0],
+                1),
+            ParamMap.empty());
+    var naming = model.findSummaryModelAndPredictionCol();
+    model.setSummary(
+        Option.apply(
+            new LinearRegressionTrainingSummary(
+                naming._1().transform(data),
+                naming._2(),
+                estimator.getLabelCol(),
+                estimator.getFeaturesCol(),
+                naming._1(),
+                result.parts()[2],
+                result.history())));
+    return model;
+  }
+
+  static MultilayerPerceptronClassificationModel perceptron(
+      MultilayerPerceptronClassifier estimator, Dataset<?> data, Fit.Result result) {
+    var model =
+        estimator.copyValues(
+            new MultilayerPerceptronClassificationModel(
+                estimator.uid(), Vectors.dense(result.parts()[0])),
+            ParamMap.empty());
+    var naming = model.findSummaryModel();
+    model.setSummary(
+        Option.apply(
+            new MultilayerPerceptronClassificationTrainingSummaryImpl(
+                naming._1().transform(data),
+                naming._3(),
+                estimator.getLabelCol(),
+                "",
+                result.history())));
+    return model;
+  }
+
+  /** The weights that MLlib's perceptron starts from. */
+  static double[] initialWeights(int[] layers, long seed) {
+    return FeedForwardTopology.multiLayerPerceptron(layers, true).model(seed).weights().toArray();
   }
 }

@@ -1,4 +1,4 @@
-/** Spark ML on Gradring. */
+/** Spark ML estimators that train in one barrier stage. */
 @NullMarked
 package io.gradring.ml;
 

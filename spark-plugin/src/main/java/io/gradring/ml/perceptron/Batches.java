@@ -2,9 +2,11 @@ package io.gradring.ml.perceptron;
 
 import io.gradring.Communicator;
 import io.gradring.DataType;
-import io.gradring.Op;
 import io.gradring.Tensor;
 import io.gradring.core.Kernels;
+import io.gradring.ml.data.Chunk;
+import io.gradring.ml.data.Rows;
+import io.gradring.ml.solver.Task.Site;
 import java.util.Random;
 import java.util.stream.IntStream;
 import org.apache.commons.lang3.ArrayUtils;
@@ -12,26 +14,45 @@ import org.apache.commons.lang3.ArrayUtils;
 /**
  * Cuts each rank's rows into as many batches as every other rank's, in an order drawn for each
  * epoch. A batch depends on the seed and the step alone, so training can resume anywhere.
+ *
+ * <p>Rows are shuffled in a window. If that cannot hold them all, chunks pass through it in random
+ * order.
  */
 final class Batches {
   private final Kernels kernels;
-  private final Examples all;
-
+  private final Rows rows;
+  private final int columns;
   private final long seed;
   private final long perEpoch;
+  private final long count;
+  private final int capacity;
+  private final Chunk window;
+  private final Chunk batch;
   private final Tensor order;
-  private final Examples batch;
-  private long orderedEpoch = -1;
+  private int[] chunkOrder = new int[0];
+  private Random random = new Random(0);
+  private long epoch = -1;
+  private int nextChunk;
 
-  Batches(Communicator communicator, Examples all, Recipe recipe) {
+  /** The window holds the rows from {@code start} to {@code end} of the epoch's order. */
+  private long start;
+
+  private long end;
+
+  Batches(Site site, int batchSize, long seed) {
+    Communicator communicator = site.communicator();
     this.kernels = Kernels.of(communicator);
-    this.all = all;
-    long[] rows = {all.rows()};
-    communicator.allReduce(rows, Op.SUM);
-    this.seed = recipe.seed() * 1_000_003 + communicator.rank();
-    this.perEpoch = (rows[0] + recipe.batchSize() - 1) / recipe.batchSize();
-    this.order = communicator.tensor(DataType.INT32, all.rows());
-    this.batch = Examples.allocate(communicator, mostRows(), all.columns());
+    this.rows = site.rows();
+    this.columns = site.summary().columns();
+    this.seed = seed * 1_000_003 + communicator.rank();
+    this.perEpoch = (site.summary().rows() + batchSize - 1) / batchSize;
+    this.count = rows.count();
+    long affordable = Math.min(rows.budget() / 2 / Float.BYTES / columns, Integer.MAX_VALUE / 2);
+    this.capacity = (int) Math.min(count, Math.max(affordable, rows.mostRowsInChunk()));
+    this.window = allocate(communicator, capacity);
+    this.batch = allocate(communicator, mostRows());
+    this.order = communicator.tensor(DataType.INT32, capacity);
+    kernels.fill(batch.weights(), 1);
   }
 
   long perEpoch() {
@@ -40,26 +61,81 @@ final class Batches {
 
   /** The most rows in one of this rank's batches. */
   int mostRows() {
-    return (int) (all.rows() / perEpoch + 1);
+    return (int) (count / perEpoch + 1);
   }
 
-  /** Valid until the next call. */
-  Examples batch(long step) {
-    if (step / perEpoch != orderedEpoch) {
-      orderedEpoch = step / perEpoch;
-      int[] shuffled = IntStream.range(0, all.rows()).toArray();
-      ArrayUtils.shuffle(shuffled, new Random(seed * 1_000_003 + orderedEpoch));
-      order.copyFrom(shuffled);
+  /** Valid until the next call. Within an epoch, steps must rise. */
+  Chunk batch(long step) {
+    if (step / perEpoch != epoch) {
+      beginEpoch(step / perEpoch);
     }
-    long first = boundary(all.rows(), step % perEpoch);
-    Examples chosen = batch.slice(0, (int) (boundary(all.rows(), step % perEpoch + 1) - first));
-    Tensor indices = order.slice(first, chosen.rows());
-    kernels.gatherRows(all.features(), all.columns(), indices, chosen.features());
-    kernels.gatherRows(all.labels(), 1, indices, chosen.labels());
-    return chosen;
+    long first = boundary(step % perEpoch);
+    long last = boundary(step % perEpoch + 1);
+    for (long at = first; at < last; ) {
+      while (at >= end) {
+        advanceWindow();
+      }
+      Chunk part = slice(batch, at - first, Math.min(last, end) - at);
+      Tensor indices = order.slice(at - start, part.rows());
+      kernels.gatherRows(window.values(), columns, indices, part.values());
+      kernels.gatherRows(window.labels(), 1, indices, part.labels());
+      at += part.rows();
+    }
+    return slice(batch, 0, last - first);
   }
 
-  private long boundary(long rows, long stepInEpoch) {
-    return rows * stepInEpoch / perEpoch;
+  private void beginEpoch(long next) {
+    boolean filled = epoch >= 0 && capacity == count;
+    epoch = next;
+    random = new Random(seed * 1_000_003 + epoch);
+    if (filled) {
+      shuffleWindow();
+      return;
+    }
+    chunkOrder = IntStream.range(0, rows.chunks()).toArray();
+    if (capacity < count) {
+      ArrayUtils.shuffle(chunkOrder, random);
+    }
+    nextChunk = 0;
+    end = 0;
+  }
+
+  private void advanceWindow() {
+    start = end;
+    while (nextChunk < chunkOrder.length
+        && end - start + rows.rowsIn(chunkOrder[nextChunk]) <= capacity) {
+      Chunk chunk = rows.chunk(chunkOrder[nextChunk++]);
+      Chunk place = slice(window, end - start, chunk.rows());
+      kernels.copy(chunk.values(), place.values());
+      kernels.copy(chunk.labels(), place.labels());
+      end += chunk.rows();
+    }
+    shuffleWindow();
+  }
+
+  private void shuffleWindow() {
+    int[] shuffled = IntStream.range(0, (int) (end - start)).toArray();
+    ArrayUtils.shuffle(shuffled, random);
+    order.slice(0, shuffled.length).copyFrom(shuffled);
+  }
+
+  private long boundary(long stepInEpoch) {
+    return count / perEpoch * stepInEpoch + count % perEpoch * stepInEpoch / perEpoch;
+  }
+
+  private Chunk allocate(Communicator communicator, int length) {
+    return new Chunk(
+        communicator.tensor(DataType.FLOAT32, length),
+        communicator.tensor(DataType.FLOAT32, length),
+        communicator.tensor(DataType.FLOAT32, (long) length * columns),
+        null);
+  }
+
+  private Chunk slice(Chunk chunk, long first, long length) {
+    return new Chunk(
+        chunk.labels().slice(first, length),
+        chunk.weights().slice(first, length),
+        chunk.values().slice(first * columns, length * columns),
+        null);
   }
 }

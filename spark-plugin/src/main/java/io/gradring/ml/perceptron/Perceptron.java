@@ -5,9 +5,9 @@ import io.gradring.DataType;
 import io.gradring.Tensor;
 import io.gradring.core.Kernels;
 import io.gradring.core.Product;
+import io.gradring.ml.data.Chunk;
 import java.util.LinkedHashMap;
 import java.util.Map;
-import java.util.Random;
 import java.util.function.Consumer;
 
 /**
@@ -23,7 +23,7 @@ public final class Perceptron {
   private final long[] starts;
   private final Tensor weights;
   private final Tensor gradient;
-  private final Tensor totals;
+
   private final Tensor ones;
   private final Tensor[] outputs;
   private final Tensor[] deltas;
@@ -47,7 +47,7 @@ public final class Perceptron {
     }
     this.weights = weights;
     this.gradient = gradient;
-    this.totals = communicator.tensor(DataType.FLOAT64, 2);
+
     this.ones = communicator.tensor(type, mostRows);
     kernels.fill(ones, 1);
   }
@@ -62,62 +62,10 @@ public final class Perceptron {
     return counts;
   }
 
-  /** The summed loss and the number of right guesses, to which every pass adds. */
-  public Tensor totals() {
-    return totals;
-  }
-
-  /** Draws the weights from MLlib's range. */
-  public void initialise(long seed) {
-    Random random = new Random(seed);
-    float[] values = new float[Math.toIntExact(weights.count())];
-    for (int layer = 0, i = 0; layer < outputs.length; layer++) {
-      for (; i < starts[layer + 1]; i++) {
-        values[i] = (float) ((random.nextDouble() * 4.8 - 2.4) / Math.sqrt(layers[layer]));
-      }
-    }
-    weights.copyFrom(values);
-  }
-
-  public void evaluate(Tensor features, Tensor labels) {
-    forward(features, labels, 0);
-  }
-
-  /**
-   * Sets the gradient to {@code scale} times that of the rows' summed loss, and names each
-   * parameter as its part is done.
-   */
-  public void differentiate(Tensor features, Tensor labels, double scale, Consumer<String> done) {
-    int rows = (int) labels.count();
-    if (rows == 0) {
-      kernels.fill(gradient, 0);
-      parameters(layers).keySet().forEach(done);
-      return;
-    }
-    forward(features, labels, scale);
-    for (int layer = outputs.length - 1; layer >= 0; layer--) {
-      int in = layers[layer];
-      int out = layers[layer + 1];
-      Tensor input = layer == 0 ? features : firstRows(outputs, layer - 1, rows);
-      Tensor delta = firstRows(deltas, layer, rows);
-      kernels.multiply(
-          Product.of(in, out, rows).withTransposedA(), input, delta, 0, matrix(gradient, layer));
-      kernels.multiply(
-          Product.of(1, out, rows), ones.slice(0, rows), delta, 0, bias(gradient, layer));
-      done.accept(BIAS + layer);
-      done.accept(MATRIX + layer);
-      if (layer > 0) {
-        Tensor below = firstRows(deltas, layer - 1, rows);
-        kernels.multiply(
-            Product.of(rows, in, out).withTransposedB(), delta, matrix(weights, layer), 0, below);
-        kernels.sigmoidBackward(input, below);
-      }
-    }
-  }
-
-  private void forward(Tensor features, Tensor labels, double scale) {
-    int rows = (int) labels.count();
-    Tensor input = features;
+  /** Adds {@code scale} times the rows' weighted loss to the total. */
+  public void evaluate(Chunk chunk, double scale, Tensor total) {
+    int rows = chunk.rows();
+    Tensor input = chunk.values();
     for (int layer = 0; layer < outputs.length; layer++) {
       Tensor output = firstRows(outputs, layer, rows);
       kernels.multiply(
@@ -129,9 +77,36 @@ public final class Perceptron {
       if (layer < outputs.length - 1) {
         kernels.biasSigmoid(bias(weights, layer), output);
       } else {
-        kernels.softmaxLoss(bias(weights, layer), labels, scale, output, totals);
+        kernels.softmaxLoss(
+            bias(weights, layer), chunk.labels(), chunk.weights(), scale, output, total);
       }
       input = output;
+    }
+  }
+
+  /**
+   * Follows {@link #evaluate} with that loss's gradient, added to {@code kept} times the old one.
+   * It names each parameter as its part is done.
+   */
+  public void differentiate(Chunk chunk, double kept, Consumer<String> done) {
+    int rows = chunk.rows();
+    for (int layer = outputs.length - 1; layer >= 0; layer--) {
+      int in = layers[layer];
+      int out = layers[layer + 1];
+      Tensor input = layer == 0 ? chunk.values() : firstRows(outputs, layer - 1, rows);
+      Tensor delta = firstRows(deltas, layer, rows);
+      kernels.multiply(
+          Product.of(in, out, rows).withTransposedA(), input, delta, kept, matrix(gradient, layer));
+      kernels.multiply(
+          Product.of(1, out, rows), ones.slice(0, rows), delta, kept, bias(gradient, layer));
+      done.accept(BIAS + layer);
+      done.accept(MATRIX + layer);
+      if (layer > 0) {
+        Tensor below = firstRows(deltas, layer - 1, rows);
+        kernels.multiply(
+            Product.of(rows, in, out).withTransposedB(), delta, matrix(weights, layer), 0, below);
+        kernels.sigmoidBackward(input, below);
+      }
     }
   }
 

@@ -1,137 +1,117 @@
 package io.gradring.ml.perceptron;
 
 import io.gradring.Communicator;
+import io.gradring.DataType;
 import io.gradring.Op;
+import io.gradring.Tensor;
 import io.gradring.core.Kernels;
-import io.gradring.core.Progress;
-import io.gradring.gradient.Checkpoints;
 import io.gradring.gradient.GradientSync;
-import java.io.Serializable;
-import java.math.BigDecimal;
-import org.jspecify.annotations.Nullable;
+import io.gradring.gradient.Step;
+import io.gradring.ml.data.Chunk;
+import io.gradring.ml.solver.Journal;
+import io.gradring.ml.solver.Task.Site;
+import java.util.List;
 
-/** One rank's part in data-parallel mini-batch training. */
-public final class Training {
-  /** The mean loss and the share of right guesses, over all ranks' rows. */
-  public record Score(double loss, double accuracy) implements Serializable {}
-
-  /** {@code examples} counts every row of every step that this attempt took. */
-  public record Effort(long firstStep, long examples, double seconds) implements Serializable {}
-
-  /**
-   * Where checkpoints go, and how often: 0 steps means after each epoch.
-   *
-   * @param data tells the training data from other data
-   */
-  public record Saving(String folder, long everySteps, String data) implements Serializable {}
-
+/** One rank's part in mini-batch training. The history has each epoch's mean loss. */
+final class Training {
   private final Communicator communicator;
   private final Kernels kernels;
-  private final Recipe recipe;
+  private final Journal journal;
+  private final double allRows;
   private final Batches batches;
-  private final Perceptron model;
   private final GradientSync sync;
+  private final Perceptron model;
+  private final Tensor batchLoss;
 
-  public Training(Communicator communicator, Recipe recipe, Examples examples) {
-    this.communicator = communicator;
+  /** This rank's part of the epoch's loss so far. */
+  private final Tensor epochLoss;
+
+  Training(Site site, MiniBatchTask task) {
+    this.communicator = site.communicator();
     this.kernels = Kernels.of(communicator);
-    this.recipe = recipe;
-    this.batches = new Batches(communicator, examples, recipe);
+    this.journal = site.journal();
+    this.allRows = (double) site.summary().rows();
+    this.batches = new Batches(site, task.batchSize(), task.seed());
     GradientSync.Builder builder =
         GradientSync.on(communicator)
-            .reduce(recipe.reduce())
-            .compression(recipe.compression())
-            .optimizer(recipe.optimizer(recipe.epochs() * batches.perEpoch()));
-    Perceptron.parameters(recipe.widths()).forEach(builder::parameter);
+            .reduce(task.reduce())
+            .compression(task.compression())
+            .optimizer(task.optimizer(steps()));
+    Perceptron.parameters(task.network().layers()).forEach(builder::parameter);
     this.sync = builder.build();
     this.model =
         new Perceptron(
-            communicator, recipe.widths(), sync.weights(), sync.gradients(), batches.mostRows());
-    model.initialise(recipe.seed());
+            communicator,
+            task.network().layers(),
+            sync.weights(),
+            sync.gradients(),
+            batches.mostRows());
+    this.batchLoss = communicator.tensor(DataType.FLOAT64, 1);
+    this.epochLoss = communicator.tensor(DataType.FLOAT64, 1);
+    sync.weights().copyFrom(task.network().weights());
   }
 
-  /** Resumes from the newest checkpoint, if {@code saving} names a folder that has one. */
-  public Effort run(@Nullable Saving saving) {
-    long steps = recipe.epochs() * batches.perEpoch();
-    Checkpoints checkpoints = saving == null ? null : checkpoints(saving);
-    long first =
-        checkpoints == null ? 0 : checkpoints.restore().map(Checkpoints.Restored::step).orElse(0L);
-    long saveEvery =
-        saving == null || saving.everySteps() == 0 ? batches.perEpoch() : saving.everySteps();
-    communicator.barrier();
-    long began = System.nanoTime();
-    long examples = 0;
-    long unreported = 0;
-    for (long step = first; step < steps; step++) {
-
-      Examples batch = batches.batch(step);
-      sync.begin(batch.rows());
-      model.differentiate(
-          batch.features(), batch.labels(), 1.0 / Math.max(1, batch.rows()), sync::ready);
-      long rows = sync.end().examples();
-      examples += rows;
-      unreported += rows;
-      if ((step + 1) % batches.perEpoch() == 0) {
-        double loss = takeScore(unreported).loss();
-        unreported = 0;
-        if (communicator.rank() == 0) {
-          new Progress(
-                  (step + 1) / batches.perEpoch(),
-                  recipe.epochs(),
-                  loss,
-                  (double) examples / secondsSince(began))
-              .report(communicator);
-        }
+  /** Returns the weights. */
+  double[] run() {
+    journal.resume(state -> state.include("model", sync).shared("loss", epochLoss));
+    keepLossOnRankZero();
+    while (sync.steps() < steps() && !hasConverged()) {
+      takeStep();
+      if (sync.steps() % batches.perEpoch() == 0) {
+        double[] loss = new double[1];
+        communicator.allReduce(epochLoss, Op.SUM);
+        epochLoss.copyTo(loss);
+        kernels.fill(epochLoss, 0);
+        journal.record(sync.steps() / batches.perEpoch(), loss[0]);
       }
-      if (checkpoints != null && ((step + 1) % saveEvery == 0 || step + 1 == steps)) {
-        checkpoints.save(step + 1);
+      if (journal.savesAt(sync.steps(), batches.perEpoch())) {
+        communicator.allReduce(epochLoss, Op.SUM);
+        journal.save(sync.steps());
+        keepLossOnRankZero();
       }
     }
     sync.finish();
-    return new Effort(first, examples, secondsSince(began));
-  }
-
-  public Score score(Examples examples) {
-    for (int first = 0; first < examples.rows(); first += batches.mostRows()) {
-      Examples slice = examples.slice(first, Math.min(batches.mostRows(), examples.rows() - first));
-      model.evaluate(slice.features(), slice.labels());
-    }
-    long[] rows = {examples.rows()};
-    communicator.allReduce(rows, Op.SUM);
-    return takeScore(rows[0]);
-  }
-
-  public float[] weights() {
-    float[] weights = new float[(int) sync.weights().count()];
-    sync.weights().copyTo(weights);
+    double[] weights = new double[communicator.rank() == 0 ? (int) sync.weights().count() : 0];
+    sync.weights().slice(0, weights.length).copyTo(weights);
     return weights;
   }
 
-  private Checkpoints checkpoints(Saving saving) {
-    return Checkpoints.in(communicator, saving.folder())
-        .describe("model", "perceptron")
-        .describe("layers", recipe.layers().toString())
-        .describe("epochs", Integer.toString(recipe.epochs()))
-        .describe("batch size", Integer.toString(recipe.batchSize()))
-        .describe("learning rate", BigDecimal.valueOf(recipe.learningRate()).toPlainString())
-        .describe("seed", Long.toString(recipe.seed()))
-        .describe("data", saving.data())
-        .describe("compression", recipe.compression().toString())
-        .include("model", sync);
+  private long steps() {
+    return journal.effort().maxIterations() * batches.perEpoch();
   }
 
-  private Score takeScore(long rows) {
-    double[] totals = new double[2];
-    communicator.allReduce(model.totals(), Op.SUM);
-    model.totals().copyTo(totals);
-    kernels.fill(model.totals(), 0);
-    if (!Double.isFinite(totals[0])) {
-      throw new ArithmeticException("the loss is " + totals[0] + ". Lower the learning rate");
+  private void takeStep() {
+    Chunk batch = batches.batch(sync.steps());
+    sync.begin(batch.rows());
+    if (batch.rows() > 0) {
+      kernels.fill(batchLoss, 0);
+      model.evaluate(batch, 1.0 / batch.rows(), batchLoss);
+      kernels.combine(batch.rows() / allRows, batchLoss, 1, epochLoss);
+      model.differentiate(batch, 0, sync::ready);
     }
-    return new Score(totals[0] / (double) rows, totals[1] / (double) rows);
+    sync.readyAll();
+    Step step = sync.end();
+    journal.countExamples(step.examples());
+    if (!Double.isFinite(step.norm())) {
+      throw new ArithmeticException(
+          "the gradient of step "
+              + sync.steps()
+              + " is not finite. Lower the learning rate, or scale the features down");
+    }
   }
 
-  private static double secondsSince(long nanos) {
-    return (double) (System.nanoTime() - nanos) / 1e9;
+  private boolean hasConverged() {
+    List<Double> losses = journal.history();
+    int last = losses.size() - 1;
+    return last > 0
+        && Math.abs(losses.get(last) - losses.get(last - 1))
+            < journal.effort().tolerance() * losses.get(last);
+  }
+
+  /** After a sum, so that the next does not count it again. */
+  private void keepLossOnRankZero() {
+    if (communicator.rank() != 0) {
+      kernels.fill(epochLoss, 0);
+    }
   }
 }

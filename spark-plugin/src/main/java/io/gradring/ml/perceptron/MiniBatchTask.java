@@ -1,52 +1,46 @@
 package io.gradring.ml.perceptron;
 
+import io.gradring.DataType;
 import io.gradring.Op;
 import io.gradring.gradient.Compression;
 import io.gradring.gradient.Optimizer;
-import java.io.Serializable;
-import java.util.List;
+import io.gradring.ml.data.BadInput;
+import io.gradring.ml.solver.Task;
 
 /**
- * What decides the trained model, beside the data.
+ * Data-parallel Adam, or SGD with momentum, in float32.
  *
- * @param layers every width, from the input's to the number of classes
  * @param batchSize the examples in one step, over all workers
  * @param learningRate at the first step; it falls to zero along half a cosine
  */
-public record Recipe(
-    List<Integer> layers,
-    int epochs,
+public record MiniBatchTask(
+    Network network,
+    boolean adam,
     int batchSize,
     double learningRate,
     long seed,
-    Solver solver,
     Op reduce,
     Compression compression)
-    implements Serializable {
+    implements Task {
   private static final double MOMENTUM = 0.9;
 
-  /** The mini-batch solvers. */
-  public enum Solver {
-    ADAM,
+  @Override
+  public DataType type() {
+    return DataType.FLOAT32;
+  }
 
-    SGD;
-
-    /** The rate that suits features of about unit size. */
-    public double usualRate() {
-      return this == ADAM ? 0.008 : 0.5;
-    }
+  @Override
+  public double[][] run(Site site) throws BadInput {
+    network.checkInput(site);
+    return new double[][] {new Training(site, this).run()};
   }
 
   /** Without momentum SGD's steps would be shorter, which its rate makes up for. */
   Optimizer optimizer(long steps) {
     double momentum = compression.isSparse() ? 0 : MOMENTUM;
-    return (solver == Solver.ADAM
+    return (adam
             ? Optimizer.adam(learningRate, momentum, 0.999, 1e-8)
             : Optimizer.sgd(learningRate * ((1 - momentum) / (1 - MOMENTUM)), momentum))
         .withSchedule(step -> (1 + StrictMath.cos(Math.PI * (double) step / (double) steps)) / 2);
-  }
-
-  public int[] widths() {
-    return layers.stream().mapToInt(Integer::intValue).toArray();
   }
 }

@@ -1,0 +1,50 @@
+package io.gradring.cli;
+
+import io.gradring.Progress;
+import io.gradring.spark.RunInfo;
+import io.gradring.spark.RunListener;
+import java.io.PrintWriter;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** Shows a fit's progress, and keeps its last figures. */
+final class Watcher implements RunListener {
+  private final PrintWriter err;
+  private @Nullable RunInfo run;
+  private Progress last = new Progress(0, 0, Double.NaN, 0, Map.of());
+
+  Watcher(PrintWriter err) {
+    this.err = err;
+  }
+
+  @Override
+  public void onStart(RunInfo started) {
+    run = started;
+  }
+
+  @Override
+  public void onProgress(RunInfo running, Progress progress) {
+    last = progress;
+    err.printf(
+        Locale.ROOT,
+        "epoch %2d/%d  loss %.4f  %,.0f examples/s%n",
+        progress.step(),
+        progress.steps(),
+        progress.loss(),
+        progress.examplesPerSecond());
+  }
+
+  RunInfo run() {
+    return Objects.requireNonNull(run);
+  }
+
+  double figure(String name) {
+    return last.figures().getOrDefault(name, 0.0);
+  }
+
+  double examplesPerSecond() {
+    return last.examplesPerSecond();
+  }
+}

@@ -1,0 +1,183 @@
+package io.gradring.ml;
+
+import io.gradring.ml.linear.LeastSquaresTask;
+import io.gradring.ml.linear.Penalty;
+import org.apache.spark.ml.param.IntParam;
+import org.apache.spark.ml.param.Param;
+import org.apache.spark.ml.param.ParamMap;
+import org.apache.spark.ml.regression.LinearRegressionModel;
+import org.apache.spark.ml.util.DefaultParamsReader;
+import org.apache.spark.ml.util.Identifiable;
+import org.apache.spark.sql.Dataset;
+
+/** MLlib's linear regression, trained in one barrier stage. The Huber loss is refused. */
+public final class LinearRegression extends org.apache.spark.ml.regression.LinearRegression {
+  private static final long serialVersionUID = 1;
+
+  private final IntParam numWorkers = SharedParams.numWorkers(this);
+  private final Param<String> checkpointDir = SharedParams.checkpointDir(this);
+  private final IntParam checkpointInterval = SharedParams.checkpointInterval(this);
+
+  public LinearRegression() {
+    this(Identifiable.randomUID("linReg"));
+  }
+
+  public LinearRegression(String uid) {
+    super(uid);
+  }
+
+  public static LinearRegression load(String path) {
+    return new DefaultParamsReader<LinearRegression>().load(path);
+  }
+
+  @Override
+  public LinearRegression copy(ParamMap extra) {
+    return defaultCopy(extra);
+  }
+
+  @Override
+  public LinearRegressionModel train(Dataset<?> dataset) {
+    Fit fit = new Fit(this, dataset);
+    if (!getLoss().equals("squaredError")) {
+      throw fit.unsupported("loss", "the solvers cannot bound the scale of '" + getLoss() + "'");
+    }
+    Penalty penalty =
+        new Penalty(getRegParam(), getElasticNetParam(), getStandardization(), getFitIntercept());
+    return MllibModels.linear(
+        this, dataset, fit.run(new LeastSquaresTask(penalty, getSolver(), getLabelCol()), 0, 0));
+  }
+
+  public IntParam numWorkers() {
+    return numWorkers;
+  }
+
+  public int getNumWorkers() {
+    return (Integer) getOrDefault(numWorkers);
+  }
+
+  /** 0, the default, is one for each GPU where Spark has GPUs, else one for each task slot. */
+  public LinearRegression setNumWorkers(int value) {
+    set(numWorkers, value);
+    return this;
+  }
+
+  public Param<String> checkpointDir() {
+    return checkpointDir;
+  }
+
+  public String getCheckpointDir() {
+    return getOrDefault(checkpointDir);
+  }
+
+  /** A folder that all executors see. A fit with the same data and parameters resumes from it. */
+  public LinearRegression setCheckpointDir(String value) {
+    set(checkpointDir, value);
+    return this;
+  }
+
+  public IntParam checkpointInterval() {
+    return checkpointInterval;
+  }
+
+  public int getCheckpointInterval() {
+    return (Integer) getOrDefault(checkpointInterval);
+  }
+
+  /** The steps between checkpoints. 0, the default, is 10 iterations or an epoch. */
+  public LinearRegression setCheckpointInterval(int value) {
+    set(checkpointInterval, value);
+    return this;
+  }
+
+  // The rest only narrow the return type, so that a chain of setters keeps this class.
+
+  @Override
+  public LinearRegression setFeaturesCol(String value) {
+    super.setFeaturesCol(value);
+    return this;
+  }
+
+  @Override
+  public LinearRegression setLabelCol(String value) {
+    super.setLabelCol(value);
+    return this;
+  }
+
+  @Override
+  public LinearRegression setPredictionCol(String value) {
+    super.setPredictionCol(value);
+    return this;
+  }
+
+  @Override
+  public LinearRegression setRegParam(double value) {
+    super.setRegParam(value);
+    return this;
+  }
+
+  @Override
+  public LinearRegression setMaxIter(int value) {
+    super.setMaxIter(value);
+    return this;
+  }
+
+  @Override
+  public LinearRegression setTol(double value) {
+    super.setTol(value);
+    return this;
+  }
+
+  @Override
+  public LinearRegression setFitIntercept(boolean value) {
+    super.setFitIntercept(value);
+    return this;
+  }
+
+  @Override
+  public LinearRegression setStandardization(boolean value) {
+    super.setStandardization(value);
+    return this;
+  }
+
+  @Override
+  public LinearRegression setWeightCol(String value) {
+    super.setWeightCol(value);
+    return this;
+  }
+
+  @Override
+  public LinearRegression setAggregationDepth(int value) {
+    super.setAggregationDepth(value);
+    return this;
+  }
+
+  @Override
+  public LinearRegression setMaxBlockSizeInMB(double value) {
+    super.setMaxBlockSizeInMB(value);
+    return this;
+  }
+
+  @Override
+  public LinearRegression setElasticNetParam(double value) {
+    super.setElasticNetParam(value);
+    return this;
+  }
+
+  @Override
+  public LinearRegression setSolver(String value) {
+    super.setSolver(value);
+    return this;
+  }
+
+  @Override
+  public LinearRegression setLoss(String value) {
+    super.setLoss(value);
+    return this;
+  }
+
+  @Override
+  public LinearRegression setEpsilon(double value) {
+    super.setEpsilon(value);
+    return this;
+  }
+}

@@ -1,0 +1,167 @@
+package io.gradring.ml;
+
+import io.gradring.ml.linear.HingeTask;
+import io.gradring.ml.linear.Penalty;
+import org.apache.spark.ml.classification.LinearSVCModel;
+import org.apache.spark.ml.param.IntParam;
+import org.apache.spark.ml.param.Param;
+import org.apache.spark.ml.param.ParamMap;
+import org.apache.spark.ml.util.DefaultParamsReader;
+import org.apache.spark.ml.util.Identifiable;
+import org.apache.spark.sql.Dataset;
+
+/** MLlib's linear support vector machine, trained in one barrier stage. */
+public final class LinearSVC extends org.apache.spark.ml.classification.LinearSVC {
+  private static final long serialVersionUID = 1;
+
+  private final IntParam numWorkers = SharedParams.numWorkers(this);
+  private final Param<String> checkpointDir = SharedParams.checkpointDir(this);
+  private final IntParam checkpointInterval = SharedParams.checkpointInterval(this);
+
+  public LinearSVC() {
+    this(Identifiable.randomUID("linearsvc"));
+  }
+
+  public LinearSVC(String uid) {
+    super(uid);
+  }
+
+  public static LinearSVC load(String path) {
+    return new DefaultParamsReader<LinearSVC>().load(path);
+  }
+
+  @Override
+  public LinearSVC copy(ParamMap extra) {
+    return defaultCopy(extra);
+  }
+
+  @Override
+  public LinearSVCModel train(Dataset<?> dataset) {
+    Fit fit = new Fit(this, dataset);
+    Penalty penalty = new Penalty(getRegParam(), 0, getStandardization(), getFitIntercept());
+    return MllibModels.svc(
+        this, dataset, fit.run(new HingeTask(penalty, getLabelCol(), fit.knownClasses()), 2, 0));
+  }
+
+  public IntParam numWorkers() {
+    return numWorkers;
+  }
+
+  public int getNumWorkers() {
+    return (Integer) getOrDefault(numWorkers);
+  }
+
+  /** 0, the default, is one for each GPU where Spark has GPUs, else one for each task slot. */
+  public LinearSVC setNumWorkers(int value) {
+    set(numWorkers, value);
+    return this;
+  }
+
+  public Param<String> checkpointDir() {
+    return checkpointDir;
+  }
+
+  public String getCheckpointDir() {
+    return getOrDefault(checkpointDir);
+  }
+
+  /** A folder that all executors see. A fit with the same data and parameters resumes from it. */
+  public LinearSVC setCheckpointDir(String value) {
+    set(checkpointDir, value);
+    return this;
+  }
+
+  public IntParam checkpointInterval() {
+    return checkpointInterval;
+  }
+
+  public int getCheckpointInterval() {
+    return (Integer) getOrDefault(checkpointInterval);
+  }
+
+  /** The steps between checkpoints. 0, the default, is 10 iterations or an epoch. */
+  public LinearSVC setCheckpointInterval(int value) {
+    set(checkpointInterval, value);
+    return this;
+  }
+
+  // The rest only narrow the return type, so that a chain of setters keeps this class.
+
+  @Override
+  public LinearSVC setFeaturesCol(String value) {
+    super.setFeaturesCol(value);
+    return this;
+  }
+
+  @Override
+  public LinearSVC setLabelCol(String value) {
+    super.setLabelCol(value);
+    return this;
+  }
+
+  @Override
+  public LinearSVC setPredictionCol(String value) {
+    super.setPredictionCol(value);
+    return this;
+  }
+
+  @Override
+  public LinearSVC setRawPredictionCol(String value) {
+    super.setRawPredictionCol(value);
+    return this;
+  }
+
+  @Override
+  public LinearSVC setRegParam(double value) {
+    super.setRegParam(value);
+    return this;
+  }
+
+  @Override
+  public LinearSVC setMaxIter(int value) {
+    super.setMaxIter(value);
+    return this;
+  }
+
+  @Override
+  public LinearSVC setTol(double value) {
+    super.setTol(value);
+    return this;
+  }
+
+  @Override
+  public LinearSVC setFitIntercept(boolean value) {
+    super.setFitIntercept(value);
+    return this;
+  }
+
+  @Override
+  public LinearSVC setStandardization(boolean value) {
+    super.setStandardization(value);
+    return this;
+  }
+
+  @Override
+  public LinearSVC setWeightCol(String value) {
+    super.setWeightCol(value);
+    return this;
+  }
+
+  @Override
+  public LinearSVC setAggregationDepth(int value) {
+    super.setAggregationDepth(value);
+    return this;
+  }
+
+  @Override
+  public LinearSVC setMaxBlockSizeInMB(double value) {
+    super.setMaxBlockSizeInMB(value);
+    return this;
+  }
+
+  @Override
+  public LinearSVC setThreshold(double value) {
+    super.setThreshold(value);
+    return this;
+  }
+}

@@ -1,0 +1,234 @@
+package io.gradring.ml;
+
+import io.gradring.ml.linear.LinearModel;
+import io.gradring.ml.linear.LogisticTask;
+import io.gradring.ml.linear.Penalty;
+import io.gradring.ml.solver.Task;
+import java.util.List;
+import java.util.Locale;
+import org.apache.spark.ml.classification.LogisticRegressionModel;
+import org.apache.spark.ml.param.IntParam;
+import org.apache.spark.ml.param.Param;
+import org.apache.spark.ml.param.ParamMap;
+import org.apache.spark.ml.util.DefaultParamsReader;
+import org.apache.spark.ml.util.Identifiable;
+import org.apache.spark.sql.Dataset;
+import org.jspecify.annotations.Nullable;
+
+/** MLlib's logistic regression, trained in one barrier stage. Bounds are refused. */
+public final class LogisticRegression
+    extends org.apache.spark.ml.classification.LogisticRegression {
+  private static final long serialVersionUID = 1;
+  private static final int MOST_CLASSES = 100_000;
+
+  private final IntParam numWorkers = SharedParams.numWorkers(this);
+  private final Param<String> checkpointDir = SharedParams.checkpointDir(this);
+  private final IntParam checkpointInterval = SharedParams.checkpointInterval(this);
+  private @Nullable LinearModel initial;
+
+  public LogisticRegression() {
+    this(Identifiable.randomUID("logreg"));
+  }
+
+  public LogisticRegression(String uid) {
+    super(uid);
+  }
+
+  public static LogisticRegression load(String path) {
+    return new DefaultParamsReader<LogisticRegression>().load(path);
+  }
+
+  @Override
+  public LogisticRegression copy(ParamMap extra) {
+    return defaultCopy(extra);
+  }
+
+  @Override
+  public LogisticRegressionModel train(Dataset<?> dataset) {
+    Fit fit = new Fit(this, dataset);
+    for (Param<?> bound :
+        List.of(
+            lowerBoundsOnCoefficients(),
+            upperBoundsOnCoefficients(),
+            lowerBoundsOnIntercepts(),
+            upperBoundsOnIntercepts())) {
+      if (isSet(bound)) {
+        throw fit.unsupported(bound.name(), "the solvers take no bounds");
+      }
+    }
+    String family = getFamily().toLowerCase(Locale.ROOT);
+    int known = fit.knownClasses();
+    int most = family.equals("binomial") ? 2 : MOST_CLASSES;
+    if (known > most) {
+      throw fit.refusal(
+          "the column '"
+              + getLabelCol()
+              + "' has "
+              + known
+              + " classes, and the family "
+              + family
+              + " takes at most "
+              + most);
+    }
+    Penalty penalty =
+        new Penalty(getRegParam(), getElasticNetParam(), getStandardization(), getFitIntercept());
+    Task task =
+        new LogisticTask(
+            penalty, family, known, isDefined(thresholds()) ? getThresholds().length : 0, initial);
+    return MllibModels.logistic(this, dataset, fit.run(task, known > 0 ? known : most, 0));
+  }
+
+  @Override
+  public LogisticRegression setInitialModel(LogisticRegressionModel model) {
+    initial =
+        new LinearModel(
+            model.coefficientMatrix().transpose().toArray(), model.interceptVector().toArray());
+    return this;
+  }
+
+  public IntParam numWorkers() {
+    return numWorkers;
+  }
+
+  public int getNumWorkers() {
+    return (Integer) getOrDefault(numWorkers);
+  }
+
+  /** 0, the default, is one for each GPU where Spark has GPUs, else one for each task slot. */
+  public LogisticRegression setNumWorkers(int value) {
+    set(numWorkers, value);
+    return this;
+  }
+
+  public Param<String> checkpointDir() {
+    return checkpointDir;
+  }
+
+  public String getCheckpointDir() {
+    return getOrDefault(checkpointDir);
+  }
+
+  /** A folder that all executors see. A fit with the same data and parameters resumes from it. */
+  public LogisticRegression setCheckpointDir(String value) {
+    set(checkpointDir, value);
+    return this;
+  }
+
+  public IntParam checkpointInterval() {
+    return checkpointInterval;
+  }
+
+  public int getCheckpointInterval() {
+    return (Integer) getOrDefault(checkpointInterval);
+  }
+
+  /** The steps between checkpoints. 0, the default, is 10 iterations or an epoch. */
+  public LogisticRegression setCheckpointInterval(int value) {
+    set(checkpointInterval, value);
+    return this;
+  }
+
+  // The rest only narrow the return type, so that a chain of setters keeps this class.
+
+  @Override
+  public LogisticRegression setFeaturesCol(String value) {
+    super.setFeaturesCol(value);
+    return this;
+  }
+
+  @Override
+  public LogisticRegression setLabelCol(String value) {
+    super.setLabelCol(value);
+    return this;
+  }
+
+  @Override
+  public LogisticRegression setPredictionCol(String value) {
+    super.setPredictionCol(value);
+    return this;
+  }
+
+  @Override
+  public LogisticRegression setRawPredictionCol(String value) {
+    super.setRawPredictionCol(value);
+    return this;
+  }
+
+  @Override
+  public LogisticRegression setProbabilityCol(String value) {
+    super.setProbabilityCol(value);
+    return this;
+  }
+
+  @Override
+  public LogisticRegression setRegParam(double value) {
+    super.setRegParam(value);
+    return this;
+  }
+
+  @Override
+  public LogisticRegression setMaxIter(int value) {
+    super.setMaxIter(value);
+    return this;
+  }
+
+  @Override
+  public LogisticRegression setTol(double value) {
+    super.setTol(value);
+    return this;
+  }
+
+  @Override
+  public LogisticRegression setFitIntercept(boolean value) {
+    super.setFitIntercept(value);
+    return this;
+  }
+
+  @Override
+  public LogisticRegression setStandardization(boolean value) {
+    super.setStandardization(value);
+    return this;
+  }
+
+  @Override
+  public LogisticRegression setWeightCol(String value) {
+    super.setWeightCol(value);
+    return this;
+  }
+
+  @Override
+  public LogisticRegression setAggregationDepth(int value) {
+    super.setAggregationDepth(value);
+    return this;
+  }
+
+  @Override
+  public LogisticRegression setMaxBlockSizeInMB(double value) {
+    super.setMaxBlockSizeInMB(value);
+    return this;
+  }
+
+  @Override
+  public LogisticRegression setElasticNetParam(double value) {
+    super.setElasticNetParam(value);
+    return this;
+  }
+
+  @Override
+  public LogisticRegression setFamily(String value) {
+    super.setFamily(value);
+    return this;
+  }
+
+  @Override
+  public LogisticRegression setThreshold(double value) {
+    super.setThreshold(value);
+    return this;
+  }
+
+  @Override
+  public LogisticRegression setThresholds(double[] value) {
+    super.setThresholds(value);
+    return this;
+  }
+}

@@ -1,0 +1,366 @@
+package io.gradring.ml;
+
+import java.util.List;
+import org.apache.spark.ml.classification.MultilayerPerceptronClassificationModel;
+import org.apache.spark.ml.classification.ProbabilisticClassifier;
+import org.apache.spark.ml.linalg.Vector;
+import org.apache.spark.ml.param.DoubleParam;
+import org.apache.spark.ml.param.IntArrayParam;
+import org.apache.spark.ml.param.IntParam;
+import org.apache.spark.ml.param.LongParam;
+import org.apache.spark.ml.param.Param;
+import org.apache.spark.ml.param.ParamMap;
+import org.apache.spark.ml.param.ParamValidators;
+import org.apache.spark.ml.param.Params;
+import org.apache.spark.ml.util.DefaultParamsReader;
+import org.apache.spark.ml.util.DefaultParamsWritable;
+import org.apache.spark.ml.util.Identifiable;
+import org.apache.spark.ml.util.MLReader;
+import org.apache.spark.sql.Dataset;
+
+/**
+ * MLlib's multilayer perceptron, trained in one barrier stage. Beside MLlib's solvers it has {@code
+ * adam} and {@code sgd}, which work on mini-batches and take {@code maxIter} as the epochs.
+ */
+public final class MultilayerPerceptronClassifier
+    extends ProbabilisticClassifier<
+        Vector, MultilayerPerceptronClassifier, MultilayerPerceptronClassificationModel>
+    implements DefaultParamsWritable {
+  private static final long serialVersionUID = 1;
+
+  /** The default seed comes from this name. */
+  private static final String MLLIB_CLASS =
+      "org.apache.spark.ml.classification.MultilayerPerceptronClassifier";
+
+  private final String uid;
+
+  private final IntParam numWorkers;
+  private final Param<String> checkpointDir;
+  private final IntParam checkpointInterval;
+  private final IntParam maxIter;
+  private final DoubleParam tol;
+  private final IntArrayParam layers;
+  private final Param<Vector> initialWeights;
+  private final Param<String> solver;
+  private final DoubleParam stepSize;
+  private final IntParam blockSize;
+  private final LongParam seed;
+  private final IntParam batchSize;
+  private final Param<String> compression;
+  private final Param<String> reduce;
+
+  public MultilayerPerceptronClassifier() {
+    this(Identifiable.randomUID("mlpc"));
+  }
+
+  public MultilayerPerceptronClassifier(String uid) {
+    this(EarlyUid.announce(uid));
+  }
+
+  private MultilayerPerceptronClassifier(EarlyUid early) {
+    this.uid = early.value;
+    numWorkers = SharedParams.numWorkers(this);
+    checkpointDir = SharedParams.checkpointDir(this);
+    checkpointInterval = SharedParams.checkpointInterval(this);
+    maxIter =
+        SharedParams.withDefault(
+            this,
+            new IntParam(
+                this,
+                "maxIter",
+                "the most iterations, or epochs of mini-batches",
+                ParamValidators.gtEq(0)),
+            100);
+    tol =
+        SharedParams.withDefault(
+            this,
+            new DoubleParam(this, "tol", "the convergence tolerance", ParamValidators.gtEq(0)),
+            1e-6);
+    layers =
+        new IntArrayParam(this, "layers", "every width, from the input's to the number of classes");
+    initialWeights = new Param<>(this, "initialWeights", "the weights to start from");
+    solver =
+        SharedParams.withDefault(
+            this,
+            new Param<String>(
+                this,
+                "solver",
+                "l-bfgs or gd over all rows, or adam or sgd over mini-batches",
+                ParamValidators.inArray(List.of("l-bfgs", "gd", "adam", "sgd"))),
+            "l-bfgs");
+    stepSize =
+        SharedParams.withDefault(
+            this,
+            new DoubleParam(
+                this,
+                "stepSize",
+                "gd's step, or the first learning rate: if unset, 0.008 for adam and 0.5 for sgd",
+                ParamValidators.gt(0)),
+            0.03);
+    blockSize =
+        SharedParams.withDefault(
+            this,
+            new IntParam(
+                this, "blockSize", "the rows in a stack, for l-bfgs and gd", ParamValidators.gt(0)),
+            128);
+    seed =
+        SharedParams.withDefault(
+            this,
+            new LongParam(this, "seed", "for the first weights and the order of examples"),
+            (long) MLLIB_CLASS.hashCode());
+    batchSize =
+        SharedParams.withDefault(
+            this,
+            new IntParam(
+                this,
+                "batchSize",
+                "the examples in a mini-batch, over all workers",
+                ParamValidators.gt(0)),
+            1024);
+    compression =
+        SharedParams.withDefault(
+            this,
+            new Param<String>(
+                this,
+                "compression",
+                "for mini-batches: none, float16, bfloat16, topk:FRACTION, threshold:MAGNITUDE or"
+                    + " partial:GROUPS"),
+            "none");
+    reduce =
+        SharedParams.withDefault(
+            this,
+            new Param<String>(
+                this,
+                "reduce",
+                "how the workers' mini-batch steps are combined: average or adasum",
+                ParamValidators.inArray(List.of("average", "adasum"))),
+            "average");
+  }
+
+  public static MultilayerPerceptronClassifier load(String path) {
+    return new DefaultParamsReader<MultilayerPerceptronClassifier>().load(path);
+  }
+
+  @Override
+  public MultilayerPerceptronClassifier copy(ParamMap extra) {
+    return defaultCopy(extra);
+  }
+
+  /** Pipelines load their stages through this. */
+  public static MLReader<MultilayerPerceptronClassifier> read() {
+    return new DefaultParamsReader<>();
+  }
+
+  @Override
+  public String uid() {
+    return EarlyUid.or(uid);
+  }
+
+  @Override
+  public MultilayerPerceptronClassificationModel train(Dataset<?> dataset) {
+    return MllibModels.perceptron(this, dataset, new PerceptronFit(this, dataset).run());
+  }
+
+  /** MLlib's model knows only its own solvers, and must load where there is no Gradring. */
+  @Override
+  public <T extends Params> T copyValues(T to, ParamMap extra) {
+    return to instanceof MultilayerPerceptronClassificationModel && usesMiniBatches()
+        ? copy(extra).setSolver("gd").copyValues(to, ParamMap.empty())
+        : super.copyValues(to, extra);
+  }
+
+  boolean usesMiniBatches() {
+    return getSolver().equals("adam") || getSolver().equals("sgd");
+  }
+
+  public IntArrayParam layers() {
+    return layers;
+  }
+
+  public int[] getLayers() {
+    return getOrDefault(layers);
+  }
+
+  /** Every width, from the input's to the number of classes. */
+  public MultilayerPerceptronClassifier setLayers(int[] value) {
+    set(layers, value);
+    return this;
+  }
+
+  public Param<String> solver() {
+    return solver;
+  }
+
+  public String getSolver() {
+    return getOrDefault(solver);
+  }
+
+  /** {@code l-bfgs}, the default, {@code gd}, {@code adam} or {@code sgd}. */
+  public MultilayerPerceptronClassifier setSolver(String value) {
+    set(solver, value);
+    return this;
+  }
+
+  public IntParam maxIter() {
+    return maxIter;
+  }
+
+  public int getMaxIter() {
+    return (Integer) getOrDefault(maxIter);
+  }
+
+  public MultilayerPerceptronClassifier setMaxIter(int value) {
+    set(maxIter, value);
+    return this;
+  }
+
+  public DoubleParam tol() {
+    return tol;
+  }
+
+  public double getTol() {
+    return (Double) getOrDefault(tol);
+  }
+
+  public MultilayerPerceptronClassifier setTol(double value) {
+    set(tol, value);
+    return this;
+  }
+
+  public DoubleParam stepSize() {
+    return stepSize;
+  }
+
+  public double getStepSize() {
+    return (Double) getOrDefault(stepSize);
+  }
+
+  /** For mini-batches, the first learning rate, which falls to zero along half a cosine. */
+  public MultilayerPerceptronClassifier setStepSize(double value) {
+    set(stepSize, value);
+    return this;
+  }
+
+  public IntParam blockSize() {
+    return blockSize;
+  }
+
+  public int getBlockSize() {
+    return (Integer) getOrDefault(blockSize);
+  }
+
+  public MultilayerPerceptronClassifier setBlockSize(int value) {
+    set(blockSize, value);
+    return this;
+  }
+
+  public LongParam seed() {
+    return seed;
+  }
+
+  public long getSeed() {
+    return (Long) getOrDefault(seed);
+  }
+
+  public MultilayerPerceptronClassifier setSeed(long value) {
+    set(seed, value);
+    return this;
+  }
+
+  public Param<Vector> initialWeights() {
+    return initialWeights;
+  }
+
+  public Vector getInitialWeights() {
+    return getOrDefault(initialWeights);
+  }
+
+  public MultilayerPerceptronClassifier setInitialWeights(Vector value) {
+    set(initialWeights, value);
+    return this;
+  }
+
+  public IntParam batchSize() {
+    return batchSize;
+  }
+
+  public int getBatchSize() {
+    return (Integer) getOrDefault(batchSize);
+  }
+
+  /** The examples in a mini-batch, over all workers; 1,024 by default. */
+  public MultilayerPerceptronClassifier setBatchSize(int value) {
+    set(batchSize, value);
+    return this;
+  }
+
+  public Param<String> compression() {
+    return compression;
+  }
+
+  public String getCompression() {
+    return getOrDefault(compression);
+  }
+
+  /** For mini-batches, as {@link io.gradring.gradient.Compression#parse} reads it. */
+  public MultilayerPerceptronClassifier setCompression(String value) {
+    set(compression, value);
+    return this;
+  }
+
+  public Param<String> reduce() {
+    return reduce;
+  }
+
+  public String getReduce() {
+    return getOrDefault(reduce);
+  }
+
+  /** For mini-batches: {@code average}, the default, or {@code adasum}. */
+  public MultilayerPerceptronClassifier setReduce(String value) {
+    set(reduce, value);
+    return this;
+  }
+
+  public IntParam numWorkers() {
+    return numWorkers;
+  }
+
+  public int getNumWorkers() {
+    return (Integer) getOrDefault(numWorkers);
+  }
+
+  /** 0, the default, is one for each GPU where Spark has GPUs, else one for each task slot. */
+  public MultilayerPerceptronClassifier setNumWorkers(int value) {
+    set(numWorkers, value);
+    return this;
+  }
+
+  public Param<String> checkpointDir() {
+    return checkpointDir;
+  }
+
+  public String getCheckpointDir() {
+    return getOrDefault(checkpointDir);
+  }
+
+  /** A folder that all executors see. A fit with the same data and parameters resumes from it. */
+  public MultilayerPerceptronClassifier setCheckpointDir(String value) {
+    set(checkpointDir, value);
+    return this;
+  }
+
+  public IntParam checkpointInterval() {
+    return checkpointInterval;
+  }
+
+  public int getCheckpointInterval() {
+    return (Integer) getOrDefault(checkpointInterval);
+  }
+
+  /** The steps between checkpoints. 0, the default, is 10 iterations or an epoch. */
+  public MultilayerPerceptronClassifier setCheckpointInterval(int value) {
+    set(checkpointInterval, value);
+    return this;
+  }
+}

@@ -1,0 +1,53 @@
+package io.gradring.ml;
+
+import org.apache.spark.ml.param.IntParam;
+import org.apache.spark.ml.param.Param;
+import org.apache.spark.ml.param.ParamValidators;
+import org.apache.spark.ml.param.Params;
+
+/** The parameters that every estimator here adds to MLlib's. */
+final class SharedParams {
+  static final String NUM_WORKERS = "numWorkers";
+  static final String CHECKPOINT_DIR = "checkpointDir";
+  static final String CHECKPOINT_INTERVAL = "checkpointInterval";
+
+  private SharedParams() {}
+
+  static IntParam numWorkers(Params owner) {
+    return withDefault(
+        owner,
+        new IntParam(
+            owner,
+            NUM_WORKERS,
+            "how many workers train; 0 is one for each GPU, else for each task slot",
+            ParamValidators.gtEq(0)),
+        0);
+  }
+
+  static Param<String> checkpointDir(Params owner) {
+    return withDefault(
+        owner,
+        new Param<>(
+            owner,
+            CHECKPOINT_DIR,
+            "a folder that all executors see, where a fit keeps checkpoints and resumes from them;"
+                + " empty for none"),
+        "");
+  }
+
+  static IntParam checkpointInterval(Params owner) {
+    return withDefault(
+        owner,
+        new IntParam(
+            owner,
+            CHECKPOINT_INTERVAL,
+            "the steps between checkpoints; 0 is 10 iterations, or an epoch of mini-batches",
+            ParamValidators.gtEq(0)),
+        0);
+  }
+
+  static <V, P extends Param<V>> P withDefault(Params owner, P param, V value) {
+    owner.setDefault(param, value);
+    return param;
+  }
+}

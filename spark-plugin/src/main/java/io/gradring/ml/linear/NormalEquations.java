@@ -1,0 +1,168 @@
+package io.gradring.ml.linear;
+
+import dev.ludovic.netlib.lapack.LAPACK;
+import io.gradring.Communicator;
+import io.gradring.DataType;
+import io.gradring.Op;
+import io.gradring.Tensor;
+import io.gradring.core.Kernels;
+import io.gradring.core.LinearKernels;
+import io.gradring.core.LinearKernels.SparseRows;
+import io.gradring.core.Product;
+import io.gradring.core.Spare;
+import io.gradring.ml.data.Chunk;
+import io.gradring.ml.data.Rows;
+import io.gradring.ml.solver.Totals;
+import java.util.Arrays;
+import java.util.Optional;
+import java.util.stream.IntStream;
+import org.netlib.util.intW;
+
+/**
+ * Least squares by Cholesky's factors, which rank 0 makes on its host. Products of uncentred rows
+ * lose digits where a mean is large, so the factors only steer Newton's steps, and the true
+ * gradient says when to stop.
+ */
+final class NormalEquations {
+  private static final int MOST_STEPS = 6;
+  private static final double SOLVED = 1e-9;
+
+  /** A column that the earlier ones explain this well depends on them. */
+  private static final double LEAST_PIVOT = 1e-6;
+
+  private final LinearProblem problem;
+  private final Communicator communicator;
+  private final Coordinates space;
+  private final int columns;
+  private final double weight;
+
+  /** The upper triangle, packed by columns. Only rank 0 has it. */
+  private double[] factor = new double[0];
+
+  NormalEquations(LinearProblem problem) {
+    this.problem = problem;
+    this.communicator = problem.site.communicator();
+    this.space = problem.space;
+    this.columns = space.columns();
+    this.weight = problem.site.summary().weight();
+  }
+
+  /** Empty, on every rank, if the equations are singular or too nearly so. */
+  Optional<double[][]> solve(LinearModel start) {
+    int[] factored = {factorise() ? 1 : 0};
+    communicator.broadcast(factored, 0);
+    if (factored[0] == 0) {
+      return Optional.empty();
+    }
+    double[] x = space.toSolver(start);
+    Tensor gradient = problem.shards.shard();
+    Totals unread = new Totals(communicator, 1);
+    for (int steps = 0; steps < MOST_STEPS; steps++) {
+      try (Tensor shard = problem.shards.shard(i -> x[i])) {
+        problem.objective.evaluate(shard, gradient, unread.at(0));
+      }
+      double[] step = problem.shards.gather(gradient);
+      if (communicator.rank() == 0) {
+        divide(step);
+      }
+      communicator.broadcast(step, 0);
+      Arrays.setAll(x, i -> x[i] - step[i]);
+      if (largest(step) <= SOLVED * Math.max(1, largest(x))) {
+        LinearModel model = space.toModel(x);
+        return Optional.of(
+            new double[][] {model.coefficients(), model.intercepts(), inverseDiagonal()});
+      }
+    }
+    return Optional.empty();
+  }
+
+  private boolean factorise() {
+    try (Tensor gram = communicator.tensor(DataType.FLOAT64, (long) columns * columns)) {
+      addProducts(gram);
+      communicator.reduce(gram, Op.SUM, 0);
+      if (communicator.rank() != 0) {
+        return false;
+      }
+      factor = new double[columns * (columns + 1) / 2];
+      double[] products = new double[columns];
+      for (int j = 0; j < columns; j++) {
+        gram.slice((long) j * columns, columns).copyTo(products);
+        for (int i = 0; i <= j; i++) {
+          double covariance = products[i] / weight - space.centres[i] * space.centres[j];
+          factor[at(i, j)] = covariance * inverseDeviation(i) * inverseDeviation(j);
+        }
+        factor[at(j, j)] += problem.penalty.l2(space.deviations[j]);
+      }
+    }
+    intW status = new intW(0);
+    LAPACK.getInstance().dpptrf("U", columns, factor, status);
+    return status.val == 0
+        && IntStream.range(0, columns).allMatch(j -> factor[at(j, j)] > LEAST_PIVOT);
+  }
+
+  private void addProducts(Tensor gram) {
+    Kernels kernels = Kernels.of(communicator);
+    LinearKernels linear = LinearKernels.of(communicator);
+    Rows rows = problem.site.rows();
+    try (Spare spare = new Spare(communicator)) {
+      for (int index = 0; index < rows.chunks(); index++) {
+        Chunk chunk = rows.chunk(index);
+        SparseRows sparse = chunk.sparse();
+        if (sparse != null) {
+          linear.addGram(sparse, chunk.weights(), gram);
+        } else {
+          Tensor weighted = spare.of(DataType.FLOAT64, chunk.values().count());
+          linear.scaleRows(chunk.weights(), columns, chunk.values(), weighted);
+          kernels.multiply(
+              Product.of(columns, columns, chunk.rows()).withTransposedA(),
+              chunk.values(),
+              weighted,
+              1,
+              gram);
+        }
+      }
+    }
+  }
+
+  /**
+   * The centred intercept, which may follow the columns, has a curvature of 1 and stays as it is.
+   */
+  private void divide(double[] vector) {
+    LAPACK.getInstance().dpptrs("U", columns, 1, factor, vector, columns, new intW(0));
+  }
+
+  /** Of the inverse of XᵀWX, where X ends with a column of ones if there is an intercept. */
+  private double[] inverseDiagonal() {
+    double[] diagonal = new double[columns + (space.intercept ? 1 : 0)];
+    if (communicator.rank() != 0) {
+      return diagonal;
+    }
+    if (space.intercept) {
+      double[] solved = new double[columns];
+      Arrays.setAll(solved, j -> space.centres[j] * inverseDeviation(j));
+      divide(solved);
+      double spread =
+          IntStream.range(0, columns)
+              .mapToDouble(j -> solved[j] * space.centres[j] * inverseDeviation(j))
+              .sum();
+      diagonal[columns] = (1 + spread) / weight;
+    }
+    LAPACK.getInstance().dpptri("U", columns, factor, new intW(0));
+    for (int j = 0; j < columns; j++) {
+      diagonal[j] = factor[at(j, j)] / (weight * space.deviations[j] * space.deviations[j]);
+    }
+    return diagonal;
+  }
+
+  private double inverseDeviation(int column) {
+    return space.scale(column) / space.labelScale;
+  }
+
+  private static int at(int row, int column) {
+    return column * (column + 1) / 2 + row;
+  }
+
+  private static double largest(double[] values) {
+    return Arrays.stream(values).map(Math::abs).max().orElseThrow();
+  }
+}

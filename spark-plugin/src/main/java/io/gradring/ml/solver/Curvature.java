@@ -1,0 +1,137 @@
+package io.gradring.ml.solver;
+
+import io.gradring.DataType;
+import io.gradring.Tensor;
+import io.gradring.core.Kernels;
+import io.gradring.core.Product;
+import java.util.ArrayList;
+import java.util.List;
+
+/**
+ * L-BFGS's memory of its last steps, of which each rank holds a shard. The two-loop recursion runs
+ * on the vectors' dot products alone, so an iteration reads the memory twice and makes one small
+ * allreduce, whatever the number of pairs.
+ */
+final class Curvature {
+  private static final int PAIRS = 10;
+
+  /** Row 0 of the basis is the gradient. A pair's step and change of gradient follow each other. */
+  private static final int ROWS = 1 + 2 * PAIRS;
+
+  private final Kernels kernels;
+  private final int each;
+  private final Tensor basis;
+  private final Tensor fresh;
+  private final Tensor mixture;
+  private final Totals totals;
+  private final double[][] dots = new double[ROWS][ROWS];
+
+  /** The rows of the pairs' steps, the oldest first. */
+  private final List<Integer> steps = new ArrayList<>();
+
+  private int rowsInUse = 1;
+  private int nextRow = 1;
+
+  Curvature(Shards shards) {
+    this.kernels = Kernels.of(shards.communicator());
+    this.each = shards.each();
+    this.basis = shards.communicator().tensor(DataType.FLOAT64, (long) ROWS * each);
+    this.fresh = shards.communicator().tensor(DataType.FLOAT64, 3L * each);
+    this.mixture = shards.communicator().tensor(DataType.FLOAT64, ROWS);
+    this.totals = new Totals(shards.communicator(), 3 * ROWS);
+  }
+
+  boolean isEmpty() {
+    return steps.isEmpty();
+  }
+
+  double gradientNorm() {
+    return Math.sqrt(dots[0][0]);
+  }
+
+  /** Forgets every pair. This is a collective call. */
+  void restart(Point at) {
+    steps.clear();
+    rowsInUse = 1;
+    nextRow = 1;
+    kernels.copy(at.steepest(), row(basis, 0));
+    kernels.addDot(at.steepest(), at.steepest(), totals.at(0));
+    dots[0][0] = totals.take()[0];
+  }
+
+  /** Takes in a step. This is a collective call. */
+  void advance(Point from, Point to) {
+    int step = nextRow;
+    steps.remove(Integer.valueOf(step));
+    rowsInUse = Math.max(rowsInUse, step + 2);
+    kernels.copy(to.steepest(), row(fresh, 0));
+    kernels.copy(to.x(), row(fresh, 1));
+    kernels.combine(-1, from.x(), 1, row(fresh, 1));
+    kernels.copy(to.gradient(), row(fresh, 2));
+    kernels.combine(-1, from.gradient(), 1, row(fresh, 2));
+    int[] rows = {0, step, step + 1};
+    for (int i = 0; i < rows.length; i++) {
+      kernels.copy(row(fresh, i), row(basis, rows[i]));
+    }
+    kernels.multiply(
+        Product.of(rowsInUse, 3, each).withTransposedB(),
+        used(),
+        fresh,
+        0,
+        totals.first(3 * rowsInUse));
+    double[] sums = totals.take();
+    for (int other = 0; other < rowsInUse; other++) {
+      for (int i = 0; i < rows.length; i++) {
+        dots[other][rows[i]] = sums[3 * other + i];
+        dots[rows[i]][other] = sums[3 * other + i];
+      }
+    }
+    // A step along which the slope did not rise says nothing usable of the curvature.
+    if (dots[step][step + 1] > 1e-12 * Math.sqrt(dots[step][step] * dots[step + 1][step + 1])) {
+      steps.add(step);
+      nextRow = step + 2 == ROWS ? 1 : step + 2;
+    }
+  }
+
+  /** Sets the direction of the next step, and returns the objective's slope along it. */
+  double direct(Tensor direction) {
+    double[] mix = new double[rowsInUse];
+    double[] alphas = new double[steps.size()];
+    mix[0] = -1;
+    for (int i = steps.size() - 1; i >= 0; i--) {
+      int step = steps.get(i);
+      alphas[i] = dot(step, mix) / dots[step][step + 1];
+      mix[step + 1] -= alphas[i];
+    }
+    if (!steps.isEmpty()) {
+      int newest = steps.get(steps.size() - 1);
+      for (int row = 0; row < mix.length; row++) {
+        mix[row] *= dots[newest][newest + 1] / dots[newest + 1][newest + 1];
+      }
+    }
+    for (int i = 0; i < steps.size(); i++) {
+      int step = steps.get(i);
+      mix[step] += alphas[i] - dot(step + 1, mix) / dots[step][step + 1];
+    }
+    mixture.slice(0, rowsInUse).copyFrom(mix);
+    kernels.multiply(
+        Product.of(1, each, rowsInUse), mixture.slice(0, rowsInUse), used(), 0, direction);
+    return dot(0, mix);
+  }
+
+  private double dot(int row, double[] mix) {
+    double sum = 0;
+    for (int other = 0; other < mix.length; other++) {
+      sum += dots[row][other] * mix[other];
+    }
+    return sum;
+  }
+
+  private Tensor used() {
+    return basis.slice(0, (long) rowsInUse * each);
+  }
+
+  private Tensor row(Tensor matrix, int index) {
+    return matrix.slice((long) index * each, each);
+  }
+}

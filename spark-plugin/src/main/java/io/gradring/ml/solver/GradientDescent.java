@@ -1,0 +1,35 @@
+package io.gradring.ml.solver;
+
+import io.gradring.Tensor;
+import io.gradring.core.Kernels;
+
+/** Full-batch steps of one size, as the {@code gd} solver of MLlib's perceptron takes them. */
+public final class GradientDescent {
+  private GradientDescent() {}
+
+  /** The history has the value before each step. */
+  public static void minimise(
+      Shards shards, Objective objective, double stepSize, Journal journal, Tensor x) {
+    Kernels kernels = Kernels.of(shards.communicator());
+    Totals totals = new Totals(shards.communicator(), 3);
+    Tensor gradient = shards.shard();
+    Bookmark bookmark = new Bookmark(shards, journal);
+    for (int done = bookmark.resume(x); done < journal.effort().maxIterations(); ) {
+      objective.evaluate(x, gradient, totals.at(0));
+      kernels.combine(-stepSize, gradient, 1, x);
+      kernels.addDot(gradient, gradient, totals.at(1));
+      kernels.addDot(x, x, totals.at(2));
+      double[] sums = totals.take();
+      if (!Double.isFinite(sums[0] + sums[2])) {
+        throw new ArithmeticException("the loss is " + sums[0] + ". Lower stepSize");
+      }
+      journal.countPass();
+      journal.record(++done, sums[0]);
+      double moved = stepSize * Math.sqrt(sums[1]);
+      if (done > 1 && moved < journal.effort().tolerance() * Math.max(1, Math.sqrt(sums[2]))) {
+        return;
+      }
+      bookmark.keep(done, x);
+    }
+  }
+}

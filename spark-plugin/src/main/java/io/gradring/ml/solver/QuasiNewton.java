@@ -1,0 +1,132 @@
+package io.gradring.ml.solver;
+
+import io.gradring.Tensor;
+import io.gradring.core.Kernels;
+import io.gradring.core.LinearKernels;
+import io.gradring.ml.solver.LineSearch.Trial;
+import java.util.Collections;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** L-BFGS, or with an L1 penalty OWL-QN. It stops by the rules of the solvers that MLlib uses. */
+public final class QuasiNewton {
+  /** How many iterations' values must lie within the tolerance. */
+  private static final int PATIENCE = 20;
+
+  private static final double LEVEL_GRADIENT = 1e-8;
+  private static final int VALUE = 0;
+  private static final int SLOPE = 1;
+
+  private final Shards shards;
+  private final Kernels kernels;
+  private final LinearKernels orthants;
+  private final Objective objective;
+  private final @Nullable Tensor l1;
+  private final LineSearch lineSearch;
+  private final Journal journal;
+  private final Curvature curvature;
+  private final Totals totals;
+  private final Tensor direction;
+  private Point here;
+  private Point next;
+
+  /** {@code l1} is a shard of each element's penalty, and replaces the {@code lineSearch}. */
+  public QuasiNewton(
+      Shards shards,
+      Objective objective,
+      @Nullable Tensor l1,
+      LineSearch lineSearch,
+      Journal journal) {
+    this.shards = shards;
+    this.kernels = Kernels.of(shards.communicator());
+    this.orthants = LinearKernels.of(shards.communicator());
+    this.objective = objective;
+    this.l1 = l1;
+    this.lineSearch = l1 == null ? lineSearch : LineSearch.BACKTRACKING;
+    this.journal = journal;
+    this.curvature = new Curvature(shards);
+    this.totals = new Totals(shards.communicator(), 2);
+    this.direction = shards.shard();
+    this.here = newPoint(shards, l1 != null);
+    this.next = newPoint(shards, l1 != null);
+  }
+
+  /** Moves the shard x to a minimum. A resumed fit has lost only its memory of the curvature. */
+  public void minimise(Tensor x) {
+    Bookmark bookmark = new Bookmark(shards, journal);
+    int iteration = bookmark.resume(x);
+    kernels.copy(x, here.x());
+    evaluate(here);
+    double value = totals.take()[VALUE];
+    curvature.restart(here);
+    if (!Double.isFinite(value + curvature.gradientNorm())) {
+      throw new ArithmeticException(
+          "at the start the objective is %s, and its gradient's norm %s. Scale the features and labels down"
+              .formatted(value, curvature.gradientNorm()));
+    }
+    if (iteration == 0) {
+      journal.record(0, value);
+    }
+    while (iteration < journal.effort().maxIterations() && !hasConverged(value)) {
+      Trial start = new Trial(0, value, curvature.direct(direction), 0);
+      double length = curvature.isEmpty() ? 1 / curvature.gradientNorm() : 1;
+      Optional<Trial> step =
+          start.slope() < 0
+              ? lineSearch.search(at -> tryStep(start, at), start, length)
+              : Optional.empty();
+      if (step.isPresent()) {
+        curvature.advance(here, next);
+        Point left = here;
+        here = next;
+        next = left;
+        value = step.get().value();
+        journal.record(++iteration, value);
+        bookmark.keep(iteration, here.x());
+      } else if (curvature.isEmpty()) {
+        break;
+      } else {
+        curvature.restart(here);
+      }
+    }
+    kernels.copy(here.x(), x);
+  }
+
+  private boolean hasConverged(double value) {
+    List<Double> history = journal.history();
+    double tolerance = journal.effort().tolerance();
+    return curvature.gradientNorm() <= Math.max(tolerance * Math.abs(value), LEVEL_GRADIENT)
+        || (history.size() > PATIENCE
+            && Collections.max(history.subList(history.size() - PATIENCE, history.size())) - value
+                <= tolerance * Math.abs(history.get(0)));
+  }
+
+  private Trial tryStep(Trial start, double length) {
+    if (l1 != null) {
+      orthants.orthantStep(
+          l1, here.x(), here.steepest(), direction, length, next.x(), totals.at(SLOPE));
+      evaluate(next);
+      double[] sums = totals.take();
+      return new Trial(length, sums[VALUE], Double.NaN, sums[SLOPE]);
+    }
+    kernels.copy(here.x(), next.x());
+    kernels.combine(length, direction, 1, next.x());
+    evaluate(next);
+    kernels.addDot(next.gradient(), direction, totals.at(SLOPE));
+    double[] sums = totals.take();
+    return new Trial(length, sums[VALUE], sums[SLOPE], length * start.slope());
+  }
+
+  private void evaluate(Point point) {
+    objective.evaluate(point.x(), point.gradient(), totals.at(VALUE));
+    journal.countPass();
+    if (l1 != null) {
+      orthants.steepest(l1, point.x(), point.gradient(), point.steepest(), totals.at(VALUE));
+    }
+  }
+
+  private static Point newPoint(Shards shards, boolean penalised) {
+    Tensor gradient = shards.shard();
+    return new Point(shards.shard(), gradient, penalised ? shards.shard() : gradient);
+  }
+}

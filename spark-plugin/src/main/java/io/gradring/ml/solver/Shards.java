@@ -1,0 +1,67 @@
+package io.gradring.ml.solver;
+
+import io.gradring.Communicator;
+import io.gradring.DataType;
+import io.gradring.Tensor;
+import java.util.Arrays;
+import java.util.function.IntToDoubleFunction;
+
+/** Cuts float64 vectors of one length into an equal shard for each rank, padded with zeros. */
+public final class Shards {
+  private static final int CACHE_LINE = 8;
+
+  private final Communicator communicator;
+  private final int length;
+  private final int each;
+
+  public Shards(Communicator communicator, int length) {
+    this.communicator = communicator;
+    this.length = length;
+    this.each = ((length - 1) / (CACHE_LINE * communicator.size()) + 1) * CACHE_LINE;
+  }
+
+  public Communicator communicator() {
+    return communicator;
+  }
+
+  public int each() {
+    return each;
+  }
+
+  public Tensor shard() {
+    return communicator.tensor(DataType.FLOAT64, each);
+  }
+
+  /** This rank's shard of the vector with these elements. */
+  public Tensor shard(IntToDoubleFunction elements) {
+    long first = (long) each * communicator.rank();
+    double[] values = new double[each];
+    Arrays.setAll(values, i -> first + i < length ? elements.applyAsDouble((int) first + i) : 0);
+    Tensor shard = shard();
+    shard.copyFrom(values);
+    return shard;
+  }
+
+  /** Room for all ranks' shards. */
+  public Tensor whole() {
+    return communicator.tensor(DataType.FLOAT64, (long) each * communicator.size());
+  }
+
+  public Tensor unpadded(Tensor whole) {
+    return whole.slice(0, length);
+  }
+
+  public Tensor mine(Tensor whole) {
+    return whole.slice((long) each * communicator.rank(), each);
+  }
+
+  /** This is a collective call. */
+  public double[] gather(Tensor shard) {
+    try (Tensor whole = whole()) {
+      communicator.allGather(shard, whole);
+      double[] values = new double[length];
+      unpadded(whole).copyTo(values);
+      return values;
+    }
+  }
+}
