@@ -1,6 +1,7 @@
 package io.gradring.benchmarks;
 
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Optional;
 
 /** The entry point of bin/benchmark. */
@@ -18,6 +19,12 @@ public final class Benchmarks {
       case "products" -> ProductComparison.run();
       case "training" -> RunTimes.training(path(arguments, 1));
       case "horovod" -> new HorovodComparison(path(arguments, 1)).run();
+      case "mllib" ->
+          MllibComparison.run(
+              path(arguments, 1),
+              arguments.length > 2
+                  ? List.of(arguments).subList(2, arguments.length)
+                  : List.of("dense", "wide", "multinomial", "perceptron", "growth"));
       case "link" -> SlowLink.run();
       case "accuracy" -> Accuracies.run(path(arguments, 1), path(arguments, 2));
       case "start" -> RunTimes.start();

@@ -7,16 +7,20 @@ import io.gradring.core.Kernels;
 public final class GradientDescent {
   private GradientDescent() {}
 
-  /** The history has the value before each step. */
+  /** The history has the value before each step, and after the last that is allowed. */
   public static void minimise(
       Shards shards, Objective objective, double stepSize, Journal journal, Tensor x) {
     Kernels kernels = Kernels.of(shards.communicator());
     Totals totals = new Totals(shards.communicator(), 3);
     Tensor gradient = shards.shard();
     Bookmark bookmark = new Bookmark(shards, journal);
-    for (int done = bookmark.resume(x); done < journal.effort().maxIterations(); ) {
+    int done = bookmark.resume(x);
+    while (true) {
+      boolean last = done == journal.effort().maxIterations();
       objective.evaluate(x, gradient, totals.at(0));
-      kernels.combine(-stepSize, gradient, 1, x);
+      if (!last) {
+        kernels.combine(-stepSize, gradient, 1, x);
+      }
       kernels.addDot(gradient, gradient, totals.at(1));
       kernels.addDot(x, x, totals.at(2));
       double[] sums = totals.take();
@@ -24,9 +28,9 @@ public final class GradientDescent {
         throw new ArithmeticException("the loss is " + sums[0] + ". Lower stepSize");
       }
       journal.countPass();
-      journal.record(++done, sums[0]);
+      journal.record(done++, sums[0]);
       double moved = stepSize * Math.sqrt(sums[1]);
-      if (done > 1 && moved < journal.effort().tolerance() * Math.max(1, Math.sqrt(sums[2]))) {
+      if (last || (done > 1 && moved < journal.effort().tolerance() * Math.max(1, Math.sqrt(sums[2])))) {
         return;
       }
       bookmark.keep(done, x);
