@@ -18,6 +18,10 @@ KERNEL(TYPED(multiply_elements), i64 n; const real *x; const real *y; real *prod
   EACH (i, a.n) a.product[i] = a.x[i] * a.y[i];
 }
 
+KERNEL(TYPED(add_scaled), i64 n; const real *x; double factor; const real *y; real *sum;) {
+  EACH (i, a.n) a.sum[i] = a.x[i] + (real)a.factor * a.y[i];
+}
+
 KERNEL(TYPED(fill), i64 n; double value; real *y;) {
   EACH (i, a.n) a.y[i] = (real)a.value;
 }

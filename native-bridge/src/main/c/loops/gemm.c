@@ -16,6 +16,9 @@
 #define DEPTH 256
 #define BLOCK_ROW_BYTES 1024
 
+// How much of a long vector is worked on while it is in the cache.
+#define RUN 4096
+
 #define real float
 #define PRECISION f32
 #include "real_gemm.h"

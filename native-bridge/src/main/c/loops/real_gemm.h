@@ -106,6 +106,9 @@ INLINE void TYPED(block)(int vectors, i64 m, i64 n, i64 depth, matrix a, matrix 
 // c = A x + beta c, for a vector x. Packing would cost more than the arithmetic.
 static void TYPED(matrix_times_vector)(i64 m, i64 k, matrix a, const real *x, real beta,
                                        real *restrict c) {
+  for (; m > RUN; m -= RUN, a.at += RUN * a.down, c += RUN) {
+    TYPED(matrix_times_vector)(RUN, k, a, x, beta, c);
+  }
   if (beta != 1) {
     for (i64 i = 0; i < m; i++) c[i] = beta == 0 ? 0 : beta * c[i];
   }
@@ -144,6 +147,27 @@ static void TYPED(matrix_times_vector)(i64 m, i64 k, matrix a, const real *x, re
   }
 }
 
+// C += A B, where A's rows and B's three columns are long runs in memory, as in L-BFGS.
+static void TYPED(three_dots)(i64 m, i64 k, matrix a, matrix b, real *c) {
+  for (i64 start = 0; start < k; start += RUN) {
+    const real *x = b.at + start;
+    i64 length = LEAST(RUN, k - start);
+    for (i64 i = 0; i < m; i += 2) {
+      i64 other = LEAST(i + 1, m - 1);
+      const real *u = a.at + i * a.down + start, *v = a.at + other * a.down + start;
+      real u0 = 0, u1 = 0, u2 = 0, v0 = 0, v1 = 0, v2 = 0;
+      SUMMING(u0, u1, u2, v0, v1, v2)
+      for (i64 p = 0; p < length; p++) {
+        real x0 = x[p], x1 = x[p + b.across], x2 = x[p + 2 * b.across];
+        u0 += u[p] * x0, u1 += u[p] * x1, u2 += u[p] * x2;
+        v0 += v[p] * x0, v1 += v[p] * x1, v2 += v[p] * x2;
+      }
+      c[3 * i] += u0, c[3 * i + 1] += u1, c[3 * i + 2] += u2;
+      if (other > i) c[3 * other] += v0, c[3 * other + 1] += v1, c[3 * other + 2] += v2;
+    }
+  }
+}
+
 // One stride of each matrix is 1, and the other is its length that way.
 KERNEL(TYPED(gemm), i64 m; i64 n; i64 k; matrix a; matrix b; double beta; real *c; real *workspace;) {
   if (a.n == 1) {
@@ -152,6 +176,9 @@ KERNEL(TYPED(gemm), i64 m; i64 n; i64 k; matrix a; matrix b; double beta; real *
   } else if (a.m == 1) {
     matrix transposed = {a.b.at, a.b.across, a.b.down};
     TYPED(matrix_times_vector)(a.n, a.k, transposed, a.a.at, (real)a.beta, a.c);
+    return;
+  } else if (a.n == 3 && a.a.across == 1 && a.b.down == 1 && a.beta == 1) {
+    TYPED(three_dots)(a.m, a.k, a.a, a.b, a.c);
     return;
   }
   const i64 block_columns = BLOCK_ROW_BYTES / sizeof(real);

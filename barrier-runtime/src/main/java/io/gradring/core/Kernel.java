@@ -8,6 +8,7 @@ public enum Kernel {
   COMBINE,
   SCALE,
   MULTIPLY_ELEMENTS,
+  ADD_SCALED,
   FILL,
   DOT,
   GATHER_ROWS,

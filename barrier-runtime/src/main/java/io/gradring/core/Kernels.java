@@ -37,6 +37,18 @@ public final class Kernels {
     }
   }
 
+  /** sum = x + factor y. */
+  public void addScaled(Tensor x, double factor, Tensor y, Tensor sum) {
+    long n = sum.count();
+    new Launch(tensors, Kernel.ADD_SCALED, sum)
+        .word(n)
+        .tensor(x, n)
+        .real(factor)
+        .tensor(y, n)
+        .tensor(sum, n)
+        .run();
+  }
+
   public void multiplyElements(Tensor x, Tensor y, Tensor product) {
     long n = product.count();
     new Launch(tensors, Kernel.MULTIPLY_ELEMENTS, product)

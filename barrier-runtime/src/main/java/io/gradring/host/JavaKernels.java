@@ -18,6 +18,7 @@ final class JavaKernels {
             a.set(4, i, a.real(1) * a.get(2, i) + (a.real(3) == 0 ? 0 : a.real(3) * a.get(4, i)));
         case SCALE -> a.set(2, i, a.real(1) * a.get(2, i));
         case MULTIPLY_ELEMENTS -> a.set(3, i, a.get(1, i) * a.get(2, i));
+        case ADD_SCALED -> a.set(4, i, a.get(1, i) + a.real(2) * a.get(3, i));
         case FILL -> a.set(2, i, a.real(1));
         case DOT -> a.addToTotal(3, 0, a.get(1, i) * a.get(2, i));
         case GATHER_ROWS -> gatherRow(a, i);

@@ -25,7 +25,7 @@ final class Workloads {
 
   private Workloads() {}
 
-  /** 50 Gaussian columns, correlated at 0.99. */
+  /** 50 Gaussian columns, each correlated with the one before at 0.99. */
   static Dataset<Row> dense(SparkSession spark, int rows) {
     return cached(
         spark,
@@ -35,9 +35,15 @@ final class Workloads {
             .map(
                 row -> {
                   SplittableRandom random = new SplittableRandom(row);
-                  double common = Math.sqrt(0.99) * random.nextGaussian();
+
                   double[] x = new double[50];
-                  Arrays.setAll(x, j -> common + 0.1 * random.nextGaussian());
+                  Arrays.setAll(
+                      x,
+                      j ->
+                          j == 0
+                              ? random.nextGaussian()
+                              : 0.99 * x[j - 1]
+                                  + Math.sqrt(1 - 0.99 * 0.99) * random.nextGaussian());
                   double margin =
                       IntStream.range(0, x.length).mapToDouble(j -> x[j] * truth(j)).sum();
                   return RowFactory.create(label(margin, random), Vectors.dense(x), 1.0);

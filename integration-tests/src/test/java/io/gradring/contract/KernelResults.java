@@ -30,7 +30,15 @@ public final class KernelResults {
   private static final int[][] MATRICES = {{1, 1}, {7, 10}, {1100, 263}};
 
   private static final int[][] PRODUCTS = {
-    {1, 1, 1}, {6, 16, 8}, {13, 5, 3}, {1, 70, 33}, {70, 1, 33}, {9, 1, 1}, {37, 277, 530}
+    {1, 1, 1},
+    {6, 16, 8},
+    {13, 5, 3},
+    {1, 70, 33},
+    {70, 1, 33},
+    {9, 1, 1},
+    {1, 9001, 5},
+    {5, 3, 4200},
+    {37, 277, 530}
   };
 
   private static final int ONE = Float.floatToIntBits(1);
@@ -60,7 +68,7 @@ public final class KernelResults {
     expected.forEach(
         (name, values) -> {
           double tolerance =
-              (type == DataType.FLOAT32 ? 2e-6 : 1e-12) * (name.startsWith("product") ? 50 : 1);
+              (type == DataType.FLOAT32 ? 2e-6 : 1e-12) * (name.startsWith("product") ? 200 : 1);
           for (int i = 0; i < values.length; i++) {
             double got = actual.get(name)[i];
             if (Double.compare(got, values[i]) != 0
@@ -78,7 +86,7 @@ public final class KernelResults {
       }
     }
     for (int[] sizes : PRODUCTS) {
-      for (int variant = 0; variant < 8; variant++) {
+      for (int variant = 0; variant < 12; variant++) {
         Product shape =
             new Product(sizes[0], sizes[1], sizes[2], (variant & 1) != 0, (variant & 2) != 0);
         Tensor c = gaussian(shape.m() * shape.n(), variant < 4 ? Double.NaN : 1);
@@ -86,7 +94,7 @@ public final class KernelResults {
             shape,
             gaussian(shape.m() * shape.k(), 1),
             gaussian(shape.k() * shape.n(), 1),
-            variant < 4 ? 0 : 0.5,
+            variant / 4 * 0.5,
             c);
         keep("product " + shape + variant, c);
       }
@@ -149,6 +157,7 @@ public final class KernelResults {
                       0.5,
                       y,
                       total);
+          case ADD_SCALED -> () -> kernels.addScaled(x, -0.5, gaussian(n, 1), y);
           case FILL -> () -> kernels.fill(y, 1.5);
           case DOT ->
               () -> {

@@ -35,7 +35,6 @@ import org.junit.jupiter.params.provider.CsvSource;
 /** Each case is fitted by MLlib, and then on 1 to 3 workers of both backends. */
 class LikeMllibIT {
   private static SparkSession spark;
-  
 
   @BeforeAll
   static void startSpark() {
@@ -264,7 +263,7 @@ class LikeMllibIT {
             .setTol(0)
             .setMaxIter(5000)
             .fit(Data.frame(spark, rows, 2));
-    
+
     assertThat(last(model.summary().objectiveHistory()))
         .isCloseTo(dual.bound(), withinPercentage(5e-4));
     assertThat(model.coefficients().toArray()).containsExactly(dual.coefficients, within(3e-3));
@@ -283,7 +282,6 @@ class LikeMllibIT {
         new org.apache.spark.ml.classification.MultilayerPerceptronClassifier(),
         Data.rows(form, 3, 0, 6),
         (ours, theirs) -> {
-          
           assertSameObjective(
               ours.summary().objectiveHistory(), theirs.summary().objectiveHistory());
           assertClose(ours.weights().toArray(), theirs.weights().toArray(), 0);
@@ -295,7 +293,7 @@ class LikeMllibIT {
       Estimator<M> ours, Estimator<M> mllib, List<Row> rows, BiConsumer<M, M> check) {
     Needs.simulatedGpus();
     int turn = Math.floorMod(ours.explainParams().hashCode(), 6);
-var data = Data.frame(spark, rows, List.of(3, 2, 5).get(turn % 3));
+    var data = Data.frame(spark, rows, List.of(3, 2, 5).get(turn % 3));
     var reference = ours instanceof MultilayerPerceptronClassifier ? data : data.coalesce(1);
     Estimator<M> peer = ours.copyValues(mllib, ParamMap.empty());
     M expected =

@@ -15,13 +15,16 @@ import java.util.List;
 final class Curvature {
   private static final int PAIRS = 10;
 
-  /** Row 0 of the basis is the gradient. A pair's step and change of gradient follow each other. */
-  private static final int ROWS = 1 + 2 * PAIRS;
+  /**
+   * The basis is a ring of pairs, each a step and then its change of gradient. The gradient lies
+   * after the newest, where the next step will, so that the three new vectors are one matrix.
+   */
+  private static final int ROWS = 2 * (PAIRS + 1) + 1;
 
   private final Kernels kernels;
   private final int each;
   private final Tensor basis;
-  private final Tensor fresh;
+
   private final Tensor mixture;
   private final Totals totals;
   private final double[][] dots = new double[ROWS][ROWS];
@@ -30,13 +33,14 @@ final class Curvature {
   private final List<Integer> steps = new ArrayList<>();
 
   private int rowsInUse = 1;
-  private int nextRow = 1;
+  private int nextRow;
+  private int gradientRow;
 
   Curvature(Shards shards) {
     this.kernels = Kernels.of(shards.communicator());
     this.each = shards.each();
     this.basis = shards.communicator().tensor(DataType.FLOAT64, (long) ROWS * each);
-    this.fresh = shards.communicator().tensor(DataType.FLOAT64, 3L * each);
+
     this.mixture = shards.communicator().tensor(DataType.FLOAT64, ROWS);
     this.totals = new Totals(shards.communicator(), 3 * ROWS);
   }
@@ -46,15 +50,16 @@ final class Curvature {
   }
 
   double gradientNorm() {
-    return Math.sqrt(dots[0][0]);
+    return Math.sqrt(dots[gradientRow][gradientRow]);
   }
 
   /** Forgets every pair. This is a collective call. */
   void restart(Point at) {
     steps.clear();
     rowsInUse = 1;
-    nextRow = 1;
-    kernels.copy(at.steepest(), row(basis, 0));
+    nextRow = 0;
+    gradientRow = 0;
+    kernels.copy(at.steepest(), row(0));
     kernels.addDot(at.steepest(), at.steepest(), totals.at(0));
     dots[0][0] = totals.take()[0];
   }
@@ -62,34 +67,30 @@ final class Curvature {
   /** Takes in a step. This is a collective call. */
   void advance(Point from, Point to) {
     int step = nextRow;
-    steps.remove(Integer.valueOf(step));
-    rowsInUse = Math.max(rowsInUse, step + 2);
-    kernels.copy(to.steepest(), row(fresh, 0));
-    kernels.copy(to.x(), row(fresh, 1));
-    kernels.combine(-1, from.x(), 1, row(fresh, 1));
-    kernels.copy(to.gradient(), row(fresh, 2));
-    kernels.combine(-1, from.gradient(), 1, row(fresh, 2));
-    int[] rows = {0, step, step + 1};
-    for (int i = 0; i < rows.length; i++) {
-      kernels.copy(row(fresh, i), row(basis, rows[i]));
-    }
+    gradientRow = step + 2;
+    steps.remove(Integer.valueOf(gradientRow));
+    rowsInUse = Math.max(rowsInUse, gradientRow + 1);
+    kernels.addScaled(to.x(), -1, from.x(), row(step));
+    kernels.addScaled(to.gradient(), -1, from.gradient(), row(step + 1));
+    kernels.copy(to.steepest(), row(gradientRow));
     kernels.multiply(
         Product.of(rowsInUse, 3, each).withTransposedB(),
         used(),
-        fresh,
-        0,
+        basis.slice((long) step * each, 3L * each),
+        1,
         totals.first(3 * rowsInUse));
     double[] sums = totals.take();
     for (int other = 0; other < rowsInUse; other++) {
-      for (int i = 0; i < rows.length; i++) {
-        dots[other][rows[i]] = sums[3 * other + i];
-        dots[rows[i]][other] = sums[3 * other + i];
+      for (int i = 0; i < 3; i++) {
+        dots[other][step + i] = sums[3 * other + i];
+        dots[step + i][other] = sums[3 * other + i];
       }
     }
     // A step along which the slope did not rise says nothing usable of the curvature.
     if (dots[step][step + 1] > 1e-12 * Math.sqrt(dots[step][step] * dots[step + 1][step + 1])) {
       steps.add(step);
-      nextRow = step + 2 == ROWS ? 1 : step + 2;
+      nextRow = (step + 2) % (ROWS - 1);
+      steps.remove(Integer.valueOf(nextRow));
     }
   }
 
@@ -97,7 +98,7 @@ final class Curvature {
   double direct(Tensor direction) {
     double[] mix = new double[rowsInUse];
     double[] alphas = new double[steps.size()];
-    mix[0] = -1;
+    mix[gradientRow] = -1;
     for (int i = steps.size() - 1; i >= 0; i--) {
       int step = steps.get(i);
       alphas[i] = dot(step, mix) / dots[step][step + 1];
@@ -116,7 +117,7 @@ final class Curvature {
     mixture.slice(0, rowsInUse).copyFrom(mix);
     kernels.multiply(
         Product.of(1, each, rowsInUse), mixture.slice(0, rowsInUse), used(), 0, direction);
-    return dot(0, mix);
+    return dot(gradientRow, mix);
   }
 
   private double dot(int row, double[] mix) {
@@ -131,7 +132,7 @@ final class Curvature {
     return basis.slice(0, (long) rowsInUse * each);
   }
 
-  private Tensor row(Tensor matrix, int index) {
-    return matrix.slice((long) index * each, each);
+  private Tensor row(int index) {
+    return basis.slice((long) index * each, each);
   }
 }

@@ -30,7 +30,8 @@ public final class GradientDescent {
       journal.countPass();
       journal.record(done++, sums[0]);
       double moved = stepSize * Math.sqrt(sums[1]);
-      if (last || (done > 1 && moved < journal.effort().tolerance() * Math.max(1, Math.sqrt(sums[2])))) {
+      if (last
+          || (done > 1 && moved < journal.effort().tolerance() * Math.max(1, Math.sqrt(sums[2])))) {
         return;
       }
       bookmark.keep(done, x);

@@ -109,8 +109,7 @@ public final class QuasiNewton {
       double[] sums = totals.take();
       return new Trial(length, sums[VALUE], Double.NaN, sums[SLOPE]);
     }
-    kernels.copy(here.x(), next.x());
-    kernels.combine(length, direction, 1, next.x());
+    kernels.addScaled(here.x(), length, direction, next.x());
     evaluate(next);
     kernels.addDot(next.gradient(), direction, totals.at(SLOPE));
     double[] sums = totals.take();
