@@ -11,7 +11,7 @@ import org.apache.spark.sql.RowFactory;
 import org.apache.spark.sql.SparkSession;
 
 /** Overlapping clouds of points, one for each class, so that {@code train} runs with no files. */
-record GeneratedData() implements TrainingData, Serializable {
+record GeneratedData(int classes) implements TrainingData, Serializable {
   private static final int TRAIN_ROWS = 20_000;
   private static final int TEST_ROWS = 4_000;
   private static final double CENTRE_SPREAD = 0.5;
@@ -22,8 +22,8 @@ record GeneratedData() implements TrainingData, Serializable {
   }
 
   @Override
-  public int classes() {
-    return 10;
+  public long rows() {
+    return TRAIN_ROWS;
   }
 
   @Override

@@ -26,11 +26,19 @@ record IdxFolder(Files train, Files test, int classes, SerializableConfiguration
 
   record Files(Path images, Path labels, IdxFile.Shape shape) implements Serializable {}
 
+  static boolean isAt(String folder, Configuration hadoop) throws IOException {
+    Path path = new Path(folder);
+    FileSystem files = path.getFileSystem(hadoop);
+    return files.exists(path)
+        && Arrays.stream(files.listStatus(path))
+            .anyMatch(file -> file.getPath().getName().matches(".*idx\\d-ubyte.*"));
+  }
+
   /** Checks every file on the driver, where a failure is quickest. */
   static IdxFolder open(String folder, Configuration hadoop) throws IOException {
     FileSystem files = new Path(folder).getFileSystem(hadoop);
     Path path = files.makeQualified(new Path(folder));
-    if (!files.exists(path) || !files.getFileStatus(path).isDirectory()) {
+    if (!files.getFileStatus(path).isDirectory()) {
       throw new FileNotFoundException(
           path + " is not a folder. --data names the folder of Fashion-MNIST's four files");
     }
@@ -56,6 +64,11 @@ record IdxFolder(Files train, Files test, int classes, SerializableConfiguration
   @Override
   public int columns() {
     return train.shape().columns();
+  }
+
+  @Override
+  public long rows() {
+    return train.shape().rows();
   }
 
   @Override

@@ -3,6 +3,7 @@ package io.gradring.cli;
 import java.util.Iterator;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.api.java.function.Function2;
 import org.apache.spark.ml.linalg.SQLDataTypes;
@@ -11,17 +12,21 @@ import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.types.StructType;
 
-/** Data frames of numbered rows, of which each partition makes its own range. */
+/** Data frames of a label and features. */
 final class Labelled {
   private Labelled() {}
 
-  /** {@code range} takes the first row's number, and that after the last. */
+  /**
+   * Each partition makes its own rows. {@code range} takes the first row's number, and that after
+   * the last.
+   */
   static Dataset<Row> rows(
       SparkSession spark,
       int count,
       int partitions,
       Function2<Integer, Integer, Iterator<Row>> range) {
-    return spark.createDataFrame(
+    return frame(
+        spark,
         JavaSparkContext.fromSparkContext(spark.sparkContext())
             .parallelize(
                 IntStream.range(0, partitions).boxed().collect(Collectors.toList()), partitions)
@@ -29,7 +34,12 @@ final class Labelled {
                 part ->
                     range.call(
                         (int) ((long) count * part / partitions),
-                        (int) (count * (part + 1L) / partitions))),
+                        (int) (count * (part + 1L) / partitions))));
+  }
+
+  static Dataset<Row> frame(SparkSession spark, JavaRDD<Row> rows) {
+    return spark.createDataFrame(
+        rows,
         new StructType()
             .add("label", "double", false)
             .add("features", SQLDataTypes.VectorType(), false));

@@ -73,8 +73,16 @@ public final class Main {
     return ExitCode.USAGE;
   }
 
+  /** Any other such exception is a bug, whose trace is wanted. */
+  private static boolean isRefusedFit(Exception failure) {
+    return failure instanceof IllegalArgumentException
+        && String.valueOf(failure.getMessage()).startsWith("Cannot fit ");
+  }
+
   private static int explainFailure(Exception failure, CommandLine command, ParseResult parsed) {
-    if (failure instanceof GradringException || failure instanceof IOException) {
+    if (failure instanceof GradringException
+        || failure instanceof IOException
+        || isRefusedFit(failure)) {
       command.getErr().println("gradring: " + failure.getMessage());
     } else {
       failure.printStackTrace(command.getErr());

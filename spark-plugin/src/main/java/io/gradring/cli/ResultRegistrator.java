@@ -10,6 +10,12 @@ public final class ResultRegistrator implements KryoRegistrator {
   @Override
   public void registerClasses(Kryo kryo) {
     new GradringRegistrator().registerClasses(kryo);
-    List.of(Sweep.Report.class, Sweep.Row.class, BenchCollective.class).forEach(kryo::register);
+    List.of(
+            Sweep.Report.class,
+            Sweep.Row.class,
+            BenchCollective.class,
+            Survey.class,
+            String[].class)
+        .forEach(kryo::register);
   }
 }

@@ -14,6 +14,7 @@ import org.apache.spark.sql.SparkSession;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Help.Visibility;
 import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Model.OptionSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.ParameterException;
 import picocli.CommandLine.Spec;
@@ -57,6 +58,15 @@ final class RunOptions {
     }
   }
 
+  /** Refuses every flag that {@code group} declares. */
+  void refuse(Object group, String chosen) {
+    for (OptionSpec flag : CommandSpec.forAnnotatedObject(group).options()) {
+      require(
+          !command.commandLine().getParseResult().hasMatchedOption(flag.longestName()),
+          flag.longestName() + " does not apply to " + chosen);
+    }
+  }
+
   /** Refuses wrong options before anything slow has started. */
   SparkConf conf() {
     require(workers == null || workers > 0, "--workers must be at least 1");
@@ -94,7 +104,7 @@ final class RunOptions {
     return command.commandLine().getErr();
   }
 
-  void print(Record result, String text) throws JsonProcessingException {
+  void print(Object result, String text) throws JsonProcessingException {
     command
         .commandLine()
         .getOut()

@@ -1,22 +1,16 @@
 package io.gradring.cli;
 
-import io.gradring.Backend;
 import io.gradring.cli.TrainingData.Split;
-import io.gradring.gradient.Compression;
-import io.gradring.ml.MultilayerPerceptronClassifier;
 import io.gradring.ml.solver.Journal;
 import io.gradring.spark.Gradring;
 import java.io.IOException;
-import java.io.Serializable;
-import java.util.ArrayList;
-import java.util.List;
-import java.util.Locale;
 import java.util.concurrent.Callable;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
 import org.apache.spark.deploy.SparkHadoopUtil;
-import org.apache.spark.ml.evaluation.MulticlassClassificationEvaluator;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -24,42 +18,16 @@ import picocli.CommandLine.ExitCode;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
-@Command(
-    name = "train",
-    description = "Train a multilayer perceptron on data-parallel mini-batches.")
+@Command(name = "train", description = "Train a multilayer perceptron or a linear model.")
 final class TrainCommand implements Callable<Integer> {
-  private static final long MAX_WEIGHTS = 1 << 27;
-
-  enum Solver {
-    ADAM,
-    SGD
-  }
-
-  enum Reduction {
-    AVERAGE,
-    ADASUM
-  }
-
-  /** {@code loss} is the last epoch's mean. */
-  record Result(
-      Backend backend,
-      int workers,
-      List<Integer> layers,
-      int epochs,
-      long resumedAtStep,
-      double loss,
-      double testLoss,
-      double testAccuracy,
-      double seconds,
-      double examplesPerSecond)
-      implements Serializable {}
-
   @Option(
-      names = "--data",
-      paramLabel = "DIR",
+      names = "--model",
+      paramLabel = "mlp|logistic|linear|svc",
       description =
-          "The folder of Fashion-MNIST's or MNIST's four files. Default: a small generated set.")
-  private @Nullable String data;
+          "A perceptron, logistic or linear regression, or a linear support vector machine.")
+  private ModelKind kind = ModelKind.MLP;
+
+  @Mixin private DataOptions data = new DataOptions();
 
   @Option(
       names = "--out",
@@ -77,134 +45,106 @@ final class TrainCommand implements Callable<Integer> {
   @Option(
       names = "--checkpoint-every",
       paramLabel = "STEPS",
-      description = "0 is after each epoch.")
+      description = "0 is after each epoch, or 10 iterations.")
   private int checkpointEvery;
 
-  @Option(
-      names = "--hidden",
-      paramLabel = "WIDTH",
-      split = ",",
-      defaultValue = "128",
-      description = "The widths of the hidden layers.")
-  private List<Integer> hidden = List.of();
-
-  @Option(names = "--epochs", paramLabel = "N", description = "Passes over the data.")
-  private int epochs = 40;
-
-  @Option(
-      names = "--batch-size",
-      paramLabel = "N",
-      description = "Examples in a step, over all workers.")
-  private int batchSize = 1024;
-
-  @Option(
-      names = "--learning-rate",
-      paramLabel = "RATE",
-      description =
-          "At the first step; it falls to zero along half a cosine. Default: 0.008 for adam, 0.5"
-              + " for sgd.")
-  private @Nullable Double learningRate;
-
-  @Option(
-      names = "--optimizer",
-      paramLabel = "adam|sgd",
-      description = "sgd has a momentum of 0.9.")
-  private Solver optimizer = Solver.ADAM;
-
-  @Option(
-      names = "--reduce",
-      paramLabel = "average|adasum",
-      description = "How the workers' steps are combined.")
-  private Reduction reduce = Reduction.AVERAGE;
-
-  @Option(
-      names = "--compression",
-      paramLabel = "KIND",
-      description =
-          "none, float16, bfloat16, topk:FRACTION, threshold:MAGNITUDE or partial:GROUPS.")
-  private Compression compression = Compression.none();
-
-  @Option(
-      names = "--seed",
-      paramLabel = "N",
-      description = "For the first weights and the order of examples.")
-  private long seed = 1;
-
+  @Mixin private PerceptronOptions perceptron = new PerceptronOptions();
+  @Mixin private LinearOptions linear = new LinearOptions();
   @Mixin private RunOptions options = new RunOptions();
 
   @Override
   public Integer call() throws IOException {
-    options.require(epochs > 0, "--epochs must be at least 1");
-    options.require(batchSize > 0, "--batch-size must be at least 1");
-    options.require(
-        learningRate == null || (learningRate > 0 && Double.isFinite(learningRate)),
-        "--learning-rate must be above 0");
-    options.require(
-        reduce == Reduction.AVERAGE || compression.suitsAdasum(),
-        "--reduce adasum goes with --compression none, float16 or bfloat16");
-    options.require(
-        hidden.stream().allMatch(width -> width > 0), "--hidden takes widths of at least 1");
-    options.require(
-        !"".equals(data) && !"".equals(out) && !"".equals(checkpoint),
-        "--data, --out and --checkpoint need the name of a folder");
-    options.require(
-        checkpointEvery == 0 || (checkpointEvery > 0 && checkpoint != null),
-        "--checkpoint-every takes a number of steps, and needs --checkpoint");
+    checkFlags();
     Configuration hadoop = SparkHadoopUtil.get().newConfiguration(options.conf());
     if (out != null) {
       checkWritable(new Path(out), hadoop);
     }
-    TrainingData source = data == null ? new GeneratedData() : IdxFolder.open(data, hadoop);
-    List<Integer> layers = layers(source);
-    if (data == null) {
-      options.err().println("No --data: training on a small generated set.");
-    }
-    Watcher watcher = new Watcher(options.err());
+    DataOptions.Opened opened = data.open(kind, options, hadoop);
+    Watcher watcher = new Watcher(options.err(), kind == ModelKind.MLP ? "epoch" : "iteration");
     Gradring.addListener(watcher);
     try (SparkSession spark = options.startSpark()) {
-      int partitions =
-          options.workers() > 0 ? options.workers() : spark.sparkContext().defaultParallelism();
-      var model = estimator(layers).fit(source.load(spark, Split.TRAIN, partitions));
-      if (out != null) {
-        model.write().session(spark).save(out);
-      }
-      var scored =
-          new MulticlassClassificationEvaluator()
-              .getMetrics(model.transform(source.load(spark, Split.TEST, partitions)));
-      double[] history = model.summary().objectiveHistory();
-      Result result =
-          new Result(
-              watcher.run().backend(),
-              watcher.run().workers(),
-              layers,
-              epochs,
-              (long) watcher.figure(Journal.RESUMED_AT),
-              history[history.length - 1],
-              scored.logLoss(1e-15),
-              scored.accuracy(),
-              watcher.figure(Journal.SECONDS),
-              watcher.examplesPerSecond());
-      options.print(result, describe(result));
+      train(spark, opened.read(spark), watcher).print(options, watcher, out);
     } finally {
       Gradring.removeListener(watcher);
     }
     return ExitCode.OK;
   }
 
-  private MultilayerPerceptronClassifier estimator(List<Integer> layers) {
-    var estimator =
-        new MultilayerPerceptronClassifier()
-            .setLayers(layers.stream().mapToInt(Integer::intValue).toArray())
-            .setSolver(optimizer.name().toLowerCase(Locale.ROOT))
-            .setReduce(reduce.name().toLowerCase(Locale.ROOT))
-            .setCompression(compression.toString())
-            .setMaxIter(epochs)
-            .setBatchSize(batchSize)
-            .setSeed(seed)
-            .setNumWorkers(options.workers())
-            .setCheckpointDir(checkpoint == null ? "" : checkpoint)
-            .setCheckpointInterval(checkpointEvery);
-    return learningRate == null ? estimator : estimator.setStepSize(learningRate);
+  private void checkFlags() {
+    options.refuse(
+        kind == ModelKind.MLP ? new LinearOptions() : new PerceptronOptions(), "--model " + kind);
+    perceptron.check(options);
+    linear.check(kind, options);
+    options.require(
+        !"".equals(out) && !"".equals(checkpoint),
+        "--out and --checkpoint need the name of a folder");
+    options.require(
+        checkpointEvery == 0 || (checkpointEvery > 0 && checkpoint != null),
+        "--checkpoint-every takes a number of steps, and needs --checkpoint");
+  }
+
+  private TrainReport train(SparkSession spark, TrainingData source, Watcher watcher)
+      throws IOException {
+    int partitions =
+        options.workers() > 0 ? options.workers() : spark.sparkContext().defaultParallelism();
+    Dataset<Row> rows = source.load(spark, Split.TRAIN, partitions);
+    long began = System.nanoTime();
+    Fitted fitted = fit(source, rows);
+    double seconds = (double) (System.nanoTime() - began) / 1e9;
+    if (out != null) {
+      fitted.save(spark, out);
+    }
+
+    TrainReport report = new TrainReport(kind);
+    double[] history = fitted.history();
+    long steps = history.length - 1L;
+    if (kind == ModelKind.MLP) {
+      report.put("layers", perceptron.layers(source, options));
+      report.put("epochs", perceptron.epochs());
+      steps = history.length * perceptron.stepsInEpoch(source.rows());
+    } else {
+      report.put("iterations", steps);
+    }
+    if (kind.classifies()) {
+      report.classes(source.classNames());
+    }
+    // A direct solution has no objective to report.
+    if (steps > 0) {
+      report.loss(history[history.length - 1]);
+    }
+    report.scores(
+        Scores.of(
+            fitted.model(), source.hasTest() ? source.load(spark, Split.TEST, partitions) : rows),
+        kind.classifies(),
+        source.hasTest());
+    if (watcher.figure(Journal.SECONDS) > 0) {
+      report.pace(
+          (long) watcher.figure(Journal.RESUMED_AT),
+          watcher.figure(Journal.SECONDS),
+          watcher.examplesPerSecond());
+    } else if (steps > 0 && checkpoint != null) {
+      report.pace(steps, 0, 0);
+    } else {
+      report.pace(0, seconds, (double) source.rows() / seconds);
+    }
+    return report;
+  }
+
+  private Fitted fit(TrainingData source, Dataset<Row> rows) throws IOException {
+    if (kind == ModelKind.SVC && source.classes() > 2) {
+      throw new IOException(
+          "--model svc takes two classes, but --data has "
+              + source.classes()
+              + ". Give --model logistic, or --label for another column");
+    }
+    Placement placement =
+        new Placement(options.workers(), checkpoint == null ? "" : checkpoint, checkpointEvery);
+    return switch (kind) {
+      case MLP -> perceptron.fit(perceptron.layers(source, options), rows, placement);
+      case LOGISTIC -> linear.logistic(rows, placement);
+      case LINEAR -> linear.linear(rows, placement);
+      case SVC -> linear.svc(rows, placement);
+    };
   }
 
   /** Before the training, which a model that cannot be saved would waste. */
@@ -217,35 +157,5 @@ final class TrainCommand implements Callable<Integer> {
       throw new IOException("Cannot create " + out + ". Give --out a folder that you may write to");
     }
     files.delete(out, false);
-  }
-
-  private List<Integer> layers(TrainingData source) {
-    List<Integer> layers = new ArrayList<>(hidden);
-    layers.add(0, source.columns());
-    layers.add(source.classes());
-    double weights = 0;
-    for (int i = 1; i < layers.size(); i++) {
-      weights += (layers.get(i - 1) + 1.0) * layers.get(i);
-    }
-    options.require(
-        weights <= MAX_WEIGHTS,
-        "layers " + layers + " have more than " + MAX_WEIGHTS + " weights; lower --hidden");
-    return layers;
-  }
-
-  private String describe(Result result) {
-    return (result.resumedAtStep() == 0
-            ? ""
-            : "Resumed at step " + result.resumedAtStep() + System.lineSeparator())
-        + String.format(
-            Locale.ROOT,
-            "loss %.4f, test accuracy %.2f%%, %,.0f examples/s (%.1f s, workers=%d, %s backend)%s",
-            result.loss(),
-            100 * result.testAccuracy(),
-            result.examplesPerSecond(),
-            result.seconds(),
-            result.workers(),
-            result.backend(),
-            out == null ? "" : System.lineSeparator() + "Saved the model in " + out);
   }
 }

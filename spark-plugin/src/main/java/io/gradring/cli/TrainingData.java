@@ -1,5 +1,7 @@
 package io.gradring.cli;
 
+import java.util.List;
+import java.util.stream.IntStream;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
@@ -14,6 +16,18 @@ interface TrainingData {
   int columns();
 
   int classes();
+
+  /** The label that each class stands for. */
+  default List<String> classNames() {
+    return IntStream.range(0, classes()).mapToObj(Integer::toString).toList();
+  }
+
+  /** Of the training data. */
+  long rows();
+
+  default boolean hasTest() {
+    return true;
+  }
 
   Dataset<Row> load(SparkSession spark, Split split, int partitions);
 }

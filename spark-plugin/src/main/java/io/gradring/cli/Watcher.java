@@ -12,10 +12,12 @@ import org.jspecify.annotations.Nullable;
 /** Shows a fit's progress, and keeps its last figures. */
 final class Watcher implements RunListener {
   private final PrintWriter err;
+  private final String stepName;
   private @Nullable RunInfo run;
   private Progress last = new Progress(0, 0, Double.NaN, 0, Map.of());
 
-  Watcher(PrintWriter err) {
+  Watcher(PrintWriter err, String stepName) {
+    this.stepName = stepName;
     this.err = err;
   }
 
@@ -29,7 +31,8 @@ final class Watcher implements RunListener {
     last = progress;
     err.printf(
         Locale.ROOT,
-        "epoch %2d/%d  loss %.4f  %,.0f examples/s%n",
+        "%s %2d/%d  loss %.4f  %,.0f examples/s%n",
+        stepName,
         progress.step(),
         progress.steps(),
         progress.loss(),

@@ -1,0 +1,95 @@
+package io.gradring.cli;
+
+import io.gradring.ml.LinearRegression;
+import io.gradring.ml.LinearSVC;
+import io.gradring.ml.LogisticRegression;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Option;
+
+/** The flags of the three linear models, and the estimators that they describe. */
+final class LinearOptions {
+  @Option(
+      names = "--penalty",
+      paramLabel = "STRENGTH",
+      description = "logistic, linear, svc: MLlib's regParam.")
+  private double penalty;
+
+  @Option(
+      names = "--l1-ratio",
+      paramLabel = "SHARE",
+      description =
+          "logistic, linear: the penalty's share of L1, from 0 (ridge) to 1 (lasso). Default: 0.")
+  private @Nullable Double l1Ratio;
+
+  @Option(
+      names = "--iterations",
+      paramLabel = "N",
+      description = "logistic, linear, svc: the most iterations.")
+  private int iterations = 100;
+
+  @Option(
+      names = "--tolerance",
+      paramLabel = "CHANGE",
+      description = "logistic, linear, svc: MLlib's tol, for stopping early.")
+  private double tolerance = 1e-6;
+
+  @Option(names = "--no-intercept", description = "logistic, linear, svc: fit no constant term.")
+  private boolean noIntercept;
+
+  void check(ModelKind kind, RunOptions options) {
+    options.require(penalty >= 0 && Double.isFinite(penalty), "--penalty must be at least 0");
+    options.require(iterations > 0, "--iterations must be at least 1");
+    options.require(tolerance >= 0 && Double.isFinite(tolerance), "--tolerance must be at least 0");
+    if (l1Ratio != null) {
+      options.require(kind != ModelKind.SVC, "--l1-ratio does not apply to --model svc");
+      options.require(l1Ratio >= 0 && l1Ratio <= 1, "--l1-ratio must be from 0 to 1");
+      options.require(penalty > 0, "--l1-ratio needs a --penalty above 0");
+    }
+  }
+
+  Fitted logistic(Dataset<Row> data, Placement placement) {
+    var model =
+        new LogisticRegression()
+            .setElasticNetParam(l1Ratio == null ? 0 : l1Ratio)
+            .setRegParam(penalty)
+            .setMaxIter(iterations)
+            .setTol(tolerance)
+            .setFitIntercept(!noIntercept)
+            .setNumWorkers(placement.workers())
+            .setCheckpointDir(placement.checkpointFolder())
+            .setCheckpointInterval(placement.checkpointInterval())
+            .fit(data);
+    return new Fitted(model, model.summary().objectiveHistory());
+  }
+
+  Fitted linear(Dataset<Row> data, Placement placement) {
+    var model =
+        new LinearRegression()
+            .setElasticNetParam(l1Ratio == null ? 0 : l1Ratio)
+            .setRegParam(penalty)
+            .setMaxIter(iterations)
+            .setTol(tolerance)
+            .setFitIntercept(!noIntercept)
+            .setNumWorkers(placement.workers())
+            .setCheckpointDir(placement.checkpointFolder())
+            .setCheckpointInterval(placement.checkpointInterval())
+            .fit(data);
+    return new Fitted(model, model.summary().objectiveHistory());
+  }
+
+  Fitted svc(Dataset<Row> data, Placement placement) {
+    var model =
+        new LinearSVC()
+            .setRegParam(penalty)
+            .setMaxIter(iterations)
+            .setTol(tolerance)
+            .setFitIntercept(!noIntercept)
+            .setNumWorkers(placement.workers())
+            .setCheckpointDir(placement.checkpointFolder())
+            .setCheckpointInterval(placement.checkpointInterval())
+            .fit(data);
+    return new Fitted(model, model.summary().objectiveHistory());
+  }
+}

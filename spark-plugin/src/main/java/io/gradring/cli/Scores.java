@@ -1,0 +1,39 @@
+package io.gradring.cli;
+
+import java.util.Arrays;
+import org.apache.spark.ml.PredictionModel;
+import org.apache.spark.ml.classification.ProbabilisticClassificationModel;
+import org.apache.spark.ml.linalg.Vector;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+
+/**
+ * How well a model predicts, from one pass. {@code logLoss} is NaN if it gives no probabilities.
+ */
+record Scores(double accuracy, double logLoss, double rootMeanSquaredError) {
+  private static final double LEAST_PROBABILITY = 1e-15;
+
+  static Scores of(PredictionModel<Vector, ?> model, Dataset<Row> data) {
+    double[] sums =
+        data.javaRDD()
+            .map(row -> terms(model, row.getDouble(0), (Vector) row.get(1)))
+            .reduce(Scores::add);
+    return new Scores(sums[1] / sums[0], sums[2] / sums[0], Math.sqrt(sums[3] / sums[0]));
+  }
+
+  private static double[] terms(PredictionModel<Vector, ?> model, double label, Vector features) {
+    double error = model.predict(features) - label;
+    double loss =
+        model instanceof ProbabilisticClassificationModel<Vector, ?> classifier
+            ? -Math.log(
+                Math.max(
+                    LEAST_PROBABILITY, classifier.predictProbability(features).apply((int) label)))
+            : Double.NaN;
+    return new double[] {1, error == 0 ? 1 : 0, loss, error * error};
+  }
+
+  private static double[] add(double[] sums, double[] more) {
+    Arrays.setAll(sums, i -> sums[i] + more[i]);
+    return sums;
+  }
+}

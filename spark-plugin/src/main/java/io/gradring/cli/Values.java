@@ -1,0 +1,87 @@
+package io.gradring.cli;
+
+import java.io.IOException;
+import java.io.Serializable;
+import java.math.BigDecimal;
+import java.util.Locale;
+import java.util.Set;
+import org.apache.commons.lang3.StringUtils;
+import org.jspecify.annotations.Nullable;
+
+/** How a file writes numbers and labels, and what becomes of a row that lacks one. */
+record Values(boolean decimalComma, boolean dropIncomplete) implements Serializable {
+  private static final Set<String> MISSING = Set.of("", "?", "na", "n/a", "#n/a", "nan", "null");
+
+  static boolean isMissing(String text) {
+    return MISSING.contains(text.toLowerCase(Locale.ROOT));
+  }
+
+  /** With either decimal mark. */
+  static boolean looksNumeric(String text) {
+    return !Double.isNaN(plain(text.replace(',', '.')));
+  }
+
+  /** NaN unless it is a finite number with a decimal point. Java alone would also take "3d". */
+  static double plain(String text) {
+    if (!StringUtils.containsOnly(text, "0123456789.-+eE")) {
+      return Double.NaN;
+    }
+    try {
+      double value = Double.parseDouble(text);
+      return Double.isFinite(value) ? value : Double.NaN;
+    } catch (NumberFormatException e) {
+      return Double.NaN;
+    }
+  }
+
+  /** NaN if it is missing and its row is to be dropped. {@code advice} is for other text. */
+  double number(String text, Line line, String place, String advice) throws IOException {
+    double value = parse(text);
+    if (Double.isNaN(value) && !drops(text, line, place)) {
+      refuseOtherMark(text, line, place);
+      throw line.problem(place + " is " + Line.quote(text) + ", not a finite number. " + advice);
+    }
+    return value;
+  }
+
+  /** One spelling for each number, so that +1, 1 and 1.0 are one label. Null drops the row. */
+  @Nullable String label(String text, Line line) throws IOException {
+    double value = parse(text);
+    if (!Double.isNaN(value)) {
+      return BigDecimal.valueOf(value).stripTrailingZeros().toPlainString();
+    }
+    refuseOtherMark(text, line, "the label");
+    return drops(text, line, "the label") ? null : text;
+  }
+
+  private double parse(String text) {
+    if (!decimalComma) {
+      return plain(text);
+    }
+    return text.contains(".") ? Double.NaN : plain(text.replace(',', '.'));
+  }
+
+  private boolean drops(String text, Line line, String place) throws IOException {
+    if (isMissing(text) && !dropIncomplete) {
+      throw line.problem(
+          place
+              + " is missing ("
+              + Line.quote(text)
+              + "). Fill it in, or give --drop-incomplete to leave such rows out");
+    }
+    return isMissing(text);
+  }
+
+  private void refuseOtherMark(String text, Line line, String place) throws IOException {
+    if (looksNumeric(text)) {
+      throw line.problem(
+          place
+              + " is "
+              + Line.quote(text)
+              + (decimalComma
+                  ? ", with a point, but --decimal-comma was given"
+                  : ". Give --decimal-comma if that is a decimal comma")
+              + ". Marks between thousands must be removed");
+    }
+  }
+}
