@@ -40,6 +40,11 @@ class CommandLineIT {
         "train --hidden 99999999 | lower --hidden",
         "train --learning-rate NaN | above 0",
         "train --conf spark.gradring.bakend=host | spark.gradring.backend?",
+        "train --model svc --epochs 3 | --epochs does not apply to --model svc",
+        "train --penalty 1 | --penalty does not apply to --model mlp",
+        "train --model svc --penalty 1 --l1-ratio 1 | --l1-ratio does not apply",
+        "train --label y | --label does not apply to the generated set",
+        "train --data x --encoding klingon | --encoding has no 'klingon'",
         "bench --op xor | --op has no 'xor'",
         "bench -b 1x | not a size",
         "bench -b 1g | above --max-bytes",
@@ -53,7 +58,7 @@ class CommandLineIT {
 
   @Test
   void namesAMissingTruncatedOrMisnamedFile() throws IOException {
-    assertFails(folder.resolve("absent"), "is not a folder");
+    assertFails(folder.resolve("absent"), "does not exist");
     Path data = IdxFiles.write(folder);
     byte[] whole = Files.readAllBytes(data.resolve(IMAGES));
     for (int length : new int[] {0, 5, 40, whole.length / 2, whole.length - 3}) {
@@ -95,9 +100,47 @@ class CommandLineIT {
             .json();
     assertThat(resumed.get("resumedAtStep").asInt()).isEqualTo(2);
     assertThat(resumed.get("testAccuracy")).isEqualTo(packed.get("testAccuracy"));
-    assertThat(onTwoWorkers("train", "--data=" + data, "--epochs=2", "--seed=5", checkpoint).err())
-        .contains("seed is 1 there but 5 here");
+    assertThat(resumed.get("seconds").asDouble()).isZero();
+    JsonNode reseeded =
+        onTwoWorkers("train", "--data=" + data, "--epochs=2", "--seed=5", checkpoint).json();
+    assertThat(reseeded.get("resumedAtStep").asInt()).isZero();
+    assertThat(folder.resolve("checkpoints").toFile().list()).hasSize(2);
     assertThat(onTwoWorkers("train", "--out=" + data).err()).contains("exists already");
+  }
+
+  @Test
+  void fitsEachLinearModelAndSaysWhatItsFiguresAreOf() throws IOException {
+    Path line = Files.writeString(folder.resolve("line.csv"), "y;x\n1;0\n2;0,5\n5;2\n7;3\n");
+    JsonNode linear =
+        onTwoWorkers("train", "--model=linear", "--data=" + line, "--label=y", "--decimal-comma")
+            .json();
+    assertThat(linear.get("trainingRmse").asDouble()).isLessThan(1e-9);
+    assertThat(linear.has("testRmse")).isFalse();
+
+    Path signs = Files.writeString(folder.resolve("signs"), "+1 1:2\n-1 2:1\n+1 1:3\n-1 2:4\n");
+    Path test = Files.writeString(folder.resolve("test"), "1 1:5\n-1 2:5\n1 1:4\n-1 1:6\n");
+    for (String model : List.of("--model=logistic", "--model=svc")) {
+      JsonNode result =
+          onTwoWorkers("train", model, "--data=" + signs, "--test-data=" + test, "--penalty=0.1")
+              .json();
+      assertThat(result.get("classes")).extracting(JsonNode::asText).containsExactly("-1", "1");
+      assertThat(result.get("testAccuracy").asDouble()).isEqualTo(0.75);
+    }
+    assertThat(onTwoWorkers("train", "--data=" + signs, "--label=1").err())
+        .contains("--label does not apply to LIBSVM");
+
+    Command refused =
+        onTwoWorkers(
+            "train",
+            "--model=svc",
+            "--data=" + signs,
+            "--iterations=2000000",
+            "--checkpoint=" + folder);
+    assertThat(refused.status()).isEqualTo(1);
+    assertThat(refused.err().lines())
+        .last()
+        .asString()
+        .startsWith("gradring: Cannot fit LinearSVC");
   }
 
   @Test

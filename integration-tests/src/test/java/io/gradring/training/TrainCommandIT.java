@@ -79,8 +79,8 @@ class TrainCommandIT {
               assertThat(counters.get("gemms")).isGreaterThan(500);
             });
     assertThat(executors.stream().mapToLong(counters -> counters.get("bytes_to_host")).sum())
-        .as("the final weights, once, and three scalars a step")
-        .isBetween(weightBytes, weightBytes + 2 * 80 * 24 + 2000);
+        .as("the final weights, once, and a few scalars a step")
+        .isBetween(weightBytes, weightBytes + 2 * 80 * 64 + 2000);
 
     String plainSpark = Project.testClasses() + File.pathSeparator + Project.sparkJars();
     String loss =
@@ -118,7 +118,7 @@ class TrainCommandIT {
             task -> new Thread(task).start());
     Eventually.holds(
         () ->
-            assertThat(killed.toFile().list())
+            assertThat(fitFolder(killed).toFile().list())
                 .isNotNull()
                 .anyMatch(name -> name.compareTo("step-000000000011") > 0));
     ProcessHandle.current()
@@ -135,7 +135,13 @@ class TrainCommandIT {
     assertThat(lastCheckpoint(killed)).hasSameBinaryContentAs(lastCheckpoint(alone));
   }
 
-  private static Path lastCheckpoint(Path folder) {
+  private static Path fitFolder(Path checkpoints) {
+    assertThat(checkpoints.toFile().list()).hasSize(1);
+    return checkpoints.resolve(checkpoints.toFile().list()[0]);
+  }
+
+  private static Path lastCheckpoint(Path checkpoints) {
+    Path folder = fitFolder(checkpoints);
     return folder
         .resolve(Arrays.stream(folder.toFile().list()).max(String::compareTo).orElseThrow())
         .resolve("shared.safetensors");

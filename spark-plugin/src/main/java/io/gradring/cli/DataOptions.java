@@ -42,7 +42,7 @@ final class DataOptions {
     TextFiles train = TextFiles.list("--data", data, source);
     TextFiles test =
         files.testData == null ? null : TextFiles.list("--test-data", files.testData, source);
-    TextFormat format = files.format(train.sample(), options);
+    TextFormat format = files.format(train.sample(), options::refuse);
     return spark -> {
       TextData read = new TextData(spark, format, train, test, kind.classifies());
       options.err().println(read.describe() + ".");

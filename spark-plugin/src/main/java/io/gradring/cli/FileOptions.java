@@ -5,6 +5,7 @@ import java.nio.charset.Charset;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
+import java.util.function.BiConsumer;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.spark.util.SerializableConfiguration;
 import org.jspecify.annotations.Nullable;
@@ -92,28 +93,28 @@ final class FileOptions {
       names = "--format",
       paramLabel = "csv|libsvm",
       description = "Default: libsvm if the first lines have INDEX:VALUE pairs.")
-  private @Nullable Format format;
+  @Nullable Format format;
 
   @Option(
       names = "--encoding",
       paramLabel = "CHARSET",
       description = "Such as UTF-16 or windows-1252.")
-  private String encoding = "UTF-8";
+  String encoding = "UTF-8";
 
   @Option(
       names = "--skip-lines",
       paramLabel = "N",
       description = "Lines to pass over at the top of each file.")
-  private int skipped;
+  int skipped;
 
   @Option(names = "--decimal-comma", description = "Numbers are written as 1,5.")
-  private boolean decimalComma;
+  boolean decimalComma;
 
   @Option(names = "--drop-incomplete", description = "Leave out rows with a missing value.")
-  private boolean dropIncomplete;
+  boolean dropIncomplete;
 
-  @Mixin private Csv csv = new Csv();
-  @Mixin private Libsvm libsvm = new Libsvm();
+  @Mixin Csv csv = new Csv();
+  @Mixin Libsvm libsvm = new Libsvm();
 
   void check(RunOptions options) {
     options.require(skipped >= 0, "--skip-lines must be at least 0");
@@ -134,15 +135,16 @@ final class FileOptions {
     return new Lines.Source(encoding, skipped, new SerializableConfiguration(hadoop));
   }
 
-  TextFormat format(List<Line> sample, RunOptions options) throws IOException {
+  /** {@code refuse} is told which flags the format has no use for. */
+  TextFormat format(List<Line> sample, BiConsumer<Object, String> refuse) throws IOException {
     Values values = new Values(decimalComma, dropIncomplete);
     if (format == Format.LIBSVM
         || (format == null && sample.stream().anyMatch(LibsvmFormat::resembles))) {
-      options.refuse(new Csv(), "LIBSVM data; for CSV, give --format csv");
+      refuse.accept(new Csv(), "LIBSVM data; for CSV, give --format csv");
       return new LibsvmFormat(
           values, libsvm.zeroBased ? 0 : 1, libsvm.features == null ? 0 : libsvm.features);
     }
-    options.refuse(new Libsvm(), "CSV data; for LIBSVM, give --format libsvm");
+    refuse.accept(new Libsvm(), "CSV data; for LIBSVM, give --format libsvm");
     return CsvLayout.of(csv, values, sample);
   }
 }
