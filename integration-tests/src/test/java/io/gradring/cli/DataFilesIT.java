@@ -121,6 +121,8 @@ class DataFilesIT {
         arguments(CSV + "3d,0,1", "'3d', not a finite number"),
         arguments(CSV + "1,0,\"1", "a quote is not closed"),
         arguments(CSV + "1,0,0.5", "--model linear"),
+        arguments("a,y\n1,\u00e9\n2,e\u0301\n3,\u00e9", "only the label"),
+        arguments("a,y\n1,no\n2,No\n3,no", "differ only in case"),
         arguments("a,y\n1,1\n2,1", "only the label '1'"),
         arguments(LIBSVM + "1 99999999999:1", "line 4: the index '99999999999'"),
         arguments(LIBSVM + "1 2:1 2:3", "comes twice"),

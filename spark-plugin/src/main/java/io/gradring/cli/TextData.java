@@ -3,7 +3,10 @@ package io.gradring.cli;
 import java.io.IOException;
 import java.util.Arrays;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Locale;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.stream.Collectors;
@@ -58,11 +61,29 @@ final class TextData implements TrainingData {
               + Line.quote(classes.get(0))
               + ", and a classifier needs two. Check --label");
     }
+    refuseTwins();
     testSurveys =
         test == null
             ? List.of()
             : Survey.of(
                 spark, test, format, new Survey.Expected(classifies, Set.copyOf(classes), columns));
+  }
+
+  /** "Yes" beside "yes" is a slip, but "A" beside "a" may be meant. */
+  private void refuseTwins() throws IOException {
+    Map<String, String> spellings = new HashMap<>();
+    for (String label : classes) {
+      String twin = spellings.put(label.toLowerCase(Locale.ROOT), label);
+      if (twin != null && label.length() > 1) {
+        throw new IOException(
+            train.path()
+                + " has the labels "
+                + Line.quote(twin)
+                + " and "
+                + Line.quote(label)
+                + ", which differ only in case. Spell them alike, or rename one");
+      }
+    }
   }
 
   @Override

@@ -3,6 +3,7 @@ package io.gradring.cli;
 import java.io.IOException;
 import java.io.Serializable;
 import java.math.BigDecimal;
+import java.text.Normalizer;
 import java.util.Locale;
 import java.util.Set;
 import org.apache.commons.lang3.StringUtils;
@@ -51,7 +52,7 @@ record Values(boolean decimalComma, boolean dropIncomplete) implements Serializa
       return BigDecimal.valueOf(value).stripTrailingZeros().toPlainString();
     }
     refuseOtherMark(text, line, "the label");
-    return drops(text, line, "the label") ? null : text;
+    return drops(text, line, "the label") ? null : Normalizer.normalize(text, Normalizer.Form.NFC);
   }
 
   private double parse(String text) {
