@@ -111,8 +111,17 @@ class CommandLineIT {
   @Test
   void fitsEachLinearModelAndSaysWhatItsFiguresAreOf() throws IOException {
     Path line = Files.writeString(folder.resolve("line.csv"), "y;x\n1;0\n2;0,5\n5;2\n7;3\n");
+    // The summary that MLlib makes of a regression cannot do with required Kryo registration.
     JsonNode linear =
-        onTwoWorkers("train", "--model=linear", "--data=" + line, "--label=y", "--decimal-comma")
+        execute(
+                "train",
+                "--master=local[2]",
+                "--conf=spark.gradring.backend=host",
+                "--json",
+                "--model=linear",
+                "--data=" + line,
+                "--label=y",
+                "--decimal-comma")
             .json();
     assertThat(linear.get("trainingRmse").asDouble()).isLessThan(1e-9);
     assertThat(linear.has("testRmse")).isFalse();

@@ -102,7 +102,7 @@ class TrainCommandIT {
     Path killed = folder.resolve("killed");
     CompletableFuture<Command> undisturbed =
         CompletableFuture.supplyAsync(
-            () -> train(Map.of(), data, HOST, "--checkpoint=" + alone),
+            () -> train(Map.of(), data, HOST, "--checkpoint=" + alone, "--checkpoint-every=1"),
             task -> new Thread(task).start());
     String mark = "-Dvictim=" + killed;
     CompletableFuture<Command> disturbed =

@@ -3,12 +3,9 @@ package io.gradring.cli;
 import com.esotericsoftware.kryo.Kryo;
 import io.gradring.spark.GradringRegistrator;
 import java.util.List;
-import org.apache.spark.ml.stat.SummarizerBuffer;
 import org.apache.spark.serializer.KryoRegistrator;
 
-/**
- * What the tasks of commands and of MLlib return, for clusters whose default serializer is Kryo.
- */
+/** What the commands' workers return, for clusters whose default serializer is Kryo. */
 public final class ResultRegistrator implements KryoRegistrator {
   @Override
   public void registerClasses(Kryo kryo) {
@@ -18,7 +15,6 @@ public final class ResultRegistrator implements KryoRegistrator {
             Sweep.Row.class,
             BenchCollective.class,
             Survey.class,
-            SummarizerBuffer.class,
             String[].class)
         .forEach(kryo::register);
   }
