@@ -35,6 +35,7 @@ typedef unsigned short u16;
 #define EACH_ROW(r, n) for (i64 r = blockIdx.x; r < (n); r += gridDim.x)
 #define EACH_COLUMN(c, n) for (i64 c = threadIdx.x; c < (n); c += BLOCK_THREADS)
 #define SUMMING(...)
+#define PREFETCH(address)
 
 #include "grid_sum.h"
 
@@ -70,6 +71,7 @@ struct kernel_entry {
           QUOTE(name), QUOTE(ISA), PASTE(name, run), sizeof(struct PASTE(name, arguments))}; \
   static void name(struct PASTE(name, arguments) a)
 #define EACH(i, n) for (i64 i = 0; i < (n); i++)
+#define PREFETCH(address) __builtin_prefetch(address)
 #define EACH_ROW EACH
 #define EACH_COLUMN EACH
 

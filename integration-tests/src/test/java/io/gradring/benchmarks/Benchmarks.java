@@ -24,7 +24,8 @@ public final class Benchmarks {
               path(arguments, 1),
               arguments.length > 2
                   ? List.of(arguments).subList(2, arguments.length)
-                  : List.of("dense", "wide", "multinomial", "perceptron", "growth"));
+                  : List.of("dense", "wide", "multinomial", "perceptron"));
+      case "growth" -> Growth.run();
       case "link" -> SlowLink.run();
       case "accuracy" -> Accuracies.run(path(arguments, 1), path(arguments, 2));
       case "start" -> RunTimes.start();

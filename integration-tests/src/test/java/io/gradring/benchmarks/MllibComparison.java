@@ -1,24 +1,17 @@
 package io.gradring.benchmarks;
 
-import com.sun.management.ThreadMXBean;
 import dev.ludovic.netlib.blas.NativeBLAS;
 import io.gradring.ml.LogisticRegression;
 import io.gradring.ml.MultilayerPerceptronClassifier;
 import io.gradring.testing.Sessions;
 import java.io.IOException;
-import java.io.UncheckedIOException;
-import java.lang.management.ManagementFactory;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
-import java.util.Map;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.locks.LockSupport;
 import java.util.function.DoubleSupplier;
 import java.util.function.IntFunction;
+import org.apache.spark.SparkConf;
 import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.ml.Estimator;
 import org.apache.spark.ml.Transformer;
@@ -42,16 +35,18 @@ final class MllibComparison {
     this.spark = spark;
   }
 
-  /** {@code chosen} names the workloads: any of dense, wide, multinomial, perceptron and growth. */
+  static SparkConf executors() {
+    return Sessions.executors(2)
+        .setMaster("local-cluster[2,1,4096]")
+        .set("spark.executor.memory", "4g")
+        .remove("spark.executor.extraJavaOptions")
+        .set("spark.executorEnv.OPENBLAS_NUM_THREADS", "1")
+        .set("spark.gradring.backend", "host");
+  }
+
+  /** {@code chosen} names the workloads: any of dense, wide, multinomial and perceptron. */
   static void run(Path fashion, List<String> chosen) throws IOException {
-    try (SparkSession spark =
-        Sessions.start(
-            Sessions.executors(2)
-                .setMaster("local-cluster[2,1,4096]")
-                .set("spark.executor.memory", "4g")
-                .remove("spark.executor.extraJavaOptions")
-                .set("spark.executorEnv.OPENBLAS_NUM_THREADS", "1")
-                .set("spark.gradring.backend", "host"))) {
+    try (SparkSession spark = Sessions.start(executors())) {
       // This throws where there is no native BLAS.
       System.err.println(
           JavaSparkContext.fromSparkContext(spark.sparkContext())
@@ -87,7 +82,7 @@ final class MllibComparison {
             perceptron(
                 Workloads.fashion(spark, fashion, "train"),
                 Workloads.fashion(spark, fashion, "t10k"));
-        case "growth" -> growth();
+
         default -> throw new IllegalArgumentException("There is no workload " + name);
       }
       spark.catalog().clearCache();
@@ -161,63 +156,7 @@ final class MllibComparison {
     }
   }
 
-  private void growth() {
-    Table growth = new Table();
-    ThreadMXBean threads = (ThreadMXBean) ManagementFactory.getThreadMXBean();
-    LogisticRegression estimator =
-        new LogisticRegression().setRegParam(1e-6).setTol(0).setMaxIter(40);
-    for (int rows : new int[] {200_000, 2_000_000}) {
-      Dataset<Row> data = Workloads.dense(spark, rows);
-      estimator.fit(data);
-      Map<String, DoubleSupplier> measures = new LinkedHashMap<>();
-      measures.put("Seconds", timed(() -> estimator.fit(data)));
-      measures.put("MiB off the executors' heaps", () -> offHeapDuring(() -> estimator.fit(data)));
-      measures.put(
-          "MiB allocated on the driver",
-          () -> {
-            long before = threads.getTotalThreadAllocatedBytes();
-            estimator.fit(data);
-            return (double) (threads.getTotalThreadAllocatedBytes() - before) / (1 << 20);
-          });
-      growth.measure(String.format(Locale.ROOT, "%,d rows", rows), 3, measures);
-      data.unpersist(true);
-    }
-    growth.print("40 iterations");
-  }
-
-  /**
-   * How far the executors' resident memory rises above where it ends, once the fit has freed its
-   * own.
-   */
-  private static double offHeapDuring(Runnable fit) {
-    CompletableFuture<Void> running =
-        CompletableFuture.runAsync(fit, work -> new Thread(work).start());
-    long peak = 0;
-    while (!running.isDone()) {
-      peak = Math.max(peak, executorsResidentPages());
-      LockSupport.parkNanos(5_000_000);
-    }
-    running.join();
-    return (double) (peak - executorsResidentPages()) / 256;
-  }
-
-  private static long executorsResidentPages() {
-    return ProcessHandle.current()
-        .children()
-        .mapToLong(
-            executor -> {
-              try {
-                return Long.parseLong(
-                    Files.readString(Path.of("/proc/" + executor.pid() + "/statm"))
-                        .split(" ", -1)[1]);
-              } catch (IOException e) {
-                throw new UncheckedIOException(e);
-              }
-            })
-        .sum();
-  }
-
-  private static DoubleSupplier timed(Runnable fit) {
+  static DoubleSupplier timed(Runnable fit) {
     return () -> {
       long start = System.nanoTime();
       fit.run();
