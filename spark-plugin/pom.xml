@@ -40,6 +40,16 @@
   </dependencies>
 
   <build>
+    <resources>
+      <resource>
+        <!-- At the jar's root, where Python's zip importer looks. -->
+        <directory>src/main/python</directory>
+        <includes>
+          <include>gradring/*.py</include>
+          <include>gradring/py.typed</include>
+        </includes>
+      </resource>
+    </resources>
     <plugins>
       <plugin>
         <artifactId>maven-jar-plugin</artifactId>

@@ -18,6 +18,12 @@ ENTRY(jint, Cublas, setStream, jlong function, jlong handle, jlong stream) {
   return CALL(function, int, void *, void *)(pointer(handle), pointer(stream));
 }
 
+// Returns the property, or -1.
+ENTRY(jint, Cublas, property, jlong function, jint kind) {
+  int value = -1;
+  return CALL(function, int, int, int *)(kind, &value) ? -1 : value;
+}
+
 ENTRY(jint, Cublas, destroy, jlong function, jlong handle) {
   return CALL(function, int, void *)(pointer(handle));
 }

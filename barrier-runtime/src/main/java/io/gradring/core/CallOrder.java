@@ -13,6 +13,7 @@ import org.jspecify.annotations.Nullable;
 final class CallOrder {
   private final ReentrantLock turn = new ReentrantLock();
   private final String threadName;
+  private final Meter meter;
   private @Nullable ExecutorService background;
   private volatile @Nullable Thread backgroundThread;
   private @Nullable CompletableFuture<Void> lastDeferred;
@@ -20,7 +21,8 @@ final class CallOrder {
   /** Set while a deferred call runs. Every later call waits for it, so it needs no turn. */
   private volatile @Nullable Thread deferredThread;
 
-  CallOrder(int rank) {
+  CallOrder(int rank, Meter meter) {
+    this.meter = meter;
     threadName = "gradring-async-rank-" + rank;
   }
 
@@ -41,7 +43,9 @@ final class CallOrder {
     }
     enterQueue();
     if (lastDeferred != null) {
+      long began = System.nanoTime();
       lastDeferred.join();
+      meter.blocked(System.nanoTime() - began);
       lastDeferred = null;
     }
   }

@@ -11,6 +11,11 @@ public interface Collectives {
   /** For each rank, a number that the ranks on its host share. */
   int[] hosts();
 
+  /** Whether a small call takes well under a microsecond once all ranks are in it. */
+  default boolean isInstant() {
+    return false;
+  }
+
   /** Refuses, with an {@link IllegalArgumentException}, a reduction that this backend cannot do. */
   default void checkSupported(Call reduction) {}
 

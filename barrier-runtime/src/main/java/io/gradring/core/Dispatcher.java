@@ -16,17 +16,23 @@ import org.jspecify.annotations.Nullable;
  * with any failure recorded. Collectives on tensors and arrays allocate nothing.
  */
 final class Dispatcher {
+  private static final long BRIEF_BYTES = 4096;
+
   private final Rank owner;
+  private final Meter meter;
   private final Collectives backend;
   private final int group;
   private final Call call = new Call();
   private final Call receiving = new Call();
+  private final long briefBelow;
   private long sequence;
 
   Dispatcher(Rank owner, Collectives backend, int group) {
     this.owner = owner;
     this.backend = backend;
     this.group = group;
+    this.meter = owner.health.meter();
+    this.briefBelow = backend.isInstant() ? BRIEF_BYTES : 0;
   }
 
   void onTensors(
@@ -56,9 +62,14 @@ final class Dispatcher {
   List<byte[]> onBytes(Collective collective, int root, byte[] mine) {
     return compound(
         collective,
-        () ->
-            backend.allGatherBytes(
-                call.set(collective, null, 0, null, root).at(group, ++sequence), mine));
+        () -> {
+          long began = meter.begin(false);
+          List<byte[]> all =
+              backend.allGatherBytes(
+                  call.set(collective, null, 0, null, root).at(group, ++sequence), mine);
+          meter.end(began, collective, mine.length);
+          return all;
+        });
   }
 
   /** Runs a call that is built from others, once all ranks are known to be in it. */
@@ -67,7 +78,9 @@ final class Dispatcher {
     routine(
         signature,
         () -> {
+          long began = meter.begin(false);
           backend.agree(signature.at(group, ++sequence));
+          meter.end(began, signature.collective(), 0);
           steps.run();
           return signature;
         });
@@ -147,11 +160,16 @@ final class Dispatcher {
       compound(
           send == null ? Collective.RECEIVE : Collective.SEND,
           () -> {
+            long began = meter.begin(false);
             backend.sendReceive(
                 half(call, Collective.SEND, send, to),
                 send == null ? 0 : send.start(),
                 half(receiving, Collective.RECEIVE, receive, from),
                 receive == null ? 0 : receive.start());
+            meter.end(
+                began,
+                send == null ? Collective.RECEIVE : Collective.SEND,
+                (send == null ? 0 : send.bytes()) + (receive == null ? 0 : receive.bytes()));
             return this;
           });
     } finally {
@@ -205,7 +223,9 @@ final class Dispatcher {
   private void dispatch(Call next, @Nullable Object array, long input, long output) {
     try {
       owner.health.check();
+      long began = meter.begin(next.bytes() < briefBelow);
       backend.run(next, array, input, output);
+      meter.end(began, next.collective(), next.bytes());
     } catch (RuntimeException | Error e) {
       throw fail(next, e);
     }

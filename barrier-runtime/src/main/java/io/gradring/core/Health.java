@@ -9,6 +9,7 @@ import org.jspecify.annotations.Nullable;
 public final class Health {
   private final int rank;
   private final Supervisor supervisor;
+  private final Meter meter = new Meter();
   private final AtomicReference<@Nullable RankFailure> failure = new AtomicReference<>();
 
   public Health(int rank, Supervisor supervisor) {
@@ -19,6 +20,10 @@ public final class Health {
   /** The rank in the whole run. */
   public int rank() {
     return rank;
+  }
+
+  public Meter meter() {
+    return meter;
   }
 
   public boolean hasFailed() {

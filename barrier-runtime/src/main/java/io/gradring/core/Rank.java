@@ -30,7 +30,7 @@ public final class Rank implements AutoCloseable {
     this.health = health;
     this.codec = codec;
     this.tensors = new Tensors(engine.device(), health, engine::close);
-    this.order = new CallOrder(health.rank());
+    this.order = new CallOrder(health.rank(), health.meter());
     this.world = new CheckedCommunicator(this, engine.world(), 0, health.rank());
   }
 
@@ -42,9 +42,11 @@ public final class Rank implements AutoCloseable {
   public void finish() {
     Call call = new Call().set(Collective.FINISH);
     order.enter();
+    long began = health.meter().begin(false);
     try {
       health.check();
       engine.finish(call);
+      health.meter().end(began, Collective.FINISH, 0);
     } catch (RuntimeException e) {
       throw health.fail(call, e);
     } finally {

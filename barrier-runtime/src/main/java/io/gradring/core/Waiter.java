@@ -15,11 +15,21 @@ public final class Waiter {
 
     String waitingFor();
 
+    /** Whether the wait is for a rank to arrive, rather than for data or for work under way. */
+    default boolean isForLatecomer() {
+      return true;
+    }
+
     /** Looks for a reason why the wait cannot end, and throws it. */
     default void inspect() {}
   }
 
-  private record Fixed(String operation, String waitingFor) implements Subject {}
+  private record Fixed(String operation, String waitingFor) implements Subject {
+    @Override
+    public boolean isForLatecomer() {
+      return false;
+    }
+  }
 
   private static final int SPINS = 200;
   private static final long CROWDED_YIELD_NANOS = 3_000;
@@ -35,6 +45,7 @@ public final class Waiter {
   private boolean crowded;
   private boolean timing;
   private long since;
+  private long meteredUntil;
   private long nextInspection;
   private long nextReport;
 
@@ -76,18 +87,26 @@ public final class Waiter {
     if (!timing) {
       timing = true;
       since = now;
+      meteredUntil = now;
       nextInspection = INSPECTION_NANOS;
       nextReport = Math.min(REPORT_NANOS, limitNanos / 4);
     }
     long waited = now - since;
     if (waited < YIELD_NANOS) {
       Thread.yield();
-      // A slow yield means that another thread wanted this core: spinning would only delay it.
-      crowded = System.nanoTime() - now > CROWDED_YIELD_NANOS;
     } else {
       watch(subject, waited);
       LockSupport.parkNanos(Math.min(waited / 32, LONGEST_PARK_NANOS));
     }
+    long after = System.nanoTime();
+    if (waited < YIELD_NANOS) {
+      // A slow yield means that another thread wanted this core: spinning would only delay it.
+      crowded = after - now > CROWDED_YIELD_NANOS;
+    }
+    if (subject.isForLatecomer()) {
+      health.meter().waited(after - meteredUntil);
+    }
+    meteredUntil = after;
   }
 
   private void watch(Subject subject, long waited) {

@@ -32,6 +32,11 @@ final class HostCollectives implements Collectives {
   }
 
   @Override
+  public boolean isInstant() {
+    return group.isInOneDomain();
+  }
+
+  @Override
   public void run(Call call, @Nullable Object array, long input, long output) {
     group.begin(call);
     try {

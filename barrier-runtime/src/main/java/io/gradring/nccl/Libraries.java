@@ -22,6 +22,9 @@ final class Libraries {
   private static final Logger LOG = LoggerFactory.getLogger("io.gradring.nccl");
   private static final Map<String, Nccl> LOADED = new HashMap<>();
 
+  private static final String CUBLAS_CURE =
+      "Install cuBLAS on every executor, or name it in spark.gradring.cublas.library";
+
   private Libraries() {}
 
   static synchronized Nccl nccl(NcclOptions options) {
@@ -43,13 +46,18 @@ final class Libraries {
   }
 
   static Cublas cublas(NcclOptions options, CudaStream stream) {
+    return new Cublas(cublasCandidates(options), CUBLAS_CURE, stream);
+  }
+
+  static String describeCublas(NcclOptions options) {
+    return Cublas.describe(cublasCandidates(options), CUBLAS_CURE);
+  }
+
+  private static List<String> cublasCandidates(NcclOptions options) {
     String path = options.cublasLibrary();
-    return new Cublas(
-        path.isEmpty()
-            ? List.of("libcublas.so.13", "libcublas.so.12", "libcublas.so.11")
-            : List.of(path),
-        "Install cuBLAS on every executor, or name it in spark.gradring.cublas.library",
-        stream);
+    return path.isEmpty()
+        ? List.of("libcublas.so.13", "libcublas.so.12", "libcublas.so.11")
+        : List.of(path);
   }
 
   private static void apply(String name, String value) {

@@ -137,6 +137,11 @@ final class NcclCollectives implements Collectives, Waiter.Subject {
   }
 
   @Override
+  public boolean isForLatecomer() {
+    return false;
+  }
+
+  @Override
   public String waitingFor() {
     return "NCCL, or for earlier work on a rank's stream";
   }

@@ -4,6 +4,7 @@ import io.gradring.Progress;
 import io.gradring.core.Health;
 import io.gradring.core.RankFailure;
 import io.gradring.core.Rendezvous;
+import io.gradring.core.Spans;
 import io.gradring.core.Supervisor;
 import io.gradring.core.Waiter;
 import io.gradring.spark.Messages.Body;
@@ -43,6 +44,7 @@ final class DriverChannel implements Rendezvous, Supervisor {
   private final RpcEndpointRef coordinator;
   private final RpcTimeout timeout;
   private final Health health;
+  private final @Nullable Spans spans;
   private final Reporter reporter;
   private volatile @Nullable Future<Object> lastProgress;
   private int round;
@@ -63,8 +65,8 @@ final class DriverChannel implements Rendezvous, Supervisor {
     this.timeout =
         new RpcTimeout(new FiniteDuration(seconds, TimeUnit.SECONDS), Settings.START_TIMEOUT.key());
     this.health = new Health(task.partitionId(), this);
-    this.reporter =
-        new Reporter(health.rank(), reports -> lastProgress = ask(new Reported(reports)));
+    this.spans = plan.settings().get(Settings.TIMELINE).isEmpty() ? null : new Spans();
+    this.reporter = new Reporter(health.rank(), plan.workers(), this::send);
   }
 
   Health health() {
@@ -95,6 +97,7 @@ final class DriverChannel implements Rendezvous, Supervisor {
   public void failed(RankFailure failure) {
     echoed = failure.kind() == RankFailure.Kind.ECHO;
     if (!isCancelled()) {
+      reporter.flush();
       String message = StringUtils.abbreviate(failure.getMessage(), Trace.MAX_TEXT);
       report =
           ask(
@@ -124,8 +127,16 @@ final class DriverChannel implements Rendezvous, Supervisor {
   }
 
   void started(String description) {
-    if (health.rank() == 0) {
-      ask(new Started(description));
+    ask(new Started(description));
+    health.meter().start(spans);
+  }
+
+  private void send(Progress[] reports) {
+    if (!isCancelled()) {
+      lastProgress =
+          ask(
+              new Reported(
+                  health.meter().read(), reports, spans == null ? new long[0] : spans.take()));
     }
   }
 

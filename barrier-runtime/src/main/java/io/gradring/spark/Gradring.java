@@ -65,6 +65,19 @@ public final class Gradring<T> {
     return new Gradring<>(context.sc(), session, count -> context.parallelize(List.of(), count));
   }
 
+  /**
+   * Checks every executor and the settings, and ends with a real allreduce. Print the result.
+   *
+   * @param workers how many the jobs will ask for, or 0 for the default
+   */
+  public static Diagnosis doctor(SparkSession session, int workers) {
+    return new Doctor(session, workers).examine();
+  }
+
+  public static Diagnosis doctor(SparkSession session) {
+    return doctor(session, 0);
+  }
+
   /** Tells the listener of every run in this JVM from now on. */
   public static void addListener(RunListener listener) {
     Audience.LISTENERS.add(Objects.requireNonNull(listener, "listener"));

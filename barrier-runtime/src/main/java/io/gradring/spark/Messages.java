@@ -1,6 +1,7 @@
 package io.gradring.spark;
 
 import io.gradring.Progress;
+import io.gradring.core.Meter;
 import io.gradring.core.RankFailure;
 import io.gradring.core.Records;
 import io.gradring.transport.Secret;
@@ -22,7 +23,7 @@ final class Messages {
 
   record Started(String description) implements Body {}
 
-  record Reported(Progress[] progress) implements Body {}
+  record Reported(Meter.Reading reading, Progress[] progress, long[] spans) implements Body {}
 
   /** The answer is {@link HadoopSettings}. */
   record WantsHadoopSettings() implements Body {}

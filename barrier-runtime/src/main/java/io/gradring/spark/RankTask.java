@@ -82,7 +82,7 @@ final class RankTask {
             plan.secret(),
             hostName,
             HostIdentity.of(hostName),
-            address(),
+            address(settings, env, hostName),
             ports.first(),
             ports.last(),
             settings.get(Settings.TRANSPORT),
@@ -99,17 +99,12 @@ final class RankTask {
 
   private NcclOptions ncclOptions() {
     ResourceInformation gpus = task.resourcesJMap().get(Slots.GPU);
-    return new NcclOptions(
-        gpus == null || gpus.addresses().length == 0 ? "" : gpus.addresses()[0],
-        settings.get(Settings.NCCL_LIBRARY),
-        settings.get(Settings.CUBLAS_LIBRARY),
-        settings.ncclEnvironment(),
-        settings.get(Settings.BLOCKING_LAUNCH),
-        settings.get(Settings.START_TIMEOUT),
-        settings.get(Settings.TIMEOUT));
+    return settings.ncclOptions(
+        gpus == null || gpus.addresses().length == 0 ? "" : gpus.addresses()[0]);
   }
 
-  private InetAddress address() throws IOException {
+  /** Where a rank on this executor listens. */
+  static InetAddress address(Settings settings, SparkEnv env, String hostName) throws IOException {
     String name = settings.get(Settings.INTERFACE);
     if (name.isEmpty()) {
       return env.conf().get("spark.master", "").startsWith("local")

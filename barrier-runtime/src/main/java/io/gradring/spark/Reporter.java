@@ -8,18 +8,20 @@ import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 
-/**
- * Sends a rank's reports a few times a second from a thread of its own, so they cost it nothing.
- */
+/** Sends a rank's reports and counts at intervals, from a thread of its own. */
 final class Reporter implements AutoCloseable {
-  private static final long INTERVAL_MILLIS = 250;
+  private static final long LEAST_INTERVAL_MILLIS = 500;
+
+  /** With many ranks the intervals grow, so that the driver gets at most 200 messages a second. */
+  private static final long MILLIS_PER_RANK = 5;
+
   private static final int MOST_AT_ONCE = 16;
 
   private final Consumer<Progress[]> sender;
   private final ScheduledExecutorService timer;
   private final List<Progress> unsent = new ArrayList<>();
 
-  Reporter(int rank, Consumer<Progress[]> sender) {
+  Reporter(int rank, int ranks, Consumer<Progress[]> sender) {
     this.sender = sender;
     this.timer =
         Executors.newSingleThreadScheduledExecutor(
@@ -28,9 +30,9 @@ final class Reporter implements AutoCloseable {
               thread.setDaemon(true);
               return thread;
             });
+    long interval = Math.max(LEAST_INTERVAL_MILLIS, rank == 0 ? 0 : MILLIS_PER_RANK * ranks);
     var unused =
-        timer.scheduleWithFixedDelay(
-            this::flush, INTERVAL_MILLIS, INTERVAL_MILLIS, TimeUnit.MILLISECONDS);
+        timer.scheduleWithFixedDelay(this::flush, interval, interval, TimeUnit.MILLISECONDS);
   }
 
   /** Past the limit, each report replaces the one before, so the newest always arrives. */
@@ -49,9 +51,7 @@ final class Reporter implements AutoCloseable {
       reports = unsent.toArray(Progress[]::new);
       unsent.clear();
     }
-    if (reports.length > 0) {
-      sender.accept(reports);
-    }
+    sender.accept(reports);
   }
 
   @Override

@@ -5,7 +5,6 @@ import io.gradring.GradringException;
 import io.gradring.nccl.NcclEngine;
 import io.gradring.spark.Settings.BackendChoice;
 import io.gradring.transport.Secret;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.atomic.AtomicLong;
@@ -49,19 +48,26 @@ final class Run<T, R extends @Nullable Object> {
     JavaRDD<T> input = shares.apply(workers);
     slots.await(workers);
     RunInfo info = new RunInfo(number, name, choice.backend(), choice.reason(), workers);
-    Audience audience = new Audience(info);
+
     Turns turns = Turns.of(context);
     turns.take(workers, slots::count);
     try {
-      audience.start();
+      return watched(info, input, slots);
+    } finally {
+      turns.release(workers);
+    }
+  }
+
+  private List<R> watched(RunInfo info, JavaRDD<T> input, Slots slots) {
+    Audience audience = new Audience(context, settings, info);
+    try {
+      audience.start(context, settings.get(Settings.TIMELINE));
       List<R> results = attempts(info, input, slots, audience);
       audience.end(null);
       return results;
     } catch (RuntimeException | Error e) {
       audience.end(e);
       throw e;
-    } finally {
-      turns.release(workers);
     }
   }
 
@@ -69,6 +75,7 @@ final class Run<T, R extends @Nullable Object> {
     int workers = info.workers();
     int retries = settings.get(Settings.RETRIES);
     for (int attempt = 0; ; attempt++) {
+      audience.beginAttempt();
       Plan plan =
           new Plan(
               "gradring-" + number + "-" + attempt,
@@ -78,8 +85,7 @@ final class Run<T, R extends @Nullable Object> {
               settings);
 
       try {
-        return new Attempt<R>(
-                context, plan, slots, message -> hear(message, info, audience), audience::catchUp)
+        return new Attempt<R>(context, plan, slots, audience::hear, audience::catchUp)
             .run(new RankRdd<>(input.rdd(), plan, worker));
       } catch (Attempt.RankLost lost) {
         if (attempt == retries) {
@@ -100,20 +106,6 @@ final class Run<T, R extends @Nullable Object> {
             lost.getMessage());
         awaitReplacement(slots, workers, lost);
       }
-    }
-  }
-
-  private void hear(Messages.FromRank message, RunInfo info, Audience audience) {
-    if (message.body() instanceof Messages.Started started) {
-      LOG.info(
-          "Run {} is on the {} backend with workers={}, as {}: {}",
-          number,
-          info.backend(),
-          info.workers(),
-          info.reason(),
-          started.description());
-    } else if (message.body() instanceof Messages.Reported reported) {
-      Arrays.stream(reported.progress()).forEach(audience::hear);
     }
   }
 

@@ -2,6 +2,8 @@ package io.gradring.spark;
 
 import io.gradring.core.AdasumForm;
 import io.gradring.core.Limit;
+import io.gradring.monitor.Display;
+import io.gradring.nccl.NcclOptions;
 import io.gradring.transport.MeshOptions.Transport;
 import java.io.Serializable;
 import java.util.Comparator;
@@ -67,6 +69,16 @@ public final class Settings implements Serializable {
           "0",
           "How much of an estimator's rows a rank keeps in memory or on its GPU; the rest stream"
               + " from a local file. `0` is half of what is free");
+  static final Setting<Display.Mode> PROGRESS =
+      Setting.choice(
+          PREFIX + "progress",
+          Display.Mode.class,
+          "`auto`, `bar`, `log` or `off`. `auto` is a bar on a terminal, else a line in the log"
+              + " every 10 seconds");
+  static final Setting<String> TIMELINE =
+      Setting.text(
+          PREFIX + "timeline",
+          "A `.json` file for a Chrome trace of all ranks' calls, or a folder for one file a run");
   static final Setting<String> INTERFACE =
       Setting.text(
           PREFIX + "network.interface",
@@ -126,6 +138,8 @@ public final class Settings implements Serializable {
           RETRIES,
           ADASUM,
           DATA_MEMORY,
+          PROGRESS,
+          TIMELINE,
           INTERFACE,
           PORTS,
           TRANSPORT,
@@ -183,6 +197,17 @@ public final class Settings implements Serializable {
 
   <V> V get(Setting<V> setting) {
     return setting.parse(values.getOrDefault(setting.key(), setting.defaultText()));
+  }
+
+  NcclOptions ncclOptions(String assignedGpu) {
+    return new NcclOptions(
+        assignedGpu,
+        get(NCCL_LIBRARY),
+        get(CUBLAS_LIBRARY),
+        ncclEnvironment(),
+        get(BLOCKING_LAUNCH),
+        get(START_TIMEOUT),
+        get(TIMEOUT));
   }
 
   Map<String, String> ncclEnvironment() {

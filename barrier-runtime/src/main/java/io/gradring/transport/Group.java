@@ -179,6 +179,11 @@ public final class Group implements Peers, Waiter.Subject {
   }
 
   @Override
+  public boolean isForLatecomer() {
+    return awaited == members[rank] || mesh.link(awaited, 0).checkedCall != mesh.serial;
+  }
+
+  @Override
   public String waitingFor() {
     return mesh.name(awaited);
   }

@@ -89,6 +89,11 @@ final class Pairing implements Waiter.Subject {
   }
 
   @Override
+  public boolean isForLatecomer() {
+    return !unfinished().matched;
+  }
+
+  @Override
   public String waitingFor() {
     return mesh.name(unfinished().peer);
   }

@@ -26,6 +26,7 @@ public final class Benchmarks {
                   ? List.of(arguments).subList(2, arguments.length)
                   : List.of("dense", "wide", "multinomial", "perceptron"));
       case "growth" -> Growth.run();
+      case "monitoring" -> MonitoringCost.run(path(arguments, 1));
       case "link" -> SlowLink.run();
       case "accuracy" -> Accuracies.run(path(arguments, 1), path(arguments, 2));
       case "start" -> RunTimes.start();

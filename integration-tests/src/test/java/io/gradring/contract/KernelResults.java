@@ -94,7 +94,7 @@ public final class KernelResults {
             shape,
             gaussian(shape.m() * shape.k(), 1),
             gaussian(shape.k() * shape.n(), 1),
-            variant / 4 * 0.5,
+            variant < 4 ? 0 : variant < 8 ? 0.5 : 1,
             c);
         keep("product " + shape + variant, c);
       }

@@ -13,7 +13,9 @@ import io.gradring.Tensor;
 import io.gradring.bridge.Gpu;
 import io.gradring.contract.CommunicatorContract;
 import io.gradring.contract.KernelResults;
+import io.gradring.estimators.Data;
 import io.gradring.gradients.GradientContract;
+import io.gradring.ml.LogisticRegression;
 import io.gradring.nccl.NcclEngine;
 import io.gradring.testing.Command;
 import io.gradring.testing.Project;
@@ -125,6 +127,26 @@ class GpuSuiteIT extends CommunicatorContract implements GradientContract {
         .isInstanceOf(GradringException.class)
         .hasMessageContainingAll("timed out", "Missing: rank 1");
     assertThat(ranks().run(RANKS, freeBytes).get(0)).isGreaterThan(before - (512 << 20));
+  }
+
+  @ParameterizedTest
+  @EnumSource
+  void anEstimatorReachesTheHostBackendsObjective(Data.Form form) {
+    double[] objectives = new double[2];
+    for (int i = 0; i < 2; i++) {
+      spark.conf().set("spark.gradring.backend", i == 0 ? "host" : "auto");
+      double[] history =
+          new LogisticRegression()
+              .setRegParam(0.01)
+              .setElasticNetParam(0.5)
+              .setTol(1e-12)
+              .setNumWorkers(2)
+              .fit(Data.frame(spark, Data.rows(form, 3, 100, 1), 2))
+              .summary()
+              .objectiveHistory();
+      objectives[i] = history[history.length - 1];
+    }
+    assertThat(objectives[1]).isCloseTo(objectives[0], within(1e-8));
   }
 
   @Test

@@ -15,9 +15,11 @@ class ArchitectureIT {
       List.of(
           "djl..",
           "cli..",
+          "python..",
           "ml..",
           "plugin..",
           "spark..",
+          "monitor..",
           "gradient..",
           "nccl..",
           "host..",

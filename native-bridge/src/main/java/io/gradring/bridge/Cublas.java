@@ -19,6 +19,17 @@ public final class Cublas implements AutoCloseable {
     check("cublasSetStream", setStream(setStream, handle, stream.address()));
   }
 
+  /** The version and the file of the library that would be used. It needs no GPU. */
+  public static String describe(List<String> candidates, String cure) {
+    long function = SharedLibrary.open("cuBLAS", candidates, cure).symbol("cublasGetProperty");
+    return "%d.%d.%d at %s"
+        .formatted(
+            property(function, 0),
+            property(function, 1),
+            property(function, 2),
+            Posix.fileOf(function));
+  }
+
   /** Queues C = op(A) op(B) + beta C, on dense row-major matrices of which C is m by n. */
   public void gemm(
       boolean wide,
@@ -66,6 +77,8 @@ public final class Cublas implements AutoCloseable {
               + " (1: not initialised, 3: out of GPU memory, 13: launch failed)");
     }
   }
+
+  private static native int property(long function, int kind);
 
   private static native long create(long function);
 

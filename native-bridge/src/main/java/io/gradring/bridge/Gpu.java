@@ -29,7 +29,16 @@ public final class Gpu implements AutoCloseable {
     return "GPU-" + new UUID(bytes.getLong(), bytes.getLong());
   }
 
+  /** It starts no context, which would take memory on the GPU. */
+  public static String name(int ordinal) {
+    return nameOf(device(ordinal));
+  }
+
   public String name() {
+    return nameOf(device);
+  }
+
+  private static String nameOf(CUdevice device) {
     byte[] name = new byte[256];
     check("cuDeviceGetName", () -> JCudaDriver.cuDeviceGetName(name, name.length, device));
     return new String(name, StandardCharsets.UTF_8).split("\0", 2)[0];

@@ -17,7 +17,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
 @Command(
     name = "gradring",
     description = "Gradient allreduce for Apache Spark.",
-    subcommands = {TrainCommand.class, BenchCommand.class},
+    subcommands = {TrainCommand.class, BenchCommand.class, DoctorCommand.class},
     versionProvider = Main.Version.class,
     mixinStandardHelpOptions = true,
     showDefaultValues = true,

@@ -1,6 +1,7 @@
 package io.gradring.cli;
 
 import io.gradring.Progress;
+import io.gradring.monitor.Display;
 import io.gradring.spark.RunInfo;
 import io.gradring.spark.RunListener;
 import java.io.PrintWriter;
@@ -13,6 +14,10 @@ import org.jspecify.annotations.Nullable;
 final class Watcher implements RunListener {
   private final PrintWriter err;
   private final String stepName;
+
+  /** A terminal gets the run's own bar instead. */
+  private final boolean lines = !Display.isOnTerminal();
+
   private @Nullable RunInfo run;
   private Progress last = new Progress(0, 0, Double.NaN, 0, Map.of());
 
@@ -29,6 +34,9 @@ final class Watcher implements RunListener {
   @Override
   public void onProgress(RunInfo running, Progress progress) {
     last = progress;
+    if (!lines) {
+      return;
+    }
     err.printf(
         Locale.ROOT,
         "%s %2d/%d  loss %.4f  %,.0f examples/s%n",

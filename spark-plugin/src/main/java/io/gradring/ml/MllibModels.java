@@ -1,5 +1,8 @@
 package io.gradring.ml;
 
+import java.lang.reflect.Method;
+import org.apache.commons.lang3.ArrayUtils;
+import org.apache.commons.lang3.reflect.MethodUtils;
 import org.apache.spark.ml.ann.FeedForwardTopology;
 import org.apache.spark.ml.classification.BinaryLogisticRegressionTrainingSummaryImpl;
 import org.apache.spark.ml.classification.LinearSVCModel;
@@ -100,6 +103,30 @@ final class MllibModels {
                 result.parts()[1][0],
                 1),
             ParamMap.empty());
+    // Spark 4.1 changed the summary's constructor, and added this.
+    Method create =
+        MethodUtils.getAccessibleMethod(
+            LinearRegressionModel.class,
+            "createSummary",
+            Dataset.class,
+            double[].class,
+            double[].class,
+            double[].class);
+    if (create != null) {
+      try {
+        create.invoke(
+            model,
+            data,
+            result.parts()[2],
+            result.history(),
+            ArrayUtils.addAll(
+                result.parts()[0],
+                estimator.getFitIntercept() ? result.parts()[1] : new double[0]));
+        return model;
+      } catch (ReflectiveOperationException e) {
+        throw new LinkageError("Cannot make the summary of a linear regression on this Spark", e);
+      }
+    }
     var naming = model.findSummaryModelAndPredictionCol();
     model.setSummary(
         Option.apply(

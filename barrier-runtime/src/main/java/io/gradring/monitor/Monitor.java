@@ -1,0 +1,60 @@
+package io.gradring.monitor;
+
+import io.gradring.Backend;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.WeakHashMap;
+import org.apache.spark.SparkContext;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * An application's newest runs. Its first use adds the tab and the metrics, so it needs no plugin.
+ */
+public final class Monitor {
+  private static final Logger LOG = LoggerFactory.getLogger(Monitor.class);
+  private static final Map<SparkContext, Monitor> OF_CONTEXT = new WeakHashMap<>();
+  private static final int RUNS_KEPT = 50;
+
+  private final Metrics metrics = new Metrics();
+  private final List<RunState> runs = new ArrayList<>();
+
+  private Monitor() {}
+
+  public static synchronized Monitor of(SparkContext context) {
+    return OF_CONTEXT.computeIfAbsent(context, Monitor::attachTo);
+  }
+
+  public synchronized RunState begin(
+      long id, String name, Backend backend, String reason, int workers) {
+    if (runs.size() >= RUNS_KEPT) {
+      runs.stream().filter(run -> !run.isRunning()).findFirst().ifPresent(runs::remove);
+    }
+    runs.add(new RunState(id, name, backend, reason, workers, metrics));
+    return runs.get(runs.size() - 1);
+  }
+
+  /** A run's figures and its loss curve, for a notebook's cell. Empty if it is not known. */
+  public String html(long id) {
+    return runs().stream().filter(run -> run.id == id).map(RunHtml::brief).findFirst().orElse("");
+  }
+
+  synchronized List<RunState> runs() {
+    return List.copyOf(runs);
+  }
+
+  private static Monitor attachTo(SparkContext context) {
+    Monitor monitor = new Monitor();
+    context.env().metricsSystem().registerSource(monitor.metrics);
+    try {
+      if (context.ui().isDefined()) {
+        Tab.attach(context.ui().get(), monitor);
+      }
+    } catch (LinkageError e) {
+      LOG.warn(
+          "The UI of Spark {} cannot show Gradring's tab: {}", context.version(), e.toString());
+    }
+    return monitor;
+  }
+}

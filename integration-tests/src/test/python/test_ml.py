@@ -1,0 +1,75 @@
+"""The estimators against PySpark's own. It runs under spark-submit, with the jar as --py-files."""
+
+import tempfile
+import unittest
+
+import gradring
+import numpy as np
+from gradring import ml
+from pyspark.errors import IllegalArgumentException
+from pyspark.ml import Pipeline, PipelineModel, classification, regression
+from pyspark.ml.evaluation import BinaryClassificationEvaluator
+from pyspark.ml.linalg import Vectors
+from pyspark.ml.tuning import CrossValidator, ParamGridBuilder
+from pyspark.sql import SparkSession
+
+
+class EstimatorsTest(unittest.TestCase):
+    @classmethod
+    def setUpClass(cls):
+        cls.spark = SparkSession.builder.config("spark.sql.shuffle.partitions", 2).getOrCreate()
+        random = np.random.default_rng(1)
+        features = random.normal(size=(200, 3))
+        labels = features @ [1, -2, 0.5] + random.normal(size=200) > 0
+        rows = [(float(labels[i]), Vectors.dense(features[i])) for i in range(200)]
+        cls.data = cls.spark.createDataFrame(rows, ["label", "features"]).cache()
+
+    def test_the_package_comes_from_the_jar(self):
+        self.assertRegex(gradring.jar(), r"gradring-[\d.]+\.jar$")
+
+    def test_models_are_pysparks_own_and_agree_with_its(self):
+        ours = ml.LogisticRegression(regParam=0.1, maxIter=5, numWorkers=2).fit(self.data)
+        theirs = classification.LogisticRegression(regParam=0.1, maxIter=5).fit(self.data)
+        self.assertIs(type(ours), classification.LogisticRegressionModel)
+        np.testing.assert_allclose(ours.summary.objectiveHistory, theirs.summary.objectiveHistory)
+
+        ours = ml.LinearRegression().fit(self.data).summary
+        theirs = regression.LinearRegression().fit(self.data).summary
+        np.testing.assert_allclose(ours.tValues, theirs.tValues)
+
+    def test_pipelines_and_cross_validators_save_load_and_fit(self):
+        svc = ml.LinearSVC(maxIter=3, numWorkers=1, predictionCol="svc", rawPredictionCol="")
+        perceptron = ml.MultilayerPerceptronClassifier(layers=[3, 2], solver="adam", batchSize=20)
+        validator = CrossValidator(
+            estimator=Pipeline(stages=[svc, perceptron.setStepSize(0.1)]),
+            estimatorParamMaps=ParamGridBuilder().addGrid(perceptron.maxIter, [0, 10]).build(),
+            evaluator=BinaryClassificationEvaluator(),
+            numFolds=2,
+            parallelism=2,
+        )
+        with tempfile.TemporaryDirectory() as folder:
+            svc.save(folder + "/svc")
+            self.assertEqual(ml.LinearSVC.load(folder + "/svc").getNumWorkers(), 1)
+            validator.save(folder + "/validator")
+            loaded = CrossValidator.load(folder + "/validator")
+            self.assertEqual(loaded.getEstimator().getStages()[1].getBatchSize(), 20)
+            best = loaded.fit(self.data).bestModel
+            self.assertEqual(best.stages[1].getMaxIter(), 10)
+            best.save(folder + "/model")
+            predicted = PipelineModel.load(folder + "/model").transform(self.data)
+            self.assertGreater(predicted.where("prediction = label AND svc = label").count(), 150)
+
+    def test_errors_are_readable(self):
+        with self.assertRaisesRegex(TypeError, "no parameter 'regparam'"):
+            ml.LinearSVC(regparam=1)
+        with self.assertRaisesRegex(IllegalArgumentException, "'label' holds -1.0"):
+            ml.LinearSVC().fit(self.data.selectExpr("2 * label - 1 AS label", "features"))
+        with self.assertRaisesRegex(gradring.GradringError, "^Cannot run 9 workers"):
+            ml.LinearSVC(numWorkers=9).fit(self.data)
+        found = gradring.doctor(self.spark, workers=9)
+        self.assertFalse(found.healthy)
+        self.assertIn("too few for 9 workers", repr(found))
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -1,0 +1,35 @@
+"""Gradient allreduce for Apache Spark. The estimators are in `gradring.ml`."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from pyspark.sql import SparkSession
+
+from gradring._jvm import GradringError, background, wait_for
+
+__all__ = ["Diagnosis", "GradringError", "doctor", "jar"]
+
+
+def jar() -> str:
+    """The path of the jar, for `spark.jars`: the wheel's own, or the one this was imported from."""
+    package = Path(__file__).parent
+    return str(package.parent if package.parent.is_file() else package / "gradring.jar")
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    """What `doctor` found. It is healthy unless runs would fail."""
+
+    healthy: bool
+    report: str
+
+    def __repr__(self) -> str:
+        return self.report
+
+
+def doctor(spark: SparkSession, workers: int = 0) -> Diagnosis:
+    """Checks every executor and the settings, and ends with a real allreduce."""
+    found = wait_for(background().doctor(spark._jsparkSession, workers), draw=False)
+    return Diagnosis(found.isHealthy(), found.toString())

@@ -1,0 +1,78 @@
+"""Calls into Gradring's jar that can be interrupted and watched."""
+
+from __future__ import annotations
+
+import sys
+import threading
+from typing import Any
+
+from py4j.java_gateway import JavaPackage
+from py4j.protocol import Py4JJavaError
+from pyspark import SparkContext
+
+_POLL_MILLISECONDS = 300
+
+
+class GradringError(RuntimeError):
+    """A run failed or could not start. The message has the first cause."""
+
+
+def java_class(name: str) -> Any:
+    """A class of Gradring's, by its name under `io.gradring`."""
+    if SparkContext._jvm is None:
+        raise GradringError(
+            "Gradring needs a running SparkSession with a JVM; Spark Connect has none"
+        )
+    found = getattr(SparkContext._jvm, "io.gradring." + name)
+    if isinstance(found, JavaPackage):
+        raise GradringError(
+            "Spark does not have Gradring's jar. Give it to --jars, or start the session with"
+            ' .config("spark.jars", gradring.jar()) in a new Python process'
+        )
+    return found
+
+
+def background() -> Any:
+    return java_class("python.Background")
+
+
+def wait_for(work: Any, *, draw: bool) -> Any:
+    """Starts the work and returns its result. Any way out of the wait cancels it."""
+    cell = _Cell() if draw and _in_notebook() else None
+    try:
+        work.start()
+        ended = False
+        while not ended:
+            ended = work.join(_POLL_MILLISECONDS)
+            if cell:
+                cell.show(work.html())
+    except BaseException:
+        work.cancel()
+        raise
+    try:
+        return work.result()
+    except Py4JJavaError as error:
+        if error.java_exception.getClass().getName() == "io.gradring.GradringException":
+            raise GradringError(error.java_exception.getMessage()) from None
+        raise
+
+
+def _in_notebook() -> bool:
+    # A cross-validation fits on other threads, and would fill its cell with curves.
+    return "ipykernel" in sys.modules and threading.current_thread() is threading.main_thread()
+
+
+class _Cell:
+    """One output of a notebook's cell, redrawn in place."""
+
+    def __init__(self) -> None:
+        from IPython.display import DisplayHandle
+
+        self._handle: Any = DisplayHandle()  # type: ignore[no-untyped-call, unused-ignore]
+        self._shown = False
+
+    def show(self, html: str) -> None:
+        if html:
+            draw = self._handle.update if self._shown else self._handle.display
+            draw({"text/html": html}, raw=True)
+            self._shown = True

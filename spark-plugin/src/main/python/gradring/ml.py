@@ -1,0 +1,161 @@
+"""PySpark's estimators, trained in one barrier stage. They return PySpark's own models."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any, TypeVar
+
+from pyspark.ml import classification, regression
+from pyspark.ml.param import Param, Params, TypeConverters
+from pyspark.ml.util import JavaMLReader
+from pyspark.ml.wrapper import JavaParams
+from pyspark.sql import DataFrame
+
+from gradring._jvm import background, java_class, wait_for
+
+__all__ = ["LinearRegression", "LinearSVC", "LogisticRegression", "MultilayerPerceptronClassifier"]
+
+# PySpark loads a saved pipeline's stages by importing their JVM classes' names.
+sys.modules["io.gradring.ml"] = sys.modules[__name__]
+
+_Self = TypeVar("_Self", bound="_Estimator")
+
+
+def _param(name: str, doc: str, converter: Any) -> Param[Any]:
+    return Param(Params._dummy(), name, doc, typeConverter=converter)
+
+
+class _Reader(JavaMLReader[Any]):
+    @classmethod
+    def _load_java_obj(cls, clazz: Any) -> Any:
+        return java_class("ml." + clazz._java_name)
+
+
+class _Estimator(JavaParams):
+    """What the four share. It comes before PySpark's class among their bases."""
+
+    _java_name: str
+
+    numWorkers: Param[int] = _param(
+        "numWorkers",
+        "how many workers train; 0 is one for each GPU, else for each task slot",
+        TypeConverters.toInt,
+    )
+    checkpointDir: Param[str] = _param(
+        "checkpointDir",
+        "a folder that all executors see, where a fit keeps checkpoints and resumes from them",
+        TypeConverters.toString,
+    )
+    checkpointInterval: Param[int] = _param(
+        "checkpointInterval",
+        "the steps between checkpoints; 0 is 10 iterations, or an epoch of mini-batches",
+        TypeConverters.toInt,
+    )
+
+    def __init__(self, **params: Any) -> None:
+        """Takes the keywords of PySpark's class, and those of the parameters added here."""
+        java_estimator = java_class("ml." + self._java_name)
+        super().__init__()
+        self._java_obj: Any = java_estimator(self.uid)
+        self._setDefault(numWorkers=0, checkpointDir="", checkpointInterval=0)
+        self.setParams(**params)
+
+    def setParams(self: _Self, **params: Any) -> _Self:
+        for name in params:
+            if not self.hasParam(name):
+                raise TypeError(f"{type(self).__name__} has no parameter {name!r}")
+        return self._set(**params)
+
+    def setNumWorkers(self: _Self, value: int) -> _Self:
+        return self._set(numWorkers=value)
+
+    def getNumWorkers(self) -> int:
+        return self.getOrDefault(self.numWorkers)
+
+    def setCheckpointDir(self: _Self, value: str) -> _Self:
+        return self._set(checkpointDir=value)
+
+    def getCheckpointDir(self) -> str:
+        return self.getOrDefault(self.checkpointDir)
+
+    def setCheckpointInterval(self: _Self, value: int) -> _Self:
+        return self._set(checkpointInterval=value)
+
+    def getCheckpointInterval(self) -> int:
+        return self.getOrDefault(self.checkpointInterval)
+
+    @classmethod
+    def read(cls) -> JavaMLReader[Any]:
+        return _Reader(cls)  # type: ignore[arg-type]
+
+    def _fit_java(self, dataset: DataFrame) -> Any:
+        self._transfer_params_to_java()
+        return wait_for(background().fit(self._java_obj, dataset._jdf), draw=True)
+
+
+class LogisticRegression(_Estimator, classification.LogisticRegression):
+    """Binomial and multinomial logistic regression. Bounds are refused."""
+
+    _java_name = "LogisticRegression"
+
+    def setParams(self, **params: Any) -> LogisticRegression:
+        super().setParams(**params)
+        self._checkThresholdConsistency()
+        return self
+
+
+class LinearRegression(_Estimator, regression.LinearRegression):
+    """Linear regression. The Huber loss is refused."""
+
+    _java_name = "LinearRegression"
+
+
+class LinearSVC(_Estimator, classification.LinearSVC):
+    """A linear support vector machine."""
+
+    _java_name = "LinearSVC"
+
+
+class MultilayerPerceptronClassifier(_Estimator, classification.MultilayerPerceptronClassifier):
+    """A perceptron. The added solvers `adam` and `sgd` take `maxIter` as epochs of mini-batches."""
+
+    _java_name = "MultilayerPerceptronClassifier"
+
+    batchSize: Param[int] = _param(
+        "batchSize", "the examples in a mini-batch, over all workers", TypeConverters.toInt
+    )
+    compression: Param[str] = _param(
+        "compression",
+        "none, float16, bfloat16, topk:FRACTION, threshold:MAGNITUDE or partial:GROUPS",
+        TypeConverters.toString,
+    )
+    reduce: Param[str] = _param("reduce", "average or adasum", TypeConverters.toString)
+
+    def __init__(self, **params: Any) -> None:
+        super().__init__(**params)
+        # PySpark derives it from a hash that changes from one process to the next.
+        seed = self._java_obj.getSeed()
+        self._setDefault(batchSize=1024, compression="none", reduce="average", seed=seed)
+
+    def setBatchSize(self, value: int) -> MultilayerPerceptronClassifier:
+        return self._set(batchSize=value)
+
+    def getBatchSize(self) -> int:
+        return self.getOrDefault(self.batchSize)
+
+    def setCompression(self, value: str) -> MultilayerPerceptronClassifier:
+        return self._set(compression=value)
+
+    def getCompression(self) -> str:
+        return self.getOrDefault(self.compression)
+
+    def setReduce(self, value: str) -> MultilayerPerceptronClassifier:
+        return self._set(reduce=value)
+
+    def getReduce(self) -> str:
+        return self.getOrDefault(self.reduce)
+
+    def _fit(self, dataset: DataFrame) -> classification.MultilayerPerceptronClassificationModel:
+        model = super()._fit(dataset)
+        # The model knows only MLlib's solvers.
+        return model._set(solver="gd") if self.getSolver() in ("adam", "sgd") else model
