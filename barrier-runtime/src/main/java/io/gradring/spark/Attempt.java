@@ -30,7 +30,7 @@ import org.slf4j.LoggerFactory;
 final class Attempt<R extends @Nullable Object> {
   private static final Logger LOG = LoggerFactory.getLogger(Gradring.class);
   private static final String INTERRUPT_ON_CANCEL = "spark.job.interruptOnCancel";
-  private static final long POLL_MILLIS = 10;
+  private static final long POLL_MILLIS = 50;
 
   /** How long an echo waits for its cause, such as Spark's word that an executor is gone. */
   private static final Duration ECHO_GRACE = Duration.ofMillis(1500);
