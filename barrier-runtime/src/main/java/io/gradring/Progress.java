@@ -18,7 +18,7 @@ public record Progress(
       throw new IllegalArgumentException(
           "Cannot report more than 16 figures, or a name of more than 64 characters");
     }
-    figures = new TreeMap<>(figures);
+    figures = new TreeMap<>(Map.copyOf(figures));
   }
 
   public Progress(long step, long steps, double loss) {
