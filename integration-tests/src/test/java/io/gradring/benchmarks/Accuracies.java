@@ -1,12 +1,17 @@
 package io.gradring.benchmarks;
 
-import com.fasterxml.jackson.databind.JsonNode;
+import io.gradring.ml.MultilayerPerceptronClassifier;
+import io.gradring.testing.Sessions;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
+import org.apache.spark.ml.evaluation.MulticlassClassificationEvaluator;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SparkSession;
 
 /** What compression and Adasum do to the test accuracy on Fashion-MNIST, over three seeds. */
 final class Accuracies {
@@ -25,6 +30,30 @@ final class Accuracies {
   private Accuracies() {}
 
   static void run(Path data, Path chart) throws IOException {
+    try (SparkSession spark = Sessions.start(MllibComparison.executors())) {
+      Files.writeString(
+          chart,
+          measure(Workloads.fashion(spark, data, "train"), Workloads.fashion(spark, data, "t10k"))
+              .toString());
+    }
+  }
+
+  /** The estimator as {@code gradring train} sets it up, with these flags. */
+  private static MultilayerPerceptronClassifier estimator(String flags, int seed) {
+    var estimator =
+        new MultilayerPerceptronClassifier()
+            .setLayers(new int[] {784, 128, 10})
+            .setSolver("adam")
+            .setMaxIter(40)
+            .setSeed(seed);
+    String[] words = flags.replace("--optimizer", "--solver").split(" ", -1);
+    for (int i = 0; i < words.length; i += 2) {
+      estimator.set(words[i].substring(2), words[i + 1]);
+    }
+    return estimator;
+  }
+
+  private static Svg measure(Dataset<Row> train, Dataset<Row> test) {
     Svg svg =
         new Svg(760, 110 + 28 * VARIANTS.size(), "Test accuracy on Fashion-MNIST, for three seeds");
     System.out.println(
@@ -34,9 +63,12 @@ final class Accuracies {
     for (int row = 0; row < VARIANTS.size(); row++) {
       List<Double> percents = new ArrayList<>();
       for (int seed = 1; seed <= 3; seed++) {
-        JsonNode result =
-            RunTimes.train(data, "--workers 2 --seed " + seed + " " + VARIANTS.get(row));
-        percents.add(100 * result.get("testAccuracy").asDouble());
+        Dataset<Row> predictions = estimator(VARIANTS.get(row), seed).fit(train).transform(test);
+        percents.add(
+            100
+                * new MulticlassClassificationEvaluator()
+                    .setMetricName("accuracy")
+                    .evaluate(predictions));
       }
       var summary = percents.stream().mapToDouble(percent -> percent).summaryStatistics();
       if (row == 0) {
@@ -69,7 +101,7 @@ final class Accuracies {
               + " text-anchor='middle'>%d%%</text>",
           x(percent), bottom, x(percent), bottom + 18, percent);
     }
-    Files.writeString(chart, svg.toString());
+    return svg;
   }
 
   private static double x(double percent) {

@@ -58,7 +58,7 @@ final class RunTimes {
     table.ratio("Two workers", "One worker").print("Fashion-MNIST");
   }
 
-  static JsonNode train(Path data, String flags) {
+  private static JsonNode train(Path data, String flags) {
     List<String> line =
         Command.gradring(
             "train", "--json", "--data", data.toString(), "--conf=spark.gradring.backend=host");
