@@ -1,5 +1,7 @@
 package io.gradring.spark;
 
+import io.gradring.GradringException;
+import java.lang.reflect.InvocationTargetException;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -52,7 +54,7 @@ final class Dealer {
       if (rdd.getNumPartitions() != workers) {
         return false;
       }
-      for (var dependencies = rdd.dependencies().iterator(); dependencies.hasNext(); ) {
+      for (var dependencies = dependencies(rdd).iterator(); dependencies.hasNext(); ) {
         Dependency<?> dependency = dependencies.next();
         if (!(dependency instanceof ShuffleDependency) && seen.add(dependency.rdd().id())) {
           stage.add(dependency.rdd());
@@ -60,6 +62,19 @@ final class Dealer {
       }
     }
     return true;
+  }
+
+  /** By name, because the method returns another type under each of Scala 2.12 and 2.13. */
+  @SuppressWarnings("unchecked")
+  private static scala.collection.Iterable<Dependency<?>> dependencies(RDD<?> rdd) {
+    try {
+      return (scala.collection.Iterable<Dependency<?>>)
+          RDD.class.getMethod("dependencies").invoke(rdd);
+    } catch (InvocationTargetException e) {
+      throw new GradringException("Cannot read the input's lineage: " + e.getCause(), e);
+    } catch (ReflectiveOperationException e) {
+      throw new LinkageError("This Spark's RDDs have no dependencies", e);
+    }
   }
 
   /** Numbers a partition's blocks so that they sort in order and the remainder names the worker. */
