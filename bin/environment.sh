@@ -34,14 +34,6 @@ build_tests() {
   tests="$jar:$root/integration-tests/target/test-classes:$root/integration-tests/target/libraries/*"
 }
 
-# Many GPU hosts have NCCL and cuBLAS only in NVIDIA's Python wheels.
-add_nvidia_wheels() {
-  local folder
-  for folder in $(python3 -c 'import glob, nvidia; print(*(l for p in nvidia.__path__ for l in glob.glob(p + "/*/lib")))' 2>/dev/null); do
-    export LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}$folder
-  done
-}
-
 # Runs a JVM on the Spark that Maven resolved. Executors start from $SPARK_HOME/jars, on loopback.
 exec_on_own_spark() {
   export SPARK_HOME=$root/spark-plugin/target/spark SPARK_SCALA_VERSION=2.13 SPARK_LOCAL_IP=127.0.0.1

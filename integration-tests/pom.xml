@@ -103,6 +103,7 @@
               <trimStackTrace>false</trimStackTrace>
               <systemPropertyVariables>
                 <gradring.root>${root}</gradring.root>
+                <gradring.mavenRepository>${settings.localRepository}</gradring.mavenRepository>
                 <!-- MLlib is an oracle, and a serial OpenBLAS is not safe for its concurrent tasks. -->
                 <dev.ludovic.netlib.blas.nativeLibPath>/none</dev.ludovic.netlib.blas.nativeLibPath>
                 <log4j2.configurationFile>${root}/bin/log4j2.properties</log4j2.configurationFile>

@@ -10,6 +10,12 @@
   <artifactId>gradring</artifactId>
   <name>Gradring</name>
 
+  <properties>
+    <maven.install.skip>false</maven.install.skip>
+    <maven.deploy.skip>false</maven.deploy.skip>
+    <sources>${project.build.directory}/sources</sources>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>io.gradring</groupId>
@@ -49,20 +55,99 @@
           <include>gradring/py.typed</include>
         </includes>
       </resource>
+      <resource>
+        <directory>${root}</directory>
+        <targetPath>META-INF</targetPath>
+        <includes>
+          <include>LICENSE</include>
+          <include>NOTICE</include>
+        </includes>
+      </resource>
     </resources>
     <plugins>
       <plugin>
+        <!-- The jar is made of three modules, and so are its sources and its Javadoc. -->
+        <artifactId>maven-resources-plugin</artifactId>
+        <executions>
+          <execution>
+            <id>sources</id>
+            <phase>pre-integration-test</phase>
+            <goals>
+              <goal>copy-resources</goal>
+            </goals>
+            <configuration>
+              <outputDirectory>${sources}</outputDirectory>
+              <resources>
+                <resource>
+                  <directory>${root}/native-bridge/src/main/java</directory>
+                </resource>
+                <resource>
+                  <directory>${root}/barrier-runtime/src/main/java</directory>
+                </resource>
+                <resource>
+                  <directory>src/main/java</directory>
+                </resource>
+              </resources>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
         <artifactId>maven-jar-plugin</artifactId>
-        <configuration>
-          <!-- Else a second build would shade the shaded jar. -->
-          <forceCreation>true</forceCreation>
-          <archive>
-            <manifest>
-              <mainClass>io.gradring.cli.Main</mainClass>
-              <addDefaultImplementationEntries>true</addDefaultImplementationEntries>
-            </manifest>
-          </archive>
-        </configuration>
+        <executions>
+          <execution>
+            <id>default-jar</id>
+            <configuration>
+              <!-- Else a second build would shade the shaded jar. -->
+              <forceCreation>true</forceCreation>
+              <archive>
+                <addMavenDescriptor>false</addMavenDescriptor>
+                <manifest>
+                  <mainClass>io.gradring.cli.Main</mainClass>
+                  <addDefaultImplementationEntries>true</addDefaultImplementationEntries>
+                </manifest>
+              </archive>
+            </configuration>
+          </execution>
+          <execution>
+            <id>sources</id>
+            <phase>pre-integration-test</phase>
+            <goals>
+              <goal>jar</goal>
+            </goals>
+            <configuration>
+              <classifier>sources</classifier>
+              <classesDirectory>${sources}</classesDirectory>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
+        <artifactId>maven-javadoc-plugin</artifactId>
+        <executions>
+          <execution>
+            <phase>pre-integration-test</phase>
+            <goals>
+              <goal>jar</goal>
+            </goals>
+            <configuration>
+              <sourcepath>${sources}</sourcepath>
+              <sourceFileIncludes>
+                <include>io/gradring/*.java</include>
+                <include>io/gradring/djl/*.java</include>
+                <include>io/gradring/gradient/*.java</include>
+                <include>io/gradring/ml/*.java</include>
+                <include>io/gradring/plugin/*.java</include>
+                <include>io/gradring/spark/*.java</include>
+              </sourceFileIncludes>
+              <doclint>all,-missing</doclint>
+              <detectOfflineLinks>false</detectOfflineLinks>
+              <notimestamp>true</notimestamp>
+              <quiet>true</quiet>
+              <bottom>Licensed under Apache-2.0.</bottom>
+            </configuration>
+          </execution>
+        </executions>
       </plugin>
       <plugin>
         <artifactId>maven-shade-plugin</artifactId>
@@ -72,6 +157,7 @@
               <goal>shade</goal>
             </goals>
             <configuration>
+              <createDependencyReducedPom>false</createDependencyReducedPom>
               <!-- JCuda keeps its name: JNI links by it. -->
               <relocations>
                 <relocation>
@@ -107,6 +193,28 @@
                   </excludes>
                 </filter>
               </filters>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
+        <!-- The POM that users get: no parent, and no dependency, since Spark has all that the jar lacks. -->
+        <groupId>org.codehaus.mojo</groupId>
+        <artifactId>flatten-maven-plugin</artifactId>
+        <executions>
+          <execution>
+            <phase>package</phase>
+            <goals>
+              <goal>flatten</goal>
+            </goals>
+            <configuration>
+              <outputDirectory>${project.build.directory}</outputDirectory>
+              <flattenedPomFilename>gradring-${project.version}.pom</flattenedPomFilename>
+              <pomElements>
+                <name>resolve</name>
+                <description>resolve</description>
+                <dependencies>remove</dependencies>
+              </pomElements>
             </configuration>
           </execution>
         </executions>

@@ -47,6 +47,7 @@ public final class Monitor {
   private static Monitor attachTo(SparkContext context) {
     Monitor monitor = new Monitor();
     context.env().metricsSystem().registerSource(monitor.metrics);
+    // The UI is no stable API, and a later Spark's must not stop a run.
     try {
       if (context.ui().isDefined()) {
         Tab.attach(context.ui().get(), monitor);

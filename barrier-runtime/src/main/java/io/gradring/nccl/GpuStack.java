@@ -20,10 +20,10 @@ public record GpuStack(Part driver, Part nccl, Part cublas, String ncclVersion) 
               Nccl library = Libraries.nccl(options);
               return "NCCL " + library.version() + " at " + library.path();
             });
-    return new GpuStack(
-        part(GpuStack::describeDriver),
+    Part driver = part(GpuStack::describeDriver);
+    return new GpuStack(driver,
         nccl,
-        part(() -> "cuBLAS " + Libraries.describeCublas(options)),
+        part(() -> "cuBLAS " + Libraries.describeCublas(options, driver.present())),
         nccl.present() ? Libraries.nccl(options).version() : "");
   }
 

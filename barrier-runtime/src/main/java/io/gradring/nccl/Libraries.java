@@ -1,5 +1,7 @@
 package io.gradring.nccl;
 
+import java.util.stream.IntStream;
+import io.gradring.bridge.Cuda;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.gradring.bridge.BridgeException;
@@ -22,8 +24,10 @@ final class Libraries {
   private static final Logger LOG = LoggerFactory.getLogger("io.gradring.nccl");
   private static final Map<String, Nccl> LOADED = new HashMap<>();
 
+  private static final int OLDEST_CUBLAS = 11;
+  private static final int NEWEST_CUBLAS = 13;
   private static final String CUBLAS_CURE =
-      "Install cuBLAS on every executor, or name it in spark.gradring.cublas.library";
+      "Install a cuBLAS that is no newer than the driver on every executor, or name it in spark.gradring.cublas.library";
 
   private Libraries() {}
 
@@ -40,24 +44,27 @@ final class Libraries {
         options.ncclLibrary(),
         path ->
             new Nccl(
-                path.isEmpty() ? List.of("libnccl.so.2") : List.of(path),
+                LibrarySearch.candidates(path, List.of("libnccl.so.2"), options.python()),
                 "Install NCCL 2.7 or later on every executor, or name it in"
                     + " spark.gradring.nccl.library"));
   }
 
   static Cublas cublas(NcclOptions options, CudaStream stream) {
-    return new Cublas(cublasCandidates(options), CUBLAS_CURE, stream);
+    return new Cublas(cublasCandidates(options, Cuda.driverMajorVersion()), CUBLAS_CURE, stream);
   }
 
-  static String describeCublas(NcclOptions options) {
-    return Cublas.describe(cublasCandidates(options), CUBLAS_CURE);
+  static String describeCublas(NcclOptions options, boolean hasDriver) {
+    int cuda = hasDriver ? Cuda.driverMajorVersion() : NEWEST_CUBLAS;
+    return Cublas.describe(cublasCandidates(options, cuda), CUBLAS_CURE);
   }
 
-  private static List<String> cublasCandidates(NcclOptions options) {
-    String path = options.cublasLibrary();
-    return path.isEmpty()
-        ? List.of("libcublas.so.13", "libcublas.so.12", "libcublas.so.11")
-        : List.of(path);
+  /** A cuBLAS that is newer than the driver loads, and then cannot start. */
+  private static List<String> cublasCandidates(NcclOptions options, int driverMajorVersion) {
+    List<String> names =
+        IntStream.iterate(driverMajorVersion, major -> major >= OLDEST_CUBLAS, major -> major - 1)
+            .mapToObj(major -> "libcublas.so." + major)
+            .toList();
+    return LibrarySearch.candidates(options.cublasLibrary(), names, options.python());
   }
 
   private static void apply(String name, String value) {

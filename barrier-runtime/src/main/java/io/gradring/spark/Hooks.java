@@ -6,11 +6,16 @@ import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.network.util.JavaUtils;
 import org.apache.spark.sql.SparkSession;
 
-/** Internal. What Gradring's own estimators need beyond the public API. */
+/** Internal. What Gradring's own plugin, commands and estimators need beyond the public API. */
 public final class Hooks {
   private static final long LEAST_OVERHEAD_MIB = 384;
 
   private Hooks() {}
+
+  /** Refuses a wrong {@code spark.gradring.*} setting. */
+  public static void checkSettings(SparkConf conf) {
+    Settings.of(conf);
+  }
 
   /** A run, under the session's settings, whose input's elements are large. */
   public static <T> Gradring<T> onBlocks(SparkSession session, JavaRDD<T> blocks) {

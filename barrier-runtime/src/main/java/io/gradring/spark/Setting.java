@@ -8,11 +8,11 @@ import java.util.function.Function;
 import org.apache.spark.network.util.JavaUtils;
 
 /**
- * Internal. One setting: its key, its default, and how its text is read.
+ * One setting: its key, its default, and how its text is read.
  *
  * @param expected what a valid value looks like, for a refusal
  */
-public record Setting<V>(
+record Setting<V>(
     String key, String defaultText, String meaning, String expected, Function<String, V> parser) {
   static Setting<String> text(String key, String meaning) {
     return new Setting<>(key, "", meaning, "text", text -> text);

@@ -18,8 +18,8 @@ import org.apache.spark.sql.SparkSession;
 import org.jspecify.annotations.Nullable;
 import scala.Tuple2;
 
-/** Internal. Every {@code spark.gradring.*} setting, and their values for one run. */
-public final class Settings implements Serializable {
+/** Every {@code spark.gradring.*} setting, and their values for one run. */
+final class Settings implements Serializable {
   private static final long serialVersionUID = 1;
   private static final String PREFIX = "spark.gradring.";
   private static final String NCCL_VARIABLES = PREFIX + "nccl.env.";
@@ -111,11 +111,11 @@ public final class Settings implements Serializable {
   static final Setting<String> NCCL_LIBRARY =
       Setting.text(
           PREFIX + "nccl.library",
-          "The path of `libnccl.so.2` on the executors; else the loader finds it");
+          "The path of `libnccl.so.2` on the executors; else it is [searched for](gpus.md#finding-the-libraries)");
   static final Setting<String> CUBLAS_LIBRARY =
       Setting.text(
           PREFIX + "cublas.library",
-          "The path of `libcublas.so` on the executors; else the loader finds it");
+          "The path of `libcublas.so` on the executors; else it is [searched for](gpus.md#finding-the-libraries)");
   static final Setting<Boolean> BLOCKING_LAUNCH =
       Setting.flag(
           PREFIX + "nccl.blockingLaunch",
@@ -129,7 +129,7 @@ public final class Settings implements Serializable {
               + " first run");
 
   /** In the order of the table in docs/settings.md. */
-  public static final List<Setting<?>> ALL =
+  static final List<Setting<?>> ALL =
       List.of(
           BACKEND,
           TIMEOUT,
@@ -152,17 +152,21 @@ public final class Settings implements Serializable {
 
   private final TreeMap<String, String> values = new TreeMap<>();
 
-  private Settings() {}
+  private final String python;
+
+  private Settings(SparkConf conf) {
+    python = conf.get("spark.pyspark.python", System.getenv().getOrDefault("PYSPARK_PYTHON", ""));
+  }
 
   /** Checks the application's settings, and refuses a wrong one. */
-  public static Settings of(SparkConf conf) {
+  static Settings of(SparkConf conf) {
     return of(conf, null, Map.of());
   }
 
   /** The session's settings win over the application's, and the run's over both. */
   static Settings of(
       SparkConf conf, @Nullable SparkSession session, Map<String, String> overrides) {
-    Settings settings = new Settings();
+    Settings settings = new Settings(conf);
     for (Tuple2<String, String> entry : conf.getAll()) {
       settings.take(entry);
     }
@@ -203,7 +207,7 @@ public final class Settings implements Serializable {
     return new NcclOptions(
         assignedGpu,
         get(NCCL_LIBRARY),
-        get(CUBLAS_LIBRARY),
+        get(CUBLAS_LIBRARY), python,
         ncclEnvironment(),
         get(BLOCKING_LAUNCH),
         get(START_TIMEOUT),

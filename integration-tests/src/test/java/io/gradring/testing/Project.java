@@ -1,5 +1,9 @@
 package io.gradring.testing;
 
+import java.util.zip.ZipFile;
+import java.util.zip.ZipEntry;
+import java.util.List;
+import java.io.IOException;
 import io.gradring.cli.Main;
 import java.io.File;
 import java.net.URI;
@@ -17,6 +21,18 @@ public final class Project {
   public static Path jar() {
     return Path.of(
         URI.create(Main.class.getProtectionDomain().getCodeSource().getLocation().toString()));
+  }
+
+  /** The names of the jar's files. */
+  public static List<String> jarEntries() throws IOException {
+    try (ZipFile jar = new ZipFile(jar().toFile())) {
+      return jar.stream().filter(entry -> !entry.isDirectory()).map(ZipEntry::getName).toList();
+    }
+  }
+
+  /** A product beside the jar, such as {@code -sources.jar}. */
+  public static Path besideJar(String ending) {
+    return Path.of(jar().toString().replaceFirst("\\.jar$", ending));
   }
 
   public static Path simulated(String library) {

@@ -37,9 +37,11 @@ public final class Cuda {
 
   /** Such as 13.0: the newest CUDA that the driver runs. */
   public static String driverVersion() {
-    int[] code = new int[1];
-    check("cuDriverGetVersion", () -> JCudaDriver.cuDriverGetVersion(code));
-    return code[0] / 1000 + "." + code[0] % 1000 / 10;
+    return driverMajorVersion() + "." + driverCode() % 1000 / 10;
+  }
+
+  public static int driverMajorVersion() {
+    return driverCode() / 1000;
   }
 
   static boolean isIdle(long stream) {
@@ -62,6 +64,12 @@ public final class Cuda {
     }
   }
 
+  private static int driverCode() {
+    int[] code = new int[1];
+    check("cuDriverGetVersion", () -> JCudaDriver.cuDriverGetVersion(code));
+    return code[0];
+  }
+
   /**
    * JCuda unpacks its library to a fixed name in the temporary folder, and loads whatever it finds
    * there: half a file from an executor that starts beside this one, or one that another class
@@ -72,7 +80,7 @@ public final class Cuda {
     synchronized (System.getProperties()) {
       String shared = System.getProperty(TEMPORARY_FOLDER);
       try {
-        Path own = Files.createTempDirectory("gradring");
+        Path own = Files.createTempDirectory(NativeLibrary.require(), "gradring");
         try {
           System.setProperty(TEMPORARY_FOLDER, own.toString());
           Class.forName(JCudaDriver.class.getName());
@@ -81,7 +89,7 @@ public final class Cuda {
           removeUnpacked(own);
         }
       } catch (IOException | ClassNotFoundException | LinkageError e) {
-        throw new BridgeException("JCuda did not load: " + e, e);
+        throw new BridgeException("JCuda did not load: " + e + ". The jar holds it for x86-64, where it needs the C++ library of GCC 5 or later; elsewhere, put a build of it on java.library.path", e);
       }
     }
   }

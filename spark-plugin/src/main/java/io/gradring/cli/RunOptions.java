@@ -5,7 +5,7 @@ import com.fasterxml.jackson.databind.ObjectMapper;
 import io.gradring.nccl.NcclEngine;
 import io.gradring.plugin.GradringPlugin;
 import io.gradring.spark.Gradring;
-import io.gradring.spark.Settings;
+import io.gradring.spark.Hooks;
 import java.io.PrintWriter;
 import java.util.LinkedHashMap;
 import java.util.Map;
@@ -74,7 +74,7 @@ final class RunOptions {
     settings.forEach(conf::set);
     conf.set(REGISTRATORS, ResultRegistrator.class.getName() + "," + conf.get(REGISTRATORS, ""));
     try {
-      Settings.of(conf);
+      Hooks.checkSettings(conf);
     } catch (IllegalArgumentException e) {
       throw new ParameterException(command.commandLine(), e.getMessage(), e);
     }

@@ -1,7 +1,7 @@
 package io.gradring.plugin;
 
 import io.gradring.bridge.NativeLibrary;
-import io.gradring.spark.Settings;
+import io.gradring.spark.Hooks;
 import java.util.Map;
 import org.apache.spark.SparkContext;
 import org.apache.spark.api.plugin.DriverPlugin;
@@ -24,7 +24,7 @@ public final class GradringPlugin implements SparkPlugin {
     return new DriverPlugin() {
       @Override
       public Map<String, String> init(SparkContext context, PluginContext plugin) {
-        Settings.of(context.getConf());
+        Hooks.checkSettings(context.getConf());
         return Map.of();
       }
     };

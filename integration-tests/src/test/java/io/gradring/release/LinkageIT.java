@@ -1,0 +1,48 @@
+package io.gradring.release;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.gradring.testing.Distribution;
+import io.gradring.testing.Project;
+import java.io.File;
+import java.io.IOException;
+import java.net.URL;
+import java.net.URLClassLoader;
+import java.util.ArrayList;
+import java.util.List;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+
+/** One jar serves every Spark only while each of its lines, run by a test or not, links there. */
+class LinkageIT {
+  /** These stand beside a twin for the other Sparks. */
+  private static final String TWINNED =
+      "io/gradring/monitor/Tab\\$Page: jakarta/servlet/.*"
+          + "|io/gradring/ml/MllibModels: .*/LinearRegressionTrainingSummary.<init>.*";
+
+  @ParameterizedTest
+  @EnumSource
+  void everyClassLinksAndNoFileClashes(Distribution spark) throws IOException {
+    List<URL> jars = new ArrayList<>();
+    for (File jar : spark.home().resolve("jars").toFile().listFiles()) {
+      jars.add(jar.toURI().toURL());
+    }
+    List<String> entries = Project.jarEntries();
+    try (URLClassLoader theirs =
+            new URLClassLoader(jars.toArray(URL[]::new), ClassLoader.getPlatformClassLoader());
+        URLClassLoader both =
+            new URLClassLoader(new URL[] {Project.jar().toUri().toURL()}, theirs)) {
+      assertThat(entries)
+          .filteredOn(entry -> !entry.startsWith("META-INF/") && theirs.getResource(entry) != null)
+          .isEmpty();
+      ClassFiles classes = new ClassFiles(both);
+      assertThat(
+              entries.stream()
+                  .filter(entry -> entry.matches("io/gradring/(?!shaded/|djl/).*\\.class"))
+                  .map(entry -> entry.replace(".class", ""))
+                  .flatMap(name -> classes.brokenLinks(name).stream().map(to -> name + ": " + to)))
+          .filteredOn(link -> !link.matches(TWINNED))
+          .isEmpty();
+    }
+  }
+}
