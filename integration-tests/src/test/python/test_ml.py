@@ -1,5 +1,6 @@
 """The estimators against PySpark's own. It runs under spark-submit, with the jar as --py-files."""
 
+import os
 import tempfile
 import unittest
 
@@ -26,6 +27,11 @@ class EstimatorsTest(unittest.TestCase):
 
     def test_the_package_comes_from_the_jar(self):
         self.assertRegex(gradring.jar(), r"gradring-[\d.]+\.jar$")
+
+    def test_the_manuals_snippets_run(self):
+        names = {"data": self.data}
+        exec(os.environ["SNIPPETS"], names)
+        self.assertGreater(names["model"].summary.accuracy, 0.8)
 
     def test_models_are_pysparks_own_and_agree_with_its(self):
         ours = ml.LogisticRegression(regParam=0.1, maxIter=5, numWorkers=2).fit(self.data)

@@ -15,8 +15,9 @@ compile() {
 loops() {
   isa=$1
   shift
-  compile -DISA="$isa" "$@" -c "$source/loops/loops.c" -o "$objects/$arch-$isa.o"
+  compile -DISA="$isa" "$@" -c "$source/loops/loops.c" -o "$objects/$arch-$isa.o" &
   compile -DISA="$isa" "$@" -ffp-contract=fast -c "$source/loops/gemm.c" -o "$objects/$arch-gemm-$isa.o"
+  wait $!
 }
 
 build_with() {

@@ -62,8 +62,10 @@ final class Stepper {
 
   /** Takes a step with no further pass, unless no rank has any left to report. */
   Optional<Step> standBy() {
-    routines.run("The wait for ranks that still have data", () -> census(0, !isBetweenSteps()));
-    if (census(0, false).active() > 0) {
+    Census taken =
+        routines.call(
+            "The wait for ranks that still have data", () -> census(0, !isBetweenSteps()));
+    if (taken.active() > 0) {
       return Optional.of(complete(0));
     }
     census = null;

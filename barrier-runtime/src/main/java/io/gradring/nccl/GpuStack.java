@@ -21,7 +21,8 @@ public record GpuStack(Part driver, Part nccl, Part cublas, String ncclVersion) 
               return "NCCL " + library.version() + " at " + library.path();
             });
     Part driver = part(GpuStack::describeDriver);
-    return new GpuStack(driver,
+    return new GpuStack(
+        driver,
         nccl,
         part(() -> "cuBLAS " + Libraries.describeCublas(options, driver.present())),
         nccl.present() ? Libraries.nccl(options).version() : "");

@@ -1,11 +1,10 @@
 package io.gradring.nccl;
 
-import java.util.stream.IntStream;
-import io.gradring.bridge.Cuda;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.gradring.bridge.BridgeException;
 import io.gradring.bridge.Cublas;
+import io.gradring.bridge.Cuda;
 import io.gradring.bridge.CudaStream;
 import io.gradring.bridge.Nccl;
 import io.gradring.bridge.Posix;
@@ -16,6 +15,7 @@ import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.IntStream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -27,7 +27,8 @@ final class Libraries {
   private static final int OLDEST_CUBLAS = 11;
   private static final int NEWEST_CUBLAS = 13;
   private static final String CUBLAS_CURE =
-      "Install a cuBLAS that is no newer than the driver on every executor, or name it in spark.gradring.cublas.library";
+      "Install a cuBLAS that is no newer than the driver on every executor, or name it in"
+          + " spark.gradring.cublas.library";
 
   private Libraries() {}
 

@@ -74,7 +74,7 @@ final class NcclCommunicator {
     if (nccl.isAtLeast(14)) {
       return call.getAsInt();
     }
-    errand = Errand.start("nccl-connect", gpu, call);
+    errand = Errand.start("nccl-connect", gpu, call::getAsInt);
     return Nccl.IN_PROGRESS;
   }
 

@@ -130,7 +130,7 @@ public final class NcclEngine implements Engine {
     CompletableFuture<Void> aborted = abort();
     long seconds = finished ? RELEASE_SECONDS : RELEASE_SECONDS_AFTER_FAILURE;
     try {
-      Errand.start("gpu-release", gpu, () -> release(aborted))
+      Errand.run("gpu-release", gpu, () -> release(aborted))
           .orTimeout(seconds, TimeUnit.SECONDS)
           .join();
     } catch (CompletionException e) {
@@ -161,13 +161,10 @@ public final class NcclEngine implements Engine {
     return aborting;
   }
 
-  private int release(CompletableFuture<Void> aborted) {
-    try {
+  private void release(CompletableFuture<Void> aborted) {
+    try (gpu) {
       aborted.join();
       device.close();
-      return Nccl.SUCCESS;
-    } finally {
-      gpu.close();
     }
   }
 }

@@ -13,7 +13,8 @@ import java.util.Map;
 public record NcclOptions(
     String assignedGpu,
     String ncclLibrary,
-    String cublasLibrary, String python,
+    String cublasLibrary,
+    String python,
     Map<String, String> environment,
     boolean blockingLaunch,
     Limit startLimit,

@@ -111,11 +111,13 @@ final class Settings implements Serializable {
   static final Setting<String> NCCL_LIBRARY =
       Setting.text(
           PREFIX + "nccl.library",
-          "The path of `libnccl.so.2` on the executors; else it is [searched for](gpus.md#finding-the-libraries)");
+          "The path of `libnccl.so.2` on the executors; else it is [searched"
+              + " for](gpus.md#finding-the-libraries)");
   static final Setting<String> CUBLAS_LIBRARY =
       Setting.text(
           PREFIX + "cublas.library",
-          "The path of `libcublas.so` on the executors; else it is [searched for](gpus.md#finding-the-libraries)");
+          "The path of `libcublas.so` on the executors; else it is [searched"
+              + " for](gpus.md#finding-the-libraries)");
   static final Setting<Boolean> BLOCKING_LAUNCH =
       Setting.flag(
           PREFIX + "nccl.blockingLaunch",
@@ -207,7 +209,8 @@ final class Settings implements Serializable {
     return new NcclOptions(
         assignedGpu,
         get(NCCL_LIBRARY),
-        get(CUBLAS_LIBRARY), python,
+        get(CUBLAS_LIBRARY),
+        python,
         ncclEnvironment(),
         get(BLOCKING_LAUNCH),
         get(START_TIMEOUT),

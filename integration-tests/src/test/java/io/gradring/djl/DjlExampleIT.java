@@ -4,10 +4,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.gradring.examples.DjlFashionMnist;
 import io.gradring.testing.Command;
-import io.gradring.testing.Needs;
 import io.gradring.testing.Project;
+import io.gradring.testing.Tools;
 import java.io.File;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -22,19 +21,13 @@ class DjlExampleIT {
 
   @Test
   void passesEightyEightPercentWithTheSameParametersOnBothWorkers() throws Exception {
+    Tools.need();
     Torch.prepare();
-    Needs.that(Files.isDirectory(FASHION_MNIST), "Debian's dataset-fashion-mnist");
     String jars =
         String.join(
             File.pathSeparator,
             Project.jar().toString(),
-            Path.of(
-                    DjlFashionMnist.class
-                        .getProtectionDomain()
-                        .getCodeSource()
-                        .getLocation()
-                        .toURI())
-                .toString(),
+            Project.examples().toString(),
             Project.path("examples/target/djl") + File.separator + "*");
     Command run =
         Command.run(

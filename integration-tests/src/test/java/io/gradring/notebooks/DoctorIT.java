@@ -9,7 +9,6 @@ import io.gradring.testing.Command;
 import io.gradring.testing.Needs;
 import io.gradring.testing.Sessions;
 import java.io.IOException;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import org.apache.spark.api.plugin.DriverPlugin;
@@ -41,24 +40,15 @@ class DoctorIT {
   @Test
   void namesNoDriverNoNcclASmallDevShmAndTooFewSlots() throws IOException {
     Needs.bridge();
-    Needs.that(
-        Command.exists("unshare") && Command.run("unshare", "--mount", "true").status() == 0,
-        "the right to make a mount namespace");
     List<String> line =
-        new ArrayList<>(
-            List.of(
-                "unshare",
-                "--mount",
-                "sh",
-                "-c",
-                "mount -t tmpfs -o size=64m none /dev/shm && exec \"$@\"",
-                "sh"));
-    line.addAll(
-        Command.gradring(
-            "doctor",
-            "--workers=3",
-            "--conf=spark.master=local[2]",
-            "--conf=spark.gradring.nccl.library=/none/libnccl.so.2"));
+        Command.withMount(
+            "size=64m",
+            "/dev/shm",
+            Command.gradring(
+                "doctor",
+                "--workers=3",
+                "--conf=spark.master=local[2]",
+                "--conf=spark.gradring.nccl.library=/none/libnccl.so.2"));
     Command doctor = Command.run(line, Map.of("LD_LIBRARY_PATH", "", "CUDA_VISIBLE_DEVICES", ""));
     assertThat(doctor.status()).isEqualTo(1);
     assertThat(doctor.out())

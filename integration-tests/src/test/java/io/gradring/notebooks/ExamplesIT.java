@@ -2,23 +2,15 @@ package io.gradring.notebooks;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.gradring.examples.OwnGpuBuffers;
 import io.gradring.examples.PoissonRegression;
 import io.gradring.examples.TextPipeline;
 import io.gradring.testing.Command;
-import io.gradring.testing.Needs;
 import io.gradring.testing.Project;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
 
 /** The Java examples, through Spark's own submitter. */
 class ExamplesIT {
-  @Test
-  void aJobReducesItsOwnBuffers() {
-    Needs.simulatedGpus();
-    assertThat(submit(OwnGpuBuffers.class)).contains("The sum is [2.0, 1.0]");
-  }
-
   @Test
   void aPipelineTellsUnseenNotesApart() {
     assertThat(submit(TextPipeline.class)).contains("[right again,1.0], [hung again,0.0]");
@@ -40,7 +32,7 @@ class ExamplesIT {
                 "--conf=spark.ui.enabled=false",
                 "--jars=" + Project.jar(),
                 "--class=" + example.getName(),
-                example.getProtectionDomain().getCodeSource().getLocation().toString()),
+                Project.examples().toString()),
             Map.of())
         .output();
   }

@@ -4,101 +4,67 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.gradring.plugin.GradringPlugin;
 import io.gradring.testing.Command;
-import io.gradring.testing.Needs;
+import io.gradring.testing.Distribution;
+import io.gradring.testing.Manual;
 import io.gradring.testing.Project;
+import io.gradring.testing.Tools;
 import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.HashMap;
 import java.util.Map;
-import java.util.stream.Stream;
-import org.junit.jupiter.api.BeforeEach;
+import java.util.stream.Collectors;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.EnumSource;
 
-/** PySpark, Jupyter and spark-shell, from the whole Spark distribution that PySpark is. */
+/** PySpark, Jupyter and spark-shell, on whole distributions. */
 class NotebooksIT {
-  private static final String PYTHON = System.getenv("GRADRING_PYTHON");
-  private static final String QUICK_START = "-XX:TieredStopAtLevel=1";
-
   @TempDir Path folder;
-  private final Map<String, String> environment = new HashMap<>();
-  private String sparkHome;
 
-  @BeforeEach
-  void findPySpark() {
-    Needs.that(PYTHON != null, "GRADRING_PYTHON, a Python environment with pyspark and ipykernel");
-    sparkHome =
-        Command.run(
-                PYTHON + "/bin/python",
-                "-c",
-                "import importlib.util as u;"
-                    + " print(u.find_spec('pyspark').submodule_search_locations[0])")
-            .output()
-            .strip();
-    environment.putAll(
-        Map.of(
-            "PATH",
-            PYTHON + "/bin" + File.pathSeparator + System.getenv("PATH"),
-            "JAVA_HOME",
-            System.getProperty("java.home"),
-            "SPARK_HOME",
-            sparkHome,
-            "PYSPARK_PYTHON",
-            PYTHON + "/bin/python",
-            "PYTHONDONTWRITEBYTECODE",
-            "1",
-            "LD_LIBRARY_PATH",
-            ""));
-  }
-
-  @Test
-  void thePackageInTheJarFollowsPySparksConventions() {
+  @ParameterizedTest
+  @EnumSource(names = {"SPARK_3_5_SCALA_2_12", "SPARK_4_1"})
+  void thePackageInTheJarFollowsPySparksConventions(Distribution spark) {
     String jar = Project.jar().toString();
+    Map<String, String> environment = spark.environment();
+    environment.put(
+        "SNIPPETS",
+        Manual.snippets("python").map(Manual.Snippet::text).collect(Collectors.joining()));
     Command run =
         run(
-            sparkHome + "/bin/spark-submit",
+            environment,
+            spark.program("spark-submit"),
             "--master",
-            "local[2]",
-            "--driver-java-options",
-            QUICK_START,
+            "local[4]",
             "--jars",
             jar,
             "--py-files",
             jar,
             test("test_ml.py"));
-    assertThat(run.output()).contains("Ran 4 tests");
+    assertThat(run.output()).contains("Ran 5 tests");
   }
 
   @Test
   void theNotebookRunsFromTheWheelAndSurvivesAnInterrupt() throws IOException {
-    Needs.that(
-        Files.isDirectory(Path.of("/usr/share/datasets/fashion-mnist")),
-        "Debian's dataset-fashion-mnist");
-    run(Project.path("bin/wheel").toString()).output();
-    String wheel = Project.jar().toString().replace(".jar", "-py3-none-any.whl");
-    run(
-            PYTHON + "/bin/python",
-            "-m",
-            "pip",
-            "install",
-            "--no-index",
-            "--target",
-            folder.resolve("site").toString(),
-            wheel)
+    Map<String, String> environment = Distribution.SPARK_4_1.environment();
+    environment.put("PATH", Tools.path("python/bin") + File.pathSeparator + System.getenv("PATH"));
+    run(environment, Project.path("bin/wheel").toString()).output();
+    String site = folder.resolve("site").toString();
+    String wheel = Project.besideJar("-py3-none-any.whl").toString();
+    run(environment, Tools.python(), "-m", "pip", "install", "--no-index", "--target", site, wheel)
         .output();
-    environment.put("PYTHONPATH", folder.resolve("site").toString());
+    environment.put("PYTHONPATH", site);
     environment.put("NOTEBOOK", Project.path("examples/notebooks/fashion-mnist.ipynb").toString());
-    Command run = run(PYTHON + "/bin/python", test("test_notebook.py"));
+    Command run = run(environment, Tools.python(), test("test_notebook.py"));
     assertThat(run.output() + run.err()).contains("Ran 1 test");
   }
 
   @ParameterizedTest
-  @ValueSource(booleans = {false, true})
-  void workersFromAShellsCellsRunOnExecutors(boolean withPlugin) throws IOException {
+  @CsvSource({"SPARK_3_5_SCALA_2_12, false", "SPARK_4_1, false", "SPARK_4_1, true"})
+  void workersFromAShellsCellsRunOnExecutors(Distribution spark, boolean withPlugin)
+      throws IOException {
     Path script = folder.resolve("script.scala");
     Files.writeString(
         script,
@@ -111,19 +77,16 @@ class NotebooksIT {
             """);
     Command shell =
         run(
+            spark.environment(),
             "sh",
             "-c",
             "exec \"$@\" < \"$0\"",
             script.toString(),
-            sparkHome + "/bin/spark-shell",
+            spark.program("spark-shell"),
             "--master",
             "local-cluster[2,1,1024]",
-            "--driver-java-options",
-            QUICK_START,
             "--jars",
             Project.jar().toString(),
-            "--conf",
-            "spark.executor.extraJavaOptions=" + QUICK_START,
             "--conf",
             "spark.plugins=" + (withPlugin ? GradringPlugin.class.getName() : ""));
     assertThat(shell.output())
@@ -140,9 +103,7 @@ class NotebooksIT {
     return Project.path("integration-tests/src/test/python/" + name).toString();
   }
 
-  private Command run(String... line) {
-    return Command.run(
-        Stream.concat(Stream.of("env", "-C", folder.toString()), Stream.of(line)).toList(),
-        environment);
+  private Command run(Map<String, String> environment, String... line) {
+    return Command.run(Command.in(folder, line), environment);
   }
 }

@@ -5,16 +5,18 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.gradring.DataType;
 import io.gradring.Op;
 import io.gradring.Tensor;
+import io.gradring.examples.OwnGpuBuffers;
 import io.gradring.testing.Command;
 import io.gradring.testing.Needs;
 import io.gradring.testing.Project;
 import io.gradring.testing.ThreadRanks;
+import io.gradring.testing.Tools;
 import io.gradring.testing.TwoHosts;
 import io.gradring.transport.MeshOptions.Transport;
 import java.io.File;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
@@ -35,7 +37,7 @@ class NamespacesIT {
   /** Two hosts with one name and one kernel, joined by a cable, each with two ranks. */
   @Test
   void aStandaloneClusterReducesBetweenHosts() throws IOException {
-    Needs.bridge();
+    Tools.need();
     try (TwoHosts hosts = new TwoHosts()) {
       hosts.startCluster(2, folder);
       Command bench =
@@ -66,20 +68,32 @@ class NamespacesIT {
   @ValueSource(strings = {"size=64m", "ro"})
   void sharesMemoryWhateverDevShmIs(String mountOptions) {
     Needs.bridge();
-    Needs.that(
-        Command.exists("unshare") && Command.run("unshare", "--mount", "true").status() == 0,
-        "the right to make a mount namespace");
     List<String> line =
-        new ArrayList<>(
-            List.of(
-                "unshare",
-                "--mount",
-                "sh",
-                "-c",
-                "mount -t tmpfs -o " + mountOptions + " none /dev/shm && exec \"$@\"",
-                "sh"));
-    line.addAll(Command.java(CLASSES, NamespacesIT.class.getName()));
+        Command.withMount(
+            mountOptions, "/dev/shm", Command.java(CLASSES, NamespacesIT.class.getName()));
     assertThat(Command.run(line, Map.of()).output()).isEqualToIgnoringNewLines("[3, 3]");
+  }
+
+  @Test
+  void runsOnGpusWhereTheTemporaryFolderIsNoexec() throws IOException {
+    Needs.simulatedGpus();
+    Path temporary = Files.createDirectory(folder.resolve("tmp"));
+    Path work = Files.createDirectory(folder.resolve("work"));
+    List<String> job =
+        Command.java(
+            CLASSES + File.pathSeparator + Project.examples(),
+            QUICK_START,
+            "-Djava.io.tmpdir=" + temporary,
+            "-Dspark.master=local[2]",
+            "-Dspark.ui.enabled=false",
+            OwnGpuBuffers.class.getName());
+    Command run =
+        Command.run(
+            Command.withMount(
+                "noexec", temporary.toString(), Command.in(work, job.toArray(String[]::new))),
+            Map.of());
+    assertThat(run.output()).contains("The sum is [2.0, 1.0]");
+    assertThat(work).isEmptyDirectory();
   }
 
   /** Reduces 128 MiB on each of two ranks that must share memory. */

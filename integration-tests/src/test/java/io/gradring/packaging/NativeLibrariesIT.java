@@ -57,14 +57,12 @@ class NativeLibrariesIT {
     }
     String classes =
         String.join(
-            File.pathSeparator,
-            jar.toString(),
-            Project.path("examples/target/classes").toString(),
-            Project.sparkJars());
+            File.pathSeparator, jar.toString(), Project.examples().toString(), Project.sparkJars());
     Command run =
         Command.run(
             Command.java(
                 classes,
+                "-XX:TieredStopAtLevel=1",
                 "-Dspark.master=local[2]",
                 "-Dspark.ui.enabled=false",
                 LineFit.class.getName()),

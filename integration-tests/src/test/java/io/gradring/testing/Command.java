@@ -12,6 +12,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
+import java.util.stream.Stream;
 
 /** A program that has run to its end. */
 public record Command(int status, String out, String err) {
@@ -36,6 +37,21 @@ public record Command(int status, String out, String err) {
     List<String> line = new ArrayList<>(List.of(Project.path("bin/gradring").toString()));
     line.addAll(List.of(arguments));
     return line;
+  }
+
+  /** Runs the line with an empty file system of its own on {@code folder}. */
+  public static List<String> withMount(String options, String folder, List<String> line) {
+    Needs.that(
+        exists("unshare") && run("unshare", "--mount", "true").status() == 0,
+        "the right to make a mount namespace");
+    String script = "mount -t tmpfs -o \"$0\" none \"$1\" && shift && exec \"$@\"";
+    return Stream.concat(
+            Stream.of("unshare", "--mount", "sh", "-c", script, options, folder), line.stream())
+        .toList();
+  }
+
+  public static List<String> in(Path folder, String... line) {
+    return Stream.concat(Stream.of("env", "-C", folder.toString()), Stream.of(line)).toList();
   }
 
   public static Command run(String... line) {

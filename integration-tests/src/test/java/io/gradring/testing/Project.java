@@ -1,13 +1,14 @@
 package io.gradring.testing;
 
-import java.util.zip.ZipFile;
-import java.util.zip.ZipEntry;
-import java.util.List;
-import java.io.IOException;
 import io.gradring.cli.Main;
+import io.gradring.examples.LineFit;
 import java.io.File;
+import java.io.IOException;
 import java.net.URI;
 import java.nio.file.Path;
+import java.util.List;
+import java.util.zip.ZipEntry;
+import java.util.zip.ZipFile;
 
 /** Where the checkout and its products are. */
 public final class Project {
@@ -19,13 +20,28 @@ public final class Project {
 
   /** The packaged jar, which these tests run on. */
   public static Path jar() {
-    return Path.of(
-        URI.create(Main.class.getProtectionDomain().getCodeSource().getLocation().toString()));
+    return jarOf(Main.class);
+  }
+
+  public static Path examples() {
+    return jarOf(LineFit.class);
+  }
+
+  public static Path jarOf(Class<?> type) {
+    return Path.of(URI.create(type.getProtectionDomain().getCodeSource().getLocation().toString()));
+  }
+
+  public static String version() {
+    return Main.class.getPackage().getImplementationVersion();
   }
 
   /** The names of the jar's files. */
   public static List<String> jarEntries() throws IOException {
-    try (ZipFile jar = new ZipFile(jar().toFile())) {
+    return entries(jar());
+  }
+
+  public static List<String> entries(Path file) throws IOException {
+    try (ZipFile jar = new ZipFile(file.toFile())) {
       return jar.stream().filter(entry -> !entry.isDirectory()).map(ZipEntry::getName).toList();
     }
   }

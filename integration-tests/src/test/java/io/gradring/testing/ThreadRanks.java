@@ -161,7 +161,8 @@ public final class ThreadRanks implements Ranks {
   }
 
   private NcclOptions onGpu(int rank) {
-    return new NcclOptions(Integer.toString(rank), ncclLibrary, "", "", Map.of(), true, LIMIT, LIMIT);
+    return new NcclOptions(
+        Integer.toString(rank), ncclLibrary, "", "", Map.of(), true, LIMIT, LIMIT);
   }
 
   /** Cancels nobody once they have met, so the ranks must notice a failure by themselves. */

@@ -5,6 +5,7 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.Stream;
 
 /** Two network namespaces joined by a cable, and a standalone Spark cluster across them. */
@@ -19,7 +20,7 @@ public final class TwoHosts implements AutoCloseable {
 
   private final List<String> names =
       Stream.of("a", "b").map(name -> "gradring-" + ProcessHandle.current().pid() + name).toList();
-  private final List<Process> daemons = new ArrayList<>();
+  private final Daemons daemons = new Daemons();
 
   public TwoHosts() {
     Needs.that(
@@ -88,10 +89,7 @@ public final class TwoHosts implements AutoCloseable {
 
   @Override
   public void close() {
-    daemons.stream()
-        .flatMap(daemon -> Stream.concat(daemon.descendants(), Stream.of(daemon.toHandle())))
-        .toList()
-        .forEach(ProcessHandle::destroyForcibly);
+    daemons.close();
     names.forEach(name -> Command.run("ip", "netns", "delete", name));
   }
 
@@ -100,11 +98,6 @@ public final class TwoHosts implements AutoCloseable {
   }
 
   private void start(Path folder, List<String> line) throws IOException {
-    daemons.add(
-        new ProcessBuilder(line)
-            .redirectErrorStream(true)
-            .redirectOutput(
-                ProcessBuilder.Redirect.appendTo(folder.resolve("daemons.log").toFile()))
-            .start());
+    daemons.start(line, Map.of(), folder.resolve("daemons.log"));
   }
 }

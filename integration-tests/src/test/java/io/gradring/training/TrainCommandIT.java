@@ -8,6 +8,7 @@ import io.gradring.testing.Command;
 import io.gradring.testing.Eventually;
 import io.gradring.testing.Needs;
 import io.gradring.testing.Project;
+import io.gradring.testing.Tools;
 import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -25,6 +26,7 @@ import org.junit.jupiter.api.io.TempDir;
 class TrainCommandIT {
   private static final Path FASHION_MNIST = Path.of("/usr/share/datasets/fashion-mnist");
   private static final String HOST = "--conf=spark.gradring.backend=host";
+  private static final String IN_ONE_JVM = "--conf=spark.master=local[2]";
   private static final String QUICK_START =
       "--conf=spark.executor.extraJavaOptions=-XX:TieredStopAtLevel=1";
 
@@ -32,8 +34,7 @@ class TrainCommandIT {
 
   @Test
   void passesEightySevenPercentOnFashionMnistWithItsDefaults() throws IOException {
-    Needs.bridge();
-    Needs.that(Files.isDirectory(FASHION_MNIST), "Debian's dataset-fashion-mnist");
+    Tools.need();
     Command run =
         Command.run(
             Command.gradring(
@@ -52,7 +53,7 @@ class TrainCommandIT {
     Path report = folder.resolve("report");
     CompletableFuture<Command> host =
         CompletableFuture.supplyAsync(
-            () -> train(Map.of(), data, HOST, "--out=" + folder.resolve("model")));
+            () -> train(Map.of(), data, HOST, IN_ONE_JVM, "--out=" + folder.resolve("model")));
     JsonNode onNccl =
         train(
                 Map.of("SIMULATED_REPORT", report.toString()),
@@ -87,6 +88,7 @@ class TrainCommandIT {
         Command.run(
                 Command.java(
                     plainSpark,
+                    "-XX:TieredStopAtLevel=1",
                     PlainSparkScore.class.getName(),
                     folder.resolve("model").toString()),
                 Map.of())
@@ -102,7 +104,14 @@ class TrainCommandIT {
     Path killed = folder.resolve("killed");
     CompletableFuture<Command> undisturbed =
         CompletableFuture.supplyAsync(
-            () -> train(Map.of(), data, HOST, "--checkpoint=" + alone, "--checkpoint-every=1"),
+            () ->
+                train(
+                    Map.of(),
+                    data,
+                    HOST,
+                    IN_ONE_JVM,
+                    "--checkpoint=" + alone,
+                    "--checkpoint-every=1"),
             task -> new Thread(task).start());
     String mark = "-Dvictim=" + killed;
     CompletableFuture<Command> disturbed =

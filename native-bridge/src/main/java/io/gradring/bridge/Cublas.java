@@ -4,24 +4,33 @@ import java.util.List;
 
 /** A cuBLAS handle that works on one stream. The stream's GPU must be current for every call. */
 public final class Cublas implements AutoCloseable {
-  private final SharedLibrary library;
-  private final long singleGemm;
-  private final long doubleGemm;
+  private record Functions(
+      long property, long create, long setStream, long singleGemm, long doubleGemm, long destroy) {
+    static Functions open(List<String> candidates, String cure) {
+      SharedLibrary library = SharedLibrary.open("cuBLAS", candidates, cure);
+      return new Functions(
+          library.symbol("cublasGetProperty"),
+          library.symbol("cublasCreate_v2"),
+          library.symbol("cublasSetStream_v2"),
+          library.symbol("cublasSgemm_v2"),
+          library.symbol("cublasDgemm_v2"),
+          library.symbol("cublasDestroy_v2"));
+    }
+  }
+
+  private final Functions functions;
   private final long handle;
 
   public Cublas(List<String> candidates, String cure, CudaStream stream) {
-    library = SharedLibrary.open("cuBLAS", candidates, cure);
-    singleGemm = library.symbol("cublasSgemm_v2");
-    doubleGemm = library.symbol("cublasDgemm_v2");
-    long setStream = library.symbol("cublasSetStream_v2");
-    handle = create(library.symbol("cublasCreate_v2"));
+    functions = Functions.open(candidates, cure);
+    handle = create(functions.create);
     check("cublasCreate", (int) Math.max(0, -handle));
-    check("cublasSetStream", setStream(setStream, handle, stream.address()));
+    check("cublasSetStream", setStream(functions.setStream, handle, stream.address()));
   }
 
   /** The version and the file of the library that would be used. It needs no GPU. */
   public static String describe(List<String> candidates, String cure) {
-    long function = SharedLibrary.open("cuBLAS", candidates, cure).symbol("cublasGetProperty");
+    long function = Functions.open(candidates, cure).property;
     return "%d.%d.%d at %s"
         .formatted(
             property(function, 0),
@@ -45,7 +54,7 @@ public final class Cublas implements AutoCloseable {
     // cuBLAS is column-major, where the same memory holds the transposes: C' = op(B)' op(A)'.
     int status =
         gemm(
-            wide ? doubleGemm : singleGemm,
+            wide ? functions.doubleGemm : functions.singleGemm,
             handle,
             wide,
             transposeB,
@@ -65,7 +74,7 @@ public final class Cublas implements AutoCloseable {
 
   @Override
   public void close() {
-    destroy(library.symbol("cublasDestroy_v2"), handle);
+    destroy(functions.destroy, handle);
   }
 
   private static void check(String call, int status) {

@@ -89,7 +89,12 @@ public final class Cuda {
           removeUnpacked(own);
         }
       } catch (IOException | ClassNotFoundException | LinkageError e) {
-        throw new BridgeException("JCuda did not load: " + e + ". The jar holds it for x86-64, where it needs the C++ library of GCC 5 or later; elsewhere, put a build of it on java.library.path", e);
+        throw new BridgeException(
+            "JCuda did not load: "
+                + e
+                + ". The jar holds it for x86-64, where it needs the C++ library of GCC 5 or later;"
+                + " elsewhere, put a build of it on java.library.path",
+            e);
       }
     }
   }

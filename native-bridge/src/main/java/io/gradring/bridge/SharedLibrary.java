@@ -28,7 +28,16 @@ final class SharedLibrary {
     String why = String.join("; ", reasons);
     // The JVM has loaded the system's C++ library, and a process has room for only one.
     boolean needsNewerCpp = why.contains("GLIBCXX_") || why.contains("CXXABI_");
-    throw new BridgeException("no " + what + " (" + why + "). " + (needsNewerCpp ? "It needs the C++ library that came with it: put its folder in spark.executor.extraLibraryPath" : cure));
+    throw new BridgeException(
+        "no "
+            + what
+            + " ("
+            + why
+            + "). "
+            + (needsNewerCpp
+                ? "It needs the C++ library that came with it: put its folder in"
+                    + " spark.executor.extraLibraryPath"
+                : cure));
   }
 
   long symbol(String symbol) {

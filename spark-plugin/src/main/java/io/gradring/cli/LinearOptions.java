@@ -3,6 +3,7 @@ package io.gradring.cli;
 import io.gradring.ml.LinearRegression;
 import io.gradring.ml.LinearSVC;
 import io.gradring.ml.LogisticRegression;
+import org.apache.spark.ml.param.Params;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.jspecify.annotations.Nullable;
@@ -50,46 +51,28 @@ final class LinearOptions {
   }
 
   Fitted logistic(Dataset<Row> data, Placement placement) {
-    var model =
-        new LogisticRegression()
-            .setElasticNetParam(l1Ratio == null ? 0 : l1Ratio)
-            .setRegParam(penalty)
-            .setMaxIter(iterations)
-            .setTol(tolerance)
-            .setFitIntercept(!noIntercept)
-            .setNumWorkers(placement.workers())
-            .setCheckpointDir(placement.checkpointFolder())
-            .setCheckpointInterval(placement.checkpointInterval())
-            .fit(data);
+    var model = withFlags(new LogisticRegression(), placement).fit(data);
     return new Fitted(model, model.summary().objectiveHistory());
   }
 
   Fitted linear(Dataset<Row> data, Placement placement) {
-    var model =
-        new LinearRegression()
-            .setElasticNetParam(l1Ratio == null ? 0 : l1Ratio)
-            .setRegParam(penalty)
-            .setMaxIter(iterations)
-            .setTol(tolerance)
-            .setFitIntercept(!noIntercept)
-            .setNumWorkers(placement.workers())
-            .setCheckpointDir(placement.checkpointFolder())
-            .setCheckpointInterval(placement.checkpointInterval())
-            .fit(data);
+    var model = withFlags(new LinearRegression(), placement).fit(data);
     return new Fitted(model, model.summary().objectiveHistory());
   }
 
   Fitted svc(Dataset<Row> data, Placement placement) {
-    var model =
-        new LinearSVC()
-            .setRegParam(penalty)
-            .setMaxIter(iterations)
-            .setTol(tolerance)
-            .setFitIntercept(!noIntercept)
-            .setNumWorkers(placement.workers())
-            .setCheckpointDir(placement.checkpointFolder())
-            .setCheckpointInterval(placement.checkpointInterval())
-            .fit(data);
+    var model = withFlags(new LinearSVC(), placement).fit(data);
     return new Fitted(model, model.summary().objectiveHistory());
+  }
+
+  private <E extends Params> E withFlags(E estimator, Placement placement) {
+    estimator.set("regParam", penalty);
+    estimator.set("maxIter", iterations);
+    estimator.set("tol", tolerance);
+    estimator.set("fitIntercept", !noIntercept);
+    if (l1Ratio != null) {
+      estimator.set("elasticNetParam", l1Ratio);
+    }
+    return placement.appliedTo(estimator);
   }
 }

@@ -46,15 +46,16 @@ public final class Main {
   }
 
   static int execute(PrintWriter out, PrintWriter err, String... arguments) {
+    return parser().setOut(out).setErr(err).execute(arguments);
+  }
+
+  static CommandLine parser() {
     return new CommandLine(new Main())
         .registerConverter(Compression.class, Main::compression)
-        .setOut(out)
-        .setErr(err)
         .setCaseInsensitiveEnumValuesAllowed(true)
         .setExpandAtFiles(false)
         .setParameterExceptionHandler(Main::explainUsage)
-        .setExecutionExceptionHandler(Main::explainFailure)
-        .execute(arguments);
+        .setExecutionExceptionHandler(Main::explainFailure);
   }
 
   private static Compression compression(String text) {

@@ -87,10 +87,6 @@ final class PerceptronOptions {
         hidden.stream().allMatch(width -> width > 0), "--hidden takes widths of at least 1");
   }
 
-  int epochs() {
-    return epochs;
-  }
-
   long stepsInEpoch(long rows) {
     return (rows + batchSize - 1) / batchSize;
   }
@@ -111,17 +107,15 @@ final class PerceptronOptions {
 
   Fitted fit(List<Integer> layers, Dataset<Row> data, Placement placement) {
     var estimator =
-        new MultilayerPerceptronClassifier()
+        placement
+            .appliedTo(new MultilayerPerceptronClassifier())
             .setLayers(layers.stream().mapToInt(Integer::intValue).toArray())
             .setSolver(optimizer.name().toLowerCase(Locale.ROOT))
             .setReduce(reduce.name().toLowerCase(Locale.ROOT))
             .setCompression(compression.toString())
             .setMaxIter(epochs)
             .setBatchSize(batchSize)
-            .setSeed(seed)
-            .setNumWorkers(placement.workers())
-            .setCheckpointDir(placement.checkpointFolder())
-            .setCheckpointInterval(placement.checkpointInterval());
+            .setSeed(seed);
     var model = (learningRate == null ? estimator : estimator.setStepSize(learningRate)).fit(data);
     return new Fitted(model, model.summary().objectiveHistory());
   }

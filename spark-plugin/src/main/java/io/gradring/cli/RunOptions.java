@@ -80,7 +80,7 @@ final class RunOptions {
     }
     if (master != null) {
       conf.setMaster(master);
-    } else if (!conf.contains("spark.master")) {
+    } else if (isOnThisMachine()) {
       useThisMachine(conf);
     }
     return conf.setAppName(command.qualifiedName());
@@ -88,6 +88,17 @@ final class RunOptions {
 
   SparkSession startSpark() {
     return SparkSession.builder().config(conf()).getOrCreate();
+  }
+
+  /**
+   * The optimising compiler works through Spark's own classes for seconds. Where the ranks have
+   * every core and run native loops, that only holds them up.
+   */
+  SparkSession startSparkForNativeWork() {
+    if (isOnThisMachine() && executorsHere() >= Runtime.getRuntime().availableProcessors()) {
+      settings.putIfAbsent("spark.executor.extraJavaOptions", "-XX:TieredStopAtLevel=1");
+    }
+    return startSpark();
   }
 
   <T> Gradring<T> sized(Gradring<T> run) {
@@ -114,13 +125,27 @@ final class RunOptions {
                 : text);
   }
 
+  private boolean isOnThisMachine() {
+    return master == null
+        && !settings.containsKey("spark.master")
+        && !new SparkConf().contains("spark.master");
+  }
+
+  private int executorsHere() {
+    int cores = Math.min(Runtime.getRuntime().availableProcessors(), MOST_DEFAULT_CORES);
+    return workers != null ? workers : Math.max(cores, NcclEngine.visibleGpus());
+  }
+
   /** One executor JVM for each worker, reachable from this machine alone. */
   private void useThisMachine(SparkConf conf) {
-    int cores = Math.min(Runtime.getRuntime().availableProcessors(), MOST_DEFAULT_CORES);
-    int executors = workers != null ? workers : Math.max(cores, NcclEngine.visibleGpus());
+
     conf.setIfMissing("spark.executor.memory", "1g")
         .setIfMissing("spark.ui.enabled", "false")
         .setMaster(
-            "local-cluster[" + executors + ",1," + conf.getSizeAsMb("spark.executor.memory") + "]");
+            "local-cluster["
+                + executorsHere()
+                + ",1,"
+                + conf.getSizeAsMb("spark.executor.memory")
+                + "]");
   }
 }

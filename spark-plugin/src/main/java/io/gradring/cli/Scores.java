@@ -22,13 +22,15 @@ record Scores(double accuracy, double logLoss, double rootMeanSquaredError) {
   }
 
   private static double[] terms(PredictionModel<Vector, ?> model, double label, Vector features) {
-    double error = model.predict(features) - label;
-    double loss =
-        model instanceof ProbabilisticClassificationModel<Vector, ?> classifier
-            ? -Math.log(
-                Math.max(
-                    LEAST_PROBABILITY, classifier.predictProbability(features).apply((int) label)))
-            : Double.NaN;
+    if (model instanceof ProbabilisticClassificationModel<Vector, ?> classifier) {
+      Vector probabilities = classifier.predictProbability(features);
+      double ofLabel = Math.max(LEAST_PROBABILITY, probabilities.apply((int) label));
+      return terms(probabilities.argmax() - label, -Math.log(ofLabel));
+    }
+    return terms(model.predict(features) - label, Double.NaN);
+  }
+
+  private static double[] terms(double error, double loss) {
     return new double[] {1, error == 0 ? 1 : 0, loss, error * error};
   }
 

@@ -62,7 +62,7 @@ final class TrainCommand implements Callable<Integer> {
     DataOptions.Opened opened = data.open(kind, options, hadoop);
     Watcher watcher = new Watcher(options.err(), kind == ModelKind.MLP ? "epoch" : "iteration");
     Gradring.addListener(watcher);
-    try (SparkSession spark = options.startSpark()) {
+    try (SparkSession spark = options.startSparkForNativeWork()) {
       train(spark, opened.read(spark), watcher).print(options, watcher, out);
     } finally {
       Gradring.removeListener(watcher);
@@ -100,7 +100,7 @@ final class TrainCommand implements Callable<Integer> {
     long steps = history.length - 1L;
     if (kind == ModelKind.MLP) {
       report.put("layers", perceptron.layers(source, options));
-      report.put("epochs", perceptron.epochs());
+      report.put("epochs", history.length);
       steps = history.length * perceptron.stepsInEpoch(source.rows());
     } else {
       report.put("iterations", steps);

@@ -6,6 +6,7 @@ import io.gradring.ml.data.Input;
 import io.gradring.ml.data.Packer;
 import io.gradring.ml.data.Rows;
 import io.gradring.ml.data.Summary;
+import io.gradring.ml.linear.LinearModel;
 import io.gradring.ml.solver.Effort;
 import io.gradring.ml.solver.Journal;
 import io.gradring.ml.solver.Task;
@@ -35,6 +36,7 @@ final class Fit {
 
   private final Params estimator;
   private final Dataset<?> dataset;
+  private String start = "";
 
   Fit(Params estimator, Dataset<?> dataset) {
     this.estimator = estimator;
@@ -61,6 +63,14 @@ final class Fit {
       return (Integer) nominal.getNumValues().get();
     }
     return label instanceof BinaryAttribute ? 2 : 0;
+  }
+
+  /** A start that is no parameter shapes the fit too, so it needs checkpoints of its own. */
+  void startsFrom(LinearModel initial) {
+    start =
+        " from "
+            + DigestUtils.sha256Hex(
+                Arrays.toString(initial.coefficients()) + Arrays.toString(initial.intercepts()));
   }
 
   /** See {@link Input} for {@code classes} and {@code stack}. */
@@ -134,7 +144,7 @@ final class Fit {
         (Double) get("tol"),
         folder,
         (Integer) get(SharedParams.CHECKPOINT_INTERVAL),
-        folder == null ? "" : name() + shapingParameters());
+        folder == null ? "" : name() + shapingParameters() + start);
   }
 
   /** Executors have working folders of their own. */

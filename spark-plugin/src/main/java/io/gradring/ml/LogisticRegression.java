@@ -70,6 +70,9 @@ public final class LogisticRegression
               + " takes at most "
               + most);
     }
+    if (initial != null) {
+      fit.startsFrom(initial);
+    }
     Penalty penalty =
         new Penalty(getRegParam(), getElasticNetParam(), getStandardization(), getFitIntercept());
     Task task =

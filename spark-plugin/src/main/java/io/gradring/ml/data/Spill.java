@@ -14,7 +14,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import org.apache.commons.io.IOUtils;
 import org.apache.spark.SparkEnv;
-import org.apache.spark.util.Utils;
+import org.apache.spark.util.Utils$;
 
 /**
  * A file in Spark's local folder for the rows that do not fit. The system keeps what it can of it
@@ -23,7 +23,8 @@ import org.apache.spark.util.Utils;
 final class Spill implements AutoCloseable {
   private static final int STEP = 1 << 20;
 
-  private final String folder = Utils.getLocalDir(SparkEnv.get().conf());
+  // Through Scala's object: from Spark 4.1 the method has no static form.
+  private final String folder = Utils$.MODULE$.getLocalDir(SparkEnv.get().conf());
   private final byte[] buffer = new byte[STEP];
   private final FileChannel file;
   private long length;

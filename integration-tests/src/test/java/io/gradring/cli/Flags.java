@@ -1,0 +1,23 @@
+package io.gradring.cli;
+
+import java.util.List;
+import java.util.stream.Stream;
+
+/** The commands' own parser, for tests in other packages. */
+public final class Flags {
+  private Flags() {}
+
+  /** Throws if the arguments are no command. It runs nothing. */
+  public static void parse(List<String> arguments) {
+    Main.parser().parseArgs(arguments.toArray(String[]::new));
+  }
+
+  /** Such as {@code train --epochs}. */
+  public static Stream<String> all() {
+    return Main.parser().getSubcommands().entrySet().stream()
+        .flatMap(
+            command ->
+                command.getValue().getCommandSpec().optionsMap().keySet().stream()
+                    .map(flag -> command.getKey() + " " + flag));
+  }
+}

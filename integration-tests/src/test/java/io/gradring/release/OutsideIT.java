@@ -1,0 +1,141 @@
+package io.gradring.release;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import io.gradring.testing.Command;
+import io.gradring.testing.Distribution;
+import io.gradring.testing.Manual;
+import io.gradring.testing.Project;
+import io.gradring.testing.Tools;
+import java.io.File;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+
+/** The ways in which a user gets Gradring, away from this checkout. The wheel is in NotebooksIT. */
+class OutsideIT {
+  private static final String INSTALL = "docs/install.md";
+
+  @TempDir Path folder;
+
+  @ParameterizedTest
+  @EnumSource(names = {"SPARK_3_5_SCALA_2_12", "SPARK_4_3"})
+  void theJarAloneTrainsFromAFileAndSaves(Distribution spark) throws IOException {
+    Files.writeString(folder.resolve("rows.csv"), "x,label\n1,no\n2,no\n8,yes\n9,yes\n");
+    JsonNode result =
+        Desk.at(folder, spark)
+            .type(
+                "spark-submit --master 'local[2]' gradring-*.jar train --model logistic --data"
+                    + " rows.csv --out model --json")
+            .json();
+    assertThat(result.get("trainingAccuracy").asDouble()).isEqualTo(1);
+    assertThat(folder.resolve("model/metadata")).isNotEmptyDirectory();
+  }
+
+  @Test
+  @Timeout(900)
+  void aCloneTrainsAndBuildsTheSameBytesTwiceAndANewProjectUsesThem() throws IOException {
+    Tools.need();
+    Path repository = repositoryWithoutGradring();
+    Map<String, String> environment =
+        Map.of("MAVEN_OPTS", "-Dmaven.repo.local=" + repository, "LD_LIBRARY_PATH", "");
+    Path first = cloneAs("first");
+    JsonNode trained = shell(first, "bin/gradring train --json", environment).json();
+    assertThat(trained.get("testAccuracy").asDouble()).isGreaterThan(0.9);
+    shell(first, "mvn -B -pl spark-plugin -am -Dmaven.test.skip verify", environment).output();
+
+    String install = Manual.blocks(INSTALL, "sh").get(0).strip();
+    shell(cloneAs("a second"), "TZ=Asia/Tokyo " + install + " -B -pl spark-plugin -am", environment)
+        .output();
+    assertThat(repository.resolve("io/gradring").toFile().list()).containsExactly("gradring");
+    Path installed = repository.resolve("io/gradring/gradring/" + Project.version());
+    for (String ending : List.of(".jar", "-sources.jar", "-javadoc.jar", ".pom")) {
+      Path name = Project.besideJar(ending).getFileName();
+      assertThat(installed.resolve(name))
+          .hasSameBinaryContentAs(first.resolve("spark-plugin/target").resolve(name));
+    }
+
+    Path project = newProjectOfTheReadme();
+    shell(project, "mvn -B package && cp target/your-job-1.jar your-job.jar", environment).output();
+    Desk desk = Desk.at(project, Distribution.SPARK_3_5_SCALA_2_12);
+    String submit = "spark-submit --master 'local[2]' --class Job " + desk.ivyFor(repository);
+    assertThat(
+            desk.type(Manual.blocks(INSTALL, "sh").get(1).replace("spark-submit", submit))
+                .output()
+                .lines())
+        .filteredOn("The mean is 499.5"::equals)
+        .hasSize(2);
+  }
+
+  /** It shares the user's downloads, and leaves nothing of ours in the user's repository. */
+  private Path repositoryWithoutGradring() throws IOException {
+    Path users = Path.of(System.getProperty("gradring.mavenRepository"));
+    Path own = folder.resolve("repository");
+    for (String parent : List.of("", "io")) {
+      Files.createDirectories(own.resolve(parent));
+      for (File group : users.resolve(parent).toFile().listFiles()) {
+        if (!List.of("io", "gradring").contains(group.getName())) {
+          Files.createSymbolicLink(own.resolve(parent).resolve(group.getName()), group.toPath());
+        }
+      }
+    }
+    return own;
+  }
+
+  private Path cloneAs(String name) {
+    Path clone = folder.resolve(name);
+    Command.run("git", "clone", "--quiet", Project.path("").toUri().toString(), clone.toString())
+        .output();
+    return clone;
+  }
+
+  private Path newProjectOfTheReadme() throws IOException {
+    Path project = folder.resolve("project");
+    JavaSnippet example = JavaSnippet.of(Manual.blocks("README.md", "java").get(0));
+    Files.writeString(
+        Files.createDirectories(project.resolve("src/main/java")).resolve("Job.java"),
+        """
+        %s
+        public class Job {
+          public static void main(String[] arguments) {
+            var spark = org.apache.spark.sql.SparkSession.builder().getOrCreate();
+            %s
+          }
+        }
+        """
+            .formatted(example.imports(), example.statements()));
+    Files.writeString(
+        project.resolve("pom.xml"),
+        """
+        <project>
+          <modelVersion>4.0.0</modelVersion>
+          <groupId>your</groupId><artifactId>your-job</artifactId><version>1</version>
+          <properties>
+            <maven.compiler.source>17</maven.compiler.source>
+            <maven.compiler.target>17</maven.compiler.target>
+          </properties>
+          <dependencies>
+            %s
+            <dependency>
+              <groupId>org.apache.spark</groupId><artifactId>spark-sql_2.13</artifactId>
+              <version>3.5.10</version><scope>provided</scope>
+            </dependency>
+          </dependencies>
+        </project>
+        """
+            .formatted(Manual.blocks(INSTALL, "xml").get(0)));
+    return project;
+  }
+
+  private static Command shell(Path where, String commands, Map<String, String> environment) {
+    return Command.run(Command.in(where, "bash", "-ec", commands), environment);
+  }
+}

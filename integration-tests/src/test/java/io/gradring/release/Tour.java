@@ -1,0 +1,79 @@
+package io.gradring.release;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.within;
+
+import io.gradring.Op;
+import io.gradring.ml.LinearRegression;
+import io.gradring.ml.LogisticRegression;
+import io.gradring.spark.Diagnosis;
+import io.gradring.spark.Gradring;
+import java.io.IOException;
+import java.net.URI;
+import java.nio.file.Path;
+import java.util.List;
+import org.apache.commons.io.IOUtils;
+import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SparkSession;
+
+/** A job that visits each part of Gradring that leans on Spark's internals. */
+public final class Tour {
+  private Tour() {}
+
+  /** Takes the folder of stored things, and an empty one. */
+  public static void main(String[] arguments) throws IOException {
+    try (SparkSession spark = SparkSession.builder().getOrCreate()) {
+      reduceAcrossExecutors(spark);
+      assertThat(
+              IOUtils.toString(
+                  URI.create(spark.sparkContext().uiWebUrl().get() + "/gradring/"), UTF_8))
+          .contains("a union", "Waiting", "Executors");
+      Stored.check(spark, Path.of(arguments[0]), Path.of(arguments[1]));
+      fitSpilledRowsAsMllibDoes(spark);
+      Diagnosis diagnosis = Gradring.doctor(spark, 2);
+      assertThat(diagnosis.isHealthy()).as("%s", diagnosis).isTrue();
+      System.out.println(
+          "Toured on Java " + Runtime.version().feature() + " and Spark " + spark.version());
+    }
+  }
+
+  private static void reduceAcrossExecutors(SparkSession spark) {
+    JavaRDD<Long> half = spark.range(0, 500, 1, 1).javaRDD();
+    List<long[]> ranks =
+        Gradring.on(half.union(half.map(number -> number + 500)))
+            .workers(2)
+            .name("a union")
+            .set("spark.gradring.host.transport", "shm")
+            .run(
+                (comm, rows) -> {
+                  long[] sum = {0};
+                  rows.forEachRemaining(row -> sum[0] += row);
+                  comm.allReduce(sum, Op.SUM);
+                  return new long[] {
+                    comm.broadcastObject(List.of(sum[0]), 1).get(0), ProcessHandle.current().pid()
+                  };
+                });
+    assertThat(ranks).extracting(rank -> rank[0]).containsExactly(499_500L, 499_500L);
+    assertThat(ranks).extracting(rank -> rank[1]).doesNotHaveDuplicates();
+  }
+
+  private static void fitSpilledRowsAsMllibDoes(SparkSession spark) {
+    Dataset<Row> data = Stored.data(spark);
+    spark.conf().set("spark.gradring.dataMemory", "1");
+    assertThat(new LogisticRegression().setMaxIter(3).fit(data).summary().objectiveHistory())
+        .containsExactly(
+            new org.apache.spark.ml.classification.LogisticRegression()
+                .setMaxIter(3)
+                .fit(data)
+                .summary()
+                .objectiveHistory(),
+            within(1e-9));
+    assertThat(new LinearRegression().fit(data).summary().tValues())
+        .containsExactly(
+            new org.apache.spark.ml.regression.LinearRegression().fit(data).summary().tValues(),
+            within(1e-9));
+  }
+}
