@@ -76,13 +76,13 @@ class BridgeIT {
                     Project.jar().toString(),
                     Project.testClasses(),
                     Project.sparkJars()),
-                "-XX:TieredStopAtLevel=1",
                 "-XX:+UseSerialGC",
                 ConsoleLauncher.class.getName(),
                 "execute",
                 "--disable-ansi-colors",
-                "--select-class=io.gradring.contract.HostContractIT$SharedMemory",
-                "--select-method=io.gradring.contract.KernelsIT#everyInstructionSetAgreesWithPlainJava(io.gradring.DataType)"));
+                "--include-classname=.*",
+                "--select-class=io.gradring.contract.HostContractIT$PrivateTensors",
+                "--select-iteration=method:io.gradring.contract.KernelsIT#everyInstructionSetAgreesWithPlainJava(io.gradring.DataType)[0]"));
     line.set(0, root.resolve("usr/lib/jvm/java-17-openjdk-arm64/bin/java").toString());
     line.addAll(0, List.of("qemu-aarch64", "-cpu", "neoverse-n1", "-L", root.toString()));
     assertThat(

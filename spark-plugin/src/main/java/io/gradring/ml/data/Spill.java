@@ -14,7 +14,6 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import org.apache.commons.io.IOUtils;
 import org.apache.spark.SparkEnv;
-import org.apache.spark.util.Utils$;
 
 /**
  * A file in Spark's local folder for the rows that do not fit. The system keeps what it can of it
@@ -23,8 +22,8 @@ import org.apache.spark.util.Utils$;
 final class Spill implements AutoCloseable {
   private static final int STEP = 1 << 20;
 
-  // Through Scala's object: from Spark 4.1 the method has no static form.
-  private final String folder = Utils$.MODULE$.getLocalDir(SparkEnv.get().conf());
+  private final Path folder =
+      SparkEnv.get().blockManager().diskBlockManager().localDirs()[0].toPath();
   private final byte[] buffer = new byte[STEP];
   private final FileChannel file;
   private long length;
@@ -33,10 +32,7 @@ final class Spill implements AutoCloseable {
     try {
       file =
           FileChannel.open(
-              Files.createTempFile(Path.of(folder), "gradring", ".rows"),
-              READ,
-              WRITE,
-              DELETE_ON_CLOSE);
+              Files.createTempFile(folder, "gradring", ".rows"), READ, WRITE, DELETE_ON_CLOSE);
     } catch (IOException e) {
       throw failure(e);
     }
