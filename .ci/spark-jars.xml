@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- Lets .ci/install fetch the jars of any Spark. -->
+<!-- Lets .ci/install fetch the jars of any Spark, in the versions of its distribution. -->
 <project xmlns="http://maven.apache.org/POM/4.0.0">
   <modelVersion>4.0.0</modelVersion>
   <groupId>io.gradring</groupId>
@@ -7,17 +7,23 @@
   <version>0</version>
   <packaging>pom</packaging>
 
+  <dependencyManagement>
+    <dependencies>
+      <dependency>
+        <groupId>org.apache.spark</groupId>
+        <artifactId>spark-parent_2.13</artifactId>
+        <version>${spark}</version>
+        <type>pom</type>
+        <scope>import</scope>
+      </dependency>
+    </dependencies>
+  </dependencyManagement>
+
   <dependencies>
     <dependency>
       <groupId>org.apache.spark</groupId>
       <artifactId>spark-mllib_2.13</artifactId>
       <version>${spark}</version>
-    </dependency>
-    <dependency>
-      <!-- Spark's own version; Maven would take an older one from Breeze. -->
-      <groupId>org.scala-lang</groupId>
-      <artifactId>scala-library</artifactId>
-      <version>${scala}</version>
     </dependency>
   </dependencies>
 </project>

@@ -40,6 +40,7 @@ public final class Gradring<T> {
   private String name = "run";
 
   Gradring(SparkContext context, @Nullable SparkSession session, IntFunction<JavaRDD<T>> shares) {
+    OwnJar.ship(context);
     this.context = context;
     this.session = session;
     this.shares = shares;
@@ -71,6 +72,7 @@ public final class Gradring<T> {
    * @param workers how many the jobs will ask for, or 0 for the default
    */
   public static Diagnosis doctor(SparkSession session, int workers) {
+    OwnJar.ship(session.sparkContext());
     return new Doctor(session, workers).examine();
   }
 

@@ -2,6 +2,7 @@ package io.gradring.spark;
 
 import java.util.Map;
 import org.apache.spark.SparkConf;
+import org.apache.spark.SparkContext;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.network.util.JavaUtils;
 import org.apache.spark.sql.SparkSession;
@@ -15,6 +16,11 @@ public final class Hooks {
   /** Refuses a wrong {@code spark.gradring.*} setting. */
   public static void checkSettings(SparkConf conf) {
     Settings.of(conf);
+  }
+
+  /** Call it before the executors start. */
+  public static void shipJarForPlugin(SparkContext context) {
+    OwnJar.ship(context);
   }
 
   /** A run, under the session's settings, whose input's elements are large. */

@@ -124,10 +124,27 @@ final class Slots {
   private ResourceProfile addWholeGpuProfile() {
     ResourceProfile whole =
         new ResourceProfileBuilder()
-            .require(new TaskResourceRequests().cpus(taskCpus()).resource(GPU, 1))
+            .require(new TaskResourceRequests().cpus(cpusWithWholeGpu()).resource(GPU, 1))
             .build();
     context.resourceProfileManager().addResourceProfile(whole);
     return whole;
+  }
+
+  /** Where tasks share GPUs, Spark 3 takes 1 to mean one share. So a rank takes the executor. */
+  private int cpusWithWholeGpu() {
+    if (!context.version().startsWith("3.") || !conf.contains("spark.task.resource.gpu.amount")) {
+      return taskCpus();
+    }
+    if (conf.getInt("spark.executor.resource.gpu.amount", 0) > 1
+        || !conf.contains("spark.executor.cores")) {
+      throw new GradringException(
+          "Cannot give each worker a GPU of its own: Spark "
+              + context.version()
+              + " shares them out as the application's tasks do. Set"
+              + " spark.task.resource.gpu.amount=1, or give each executor one GPU and set"
+              + " spark.executor.cores");
+    }
+    return conf.getInt("spark.executor.cores", 1);
   }
 
   private int taskCpus() {

@@ -1,8 +1,8 @@
 package io.gradring.release;
 
-import io.gradring.bridge.Cuda;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.gradring.bridge.Cuda;
 import io.gradring.bridge.Gpu;
 import io.gradring.testing.Command;
 import io.gradring.testing.Distribution;
@@ -52,7 +52,8 @@ record Desk(Path folder, Distribution spark) {
   /** The environment of a host whose nvidia-smi lists the simulated GPU of that shell word. */
   Map<String, String> withSimulatedGpu(String number) throws IOException {
     Path programs = Files.createTempDirectory(folder, "bin");
-    String uuids = IntStream.range(0, Cuda.deviceCount()).mapToObj(Gpu::uuid).collect(Collectors.joining(" "));
+    String uuids =
+        IntStream.range(0, Cuda.deviceCount()).mapToObj(Gpu::uuid).collect(Collectors.joining(" "));
     Files.writeString(
             programs.resolve("nvidia-smi"),
             "#!/bin/bash\nuuids=(%s)\necho ${uuids[%s]}\n".formatted(uuids, number))

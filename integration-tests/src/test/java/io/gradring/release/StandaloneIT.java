@@ -71,13 +71,17 @@ class StandaloneIT {
 
   private void followThePageForGpus() {
     desk.packJob(OwnGpuBuffers.class, Project.path("examples/target/classes"));
-    Command job =
-        desk.type(
-            Manual.blocks(PAGE, "sh")
-                .get(0)
-                .replace("spark://master:7077", master)
-                .replace("eth0", "lo"));
+    String command =
+        Manual.blocks(PAGE, "sh")
+            .get(0)
+            .replace("spark://master:7077", master)
+            .replace("eth0", "lo");
+    Command job = desk.type(command);
     assertThat(job.output()).contains("The sum is [2.0, 1.0]");
+    if (desk.spark().version().equals("3.5")) {
+      assertThat(desk.type(command.replace("--conf spark.executor.cores=4", "")).err())
+          .contains("Cannot give each worker a GPU of its own");
+    }
   }
 
   private void fitALineInClusterModeAsAPackage() throws IOException {
@@ -91,10 +95,16 @@ class StandaloneIT {
     desk.type(
             """
             spark-submit --master %s --deploy-mode cluster --packages io.gradring:gradring:%s %s \
-              --total-executor-cores 2 --conf spark.master.rest.enabled=false \
+              --total-executor-cores 2 --conf spark.master.rest.enabled=false %s \
               --conf spark.plugins=io.gradring.plugin.GradringPlugin "$PWD/your-job.jar"
             """
-                .formatted(master, version, desk.ivyFor(folder.resolve("repository"))))
+                .formatted(
+                    master,
+                    version,
+                    desk.ivyFor(folder.resolve("repository")),
+                    desk.spark().version().equals("3.5")
+                        ? "--driver-java-options '@" + Project.path("bin/spark-jvm.options") + "'"
+                        : ""))
         .output();
     Eventually.holds(
         () ->

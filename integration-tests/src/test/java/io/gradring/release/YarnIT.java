@@ -34,9 +34,10 @@ class YarnIT {
     Needs.simulatedGpus();
     Desk desk = Desk.at(folder, SPARK);
     desk.packJob(OwnGpuBuffers.class, Project.path("examples/target/classes"));
-    Path conf = configure();
+
     // In place of YARN's isolation, each of the two executors' containers sees another GPU.
     Map<String, String> environment = desk.withSimulatedGpu("${CONTAINER_ID: -1} % 2");
+    Path conf = configure(environment.get("PATH"));
     Path log = folder.resolve("daemons.log");
     try (Daemons daemons = new Daemons()) {
       daemons.start(daemon("resourcemanager.ResourceManager", conf), environment, log);
@@ -63,7 +64,7 @@ class YarnIT {
         "org.apache.hadoop.yarn.server." + name);
   }
 
-  private Path configure() throws IOException {
+  private Path configure(String path) throws IOException {
     Path conf = Files.createDirectory(folder.resolve("conf"));
     Configuration site = new Configuration(false);
     for (String service : List.of("", "scheduler.", "resource-tracker.", "admin.", "webapp.")) {
@@ -76,7 +77,7 @@ class YarnIT {
     site.set("yarn.nodemanager.log-dirs", folder.resolve("logs").toString());
     site.set(
         "yarn.nodemanager.env-whitelist",
-        "JAVA_HOME,JAVA_TOOL_OPTIONS,PATH,LD_LIBRARY_PATH,SPARK_LOCAL_IP");
+        "JAVA_HOME,JAVA_TOOL_OPTIONS,LD_LIBRARY_PATH,SPARK_LOCAL_IP");
     site.set("yarn.nodemanager.resource.memory-mb", "32768");
     site.set("yarn.nodemanager.resource.cpu-vcores", "16");
     site.set("yarn.nodemanager.resource-type.yarn.io/gpu", "2");
@@ -96,8 +97,8 @@ class YarnIT {
     }
     Files.writeString(
         conf.resolve("spark-defaults.conf"),
-        "spark.yarn.jars local:%s/jars/*\nspark.yarn.stagingDir %s\n"
-            .formatted(SPARK.home(), folder.resolve("staging").toUri()));
+        "spark.yarn.jars local:%s/jars/*\nspark.yarn.stagingDir %s\nspark.executorEnv.PATH %s\n"
+            .formatted(SPARK.home(), folder.resolve("staging").toUri(), path));
     return conf;
   }
 }

@@ -25,6 +25,7 @@ public final class GradringPlugin implements SparkPlugin {
       @Override
       public Map<String, String> init(SparkContext context, PluginContext plugin) {
         Hooks.checkSettings(context.getConf());
+        Hooks.shipJarForPlugin(context);
         return Map.of();
       }
     };
