@@ -33,10 +33,6 @@ final class Fold implements AutoCloseable {
     return this;
   }
 
-  int elementBytes() {
-    return type.bytes();
-  }
-
   Fold source(long address) {
     return source(null, address);
   }

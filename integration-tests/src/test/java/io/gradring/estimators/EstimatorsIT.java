@@ -276,6 +276,19 @@ class EstimatorsIT {
   }
 
   @Test
+  void aFitFromAnotherInitialModelDoesNotResumeThisOnes() {
+    Dataset<Row> data = classes(2);
+    LogisticRegression estimator =
+        new LogisticRegression()
+            .setMaxIter(2)
+            .setCheckpointInterval(1)
+            .setCheckpointDir(path("fits"));
+    var first = estimator.fit(data);
+    double[] history = estimator.setInitialModel(first).fit(data).summary().objectiveHistory();
+    assertThat(history[0]).isCloseTo(first.summary().objectiveHistory()[2], within(1e-9));
+  }
+
+  @Test
   void miniBatchesOfSpilledRowsVisitEachRowOnceAnEpoch() {
     List<Row> many = new ArrayList<>();
     for (int copy = 0; copy < 40; copy++) {

@@ -26,9 +26,6 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** Hosts of the test's own making, in Linux's namespaces. */
 class NamespacesIT {
-  private static final String CLASSES =
-      String.join(
-          File.pathSeparator, Project.jar().toString(), Project.testClasses(), Project.sparkJars());
 
   private static final String QUICK_START = "-XX:TieredStopAtLevel=1";
 
@@ -70,7 +67,9 @@ class NamespacesIT {
     Needs.bridge();
     List<String> line =
         Command.withMount(
-            mountOptions, "/dev/shm", Command.java(CLASSES, NamespacesIT.class.getName()));
+            mountOptions,
+            "/dev/shm",
+            Command.java(Project.classPath(), NamespacesIT.class.getName()));
     assertThat(Command.run(line, Map.of()).output()).isEqualToIgnoringNewLines("[3, 3]");
   }
 
@@ -81,7 +80,7 @@ class NamespacesIT {
     Path work = Files.createDirectory(folder.resolve("work"));
     List<String> job =
         Command.java(
-            CLASSES + File.pathSeparator + Project.examples(),
+            Project.classPath() + File.pathSeparator + Project.examples(),
             QUICK_START,
             "-Djava.io.tmpdir=" + temporary,
             "-Dspark.master=local[2]",

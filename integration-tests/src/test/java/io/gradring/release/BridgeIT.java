@@ -5,7 +5,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.gradring.testing.Command;
 import io.gradring.testing.Project;
 import io.gradring.testing.Tools;
-import java.io.File;
 import java.io.IOException;
 import java.nio.file.FileSystem;
 import java.nio.file.FileSystems;
@@ -71,11 +70,7 @@ class BridgeIT {
     List<String> line =
         new ArrayList<>(
             Command.java(
-                String.join(
-                    File.pathSeparator,
-                    Project.jar().toString(),
-                    Project.testClasses(),
-                    Project.sparkJars()),
+                Project.classPath(),
                 "-XX:+UseSerialGC",
                 ConsoleLauncher.class.getName(),
                 "execute",

@@ -53,8 +53,7 @@ class OutsideIT {
     shell(first, "mvn -B -pl spark-plugin -am -Dmaven.test.skip verify", environment).output();
 
     String install = Manual.blocks(INSTALL, "sh").get(0).strip();
-    shell(cloneAs("a second"), "TZ=Asia/Tokyo " + install + " -B -pl spark-plugin -am", environment)
-        .output();
+    shell(cloneAs("a second"), "TZ=Asia/Tokyo " + install + " -B", environment).output();
     assertThat(repository.resolve("io/gradring").toFile().list()).containsExactly("gradring");
     Path installed = repository.resolve("io/gradring/gradring/" + Project.version());
     for (String ending : List.of(".jar", "-sources.jar", "-javadoc.jar", ".pom")) {

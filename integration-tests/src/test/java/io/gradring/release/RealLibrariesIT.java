@@ -10,7 +10,6 @@ import io.gradring.nccl.NcclOptions;
 import io.gradring.testing.Command;
 import io.gradring.testing.Project;
 import io.gradring.testing.Tools;
-import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -138,7 +137,6 @@ class RealLibrariesIT {
     return run(environment, Search.class, settings);
   }
 
-  /** With the system's own libraries hidden from the loader, where a CUDA toolkit is installed. */
   private static String run(Map<String, String> variables, Class<?> main, String... arguments) {
     Map<String, String> environment = new HashMap<>();
     List.of(
@@ -151,14 +149,7 @@ class RealLibrariesIT {
         .forEach(name -> environment.put(name, ""));
     environment.putAll(Map.of("NCCL_SOCKET_IFNAME", "lo", "NCCL_RAS_ENABLE", "0"));
     environment.putAll(variables);
-    List<String> line =
-        Command.java(
-            String.join(
-                File.pathSeparator,
-                Project.jar().toString(),
-                Project.testClasses(),
-                Project.sparkJars()),
-            main.getName());
+    List<String> line = Command.java(Project.classPath(), main.getName());
     line.addAll(List.of(arguments));
     return Command.run(line, environment).output();
   }

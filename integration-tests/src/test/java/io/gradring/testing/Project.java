@@ -59,6 +59,11 @@ public final class Project {
     return Path.of(System.getenv("SPARK_HOME"), "jars") + File.separator + "*";
   }
 
+  /** Gradring, the tests and Spark. */
+  public static String classPath() {
+    return String.join(File.pathSeparator, jar().toString(), testClasses(), sparkJars());
+  }
+
   /** The tests and what they assert with, but neither Gradring nor Spark. */
   public static String testClasses() {
     return path("integration-tests/target/test-classes")

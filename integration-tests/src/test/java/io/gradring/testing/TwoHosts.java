@@ -1,6 +1,5 @@
 package io.gradring.testing;
 
-import java.io.File;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -14,9 +13,6 @@ public final class TwoHosts implements AutoCloseable {
   public static final String MASTER = "spark://198.18.0.1:7077";
 
   private static final List<String> ADDRESSES = List.of("198.18.0.1", "198.18.0.2");
-  private static final String CLASSES =
-      String.join(
-          File.pathSeparator, Project.jar().toString(), Project.testClasses(), Project.sparkJars());
 
   private final List<String> names =
       Stream.of("a", "b").map(name -> "gradring-" + ProcessHandle.current().pid() + name).toList();
@@ -82,7 +78,7 @@ public final class TwoHosts implements AutoCloseable {
                 "env",
                 "SPARK_LOCAL_IP=" + ADDRESSES.get(host),
                 "SPARK_LOCAL_HOSTNAME=" + ADDRESSES.get(host)));
-    line.addAll(Command.java(CLASSES, "-XX:TieredStopAtLevel=1"));
+    line.addAll(Command.java(Project.classPath(), "-XX:TieredStopAtLevel=1"));
     line.addAll(List.of(arguments));
     return line;
   }
