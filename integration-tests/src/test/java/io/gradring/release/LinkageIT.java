@@ -20,6 +20,8 @@ class LinkageIT {
       "io/gradring/monitor/Tab\\$Page: jakarta/servlet/.*"
           + "|io/gradring/ml/MllibModels: .*/LinearRegressionTrainingSummary.<init>.*";
 
+  private static final String REFUSED_ON_4_0_0 = "io/gradring/ml/LossParam: .*/Param.<init>.*";
+
   @ParameterizedTest
   @EnumSource
   void everyClassLinksAndNoFileClashes(Distribution spark) throws IOException {
@@ -42,6 +44,7 @@ class LinkageIT {
                   .map(entry -> entry.replace(".class", ""))
                   .flatMap(name -> classes.brokenLinks(name).stream().map(to -> name + ": " + to)))
           .filteredOn(link -> !link.matches(TWINNED))
+          .filteredOn(link -> spark != Distribution.SPARK_4_0_0 || !link.matches(REFUSED_ON_4_0_0))
           .isEmpty();
     }
   }

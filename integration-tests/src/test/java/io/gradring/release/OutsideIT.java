@@ -27,7 +27,7 @@ class OutsideIT {
   @TempDir Path folder;
 
   @ParameterizedTest
-  @EnumSource(names = {"SPARK_3_5_SCALA_2_12", "SPARK_4_3"})
+  @EnumSource(names = {"SPARK_3_5_SCALA_2_12", "SPARK_4_0_0", "SPARK_4_3"})
   void theJarAloneTrainsFromAFileAndSaves(Distribution spark) throws IOException {
     Files.writeString(folder.resolve("rows.csv"), "x,label\n1,no\n2,no\n8,yes\n9,yes\n");
     JsonNode result =

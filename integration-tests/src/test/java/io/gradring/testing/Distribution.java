@@ -8,6 +8,7 @@ import java.util.Map;
 public enum Distribution {
   SPARK_3_5_SCALA_2_12("spark-3.5-scala-2.12", "2.12", 17),
   SPARK_3_5_SCALA_2_13("spark-3.5-scala-2.13", "2.13", 17),
+  SPARK_4_0_0("spark-4.0", "2.13", 21),
   SPARK_4_1("spark-4.1", "2.13", 21),
   SPARK_4_3("spark-4.3", "2.13", 25);
 

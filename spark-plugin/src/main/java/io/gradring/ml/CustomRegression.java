@@ -63,9 +63,9 @@ public final class CustomRegression
             this,
             new DoubleParam(this, "tol", "the convergence tolerance", ParamValidators.gtEq(0)),
             1e-6);
-    loss = new LossParam(this);
+    loss = LossParam.of(this);
     weightCol =
-        new Param<>(this, "weightCol", "the column of the rows' weights; if unset, each is 1");
+        PlainParams.of(this, "weightCol", "the column of the rows' weights; if unset, each is 1");
     regParam =
         SharedParams.withDefault(
             this,

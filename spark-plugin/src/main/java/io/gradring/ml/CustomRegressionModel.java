@@ -37,7 +37,7 @@ public final class CustomRegressionModel extends RegressionModel<Vector, CustomR
 
   private CustomRegressionModel(EarlyUid early) {
     this.uid = early.value;
-    this.loss = new LossParam(this);
+    this.loss = LossParam.of(this);
   }
 
   public static MLReader<CustomRegressionModel> read() {

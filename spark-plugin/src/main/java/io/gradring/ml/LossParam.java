@@ -21,8 +21,19 @@ final class LossParam extends Param<Loss> {
           .setVisibility(PropertyAccessor.FIELD, Visibility.ANY)
           .disable(SerializationFeature.FAIL_ON_EMPTY_BEANS);
 
-  LossParam(Params owner) {
+  private LossParam(Params owner) {
     super(owner, "loss", "the loss to minimise");
+  }
+
+  static LossParam of(Params owner) {
+    try {
+      return new LossParam(owner);
+    } catch (NoSuchMethodError e) {
+      throw new UnsupportedOperationException(
+          "CustomRegression cannot run on Spark 4.0.0, whose parameters have other constructors."
+              + " Use Spark 3.5, or 4.0.1 or later",
+          e);
+    }
   }
 
   /** Reads it back at once: a loss that cannot be loaded must not seem to be saved. */

@@ -78,11 +78,11 @@ public final class MultilayerPerceptronClassifier
             1e-6);
     layers =
         new IntArrayParam(this, "layers", "every width, from the input's to the number of classes");
-    initialWeights = new Param<>(this, "initialWeights", "the weights to start from");
+    initialWeights = PlainParams.of(this, "initialWeights", "the weights to start from");
     solver =
         SharedParams.withDefault(
             this,
-            new Param<String>(
+            PlainParams.of(
                 this,
                 "solver",
                 "l-bfgs or gd over all rows, or adam or sgd over mini-batches",
@@ -120,7 +120,7 @@ public final class MultilayerPerceptronClassifier
     compression =
         SharedParams.withDefault(
             this,
-            new Param<String>(
+            PlainParams.of(
                 this,
                 "compression",
                 "for mini-batches: none, float16, bfloat16, topk:FRACTION, threshold:MAGNITUDE or"
@@ -129,7 +129,7 @@ public final class MultilayerPerceptronClassifier
     reduce =
         SharedParams.withDefault(
             this,
-            new Param<String>(
+            PlainParams.of(
                 this,
                 "reduce",
                 "how the workers' mini-batch steps are combined: average or adasum",

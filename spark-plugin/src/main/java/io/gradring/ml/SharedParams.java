@@ -27,7 +27,7 @@ final class SharedParams {
   static Param<String> checkpointDir(Params owner) {
     return withDefault(
         owner,
-        new Param<>(
+        PlainParams.of(
             owner,
             CHECKPOINT_DIR,
             "a folder that all executors see, where a fit keeps checkpoints and resumes from them;"
