@@ -10,6 +10,7 @@ import io.gradring.nccl.NcclOptions;
 import io.gradring.testing.Command;
 import io.gradring.testing.Project;
 import io.gradring.testing.Tools;
+import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -119,6 +120,19 @@ class RealLibrariesIT {
     assertThat(search(loader, "", "", python)).contains("NCCL 2.7.8");
     assertThat(search(loader, named, cublas, python)).contains("NCCL 2.22.3", " at " + cublas);
     assertThat(search(loader, "/none", "", python)).contains("no NCCL (/none");
+  }
+
+  @Test
+  void aCublasNewerThanTheDriverIsPassedOver() {
+    // The simulated driver is of CUDA 12.
+    String path =
+        String.join(
+            File.pathSeparator,
+            Tools.path("cublas-13/lib").toString(),
+            Tools.path("cublas-12/lib").toString(),
+            Project.simulated("cuda").toString());
+    assertThat(search(Map.of("LD_LIBRARY_PATH", path, "CUDA_VISIBLE_DEVICES", "0"), "", "", ""))
+        .contains("driver for CUDA 12", "cuBLAS 12.");
   }
 
   @Test

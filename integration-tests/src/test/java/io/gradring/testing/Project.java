@@ -32,7 +32,7 @@ public final class Project {
   }
 
   public static String version() {
-    return Main.class.getPackage().getImplementationVersion();
+    return jar().getFileName().toString().replaceAll("gradring-|\\.jar", "");
   }
 
   /** The names of the jar's files. */
