@@ -100,6 +100,13 @@
             </goals>
             <configuration>
               <argLine>"@${root}/bin/spark-jvm.options" -Xmx3g</argLine>
+              <!-- What the jar is made of must come from the jar. -->
+              <classpathDependencyExcludes>
+                <exclude>io.gradring:gradring-barrier-runtime</exclude>
+                <exclude>io.gradring:gradring-native-bridge</exclude>
+                <exclude>org.jcuda:*</exclude>
+                <exclude>info.picocli:*</exclude>
+              </classpathDependencyExcludes>
               <trimStackTrace>false</trimStackTrace>
               <systemPropertyVariables>
                 <gradring.root>${root}</gradring.root>
