@@ -26,7 +26,10 @@ import org.junit.jupiter.api.io.TempDir;
 class TrainCommandIT {
   private static final Path FASHION_MNIST = Path.of("/usr/share/datasets/fashion-mnist");
   private static final String HOST = "--conf=spark.gradring.backend=host";
+
+  /** Not where a score is checked: MLlib scores wrongly in threads that share a serial OpenBLAS. */
   private static final String IN_ONE_JVM = "--conf=spark.master=local[2]";
+
   private static final String QUICK_START =
       "--conf=spark.executor.extraJavaOptions=-XX:TieredStopAtLevel=1";
 
@@ -53,7 +56,7 @@ class TrainCommandIT {
     Path report = folder.resolve("report");
     CompletableFuture<Command> host =
         CompletableFuture.supplyAsync(
-            () -> train(Map.of(), data, HOST, IN_ONE_JVM, "--out=" + folder.resolve("model")));
+            () -> train(Map.of(), data, HOST, "--out=" + folder.resolve("model")));
     JsonNode onNccl =
         train(
                 Map.of("SIMULATED_REPORT", report.toString()),
