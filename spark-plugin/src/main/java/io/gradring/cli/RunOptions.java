@@ -86,19 +86,18 @@ final class RunOptions {
     return conf.setAppName(command.qualifiedName());
   }
 
-  SparkSession startSpark() {
-    return SparkSession.builder().config(conf()).getOrCreate();
-  }
-
   /**
    * The optimising compiler works through Spark's own classes for seconds. Where the ranks have
    * every core and run native loops, that only holds them up.
    */
-  SparkSession startSparkForNativeWork() {
-    if (isOnThisMachine() && executorsHere() >= Runtime.getRuntime().availableProcessors()) {
-      settings.putIfAbsent("spark.executor.extraJavaOptions", "-XX:TieredStopAtLevel=1");
-    }
-    return startSpark();
+  SparkConf confForNativeWork() {
+    return isOnThisMachine() && executorsHere() >= Runtime.getRuntime().availableProcessors()
+        ? conf().setIfMissing("spark.executor.extraJavaOptions", "-XX:TieredStopAtLevel=1")
+        : conf();
+  }
+
+  SparkSession startSpark() {
+    return SparkSession.builder().config(conf()).getOrCreate();
   }
 
   <T> Gradring<T> sized(Gradring<T> run) {
@@ -138,7 +137,6 @@ final class RunOptions {
 
   /** One executor JVM for each worker, reachable from this machine alone. */
   private void useThisMachine(SparkConf conf) {
-
     conf.setIfMissing("spark.executor.memory", "1g")
         .setIfMissing("spark.ui.enabled", "false")
         .setMaster(

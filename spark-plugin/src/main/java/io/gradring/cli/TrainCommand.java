@@ -8,6 +8,7 @@ import java.util.concurrent.Callable;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
+import org.apache.spark.SparkConf;
 import org.apache.spark.deploy.SparkHadoopUtil;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
@@ -55,14 +56,15 @@ final class TrainCommand implements Callable<Integer> {
   @Override
   public Integer call() throws IOException {
     checkFlags();
-    Configuration hadoop = SparkHadoopUtil.get().newConfiguration(options.conf());
+    SparkConf conf = options.confForNativeWork();
+    Configuration hadoop = SparkHadoopUtil.get().newConfiguration(conf);
     if (out != null) {
       checkWritable(new Path(out), hadoop);
     }
     DataOptions.Opened opened = data.open(kind, options, hadoop);
     Watcher watcher = new Watcher(options.err(), kind == ModelKind.MLP ? "epoch" : "iteration");
     Gradring.addListener(watcher);
-    try (SparkSession spark = options.startSparkForNativeWork()) {
+    try (SparkSession spark = SparkSession.builder().config(conf).getOrCreate()) {
       train(spark, opened.read(spark), watcher).print(options, watcher, out);
     } finally {
       Gradring.removeListener(watcher);
