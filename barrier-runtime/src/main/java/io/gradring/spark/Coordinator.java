@@ -92,8 +92,7 @@ final class Coordinator implements ThreadSafeRpcEndpoint {
     if (waiting.size() == posts.length) {
       // Only sizes: a round may hold NCCL's unique id.
       LOG.debug(
-          "Relayed round {} of {}, with {} bytes from the ranks",
-          post.round(),
+          "Relayed a round of {}, with {} bytes from the ranks",
           plan.endpoint(),
           Arrays.stream(posts).map(bytes -> bytes.length).toList());
       byte[] answer = Messages.seal(new Posts(posts), plan.secret());

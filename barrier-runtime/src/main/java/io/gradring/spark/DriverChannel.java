@@ -47,7 +47,6 @@ final class DriverChannel implements Rendezvous, Supervisor {
   private final @Nullable Spans spans;
   private final Reporter reporter;
   private volatile @Nullable Future<Object> lastProgress;
-  private int round;
   private volatile @Nullable Future<Object> report;
   private volatile boolean echoed;
 
@@ -75,7 +74,7 @@ final class DriverChannel implements Rendezvous, Supervisor {
 
   @Override
   public List<byte[]> exchange(byte[] mine) {
-    return List.of(answerTo(new Post(round++, mine), Posts.class, "the other ranks to join").all());
+    return List.of(answerTo(new Post(mine), Posts.class, "the other ranks to join").all());
   }
 
   @Override

@@ -19,7 +19,7 @@ final class Messages {
   sealed interface Body {}
 
   /** A rank's part in a round of the rendezvous. The answer is {@link Posts}. */
-  record Post(int round, byte[] bytes) implements Body {}
+  record Post(byte[] bytes) implements Body {}
 
   record Started(String description) implements Body {}
 

@@ -54,7 +54,7 @@ class ExecutorRunsIT {
       assertThat(logs.lines())
           .filteredOn(
               line ->
-                  line.contains("Relayed round")
+                  line.contains("Relayed a round")
                       && line.endsWith("with [128, 0] bytes from the ranks"))
           .hasSize(1);
     }
