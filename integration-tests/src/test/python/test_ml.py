@@ -28,6 +28,22 @@ class EstimatorsTest(unittest.TestCase):
     def test_the_package_comes_from_the_jar(self):
         self.assertRegex(gradring.jar(), r"gradring-[\d.]+\.jar$")
 
+    def test_released_names_stay(self):
+        self.assertLessEqual({"Diagnosis", "GradringError", "doctor", "jar"}, set(gradring.__all__))
+        shared = {"numWorkers": 2, "checkpointDir": "/fits", "checkpointInterval": 3}
+        mini_batches = {"batchSize": 4, "compression": "float16", "reduce": "adasum"}
+        for estimator, added in [
+            (ml.LinearRegression, shared),
+            (ml.LinearSVC, shared),
+            (ml.LogisticRegression, shared),
+            (ml.MultilayerPerceptronClassifier, shared | mini_batches),
+        ]:
+            for name, value in added.items():
+                title = name[0].upper() + name[1:]
+                by_setter = getattr(estimator(), "set" + title)(value)
+                for made in by_setter, estimator(**{name: value}):
+                    self.assertEqual(getattr(made, "get" + title)(), value)
+
     def test_the_manuals_snippets_run(self):
         names = {"data": self.data}
         exec(os.environ["SNIPPETS"], names)

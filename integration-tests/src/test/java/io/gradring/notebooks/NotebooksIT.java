@@ -43,7 +43,7 @@ class NotebooksIT {
             "--py-files",
             jar,
             test("test_ml.py"));
-    assertThat(run.output()).contains("Ran 5 tests");
+    assertThat(run.output()).contains("Ran 6 tests");
   }
 
   @Test
