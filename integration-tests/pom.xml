@@ -111,11 +111,11 @@
               <systemPropertyVariables>
                 <gradring.root>${root}</gradring.root>
                 <gradring.mavenRepository>${settings.localRepository}</gradring.mavenRepository>
-                <!-- MLlib is an oracle, and a serial OpenBLAS is not safe for its concurrent tasks. -->
-                <dev.ludovic.netlib.blas.nativeLibPath>/none</dev.ludovic.netlib.blas.nativeLibPath>
                 <log4j2.configurationFile>${root}/bin/log4j2.properties</log4j2.configurationFile>
               </systemPropertyVariables>
               <environmentVariables>
+                <!-- For child JVMs too: MLlib is an oracle, and its tasks are not safe on a serial OpenBLAS. -->
+                <JAVA_TOOL_OPTIONS>-Ddev.ludovic.netlib.blas.nativeLibPath=/none</JAVA_TOOL_OPTIONS>
                 <LD_LIBRARY_PATH>${simulated}/cuda:${simulated}/nccl:${simulated}/cublas</LD_LIBRARY_PATH>
                 <SPARK_HOME>${root}/spark-plugin/target/spark</SPARK_HOME>
                 <SPARK_SCALA_VERSION>${scala.line}</SPARK_SCALA_VERSION>

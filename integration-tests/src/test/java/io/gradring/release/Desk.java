@@ -69,7 +69,7 @@ record Desk(Path folder, Distribution spark) {
   Command type(String commands) {
     Map<String, String> environment = spark.environment();
     environment.put("PATH", spark.program("") + File.pathSeparator + System.getenv("PATH"));
-    return Command.run(Command.in(folder, "bash", "-ec", commands), environment);
+    return Command.shell(folder, commands, environment);
   }
 
   /** Settings for --packages that let it see this Maven repository, and nothing else. */

@@ -111,9 +111,7 @@ class ManualIT {
         done
         PATH=
         """;
-    String lines =
-        Command.run(Command.in(folder, "bash", "-ec", printInstead + snippet.text()), Map.of())
-            .output();
+    String lines = Command.shell(folder, printInstead + snippet.text(), Map.of()).output();
     assertThat(lines).isNotEmpty();
     for (String line : lines.lines().toList()) {
       List<String> words = List.of(line.split("\t"));

@@ -1,5 +1,6 @@
 package io.gradring.release;
 
+import static io.gradring.testing.Command.shell;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
@@ -132,9 +133,5 @@ class OutsideIT {
         """
             .formatted(Manual.blocks(INSTALL, "xml").get(0)));
     return project;
-  }
-
-  private static Command shell(Path where, String commands, Map<String, String> environment) {
-    return Command.run(Command.in(where, "bash", "-ec", commands), environment);
   }
 }

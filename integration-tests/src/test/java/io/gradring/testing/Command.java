@@ -54,6 +54,11 @@ public record Command(int status, String out, String err) {
     return Stream.concat(Stream.of("env", "-C", folder.toString()), Stream.of(line)).toList();
   }
 
+  /** Runs a shell's commands, up to the first that fails. */
+  public static Command shell(Path folder, String commands, Map<String, String> environment) {
+    return run(in(folder, "bash", "-ec", commands), environment);
+  }
+
   public static Command run(String... line) {
     return run(List.of(line), Map.of());
   }

@@ -48,7 +48,9 @@ public enum Distribution {
     environment.put("PYTHONDONTWRITEBYTECODE", "1");
     environment.put("LD_LIBRARY_PATH", "");
     // These JVMs end too soon for the optimising compiler to pay.
-    environment.put("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1");
+    environment.put(
+        "JAVA_TOOL_OPTIONS",
+        "-XX:TieredStopAtLevel=1 " + System.getenv().getOrDefault("JAVA_TOOL_OPTIONS", ""));
     return environment;
   }
 }

@@ -26,10 +26,7 @@ import org.junit.jupiter.api.io.TempDir;
 class TrainCommandIT {
   private static final Path FASHION_MNIST = Path.of("/usr/share/datasets/fashion-mnist");
   private static final String HOST = "--conf=spark.gradring.backend=host";
-
-  /** Not where a score is checked: MLlib scores wrongly in threads that share a serial OpenBLAS. */
   private static final String IN_ONE_JVM = "--conf=spark.master=local[2]";
-
   private static final String QUICK_START =
       "--conf=spark.executor.extraJavaOptions=-XX:TieredStopAtLevel=1";
 
