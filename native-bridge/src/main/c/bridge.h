@@ -13,5 +13,5 @@
 static inline void *pointer(jlong address) { return (void *)(intptr_t)address; }
 static inline jlong address_of(const void *target) { return (jlong)(intptr_t)target; }
 
-// Libraries are called through addresses that Java looked up once with Posix.symbol.
+// Libraries are called through addresses that Java looked up once with SharedLibrary.symbol.
 #define CALL(function, result, ...) ((result(*)(__VA_ARGS__))pointer(function))
