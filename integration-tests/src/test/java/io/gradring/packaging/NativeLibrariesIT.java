@@ -15,8 +15,10 @@ import java.nio.file.FileSystem;
 import java.nio.file.FileSystems;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
@@ -33,17 +35,23 @@ class NativeLibrariesIT {
     Needs.simulatedGpus();
     URL[] jar = {Project.jar().toUri().toURL()};
     String temporary = System.getProperty("java.io.tmpdir");
+    Set<String> seenMeanwhile = new HashSet<>();
     ExecutorService threads = Executors.newFixedThreadPool(2);
     // Closed only when both are done: the JDK lets them share one open jar for their resources.
     try (URLClassLoader first = new URLClassLoader(jar, ClassLoader.getPlatformClassLoader());
         URLClassLoader second = new URLClassLoader(jar, ClassLoader.getPlatformClassLoader())) {
-      for (Future<Object> count : threads.invokeAll(List.of(countGpus(first), countGpus(second)))) {
+      for (Future<Object> count :
+          List.of(threads.submit(countGpus(first)), threads.submit(countGpus(second)))) {
+        while (!count.isDone() && !Thread.currentThread().isInterrupted()) {
+          seenMeanwhile.add(System.getProperty("java.io.tmpdir"));
+        }
         assertThat(count.get()).isEqualTo(4);
       }
     } finally {
       threads.shutdown();
     }
     assertThat(System.getProperty("java.io.tmpdir")).isEqualTo(temporary);
+    assertThat(seenMeanwhile).allSatisfy(seen -> assertThat(Path.of(seen)).isDirectory());
   }
 
   @Test

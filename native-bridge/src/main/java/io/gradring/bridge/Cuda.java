@@ -9,12 +9,14 @@ import java.util.stream.Stream;
 import jcuda.CudaException;
 import jcuda.driver.CUresult;
 import jcuda.driver.JCudaDriver;
+import org.jspecify.annotations.Nullable;
 
 /** Starts the CUDA driver, and turns its statuses into exceptions. */
 public final class Cuda {
   private static final String TEMPORARY_FOLDER = "java.io.tmpdir";
 
   private static volatile long streamQuery;
+  private static @Nullable Path ownFolder;
 
   private Cuda() {}
 
@@ -80,7 +82,7 @@ public final class Cuda {
     synchronized (System.getProperties()) {
       String shared = System.getProperty(TEMPORARY_FOLDER);
       try {
-        Path own = Files.createTempDirectory(NativeLibrary.require(), "gradring");
+        Path own = ownFolder();
         try {
           System.setProperty(TEMPORARY_FOLDER, own.toString());
           Class.forName(JCudaDriver.class.getName());
@@ -99,14 +101,23 @@ public final class Cuda {
     }
   }
 
-  /** Another thread may have made a file in the folder meanwhile; then the folder stays. */
+  /**
+   * It lasts until the JVM ends: another thread may read the property meanwhile, and use it later.
+   */
+  private static Path ownFolder() throws IOException {
+    if (ownFolder == null) {
+      ownFolder = Files.createTempDirectory(NativeLibrary.require(), "gradring");
+      ownFolder.toFile().deleteOnExit();
+    }
+    return ownFolder;
+  }
+
   private static void removeUnpacked(Path folder) throws IOException {
     try (Stream<Path> files = Files.list(folder)) {
       files
           .filter(file -> file.toString().contains("libJCuda"))
           .forEach(file -> file.toFile().delete());
     }
-    folder.toFile().delete();
   }
 
   private static native int query(long function, long stream);
