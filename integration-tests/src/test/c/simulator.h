@@ -14,20 +14,24 @@
     if (failure) return failure; \
   } while (0)
 
-#define COUNTERS(X)  \
-  X(live_bytes)      \
-  X(live_resources)  \
-  X(violations)      \
-  X(bytes_to_host)   \
-  X(bytes_to_device) \
-  X(largest_copy_to_host) X(kernel_launches) X(gemms) X(collectives) X(unique_ids) X(inits_waiting)
+#define COUNTERS(X)       \
+  X(live_bytes)           \
+  X(live_resources)       \
+  X(violations)           \
+  X(bytes_to_host)        \
+  X(bytes_to_device)      \
+  X(largest_copy_to_host) \
+  X(allocations)          \
+  X(waits)                \
+  X(tf32_gemms)           \
+  X(kernel_launches) X(gemms) X(collectives) X(unique_ids) X(inits_waiting)
 #define COUNTER_FIELD(name) _Atomic int64_t name;
 API extern struct counters { COUNTERS(COUNTER_FIELD) } sim_counters;
 
 // Counts and prints a broken rule, and returns `status`.
 API int sim_violation(int status, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
-enum fault { HANG_INIT, BLOCK_STREAMS, ASYNC_ERROR, FAIL_INIT, FAULTS };
+enum fault { HANG_INIT, BLOCK_STREAMS, ASYNC_ERROR, FAIL_INIT, SYNC_PROCESS, FULL_QUEUE, FAULTS };
 API bool sim_has_fault(int device, enum fault fault);
 API int sim_times_cleared(void);
 
@@ -69,6 +73,8 @@ API struct mark sim_enqueue(struct stream *stream, struct work *work);
 API void sim_enqueue_wait(struct stream *stream, struct mark mark);
 API void sim_wait(struct mark mark);
 API void sim_wait_for_device(int device);
+// Counts an allocation or a load, and waits for whatever kernels the driver might wait for.
+API void sim_implicit_sync(void);
 API void sim_pause(void);
 
 // Zeroed memory. Aborts if there is none.

@@ -20,7 +20,7 @@ static const struct counter {
 } counters[] = {COUNTERS(COUNTER_ROW){NULL, NULL}};
 
 static const char *const fault_names[FAULTS] = {"hang_init", "block_streams", "async_error",
-                                                "fail_init"};
+                                                "fail_init", "sync_process",  "full_queue"};
 static _Atomic unsigned faulty_devices[FAULTS];  // one bit for each device
 static _Atomic int times_cleared;
 

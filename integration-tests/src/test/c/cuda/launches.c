@@ -31,6 +31,7 @@ API int cuModuleLoadData(struct module **module, const char *ptx) {
   TRY(sim_require_context(__func__));
   if (!ptx || !strstr(ptx, ".version"))
     return sim_violation(INVALID_IMAGE, "%s: not PTX", __func__);
+  sim_implicit_sync();
   *module = sim_create(MODULE, sizeof **module);
   (*module)->ptx = strcpy(sim_allocate(strlen(ptx) + 1), ptx);
   return SUCCESS;
@@ -45,6 +46,7 @@ API int cuModuleUnload(struct module *module) {
 
 API int cuModuleGetFunction(struct function **function, struct module *module, const char *name) {
   TRY(sim_check(__func__, module, MODULE));
+  sim_implicit_sync();  // Drivers load each kernel lazily.
   char declaration[256];
   snprintf(declaration, sizeof declaration, ".entry %s(", name);
   if (!strstr(module->ptx, declaration)) {

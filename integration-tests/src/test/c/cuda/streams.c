@@ -130,6 +130,8 @@ void sim_wait_for_device(int device) {
   }
 }
 
+void sim_implicit_sync(void) { sim_counters.allocations++; }
+
 int sim_resolve_stream(const char *caller, struct stream **stream) {
   if (*stream) return sim_check(caller, *stream, STREAM);
   TRY(sim_require_context(caller));

@@ -27,6 +27,7 @@ final class NcclCollectives implements Collectives, Waiter.Subject {
   private final GpuDevice device;
   private final Group group;
   private final NcclCommunicator communicator;
+  private final NcclTransfers transfers;
   private final Waiter waiter;
   private Object operation = "the start";
 
@@ -37,6 +38,9 @@ final class NcclCollectives implements Collectives, Waiter.Subject {
     this.group = group;
     this.communicator = engine.newCommunicator();
     this.waiter = new Waiter(engine.health, engine.options.callLimit());
+    this.transfers =
+        new NcclTransfers(
+            nccl, device, group, communicator, status -> await(status, device.currentStream()));
     device.makeCurrent();
     // The id names a listener in this process, so it is made only now that all ranks are ready.
     byte[] id = rendezvous.exchange(group.rank() == 0 ? nccl.uniqueId() : new byte[0]).get(0);
@@ -98,23 +102,7 @@ final class NcclCollectives implements Collectives, Waiter.Subject {
     operation = Objects.requireNonNull(sending == null ? receiving : sending);
     try {
       device.makeCurrent();
-      long handle = communicator.forTransfers();
-      long stream = device.stream();
-      // Started before the check: one peer may come only after the other has been served.
-      int status =
-          grouped(
-              () -> {
-                if (sending != null && sending.count() > 0) {
-                  communicator.check(
-                      nccl.send(send, sending.bytes(), sending.root(), handle, stream));
-                }
-                if (receiving != null && receiving.count() > 0) {
-                  communicator.check(
-                      nccl.receive(receive, receiving.bytes(), receiving.root(), handle, stream));
-                }
-              });
-      group.transfer(sending, 0, 0, receiving, 0, 0);
-      await(status, device.currentStream());
+      transfers.sendReceive(sending, send, receiving, receive);
     } catch (RuntimeException | Error e) {
       CompletableFuture<Void> unused = engine.abort();
       throw e;
@@ -170,6 +158,7 @@ final class NcclCollectives implements Collectives, Waiter.Subject {
         confirm();
         await(status, stream);
       }
+      transfers.afterAgreement();
     } catch (RuntimeException | Error e) {
       CompletableFuture<Void> unused = engine.abort();
       throw e;
@@ -183,48 +172,22 @@ final class NcclCollectives implements Collectives, Waiter.Subject {
 
   private int launch(Call call, long input, long output, long stream) {
     if (call.collective() == Collective.ALL_TO_ALL) {
-      return allToAll(input, output, call.bytes(), stream);
+      return transfers.allToAll(input, output, call.bytes(), stream);
     }
-    long handle = communicator.forCollective();
+
     int type = NcclCodes.of(call.type());
     int op = NcclCodes.of(call.op());
-    int status =
-        switch (call.collective()) {
-          case ALL_REDUCE -> nccl.allReduce(input, call.count(), type, op, handle, stream);
-          case BROADCAST -> nccl.broadcast(input, call.bytes(), BYTES, call.root(), handle, stream);
-          case REDUCE -> nccl.reduce(input, call.count(), type, op, call.root(), handle, stream);
-          case ALL_GATHER -> nccl.allGather(input, output, call.bytes(), handle, stream);
-          default -> nccl.reduceScatter(input, output, call.count(), type, op, handle, stream);
-        };
-    communicator.check(status);
-    return status;
-  }
-
-  private int allToAll(long send, long receive, long partBytes, long stream) {
-    long handle = communicator.forTransfers();
-    return grouped(
-        () -> {
-          for (int peer = 0; peer < group.size(); peer++) {
-            communicator.check(nccl.send(send + peer * partBytes, partBytes, peer, handle, stream));
-            communicator.check(
-                nccl.receive(receive + peer * partBytes, partBytes, peer, handle, stream));
-          }
-        });
-  }
-
-  /** Starts transfers that progress together. */
-  private int grouped(Runnable transfers) {
-    return communicator.connecting(
-        () -> {
-          communicator.check(nccl.groupStart());
-          int status;
-          try {
-            transfers.run();
-          } finally {
-            status = nccl.groupEnd();
-          }
-          return status;
-        });
+    return communicator.collective(
+        handle ->
+            switch (call.collective()) {
+              case ALL_REDUCE -> nccl.allReduce(input, call.count(), type, op, handle, stream);
+              case BROADCAST ->
+                  nccl.broadcast(input, call.bytes(), BYTES, call.root(), handle, stream);
+              case REDUCE ->
+                  nccl.reduce(input, call.count(), type, op, call.root(), handle, stream);
+              case ALL_GATHER -> nccl.allGather(input, output, call.bytes(), handle, stream);
+              default -> nccl.reduceScatter(input, output, call.count(), type, op, handle, stream);
+            });
   }
 
   private void await(int status, CudaStream stream) {

@@ -9,6 +9,7 @@ import io.gradring.core.RankFailure;
 import io.gradring.core.Waiter;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.IntSupplier;
+import java.util.function.LongToIntFunction;
 
 /**
  * NCCL's handles for one group, used so that no call can hold the rank for ever.
@@ -59,9 +60,12 @@ final class NcclCommunicator {
     }
   }
 
-  long forCollective() {
+  /** Launches a collective on the handle that it is given. {@link #settle} must follow. */
+  int collective(LongToIntFunction launch) {
     inUse = twin() != 0 ? twin() : main();
-    return inUse;
+    int status = launch.applyAsInt(inUse);
+    check(status);
+    return status;
   }
 
   long forTransfers() {

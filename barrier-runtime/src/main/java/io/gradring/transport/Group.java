@@ -67,6 +67,17 @@ public final class Group implements Peers, Waiter.Subject {
     return Arrays.stream(members).map(mesh::domainOf).toArray();
   }
 
+  /** For each rank, a number that the ranks in its JVM share. */
+  public int[] processes() {
+    return Arrays.stream(members).map(mesh::processOf).toArray();
+  }
+
+  /** Whether this member's JVM holds another rank of the run, in this group or outside it. */
+  public boolean sharesProcess(int member) {
+    int process = mesh.processOf(members[member]);
+    return IntStream.range(0, mesh.size()).filter(r -> mesh.processOf(r) == process).count() > 1;
+  }
+
   public boolean isInOneDomain() {
     return inOneDomain;
   }

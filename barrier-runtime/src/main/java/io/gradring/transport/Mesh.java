@@ -33,6 +33,7 @@ public final class Mesh implements AutoCloseable {
   private final List<Group> groups = new ArrayList<>();
   private final @Nullable PeerArena[] peerArenas;
   private final int[] hosts;
+  private final int[] processes;
   private final int[] domains;
   private Link[][] links = {};
   private List<Card> cards = List.of();
@@ -45,6 +46,7 @@ public final class Mesh implements AutoCloseable {
     this.waiter = new Waiter(health, options.callLimit());
     this.peerArenas = new PeerArena[options.size()];
     this.hosts = new int[options.size()];
+    this.processes = new int[options.size()];
     this.domains = new int[options.size()];
   }
 
@@ -112,6 +114,10 @@ public final class Mesh implements AutoCloseable {
     return hosts[rank];
   }
 
+  int processOf(int rank) {
+    return processes[rank];
+  }
+
   /** Ranks of one domain share memory. */
   int domainOf(int rank) {
     return domains[rank];
@@ -157,6 +163,8 @@ public final class Mesh implements AutoCloseable {
       cards = rendezvous.exchange(card(connector.port()), Card.class);
       List<String> identities = cards.stream().map(Card::hostIdentity).toList();
       Arrays.setAll(hosts, rank -> identities.indexOf(identities.get(rank)));
+      List<String> jvms = cards.stream().map(c -> c.process() + "@" + c.hostIdentity()).toList();
+      Arrays.setAll(processes, rank -> jvms.indexOf(jvms.get(rank)));
       int[] lanes =
           IntStream.range(0, size()).map(peer -> lanesBetween(health.rank(), peer)).toArray();
       SocketChannel[][] sockets = connector.connect(cards, lanes);

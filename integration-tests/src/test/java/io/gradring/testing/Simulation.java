@@ -44,6 +44,10 @@ public final class Simulation {
    *   <li>{@code bytes_to_host}, {@code bytes_to_device}, {@code largest_copy_to_host}: copies.
    *   <li>{@code kernel_launches}, {@code gemms}, {@code collectives}, {@code unique_ids}: calls. A
    *       send or a receive counts as a collective.
+   *   <li>{@code tf32_gemms}: the products that were allowed to round to TF32.
+   *   <li>{@code allocations}: device and pinned allocations and frees, and loads of kernels.
+   *   <li>{@code waits}: how often a thread has waited for all of a stream's work, which leaves a
+   *       real GPU idle.
    *   <li>{@code inits_waiting}: ranks now inside a communicator's start.
    * </ul>
    *
@@ -68,6 +72,9 @@ public final class Simulation {
    *   <li>{@code fail_init}: the rank's start fails with a system error, and its peers wait.
    *   <li>{@code block_streams}: the device's streams make no progress.
    *   <li>{@code async_error}: started communicators report a system error, and their work stalls.
+   *   <li>{@code sync_process}: allocations and loads wait for every device's kernels, as they may
+   *       with peer access.
+   *   <li>{@code full_queue}: a launch blocks until the fault is cleared.
    * </ul>
    *
    * @throws IllegalArgumentException if there is no such fault
