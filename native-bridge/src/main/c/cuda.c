@@ -1,10 +1,10 @@
-// cuBLAS, and the one driver call that does not go through JCuda.
+// cuBLAS, and the driver calls that do not go through JCuda.
 #include "bridge.h"
 
 // JCuda has a process-wide switch, which users' code often sets, that makes every "not ready"
 // throw.
-ENTRY(jint, Cuda, query, jlong function, jlong stream) {
-  return CALL(function, int, void *)(pointer(stream));
+ENTRY(jint, Completion, query, jlong function, jlong handle) {
+  return CALL(function, int, void *)(pointer(handle));
 }
 
 // Returns the handle, or minus the status.
@@ -16,6 +16,10 @@ ENTRY(jlong, Cublas, create, jlong function) {
 
 ENTRY(jint, Cublas, setStream, jlong function, jlong handle, jlong stream) {
   return CALL(function, int, void *, void *)(pointer(handle), pointer(stream));
+}
+
+ENTRY(jint, Cublas, setMathMode, jlong function, jlong handle, jint mode) {
+  return CALL(function, int, void *, int)(pointer(handle), mode);
 }
 
 // Returns the property, or -1.

@@ -1,7 +1,8 @@
 // Lets one kernel source compile as CUDA and as plain C.
 //
 // A kernel takes one struct, `a`, of 8-byte fields, so every launcher passes an array of words.
-// It gives the same result for any grid, in blocks of BLOCK_THREADS.
+// It gives the same result for any grid, in blocks of BLOCK_THREADS. On the host, one thread does
+// the work of the whole grid.
 #pragma once
 
 typedef long long i64;
@@ -19,11 +20,13 @@ typedef unsigned short u16;
     fields                        \
   }
 
+#define BLOCK_THREADS 256
+#define WARP_THREADS 32
+
 #ifdef __CUDA__
 
 #include <__clang_cuda_builtin_vars.h>
 
-#define BLOCK_THREADS 256
 #define MAX_BLOCKS 1024
 #define INLINE static inline __attribute__((device, always_inline))
 #define KERNEL(name, fields) \
@@ -35,16 +38,25 @@ typedef unsigned short u16;
 #define EACH_ROW(r, n) for (i64 r = blockIdx.x; r < (n); r += gridDim.x)
 #define EACH_COLUMN(c, n) for (i64 c = threadIdx.x; c < (n); c += BLOCK_THREADS)
 #define SUMMING(...)
-#define PREFETCH(address)
 
-#include "grid_sum.h"
+// Shared variables are volatile, or clang moves their loads above a barrier.
+#define SHARED static __attribute__((shared)) volatile
+#define BARRIER() __syncthreads()
+#define FIRST_THREAD (threadIdx.x == 0)
+
+// A team is a power of two of neighbouring threads, at most a warp, that share one item. Every
+// thread makes every round, since a shuffle needs the whole warp: check `item` against `n`.
+#define TEAM_THREADS(wanted) (wanted)
+#define EACH_TEAM(item, n, threads)                                \
+  for (int round = 0, item = threadIdx.x / (threads); round < (n); \
+       round += BLOCK_THREADS / (threads), item += BLOCK_THREADS / (threads))
+#define LANE(threads) ((int)threadIdx.x & ((threads)-1))
+
+#include "reductions.h"
 
 // Threads get their slots in no fixed order.
 INLINE int take_slot(int *taken) { return __nvvm_atom_add_gen_i(taken, 1); }
-
-// Threads add in no fixed order, so the last bits of such a sum differ from run to run.
-INLINE void add_to_f32(float *sum, float term) { __nvvm_atom_add_gen_f(sum, term); }
-INLINE void add_to_f64(double *sum, double term) { __nvvm_atom_add_gen_d(sum, term); }
+INLINE void add_count(volatile int *count, int more) { __nvvm_atom_add_gen_i((int *)count, more); }
 
 #else
 
@@ -71,17 +83,22 @@ struct kernel_entry {
           QUOTE(name), QUOTE(ISA), PASTE(name, run), sizeof(struct PASTE(name, arguments))}; \
   static void name(struct PASTE(name, arguments) a)
 #define EACH(i, n) for (i64 i = 0; i < (n); i++)
-#define PREFETCH(address) __builtin_prefetch(address)
 #define EACH_ROW EACH
 #define EACH_COLUMN EACH
+#define SHARED
+#define BARRIER()
+#define FIRST_THREAD 1
+#define TEAM_THREADS(wanted) 1
+#define EACH_TEAM(item, n, threads) for (int item = 0; item < (n); item++)
+#define LANE(threads) 0
+#define sum_over_team(mine, threads) (mine)
 
 // Allows the compiler to reorder these sums in the loop that follows, and so to vectorise it.
 #define PRAGMA(...) _Pragma(#__VA_ARGS__)
 #define SUMMING(...) PRAGMA(omp simd reduction(+ : __VA_ARGS__))
 
 INLINE int take_slot(int *taken) { return (*taken)++; }
-INLINE void add_to_f32(float *sum, float term) { *sum += term; }
-INLINE void add_to_f64(double *sum, double term) { *sum += term; }
+INLINE void add_count(int *count, int more) { *count += more; }
 
 INLINE void add_to_totals(double *totals, const double *sums, int count) {
   for (int k = 0; k < count; k++) totals[k] += sums[k];

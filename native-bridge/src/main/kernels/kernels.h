@@ -16,6 +16,9 @@
 #include "adasum_kernels.h"
 #include "linear_kernels.h"
 #include "real_kernels.h"
+#include "softmax_kernel.h"
+#include "sparse_kernels.h"
+#include "step_kernels.h"
 #include "wire_kernels.h"
 #undef real
 #undef PRECISION
@@ -25,6 +28,9 @@
 #include "adasum_kernels.h"
 #include "linear_kernels.h"
 #include "real_kernels.h"
+#include "softmax_kernel.h"
+#include "sparse_kernels.h"
+#include "step_kernels.h"
 #include "wire_kernels.h"
 #undef real
 #undef PRECISION

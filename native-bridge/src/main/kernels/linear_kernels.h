@@ -1,61 +1,5 @@
 // Linear models and their solvers over `real`. LinearKernels.java says what each kernel computes.
 
-#define SPARSE_ROWS   \
-  i64 rows;           \
-  const int *starts;  \
-  const int *indices; \
-  const real *values
-
-// A wide model is not in the cache, so a CPU asks for the coefficients of later entries early.
-#define FETCH_AHEAD(e, width) \
-  PREFETCH(&a.w[a.indices[(e) + 64 < entries ? (e) + 64 : (e)] * (width)])
-
-// `width` is a constant in the call for one margin, which spares it the inner multiplications.
-#define PRODUCT(width)                                                 \
-  EACH (r, a.rows) {                                                   \
-    for (i64 k = 0; k < (width); k++) {                                \
-      real sum = 0;                                                    \
-      for (int e = a.starts[r], end = a.starts[r + 1]; e < end; e++) { \
-        FETCH_AHEAD(e, width);                                         \
-        sum += a.values[e] * a.w[a.indices[e] * (width) + k];          \
-      }                                                                \
-      a.z[r * (width) + k] = sum;                                      \
-    }                                                                  \
-  }
-
-KERNEL(TYPED(sparse_product), SPARSE_ROWS; i64 width; const real *w; real *z;) {
-  __attribute__((unused)) const int entries = a.starts[a.rows];
-  if (a.width == 1) {
-    PRODUCT(1)
-  } else {
-    PRODUCT(a.width)
-  }
-}
-
-KERNEL(TYPED(sparse_transposed_product), SPARSE_ROWS; i64 width; const real *z; real *w;) {
-  __attribute__((unused)) const int entries = a.starts[a.rows];
-  EACH (r, a.rows) {
-    for (i64 k = 0; k < a.width; k++) {
-      real factor = a.z[r * a.width + k];
-      for (int e = a.starts[r], end = a.starts[r + 1]; e < end; e++) {
-        FETCH_AHEAD(e, a.width);
-        TYPED(add_to)(&a.w[a.indices[e] * a.width + k], factor * a.values[e]);
-      }
-    }
-  }
-}
-
-KERNEL(TYPED(sparse_gram), SPARSE_ROWS; i64 columns; const real *weights; real *gram;) {
-  EACH (r, a.rows) {
-    for (int i = a.starts[r]; i < a.starts[r + 1]; i++) {
-      real *row = a.gram + a.indices[i] * a.columns, factor = a.weights[r] * a.values[i];
-      for (int j = a.starts[r]; j < a.starts[r + 1]; j++) {
-        TYPED(add_to)(&row[a.indices[j]], factor * a.values[j]);
-      }
-    }
-  }
-}
-
 KERNEL(TYPED(scale_rows), i64 rows; i64 columns; const real *factors; const real *x; real *y;) {
   EACH_ROW (r, a.rows) {
     real factor = a.factors[r];
@@ -126,7 +70,4 @@ KERNEL(TYPED(orthant_step), i64 n; const real *l1; const real *x; const real *st
   add_to_totals(a.total, &sum, 1);
 }
 
-#undef SPARSE_ROWS
-#undef FETCH_AHEAD
-#undef PRODUCT
 #undef MARGIN_LOSS

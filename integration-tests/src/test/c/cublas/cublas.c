@@ -6,6 +6,7 @@ enum { SUCCESS = 0, NOT_INITIALIZED = 1, INVALID_VALUE = 7 };
 struct handle {
   struct resource resource;
   struct stream *stream;
+  bool tf32;
 };
 
 // `rows` and `columns` are those of the matrix as the product uses it, after any transposition.
@@ -30,6 +31,7 @@ API int cublasGetProperty(int property, int *value) {
 
 API int cublasCreate_v2(struct handle **handle) {
   if (sim_require_context(__func__)) return NOT_INITIALIZED;
+  sim_implicit_sync();
   *handle = sim_create(BLAS, sizeof **handle);
   return SUCCESS;
 }
@@ -45,6 +47,15 @@ API int cublasSetStream_v2(struct handle *handle, struct stream *stream) {
   if (sim_check(__func__, handle, BLAS)) return NOT_INITIALIZED;
   if (stream && sim_check(__func__, stream, STREAM)) return INVALID_VALUE;
   handle->stream = stream;
+  return SUCCESS;
+}
+
+// Products in TF32 are counted. They keep all their bits, as on a GPU that has no TF32.
+API int cublasSetMathMode(struct handle *handle, int mode) {
+  enum { DEFAULT_MATH = 0, TF32_TENSOR_OP_MATH = 3 };
+  if (sim_check(__func__, handle, BLAS)) return NOT_INITIALIZED;
+  if (mode != DEFAULT_MATH && mode != TF32_TENSOR_OP_MATH) return INVALID_VALUE;
+  handle->tf32 = mode == TF32_TENSOR_OP_MATH;
   return SUCCESS;
 }
 
@@ -70,6 +81,7 @@ static int submit(const char *caller, struct handle *handle, struct product p, s
     return INVALID_VALUE;
   }
   sim_counters.gemms++;
+  sim_counters.tf32_gemms += handle->tf32 && width == sizeof(float);
   if (!used) return SUCCESS;
   struct product *queued = sim_allocate(sizeof p);
   *queued = p;

@@ -68,6 +68,7 @@ static uint64_t take_addresses(size_t bytes) {
 }
 
 static struct allocation *create(enum kind kind, size_t bytes) {
+  sim_implicit_sync();
   size_t page = getpagesize(), span = round_up(bytes, page);
   char *mapping = bytes <= ADDRESS_SPACE ? reserve(span + 2 * page) : NULL;
   if (!mapping) return NULL;
@@ -98,6 +99,7 @@ static int release(const char *caller, uint64_t address, enum kind kind) {
                          address);
   }
   TRY(sim_check(caller, a, kind));
+  sim_implicit_sync();
   sim_wait_for_device(a->resource.device);
   TRY(sim_destroy(caller, a));
   pthread_mutex_lock(&lock);

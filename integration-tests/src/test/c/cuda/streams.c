@@ -11,7 +11,8 @@
 struct stream {
   struct resource resource;
   bool blocking;  // ordered with the default stream
-  bool running, queried;
+  bool running, queried, awaited;
+  pthread_t submitter;
   uint64_t submitted, finished;
   struct work *first, *last;
   struct stream *next;
@@ -66,7 +67,7 @@ static struct work *new_wait(struct mark mark) {
   return &wait->work;
 }
 
-// This function and the next two need the lock.
+// This function and the next three need the lock.
 static struct mark end_of(struct stream *stream) {
   return (struct mark){stream, stream->submitted};
 }
@@ -75,7 +76,17 @@ static void append(struct stream *stream, struct work *work) {
   *(stream->first ? &stream->last->next : &stream->first) = work;
   stream->last = work;
   stream->submitted++;
-  stream->queried = false;
+  stream->queried = stream->awaited = false;
+  stream->submitter = pthread_self();
+}
+
+// A wait counts if it is for the newest work, by the thread that could be queueing more instead.
+static void count_wait(struct mark mark) {
+  struct stream *stream = mark.stream;
+  if (!stream || stream->awaited || mark.items < stream->submitted) return;
+  if (!pthread_equal(stream->submitter, pthread_self())) return;
+  stream->awaited = true;
+  sim_counters.waits++;
 }
 
 // The default stream and the blocking streams wait for each other's earlier work.
@@ -112,6 +123,9 @@ void sim_enqueue_wait(struct stream *stream, struct mark mark) {
 void sim_pause(void) { usleep(50); }
 
 void sim_wait(struct mark mark) {
+  pthread_mutex_lock(&lock);
+  count_wait(mark);
+  pthread_mutex_unlock(&lock);
   while (!advance(mark)) sim_pause();
 }
 
@@ -130,7 +144,11 @@ void sim_wait_for_device(int device) {
   }
 }
 
-void sim_implicit_sync(void) { sim_counters.allocations++; }
+void sim_implicit_sync(void) {
+  sim_counters.allocations++;
+  if (!sim_has_fault(sim_current_device(), SYNC_PROCESS)) return;
+  for (int device = 0; device < MAX_DEVICES; device++) sim_wait_for_device(device);
+}
 
 int sim_resolve_stream(const char *caller, struct stream **stream) {
   if (*stream) return sim_check(caller, *stream, STREAM);
@@ -175,6 +193,7 @@ API int cuStreamQuery(struct stream *stream) {
   struct mark end = end_of(stream);
   bool too_soon = stream->first && !stream->queried;
   stream->queried = true;
+  count_wait(end);
   pthread_mutex_unlock(&lock);
   return !too_soon && advance(end) ? SUCCESS : NOT_READY;
 }
@@ -207,21 +226,22 @@ API int cuEventRecord(struct event *event, struct stream *stream) {
   return SUCCESS;
 }
 
-static struct mark mark_of(struct event *event) {
+static struct mark mark_of(struct event *event, bool polled) {
   pthread_mutex_lock(&lock);
   struct mark mark = event->mark;
+  if (polled) count_wait(mark);
   pthread_mutex_unlock(&lock);
   return mark;
 }
 
 API int cuEventQuery(struct event *event) {
   TRY(sim_check(__func__, event, EVENT));
-  return advance(mark_of(event)) ? SUCCESS : NOT_READY;
+  return advance(mark_of(event, true)) ? SUCCESS : NOT_READY;
 }
 
 API int cuEventSynchronize(struct event *event) {
   TRY(sim_check(__func__, event, EVENT));
-  sim_wait(mark_of(event));
+  sim_wait(mark_of(event, false));
   return SUCCESS;
 }
 
@@ -229,6 +249,6 @@ API int cuStreamWaitEvent(struct stream *stream, struct event *event, unsigned f
   (void)flags;
   TRY(sim_check(__func__, event, EVENT));
   TRY(sim_resolve_stream(__func__, &stream));
-  sim_enqueue_wait(stream, mark_of(event));
+  sim_enqueue_wait(stream, mark_of(event, false));
   return SUCCESS;
 }

@@ -51,6 +51,11 @@ class _Estimator(JavaParams):
         "the steps between checkpoints; 0 is 10 iterations, or an epoch of mini-batches",
         TypeConverters.toInt,
     )
+    precision: Param[str] = _param(
+        "precision",
+        "float64 or float32 rows for a linear model; float32 or tf32 products for mini-batches",
+        TypeConverters.toString,
+    )
 
     def __init__(self, **params: Any) -> None:
         """Takes the keywords of PySpark's class, and those of the parameters added here."""
@@ -58,6 +63,7 @@ class _Estimator(JavaParams):
         super().__init__()
         self._java_obj: Any = java_estimator(self.uid)
         self._setDefault(numWorkers=0, checkpointDir="", checkpointInterval=0)
+        self._setDefault(precision=self._java_obj.getPrecision())
         self.setParams(**params)
 
     def setParams(self: _Self, **params: Any) -> _Self:
@@ -83,6 +89,12 @@ class _Estimator(JavaParams):
 
     def getCheckpointInterval(self) -> int:
         return self.getOrDefault(self.checkpointInterval)
+
+    def setPrecision(self: _Self, value: str) -> _Self:
+        return self._set(precision=value)
+
+    def getPrecision(self) -> str:
+        return self.getOrDefault(self.precision)
 
     @classmethod
     def read(cls) -> JavaMLReader[Any]:

@@ -11,9 +11,9 @@ import org.jspecify.annotations.Nullable;
  * {@link GradringException} that shows both calls, and after any such exception the run has failed.
  * A wrong argument is an {@link IllegalArgumentException}, which leaves the communicator usable.
  *
- * <p>A call that is not named {@code Async} has finished when it returns. Calls take effect in the
- * order they were made, also across communicators made by {@link #split}. The caller's own GPU work
- * on a tensor must have finished, or be queued on {@link #stream()}.
+ * <p>A call that is not named {@code Async} or {@code OnStream} has finished when it returns. Calls
+ * take effect in the order they were made, also across communicators made by {@link #split}. The
+ * caller's own GPU work on a tensor must have finished, or be queued on {@link #stream()}.
  */
 public interface Communicator {
   /** From 0 to {@code size() - 1}. */
@@ -51,6 +51,26 @@ public interface Communicator {
    * collective. Cancelling the future does not stop the call.
    */
   CompletableFuture<Void> allReduceAsync(Tensor values, Op op);
+
+  /**
+   * Queues an allreduce on {@link #stream()} and returns, so that the host can run ahead of the
+   * GPU. Later work on that stream sees the result, and the tensor may be closed at once. Every
+   * rank must use this form for the call. On the host backend, and for {@link Op#ADASUM}, it is
+   * {@link #allReduce}.
+   *
+   * <p>A failure is thrown by a later call: at the latest by {@link #synchronize}, a call that
+   * waits, or {@link Tensor#copyTo(float[])}. Synchronize before you copy a result from the GPU by
+   * other means.
+   */
+  default void allReduceOnStream(Tensor values, Op op) {
+    allReduce(values, op);
+  }
+
+  /**
+   * Waits for this rank's calls and for all work on {@link #stream()}, and throws what went wrong
+   * in them. This is a local call.
+   */
+  default void synchronize() {}
 
   /** Replaces the values on every rank with those of {@code root}. */
   void broadcast(Tensor values, int root);

@@ -37,8 +37,9 @@ public interface Tensor extends AutoCloseable {
   void copyTo(long[] values);
 
   /**
-   * Frees the memory, once the calls that are using it have ended. Closing a slice or wrapped
-   * memory frees nothing. A second close does nothing.
+   * Frees the memory, once the calls that are using it have ended. Under NCCL up to 1 GiB stays in
+   * a pool for the rank's later tensors. Closing a slice or wrapped memory frees nothing. A second
+   * close does nothing.
    */
   @Override
   void close();

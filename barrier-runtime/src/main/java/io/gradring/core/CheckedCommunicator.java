@@ -191,6 +191,22 @@ final class CheckedCommunicator implements Communicator {
   }
 
   @Override
+  public void allReduceOnStream(Tensor values, Op op) {
+    TensorView view = tensors.own(values);
+    Arguments.reduction(ALL_REDUCE, view.type(), op);
+    if (op == Op.ADASUM) {
+      allReduce(view, op);
+    } else {
+      calls.allReduceOnStream(view, op);
+    }
+  }
+
+  @Override
+  public void synchronize() {
+    calls.synchronize();
+  }
+
+  @Override
   public void broadcast(Tensor values, int root) {
     TensorView view = tensors.own(values);
     Arguments.rank(BROADCAST, root, size);

@@ -19,6 +19,13 @@ public interface Collectives {
   /** Refuses, with an {@link IllegalArgumentException}, a reduction that this backend cannot do. */
   default void checkSupported(Call reduction) {}
 
+  /**
+   * Whether {@link #run} takes this call on tensors in its {@linkplain Call#queued queued} form.
+   */
+  default boolean canQueue(Collective collective) {
+    return false;
+  }
+
   /** Runs a barrier or a collective on data. One that works in place has only an input. */
   void run(Call call, @Nullable Object array, long input, long output);
 

@@ -50,6 +50,19 @@ final class Dispatcher {
     }
   }
 
+  void allReduceOnStream(TensorView values, Op op) {
+    checkUnreserved();
+    enter();
+    boolean outer = owner.queueing;
+    owner.queueing = true;
+    try {
+      onTensors(Collective.ALL_REDUCE, values.count(), op, NO_ROOT, values, values);
+    } finally {
+      owner.queueing = outer;
+      owner.order.leave();
+    }
+  }
+
   void onArray(Collective collective, Object array, DataType type, @Nullable Op op, int root) {
     int length = Array.getLength(Arguments.present(collective, "the array", array));
     run(collective, type, length, op, root, array, RawMemory.firstElement(array), 0);
@@ -114,6 +127,33 @@ final class Dispatcher {
       owner.purpose = outer;
       owner.order.leave();
     }
+  }
+
+  /** A {@link #routine} whose collectives on tensors are queued, where the backend has a stream. */
+  void queueing(Object purpose, Runnable steps) {
+    routine(
+        purpose,
+        () -> {
+          boolean outer = owner.queueing;
+          owner.queueing = true;
+          try {
+            steps.run();
+            return purpose;
+          } finally {
+            owner.queueing = outer;
+          }
+        });
+  }
+
+  void synchronize() {
+    compound(
+        "synchronize",
+        () -> {
+          long began = System.nanoTime();
+          owner.engine.synchronize();
+          meter.blocked(System.nanoTime() - began);
+          return this;
+        });
   }
 
   /** Queues calls for the communication thread. {@code last} runs whatever becomes of them. */
@@ -213,6 +253,9 @@ final class Dispatcher {
       call.set(collective, type, count, op, root);
       if (op != null) {
         backend.checkSupported(call);
+      }
+      if (owner.queueing && array == null && backend.canQueue(collective)) {
+        call.queued();
       }
       dispatch(call.at(group, ++sequence), array, input, output);
     } finally {

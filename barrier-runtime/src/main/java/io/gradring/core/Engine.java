@@ -6,6 +6,9 @@ public interface Engine extends AutoCloseable {
 
   Collectives world();
 
+  /** Returns once all queued work has finished, and its calls are known to match the others'. */
+  default void synchronize() {}
+
   /** Returns once every rank's worker has returned, or fails if one is still in a call. */
   void finish(Call call);
 

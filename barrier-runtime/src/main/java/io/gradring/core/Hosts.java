@@ -10,7 +10,7 @@ public final class Hosts {
     return (int) Arrays.stream(hosts, 0, rank).filter(host -> host == hosts[rank]).count();
   }
 
-  static int localSize(int[] hosts, int rank) {
+  public static int localSize(int[] hosts, int rank) {
     return (int) Arrays.stream(hosts).filter(host -> host == hosts[rank]).count();
   }
 }

@@ -3,7 +3,10 @@ package io.gradring.core;
 import io.gradring.Communicator;
 import io.gradring.DataType;
 import io.gradring.Tensor;
+import io.gradring.bridge.RawMemory;
+import java.nio.ByteBuffer;
 import java.util.Objects;
+import java.util.function.Consumer;
 
 /** What Gradring's own upper layers need from behind the public interfaces. */
 public final class Internals {
@@ -20,6 +23,26 @@ public final class Internals {
 
   public static void writeBytes(Tensor tensor, long offset, byte[] bytes) {
     inBounds(tensor, offset, bytes).writeBytes(offset, bytes);
+  }
+
+  /** As {@link Tensor#copyFrom}, but only later work on the stream is sure to see the values. */
+  public static void queueCopy(double[] values, Tensor to) {
+    ((TensorView) to).queueWrite(values, DataType.FLOAT64);
+  }
+
+  public static void queueCopy(int[] values, Tensor to) {
+    ((TensorView) to).queueWrite(values, DataType.INT32);
+  }
+
+  /** See {@link Device#streamIn}. The reader must fill each buffer that it is given. */
+  public static void streamIn(Consumer<ByteBuffer> reader, Tensor to) {
+    ByteBuffer window = RawMemory.newWindow();
+    ((TensorView) to)
+        .streamIn(
+            (address, bytes) -> {
+              RawMemory.aim(window, address);
+              reader.accept(window.clear().limit(Math.toIntExact(bytes)));
+            });
   }
 
   /** Refuses a tensor that is not this rank's own. */
@@ -45,6 +68,16 @@ public final class Internals {
   /** See {@link Device#batchBytes}. */
   public static long batchBytes(Communicator communicator) {
     return tensors(communicator).device().batchBytes();
+  }
+
+  /** See {@link Device#residentBatchBytes}. */
+  public static long residentBatchBytes(Communicator communicator) {
+    return tensors(communicator).device().residentBatchBytes();
+  }
+
+  /** This rank's share of the most that the JVM's heap may grow to. */
+  public static long heapShare(Communicator communicator) {
+    return Runtime.getRuntime().maxMemory() / tensors(communicator).device().ranksInProcess();
   }
 
   static Tensors tensors(Communicator communicator) {

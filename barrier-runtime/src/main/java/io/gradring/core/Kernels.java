@@ -16,7 +16,7 @@ public final class Kernels {
   private final Tensors tensors;
   private final Device device;
 
-  private Kernels(Tensors tensors) {
+  Kernels(Tensors tensors) {
     this.tensors = tensors;
     this.device = tensors.device();
   }
@@ -90,6 +90,11 @@ public final class Kernels {
         .run();
   }
 
+  /** Whether ranks that sum the same elements get the same bits. */
+  public boolean sumsAlikeOnAllRanks() {
+    return device.isGpu();
+  }
+
   /** Copies the rows that int32 {@code indices} name. An index out of range gives a row of NaN. */
   public void gatherRows(Tensor from, int columns, Tensor indices, Tensor to) {
     long rows = indices.count();
@@ -141,44 +146,35 @@ public final class Kernels {
         .real(scale)
         .tensor(z, rows * bias.count())
         .tensor(total, DataType.FLOAT64, 1)
+        .word(softmaxThreads(bias.count()))
         .run();
   }
 
-  /** velocity = momentum velocity + gradient, and then weights -= rate velocity. */
-  public void momentum(
-      double rate, double momentum, Tensor gradient, Tensor velocity, Tensor weights) {
-    long n = weights.count();
-    new Launch(tensors, Kernel.MOMENTUM, weights)
+  /** How many of a GPU's threads share a row of the softmax: a team, or a whole block. */
+  static int softmaxThreads(long columns) {
+    return columns > Kernel.BLOCK_THREADS
+        ? Kernel.BLOCK_THREADS
+        : (int) Math.min(32, Long.highestOneBit(2 * columns - 1));
+  }
+
+  /** Rounds float64 elements to the type of y. */
+  public void fromFloat64(Tensor x, Tensor y) {
+    long n = y.count();
+    new Launch(tensors, Kernel.FROM_FLOAT64, y)
         .word(n)
-        .real(rate)
-        .real(momentum)
-        .tensor(gradient, n)
-        .tensor(velocity, n)
-        .tensor(weights, n)
+        .tensor(x, DataType.FLOAT64, n)
+        .tensor(y, n)
         .run();
   }
 
-  /** One step of Adam, where {@code rate} and {@code epsilon} already hold the bias corrections. */
-  public void adam(
-      double rate,
-      double beta1,
-      double beta2,
-      double epsilon,
-      Tensor gradient,
-      Tensor mean,
-      Tensor square,
-      Tensor weights) {
-    long n = weights.count();
-    new Launch(tensors, Kernel.ADAM, weights)
+  /** y = x + beta y, where y is float64. With a beta of 0, y is not read. */
+  public void toFloat64(Tensor x, double beta, Tensor y) {
+    long n = y.count();
+    new Launch(tensors, Kernel.TO_FLOAT64, x)
         .word(n)
-        .real(rate)
-        .real(beta1)
-        .real(beta2)
-        .real(epsilon)
-        .tensor(gradient, n)
-        .tensor(mean, n)
-        .tensor(square, n)
-        .tensor(weights, n)
+        .tensor(x, n)
+        .real(beta)
+        .tensor(y, DataType.FLOAT64, n)
         .run();
   }
 

@@ -19,10 +19,7 @@ final class Launch {
     this.kernel = kernel;
     this.device = tensors.device();
     this.operands = new Operands(kernel, tensors);
-    this.type =
-        kernel.takesHalves() && Elements.isHalf(typical.type())
-            ? typical.type()
-            : operands.realType(typical);
+    this.type = kernel.takes(typical.type()) ? typical.type() : operands.realType(typical);
   }
 
   Launch word(long value) {

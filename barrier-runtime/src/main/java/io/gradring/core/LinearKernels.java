@@ -6,16 +6,6 @@ import io.gradring.Tensor;
 
 /** The arithmetic of linear models and their solvers, under the rules of {@link Kernels}. */
 public final class LinearKernels {
-  /**
-   * Compressed rows, with int32 starts and indices. These are not checked again here, so whoever
-   * makes one answers for their ranges.
-   */
-  public record SparseRows(int columns, Tensor starts, Tensor indices, Tensor values) {
-    public int rows() {
-      return (int) starts.count() - 1;
-    }
-  }
-
   private final Tensors tensors;
 
   private LinearKernels(Tensors tensors) {
@@ -24,33 +14,6 @@ public final class LinearKernels {
 
   public static LinearKernels of(Communicator communicator) {
     return new LinearKernels(Internals.tensors(communicator));
-  }
-
-  /** Z = X W, where W and Z have {@code width} columns. */
-  public void product(SparseRows x, int width, Tensor w, Tensor z) {
-    over(Kernel.SPARSE_PRODUCT, x)
-        .word(width)
-        .tensor(w, (long) x.columns() * width)
-        .tensor(z, (long) x.rows() * width)
-        .run();
-  }
-
-  /** W += Xᵀ Z. */
-  public void addTransposedProduct(SparseRows x, int width, Tensor z, Tensor w) {
-    over(Kernel.SPARSE_TRANSPOSED_PRODUCT, x)
-        .word(width)
-        .tensor(z, (long) x.rows() * width)
-        .tensor(w, (long) x.columns() * width)
-        .run();
-  }
-
-  /** gram += Xᵀ diag(weights) X. */
-  public void addGram(SparseRows x, Tensor weights, Tensor gram) {
-    over(Kernel.SPARSE_GRAM, x)
-        .word(x.columns())
-        .tensor(weights, x.rows())
-        .tensor(gram, (long) x.columns() * x.columns())
-        .run();
   }
 
   /** Y = diag(factors) X. */
@@ -120,14 +83,6 @@ public final class LinearKernels {
         .tensor(to, x.count())
         .tensor(total, DataType.FLOAT64, 1)
         .run();
-  }
-
-  private Launch over(Kernel kernel, SparseRows x) {
-    return new Launch(tensors, kernel, x.values())
-        .word(x.rows())
-        .tensor(x.starts(), DataType.INT32, x.rows() + 1L)
-        .tensor(x.indices(), DataType.INT32, x.values().count())
-        .tensor(x.values(), x.values().count());
   }
 
   private Launch elementwise(Kernel kernel, Tensor... operands) {

@@ -93,7 +93,7 @@ public final class Meter {
     }
   }
 
-  /** A wait for async calls to end. */
+  /** A wait for async or queued calls to end. */
   void blocked(long nanos) {
     if (Thread.currentThread() == worker) {
       add(COMMUNICATION, nanos);

@@ -20,7 +20,10 @@ public final class Rank implements AutoCloseable {
   /** Why only routines may make calls for now. */
   volatile @Nullable String reservation;
 
-  private final Engine engine;
+  /** Whether collectives on tensors are queued on the stream for now. Guarded by the turn. */
+  boolean queueing;
+
+  final Engine engine;
   private final Communicator world;
 
   /** Takes over {@code engine}. */

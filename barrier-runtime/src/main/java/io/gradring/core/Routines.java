@@ -34,9 +34,40 @@ public final class Routines {
         });
   }
 
-  /** Runs the steps on the communication thread and its stream, after the work queued so far. */
+  /**
+   * As {@link #run}, but under NCCL the steps' collectives on tensors are only queued on the
+   * stream. All ranks must make a collective in the same form.
+   */
+  public void queue(Object purpose, Runnable steps) {
+    communicator.calls().queueing(purpose, steps);
+  }
+
+  /**
+   * As {@link #queue}, on the communication thread and its stream, after the work queued so far.
+   */
   public CompletableFuture<Void> defer(Object purpose, Runnable steps) {
-    return communicator.calls().defer(purpose, () -> run(purpose, steps), () -> {});
+    return communicator.calls().defer(purpose, () -> queue(purpose, steps), () -> {});
+  }
+
+  /**
+   * As {@link #defer}, for steps that wait for nothing, and so need no thread on a GPU. There the
+   * future is complete at once, and {@link #join} must follow.
+   */
+  public CompletableFuture<Void> fork(Object purpose, Runnable steps) {
+    Device device = communicator.tensors().device();
+    if (!device.isGpu()) {
+      return defer(purpose, steps);
+    }
+    queue(purpose, () -> device.fork(steps));
+    return CompletableFuture.completedFuture(null);
+  }
+
+  /** Makes later work on the stream follow what was forked. A rank that has ended needs none. */
+  public void join() {
+    Tensors tensors = communicator.tensors();
+    if (!tensors.health().hasFailed()) {
+      new Operands("The join of the streams", tensors).during(tensors.device()::join);
+    }
   }
 
   /**

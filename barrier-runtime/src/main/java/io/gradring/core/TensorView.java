@@ -183,6 +183,17 @@ final class TensorView implements Tensor {
     copy("copyFrom", array, () -> owner.device().write(array, arrayType, address, type, count));
   }
 
+  void queueWrite(Object array, DataType arrayType) {
+    if (arrayType != type) {
+      throw new IllegalArgumentException("Cannot queue a copy of " + arrayType + " to " + this);
+    }
+    copy("copyFrom", array, () -> owner.device().queueWrite(array, address, type, count));
+  }
+
+  void streamIn(Device.Source source) {
+    held("copyFrom", () -> owner.device().streamIn(source, address, bytes()));
+  }
+
   void read(Object array, DataType arrayType) {
     copy("copyTo", array, () -> owner.device().read(address, type, array, arrayType, count));
   }

@@ -81,9 +81,12 @@ public final class Waiter {
     }
   }
 
-  @SuppressWarnings("ThreadPriorityCheck") // Only speed depends on the yield.
-  private void giveWay(Subject subject) {
-    long now = System.nanoTime();
+  /** As {@link #pause}, for a thread that sleeps between its polls by itself. */
+  public void checkDeadline(Subject subject) {
+    watch(subject, elapsed(System.nanoTime()));
+  }
+
+  private long elapsed(long now) {
     if (!timing) {
       timing = true;
       since = now;
@@ -91,7 +94,13 @@ public final class Waiter {
       nextInspection = INSPECTION_NANOS;
       nextReport = Math.min(REPORT_NANOS, limitNanos / 4);
     }
-    long waited = now - since;
+    return now - since;
+  }
+
+  @SuppressWarnings("ThreadPriorityCheck") // Only speed depends on the yield.
+  private void giveWay(Subject subject) {
+    long now = System.nanoTime();
+    long waited = elapsed(now);
     if (waited < YIELD_NANOS) {
       Thread.yield();
     } else {

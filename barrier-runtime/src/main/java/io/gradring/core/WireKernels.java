@@ -7,14 +7,15 @@ import java.util.Objects;
 
 /** The arithmetic of Adasum and of compression, under the rules of {@link Kernels}. */
 public final class WireKernels {
-  /** How many bars one pass counts for. */
-  public static final int BARS = 3;
-
   /**
-   * What an element must clear to be sent: a larger magnitude, or the same one at an index below
-   * {@code ties}. A magnitude is the bits of an absolute float32, so NaN is the largest.
+   * The int64 elements of a selection, which says what to send: the elements with at least its key.
+   * A key is the bits of an absolute float32 above the complement of the index. So of equal
+   * magnitudes the lower indices go first, and a NaN goes before any number. A zero never goes.
    */
-  public record Bar(int magnitude, int ties) {}
+  public static final int SELECTION_COUNT = 3 + 2048 / 2;
+
+  private static final int INDEX_BITS = 31;
+  private static final int DIGIT_BITS = 11;
 
   private final Tensors tensors;
 
@@ -71,29 +72,55 @@ public final class WireKernels {
         .run();
   }
 
-  /** Adds to each of the totals how many elements clear its bar. */
-  public void countClearing(Tensor x, Bar[] bars, Tensor totals) {
-    Launch launch =
-        new Launch(tensors, Kernel.COUNT_CLEARING, x).word(indexable(x)).tensor(x, x.count());
-    for (int i = 0; i < BARS; i++) {
-      launch.word(bars[i].magnitude()).word(bars[i].ties());
+  /** Selects the {@code wanted} largest elements by a radix select, without sorting. */
+  public void selectLargest(Tensor x, long wanted, Tensor selection) {
+    // The magnitude's digits nearly always settle it, and the later kernels then return at once.
+    for (int high = 2 * INDEX_BITS; high > 0; high -= DIGIT_BITS) {
+      int low = Math.max(0, high - DIGIT_BITS);
+      onElements(Kernel.COUNT_DIGITS, x)
+          .word(high)
+          .word(low)
+          .tensor(selection, DataType.INT64, SELECTION_COUNT)
+          .run();
+      new Launch(tensors, Kernel.CHOOSE_DIGIT, x)
+          .word(1)
+          .word(wanted)
+          .word(high)
+          .word(low)
+          .tensor(selection, DataType.INT64, SELECTION_COUNT)
+          .run();
     }
-    launch.tensor(totals, DataType.FLOAT64, BARS).run();
+  }
+
+  /** Selects the elements of at least this magnitude. */
+  public void selectFrom(float magnitude, Tensor selection) {
+    selection
+        .slice(0, 1)
+        .copyFrom(new long[] {(long) Float.floatToIntBits(magnitude) << INDEX_BITS});
+  }
+
+  /** Adds to the total how many elements are selected. */
+  public void countSelected(Tensor x, Tensor selection, Tensor total) {
+    onElements(Kernel.COUNT_SELECTED, x)
+        .tensor(selection, DataType.INT64, SELECTION_COUNT)
+        .tensor(total, DataType.FLOAT64, 1)
+        .run();
   }
 
   /**
-   * Moves the elements that clear the bar out of x into int64 entries, in any order: an index above
-   * a float32. What float32 cannot hold stays in x. The int32 {@code taken} must start at zero.
+   * Moves the selected elements out of x into int64 entries, in any order: an index above a
+   * float32. Spare entries are 0. What float32 cannot hold stays in x.
+   *
+   * @param counter one int64 to work in
    */
-  public void extract(Tensor x, Bar bar, Tensor entries, Tensor taken) {
-    new Launch(tensors, Kernel.EXTRACT, x)
-        .word(indexable(x))
-        .tensor(x, x.count())
-        .word(bar.magnitude())
-        .word(bar.ties())
+  public void extract(Tensor x, Tensor selection, Tensor entries, Tensor counter) {
+    clear(entries);
+    clear(counter);
+    onElements(Kernel.EXTRACT, x)
+        .tensor(selection, DataType.INT64, SELECTION_COUNT)
         .word(entries.count())
         .tensor(entries, DataType.INT64, entries.count())
-        .tensor(taken, DataType.INT32, 1)
+        .tensor(counter, DataType.INT64, 1)
         .run();
   }
 
@@ -108,7 +135,12 @@ public final class WireKernels {
         .run();
   }
 
-  private static long indexable(Tensor x) {
-    return Objects.checkIndex(x.count(), 1L << 31);
+  private Launch onElements(Kernel kernel, Tensor x) {
+    Objects.checkIndex(x.count(), 1L << INDEX_BITS);
+    return new Launch(tensors, kernel, x).word(x.count()).tensor(x, x.count());
+  }
+
+  private void clear(Tensor words) {
+    new Kernels(tensors).fill(Internals.view(words, DataType.FLOAT64, words.count()), 0);
   }
 }

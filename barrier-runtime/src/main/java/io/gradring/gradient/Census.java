@@ -4,7 +4,7 @@ import io.gradring.Communicator;
 import io.gradring.Op;
 
 /**
- * Who takes part in a step. It is every step's first collective.
+ * Who takes part in a step. Unless the caller has stated it, it is the step's first collective.
  *
  * @param mine this rank's examples
  * @param all those of all ranks

@@ -2,6 +2,7 @@ package io.gradring.gradient;
 
 import io.gradring.Op;
 import io.gradring.Tensor;
+import java.util.Optional;
 
 /**
  * The Adasum form of an optimizer: each rank works out an update from its own gradient and moments,
@@ -38,17 +39,20 @@ final class CombinedUpdates implements Scheme {
     if (bucket.index() == 0 && !overlaps()) {
       clipFactor = plan.clipFactor(scale * Math.sqrt(space.squaredNorm(space.gradients)));
     }
+    if (bucket.index() == 0) {
+      space.state.decide(clock);
+    }
     undo.keep(bucket);
     space.kernels.fill(bucket.in(updates), 0);
     if (census.mine() > 0) {
       space.kernels.scale(scale * clipFactor, bucket.in(space.gradients));
-      moments.descend(clock, 1, bucket::in, space.gradients, updates);
+      moments.descend(1, bucket::in, space.gradients, updates);
     }
     exchange.reduce(bucket, 1, bucket.in(updates));
   }
 
   @Override
-  public Step conclude(Census census, Clock clock) {
+  public Optional<Step> conclude(Census census, Clock clock) {
     double[] square = {
       census.share() * space.squaredNorm(space.gradients) / (clipFactor * clipFactor)
     };
@@ -56,10 +60,10 @@ final class CombinedUpdates implements Scheme {
     double norm = Math.sqrt(square[0]);
     if (!Double.isFinite(norm + space.squaredNormTogether(updates))) {
       undo.rollBack();
-      return new Step(Step.Outcome.SKIPPED, census.all(), norm);
+      return Optional.of(new Step(Step.Outcome.SKIPPED, census.all(), norm));
     }
     space.kernels.combine(moments.rateAt(clock), updates, 1, space.weights());
-    return new Step(Step.Outcome.APPLIED, census.all(), norm);
+    return Optional.of(new Step(Step.Outcome.APPLIED, census.all(), norm));
   }
 
   @Override

@@ -12,8 +12,12 @@ interface Exchange {
   /** Replaces each rank's values with the sum, or the Adasum, of all ranks' scaled ones. */
   void reduce(Bucket bucket, double scale, Tensor values);
 
-  /** Forgets a step in which every bucket was reduced. */
-  default void rollBack() {}
+  /** Forgets a step in which every bucket was reduced, if the {@link StepState} has skipped it. */
+  default void rollBackIfSkipped() {}
+
+  default boolean neverWaits() {
+    return true;
+  }
 
   default void declare(SavedState state) {}
 

@@ -10,6 +10,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -100,11 +101,29 @@ public final class GradientSync implements AutoCloseable {
    * gradients of a pass of 0 are not read.
    */
   public void begin(long examples) {
+    begin(examples, OptionalLong.empty());
+  }
+
+  /**
+   * As {@link #begin(long)}, for a step whose examples, over all ranks and passes, are known
+   * beforehand. That spares the ranks a call that waits. All must use this form for the step, so
+   * one that is out of data goes on with passes of 0. A wrong number fails the run at {@link
+   * #finish} or at the next checkpoint.
+   */
+  public void begin(long examples, long stepExamples) {
+    if (examples > stepExamples) {
+      throw new IllegalArgumentException(
+          "Cannot begin a pass of " + examples + " examples in a step of " + stepExamples);
+    }
+    begin(examples, OptionalLong.of(stepExamples));
+  }
+
+  private void begin(long examples, OptionalLong stepExamples) {
     checkNoPass("begin a pass");
     if (examples < 0) {
       throw new IllegalArgumentException("Cannot begin a pass of " + examples + " examples");
     }
-    pass = new Pass(layout, examples);
+    pass = new Pass(layout, examples, stepExamples);
   }
 
   /**
@@ -132,6 +151,16 @@ public final class GradientSync implements AutoCloseable {
 
   /** Ends the pass and, if it is a step's last, the step. Every gradient must have been marked. */
   public Step end() {
+    endOnStream();
+    return lastStep();
+  }
+
+  /**
+   * As {@link #end}, but under NCCL the rest of the step is only queued on the communicator's
+   * stream, and the GPU decides whether to clip it or skip it. After {@link #begin(long, long)}, a
+   * step then waits for nothing, unless it uses Adasum, a threshold or a partial update.
+   */
+  public void endOnStream() {
     Pass open = openPass("end a pass");
     List<String> missing = open.missing();
     if (!missing.isEmpty()) {
@@ -139,11 +168,26 @@ public final class GradientSync implements AutoCloseable {
           "end the pass", "neither ready nor unused was called for " + Layout.abridged(missing));
     }
     try {
-      return stepper.end(open);
+      stepper.end(open);
     } finally {
       pass = null;
       routines.release();
     }
+  }
+
+  /** How the last pass ended. This is a local call, which waits for the step. */
+  public Step lastStep() {
+    checkNoPass("read the last step");
+    return stepper.lastStep().orElseThrow(() -> refusal("read the last step", "no pass has ended"));
+  }
+
+  /**
+   * How many steps were skipped for a gradient that was not finite, since this was built or
+   * restored. This is a local call, which waits for the steps so far.
+   */
+  public long nonFiniteSteps() {
+    checkNoPass("count the skipped steps");
+    return stepper.nonFiniteSteps();
   }
 
   /**

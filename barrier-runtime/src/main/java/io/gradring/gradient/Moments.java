@@ -1,7 +1,7 @@
 package io.gradring.gradient;
 
 import io.gradring.Tensor;
-import io.gradring.core.Kernels;
+import io.gradring.core.StepKernels;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Objects;
@@ -15,11 +15,11 @@ final class Moments {
   /** By their names in a checkpoint. */
   final Map<String, Tensor> tensors = new LinkedHashMap<>();
 
-  private final Kernels kernels;
+  private final StepKernels kernels;
   private final Optimizer optimizer;
 
   Moments(Workspace space, Optimizer optimizer) {
-    this.kernels = space.kernels;
+    this.kernels = space.state.kernels;
     this.optimizer = optimizer;
     if (optimizer.rule == Optimizer.Rule.ADAM || optimizer.meanDecay > 0) {
       tensors.put(MEAN, space.perParameter());
@@ -33,25 +33,23 @@ final class Moments {
     return optimizer.rateAt(clock.steps());
   }
 
-  /** Takes a step on that {@code part} of the gradients, the moments and the weights. */
-  void descend(
-      Clock clock, double rate, UnaryOperator<Tensor> part, Tensor gradients, Tensor weights) {
+  /**
+   * Takes a step on that {@code part} of the gradients, the moments and the weights, as the {@link
+   * StepState} has decided.
+   */
+  void descend(double rate, UnaryOperator<Tensor> part, Tensor gradients, Tensor weights) {
     Tensor gradient = part.apply(gradients);
     Tensor moved = part.apply(weights);
     if (tensors.isEmpty()) {
-      kernels.combine(-rate, gradient, 1, moved);
+      kernels.descend(rate, gradient, moved);
     } else if (optimizer.rule == Optimizer.Rule.SGD) {
       kernels.momentum(rate, optimizer.meanDecay, gradient, part.apply(moment(MEAN)), moved);
     } else {
-      // StrictMath: every rank must get the same bits, whatever its CPU.
-      double number = (double) clock.applied() + 1;
-      double meanBias = 1 - StrictMath.pow(optimizer.meanDecay, number);
-      double rootSquareBias = Math.sqrt(1 - StrictMath.pow(optimizer.squareDecay, number));
       kernels.adam(
-          rate * rootSquareBias / meanBias,
+          rate,
           optimizer.meanDecay,
           optimizer.squareDecay,
-          optimizer.epsilon * rootSquareBias,
+          optimizer.epsilon,
           gradient,
           part.apply(moment(MEAN)),
           part.apply(moment(SQUARE)),

@@ -2,6 +2,7 @@ package io.gradring.gradient;
 
 import io.gradring.Op;
 import io.gradring.Tensor;
+import java.util.Optional;
 import java.util.function.UnaryOperator;
 
 /**
@@ -33,24 +34,25 @@ final class PartialUpdate implements Scheme {
   public void send(Bucket bucket, Census census, Clock clock) {}
 
   @Override
-  public Step conclude(Census census, Clock clock) {
+  public Optional<Step> conclude(Census census, Clock clock) {
     double scale = plan.preScale() * plan.postScale();
     double ownNorm = scale * Math.sqrt(space.squaredNorm(space.gradients));
     double[] square = {census.share() * ownNorm * ownNorm};
     space.communicator.allReduce(square, Op.SUM);
     double norm = Math.sqrt(square[0]);
     if (!Double.isFinite(norm)) {
-      return new Step(Step.Outcome.SKIPPED, census.all(), norm);
+      return Optional.of(new Step(Step.Outcome.SKIPPED, census.all(), norm));
     }
     if (census.mine() > 0) {
       space.kernels.scale(scale * plan.clipFactor(ownNorm), space.gradients);
+      space.state.decide(clock);
       moments.descend(
-          clock, moments.rateAt(clock), UnaryOperator.identity(), space.gradients, space.weights());
+          moments.rateAt(clock), UnaryOperator.identity(), space.gradients, space.weights());
     }
     apart = true;
     lastShare = census.share();
     average(Workspace.part(space.weights(), clock.applied() % groups, groups));
-    return new Step(Step.Outcome.APPLIED, census.all(), norm);
+    return Optional.of(new Step(Step.Outcome.APPLIED, census.all(), norm));
   }
 
   @Override

@@ -1,5 +1,7 @@
 package io.gradring.gradient;
 
+import io.gradring.Op;
+import java.util.Optional;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
@@ -34,18 +36,23 @@ final class ReducedGradients implements Scheme {
   }
 
   @Override
-  public Step conclude(Census census, Clock clock) {
-    double norm = plan.postScale() * Math.sqrt(space.squaredNormTogether(space.gradients));
-    if (!Double.isFinite(norm)) {
-      exchange.rollBack();
-      return new Step(Step.Outcome.SKIPPED, census.all(), norm);
+  public boolean neverWaits() {
+    return exchange.neverWaits() && plan.op() != Op.ADASUM;
+  }
+
+  @Override
+  public Optional<Step> conclude(Census census, Clock clock) {
+    space.sumSquaresTogether(space.gradients, space.state.square());
+    space.state.decide(clock);
+    exchange.rollBackIfSkipped();
+    if (plan.postScale() != 1 || Double.isFinite(plan.clipNorm())) {
+      space.state.kernels.clip(space.gradients);
     }
-    space.kernels.scale(plan.postScale() * plan.clipFactor(norm), space.gradients);
     if (moments != null) {
       moments.descend(
-          clock, moments.rateAt(clock), UnaryOperator.identity(), space.gradients, space.weights());
+          moments.rateAt(clock), UnaryOperator.identity(), space.gradients, space.weights());
     }
-    return new Step(Step.Outcome.APPLIED, census.all(), norm);
+    return Optional.empty();
   }
 
   @Override

@@ -5,6 +5,7 @@ import io.gradring.Tensor;
 import io.gradring.core.Routines;
 import java.util.List;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
@@ -18,7 +19,14 @@ final class Stepper {
   private final Routines routines;
   private final Accumulator accumulator;
   private final Scheme scheme;
+  private final StatedExamples stated = new StatedExamples();
   private Clock clock = new Clock(0, 0);
+
+  /** How the last pass ended; null where the device has decided that, or before the first. */
+  private @Nullable Step last;
+
+  private long lastExamples;
+  private long nonFiniteOnHost;
   private int started;
   private CompletableFuture<Void> inFlight = CompletableFuture.completedFuture(null);
 
@@ -41,32 +49,56 @@ final class Stepper {
     return accumulator.passes() == 0;
   }
 
-  /** The last bucket has nothing left to overlap with, so it spares itself the change of thread. */
+  /** The last bucket has nothing left to overlap with, so it spares itself the change of stream. */
   void startReadyBuckets(Pass pass) {
     while (isLast()
         && scheme.overlaps()
         && started < buckets.size() - 1
         && pass.isReady(buckets.get(started))) {
       Bucket bucket = buckets.get(started++);
-      inFlight = routines.defer(bucket, () -> send(bucket, pass.examples));
+      Runnable send = () -> send(bucket, pass);
+      inFlight =
+          pass.stepExamples.isPresent() && scheme.neverWaits()
+              ? routines.fork(bucket, send)
+              : routines.defer(bucket, send);
     }
   }
 
-  Step end(Pass pass) {
+  void end(Pass pass) {
     if (isLast()) {
-      return complete(pass.examples);
+      complete(pass);
+    } else {
+      accumulator.add(pass.examples);
+      last = new Step(Step.Outcome.ACCUMULATED, 0, 0);
     }
-    accumulator.add(pass.examples);
-    return new Step(Step.Outcome.ACCUMULATED, 0, 0);
+  }
+
+  /** Waits for the device if it decided the step. Empty before the first pass has ended. */
+  Optional<Step> lastStep() {
+    if (last == null && lastExamples > 0) {
+      double norm = space.state.norm();
+      last =
+          new Step(
+              Double.isFinite(norm) ? Step.Outcome.APPLIED : Step.Outcome.SKIPPED,
+              lastExamples,
+              norm);
+    }
+    return Optional.ofNullable(last);
+  }
+
+  long nonFiniteSteps() {
+    return nonFiniteOnHost + space.state.skipped();
   }
 
   /** Takes a step with no further pass, unless no rank has any left to report. */
   Optional<Step> standBy() {
+    Pass none = new Pass(space.layout, 0, OptionalLong.empty());
     Census taken =
         routines.call(
-            "The wait for ranks that still have data", () -> census(0, !isBetweenSteps()));
+            "The wait for ranks that still have data", () -> census(none, !isBetweenSteps()));
     if (taken.active() > 0) {
-      return Optional.of(complete(0));
+      complete(none);
+      return lastStep();
     }
     census = null;
     reunite();
@@ -86,12 +118,16 @@ final class Stepper {
                         + " include()");
               }
               reunite();
-              counts.copyFrom(new long[] {clock.steps(), clock.applied()});
+              counts.copyFrom(new long[] {clock.steps(), clock.applied() - space.state.skipped()});
             },
             () -> {
               long[] restored = new long[2];
               counts.copyTo(restored);
               clock = new Clock(restored[0], restored[1]);
+              space.state.clear();
+              last = null;
+              lastExamples = 0;
+              nonFiniteOnHost = 0;
             });
     state.shared.put("steps", counts);
     if (withWeights) {
@@ -103,6 +139,7 @@ final class Stepper {
 
   /** Buckets still under way must not fail on closed memory, and hide why the worker left. */
   void close() {
+    routines.join();
     CompletableFuture<Void> unused = inFlight.whenComplete((done, failure) -> space.close());
   }
 
@@ -110,42 +147,53 @@ final class Stepper {
     return accumulator.passes() == space.plan.passesPerStep() - 1;
   }
 
-  private Step complete(long passExamples) {
+  private void complete(Pass pass) {
     List<Bucket> rest = buckets.subList(started, buckets.size());
     if (!scheme.overlaps()) {
-      rest.forEach(bucket -> accumulator.mean(bucket, passExamples));
+      rest.forEach(bucket -> accumulator.mean(bucket, pass.examples));
     }
-    rest.forEach(bucket -> routines.run(bucket, () -> send(bucket, passExamples)));
-    Census taken = census(passExamples, true);
-    Step step =
-        taken.all() == 0
-            ? new Step(Step.Outcome.SKIPPED, 0, 0)
-            : routines.call("The end of a gradient step", () -> scheme.conclude(taken, clock));
-    clock = clock.after(step);
+    routines.join();
+    rest.forEach(bucket -> routines.queue(bucket, () -> send(bucket, pass)));
+    Census taken = census(pass, true);
+    lastExamples = taken.all();
+    if (taken.all() == 0) {
+      last = new Step(Step.Outcome.SKIPPED, 0, 0);
+    } else {
+      last =
+          routines
+              .call("The end of a gradient step", () -> scheme.conclude(taken, clock))
+              .orElse(null);
+    }
+    nonFiniteOnHost += last != null && !Double.isFinite(last.norm()) ? 1 : 0;
+    clock = clock.after(last != null && last.outcome() == Step.Outcome.SKIPPED);
     census = null;
     started = 0;
     accumulator.clear();
-    return step;
   }
 
-  private void send(Bucket bucket, long passExamples) {
-    Census taken = census(passExamples, true);
+  private void send(Bucket bucket, Pass pass) {
+    Census taken = census(pass, true);
     if (scheme.overlaps()) {
-      accumulator.mean(bucket, passExamples);
+      accumulator.mean(bucket, pass.examples);
     }
     if (taken.all() > 0) {
       scheme.send(bucket, taken, clock);
     }
   }
 
-  private Census census(long passExamples, boolean active) {
+  private Census census(Pass pass, boolean active) {
     if (census == null) {
-      census = Census.take(space.communicator, accumulator.examples() + passExamples, active);
+      long mine = accumulator.examples() + pass.examples;
+      census =
+          pass.stepExamples.isPresent()
+              ? stated.add(mine, pass.stepExamples.getAsLong())
+              : Census.take(space.communicator, mine, active);
     }
     return census;
   }
 
   private void reunite() {
+    routines.run("The count of the steps' examples", () -> stated.check(space.communicator));
     routines.run("The average of the ranks' weights", scheme::reunite);
   }
 }

@@ -10,10 +10,12 @@ final class Undo {
   private record Kept(Tensor live, Tensor copy) {}
 
   private final Kernels kernels;
+  private final StepState decision;
   private final List<Kept> kept;
 
   Undo(Workspace space, Collection<Tensor> state) {
     this.kernels = space.kernels;
+    this.decision = space.state;
     this.kept = state.stream().map(live -> new Kept(live, space.perParameter())).toList();
   }
 
@@ -24,5 +26,10 @@ final class Undo {
   /** Every bucket must have been kept in this step. */
   void rollBack() {
     kept.forEach(state -> kernels.copy(state.copy(), state.live()));
+  }
+
+  /** As {@link #rollBack}, by the device's decision. */
+  void rollBackIfSkipped() {
+    kept.forEach(state -> decision.kernels.restore(state.copy(), state.live()));
   }
 }

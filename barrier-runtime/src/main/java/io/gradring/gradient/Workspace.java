@@ -17,6 +17,7 @@ final class Workspace {
   final Plan plan;
   final Layout layout;
   final Tensor gradients;
+  final StepState state;
 
   private final List<Runnable> releases = new ArrayList<>();
   private final Tensor total;
@@ -29,6 +30,7 @@ final class Workspace {
     this.layout = new Layout(plan.parameters(), plan.bucketBytes() / plan.type().bytes());
     this.gradients = perParameter();
     this.total = tensor(DataType.FLOAT64, 1);
+    this.state = new StepState(this);
   }
 
   /** Made on first use, since a framework keeps weights of its own. */
@@ -61,18 +63,30 @@ final class Workspace {
   }
 
   double squaredNorm(Tensor values) {
-    sumSquares(values);
-    return readTotal();
+    kernels.fill(total, 0);
+    kernels.addDot(values, values, total);
+    return read(total);
+  }
+
+  double squaredNormTogether(Tensor values) {
+    kernels.fill(total, 0);
+    sumSquaresTogether(values, total);
+    return read(total);
   }
 
   /**
-   * The squared norm of values that all ranks hold alike. Each rank sums a share, which is quicker,
-   * and gives all the same bits even where their CPUs sum in different orders.
+   * Turns a {@code zero} into the squared norm of values that all ranks hold alike, with the same
+   * bits on all. A GPU is quicker by itself. CPUs each sum a share, as they may sum in different
+   * orders.
    */
-  double squaredNormTogether(Tensor values) {
-    sumSquares(part(values, communicator.rank(), communicator.size()));
-    communicator.allReduce(total, Op.SUM);
-    return readTotal();
+  void sumSquaresTogether(Tensor values, Tensor zero) {
+    if (kernels.sumsAlikeOnAllRanks()) {
+      kernels.addDot(values, values, zero);
+    } else {
+      Tensor share = part(values, communicator.rank(), communicator.size());
+      kernels.addDot(share, share, zero);
+      communicator.allReduce(zero, Op.SUM);
+    }
   }
 
   static Tensor part(Tensor values, long index, long parts) {
@@ -85,14 +99,9 @@ final class Workspace {
     releases.forEach(Runnable::run);
   }
 
-  private void sumSquares(Tensor values) {
-    kernels.fill(total, 0);
-    kernels.addDot(values, values, total);
-  }
-
-  private double readTotal() {
+  static double read(Tensor scalar) {
     double[] value = new double[1];
-    total.copyTo(value);
+    scalar.copyTo(value);
     return value[0];
   }
 }

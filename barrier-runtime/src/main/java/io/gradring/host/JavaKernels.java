@@ -2,6 +2,7 @@ package io.gradring.host;
 
 import static io.gradring.DataType.BFLOAT16;
 import static io.gradring.DataType.FLOAT16;
+import static io.gradring.DataType.FLOAT64;
 import static io.gradring.DataType.INT32;
 
 import io.gradring.core.Kernel;
@@ -25,20 +26,32 @@ final class JavaKernels {
         case BIAS_SIGMOID -> biasSigmoid(a, i);
         case SIGMOID_BACKWARD -> a.set(2, i, a.get(2, i) * a.get(1, i) * (1 - a.get(1, i)));
         case SOFTMAX_LOSS -> softmaxLoss(a, i);
-        case MOMENTUM -> momentum(a, i);
-        case ADAM -> adam(a, i);
+        case FROM_FLOAT64 -> a.set(2, i, a.get(1, i, FLOAT64));
+        case TO_FLOAT64 ->
+            a.set(
+                3,
+                i,
+                FLOAT64,
+                a.get(1, i) + (a.real(2) == 0 ? 0 : a.real(2) * a.get(3, i, FLOAT64)));
+        case DECIDE_STEP -> JavaStepKernels.decide(a);
+        case CLIP, RESTORE, DESCEND, MOMENTUM, ADAM -> JavaStepKernels.follow(kernel, a, i);
         case PAIR_SUMS -> JavaWireKernels.pairSums(a, i);
         case ADASUM -> JavaWireKernels.adasum(a, i);
         case TO_FLOAT16 -> a.set(3, i, FLOAT16, (float) (a.real(1) * a.get(2, i)));
         case TO_BFLOAT16 -> a.set(3, i, BFLOAT16, (float) (a.real(1) * a.get(2, i)));
         case FROM_FLOAT16 -> a.set(2, i, a.get(1, i, FLOAT16));
         case FROM_BFLOAT16 -> a.set(2, i, a.get(1, i, BFLOAT16));
-        case COUNT_CLEARING -> JavaWireKernels.countClearing(a, i);
+        case COUNT_DIGITS -> JavaWireKernels.countDigit(a, i);
+        case CHOOSE_DIGIT -> JavaWireKernels.chooseDigit(a);
+        case COUNT_SELECTED -> a.addToTotal(3, 0, JavaWireKernels.isSelected(a, i) ? 1 : 0);
         case EXTRACT -> JavaWireKernels.extract(a, i);
         case ADD_ENTRIES -> JavaWireKernels.addEntry(a, i);
         case SPARSE_PRODUCT -> JavaLinearKernels.product(a, i);
         case SPARSE_TRANSPOSED_PRODUCT -> JavaLinearKernels.transposedProduct(a, i);
         case SPARSE_GRAM -> JavaLinearKernels.gram(a, i);
+        case TILED_PRODUCT, ADD_CARRIES, GRAM_BY_COLUMN ->
+            throw new IllegalArgumentException(
+                "Cannot " + kernel + ": only a GPU's rows have tiles");
         case SCALE_ROWS -> JavaLinearKernels.scaleRow(a, i);
         case LOGISTIC_LOSS, HINGE_LOSS, SQUARED_LOSS -> JavaLinearKernels.marginLoss(kernel, a, i);
         case PENALISE -> JavaLinearKernels.penalise(a, i);
@@ -84,17 +97,5 @@ final class JavaKernels {
       a.set(6, first + c, weight * (probability - (c == label ? 1 : 0)));
     }
     a.addToTotal(7, 0, weight * (Math.log(sum) + logits[best] - atLabel));
-  }
-
-  private static void momentum(Words a, long i) {
-    a.set(4, i, a.real(2) * a.get(4, i) + a.get(3, i));
-    a.set(5, i, a.get(5, i) - a.real(1) * a.get(4, i));
-  }
-
-  private static void adam(Words a, long i) {
-    double gradient = a.get(5, i);
-    a.set(6, i, a.real(2) * a.get(6, i) + (1 - a.real(2)) * gradient);
-    a.set(7, i, a.real(3) * a.get(7, i) + (1 - a.real(3)) * gradient * gradient);
-    a.set(8, i, a.get(8, i) - a.real(1) * a.get(6, i) / (Math.sqrt(a.get(7, i)) + a.real(4)));
   }
 }

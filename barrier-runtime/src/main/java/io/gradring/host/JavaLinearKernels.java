@@ -4,7 +4,7 @@ import static io.gradring.DataType.INT32;
 
 import io.gradring.core.Kernel;
 
-/** One row's or one element's step of the kernels in linear_kernels.h. */
+/** One row's or one element's step of the kernels in linear_kernels.h and sparse_kernels.h. */
 final class JavaLinearKernels {
   private JavaLinearKernels() {}
 

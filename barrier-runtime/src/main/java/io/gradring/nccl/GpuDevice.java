@@ -3,13 +3,13 @@ package io.gradring.nccl;
 import io.gradring.Backend;
 import io.gradring.DataType;
 import io.gradring.bridge.BridgeException;
+import io.gradring.bridge.CudaEvent;
 import io.gradring.bridge.CudaStream;
 import io.gradring.bridge.Gpu;
 import io.gradring.core.Device;
 import io.gradring.core.Health;
 import io.gradring.core.Kernel;
 import io.gradring.core.Product;
-import io.gradring.core.RankFailure;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
@@ -18,22 +18,46 @@ import org.jspecify.annotations.Nullable;
 final class GpuDevice implements Device {
   private final Gpu gpu;
   private final Health health;
-  private final Set<Long> allocations = ConcurrentHashMap.newKeySet();
+  private final QueuedCalls queued;
+  private final int ranksInProcess;
+  private final MemoryPool pool;
   private final Lane main;
 
-  /** For deferred calls, so that they overlap with the work on the main lane. */
+  /** For deferred and forked calls, so that they overlap with the work on the main lane. */
   private final Lane side;
 
+  private final CudaEvent handover;
+
+  /** One for each deferred call that has not started. */
+  private final Set<CudaEvent> deferredFrom = ConcurrentHashMap.newKeySet();
+
   private volatile @Nullable Thread sideThread;
+  private volatile boolean forked;
+  private volatile boolean hasKernels;
+  private @Nullable CopyStream copies;
   private long scratch;
   private long scratchBytes;
 
-  GpuDevice(Gpu gpu, Health health, NcclOptions options) {
+  GpuDevice(Gpu gpu, Health health, NcclOptions options, QueuedCalls queued, int ranksInProcess) {
     this.gpu = gpu;
     this.health = health;
+    this.queued = queued;
+    this.ranksInProcess = ranksInProcess;
     gpu.makeCurrent();
+    this.pool = new MemoryPool(gpu);
     this.main = new Lane(health, options);
     this.side = new Lane(health, options);
+    this.handover = new CudaEvent();
+  }
+
+  @Override
+  public boolean isGpu() {
+    return true;
+  }
+
+  @Override
+  public int ranksInProcess() {
+    return ranksInProcess;
   }
 
   @Override
@@ -51,7 +75,7 @@ final class GpuDevice implements Device {
     makeCurrent();
     long address;
     try {
-      address = gpu.allocate(bytes);
+      address = allocateOrTrim(bytes);
     } catch (BridgeException e) {
       throw new BridgeException(
           e.getMessage()
@@ -64,24 +88,20 @@ final class GpuDevice implements Device {
               + ". Close tensors that are no longer needed, or use more workers",
           e);
     }
-    allocations.add(address);
+
     currentStream().zero(address, bytes);
     // The caller may use the address on a stream of their own.
     drain();
+    trimIfIdle();
     return address;
   }
 
-  /** Freeing waits for the whole GPU, so after a failure it is left to {@link #close}. */
   @Override
   public void free(long address) {
-    if (health.hasFailed()) {
-      return;
-    }
+    pool.free(lane(), address);
     try {
-      drain();
-      allocations.remove(address);
-      gpu.free(address);
-    } catch (BridgeException | RankFailure e) {
+      trimIfIdle();
+    } catch (BridgeException e) {
       health.fail("closing a tensor", e);
     }
   }
@@ -89,13 +109,19 @@ final class GpuDevice implements Device {
   @Override
   public long room(int localRanks) {
     makeCurrent();
-    return gpu.freeBytes();
+    return gpu.freeBytes() + pool.keptBytes();
   }
 
   /** Enough that a kernel takes longer than its launch. */
   @Override
   public long batchBytes() {
     return 64 << 20;
+  }
+
+  /** What the fastest GPUs read in about a millisecond, so that launches hardly count. */
+  @Override
+  public long residentBatchBytes() {
+    return 2L << 30;
   }
 
   @Override
@@ -107,20 +133,36 @@ final class GpuDevice implements Device {
   @Override
   public void write(Object array, DataType arrayType, long to, DataType type, long count) {
     makeCurrent();
-    lane().write(array, arrayType, to, type, count);
+    lane().queueWrite(array, arrayType, to, type, count);
+    lane().drain();
+  }
+
+  @Override
+  public void queueWrite(Object array, long to, DataType type, long count) {
+    makeCurrent();
+    lane().queueWrite(array, type, to, type, count);
+  }
+
+  @Override
+  public synchronized void streamIn(Source source, long to, long bytes) {
+    makeCurrent();
+    if (copies == null) {
+      copies = new CopyStream(main);
+    }
+    copies.upload(source, to, bytes);
   }
 
   @Override
   public void read(long from, DataType type, Object array, DataType arrayType, long count) {
     makeCurrent();
-    lane().read(from, type, array, arrayType, count);
+    lane().read(from, type, array, arrayType, count, this::synchronize);
   }
 
   @Override
   public void copy(long from, long to, long bytes) {
     makeCurrent();
     if (bytes > 0 && from != to) {
-      currentStream().copy(from, to, bytes);
+      lane().copy(from, to, bytes);
     }
   }
 
@@ -133,23 +175,44 @@ final class GpuDevice implements Device {
   @Override
   public Runnable aside(Runnable work) {
     makeCurrent();
-    CudaStream.Mark queuedSoFar = main.stream.mark();
+    CudaEvent queuedSoFar = new CudaEvent();
+    deferredFrom.add(queuedSoFar.record(main.stream));
     return () -> {
       makeCurrent();
       queuedSoFar.holdBack(side.stream);
-      sideThread = Thread.currentThread();
-      try {
-        work.run();
-        drain();
-      } finally {
-        sideThread = null;
-      }
+      deferredFrom.remove(queuedSoFar);
+      queuedSoFar.close();
+      onSideLane(work);
+      side.drain();
     };
   }
 
   @Override
+  public void fork(Runnable work) {
+    makeCurrent();
+    handover.record(main.stream).holdBack(side.stream);
+    forked = true;
+    onSideLane(work);
+  }
+
+  @Override
+  public void join() {
+    if (forked) {
+      makeCurrent();
+      handover.record(side.stream).holdBack(main.stream);
+      forked = false;
+    }
+  }
+
+  /** Compiling the PTX can take seconds, so a run that uses no kernel loads none. */
+  @Override
   public void launch(Kernel kernel, DataType type, long[] arguments) {
     makeCurrent();
+    if (!hasKernels) {
+      main.loadKernels();
+      side.loadKernels();
+      hasKernels = true;
+    }
     lane().launch(kernel, type, arguments);
   }
 
@@ -157,6 +220,13 @@ final class GpuDevice implements Device {
   public void multiply(Product shape, DataType type, long a, long b, double beta, long c) {
     makeCurrent();
     lane().multiply(shape, type, a, b, beta, c);
+  }
+
+  /** Waits for this thread's lane, and fails unless every queued collective is sound. */
+  void synchronize() {
+    queued.confirm();
+    drain();
+    queued.checkResults();
   }
 
   /** The stream of this thread's work. */
@@ -182,9 +252,46 @@ final class GpuDevice implements Device {
 
   /** Blocks for as long as the GPU has work. */
   void close() {
-    allocations.forEach(gpu::free);
+    pool.close();
+    if (copies != null) {
+      copies.close();
+    }
+    deferredFrom.forEach(CudaEvent::close);
+    handover.close();
     main.close();
     side.close();
+  }
+
+  private long allocateOrTrim(long bytes) {
+    try {
+      return pool.allocate(lane(), bytes);
+    } catch (BridgeException noRoom) {
+      if (pool.keptBytes() == 0) {
+        throw noRoom;
+      }
+      main.drain();
+      side.drain();
+      pool.trim();
+      return pool.allocate(lane(), bytes);
+    }
+  }
+
+  private void trimIfIdle() {
+    if (pool.keepsTooMuch() && !health.hasFailed()) {
+      makeCurrent();
+      if (main.stream.isIdle() && side.stream.isIdle()) {
+        pool.trim();
+      }
+    }
+  }
+
+  private void onSideLane(Runnable work) {
+    sideThread = Thread.currentThread();
+    try {
+      work.run();
+    } finally {
+      sideThread = null;
+    }
   }
 
   private Lane lane() {

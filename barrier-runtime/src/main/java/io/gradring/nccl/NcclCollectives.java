@@ -17,7 +17,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * A group's collectives through NCCL. NCCL never compares the ranks' calls, so every call is also
- * checked with all ranks through the group, before it returns.
+ * checked with all ranks through the group: a blocking one before it returns, and a queued one by
+ * {@link QueuedCalls}.
  */
 final class NcclCollectives implements Collectives, Waiter.Subject {
   private static final int BYTES = NcclCodes.of(DataType.UINT8);
@@ -29,6 +30,8 @@ final class NcclCollectives implements Collectives, Waiter.Subject {
   private final NcclCommunicator communicator;
   private final NcclTransfers transfers;
   private final Waiter waiter;
+  private final Siblings siblings;
+  private final boolean hasSiblings;
   private Object operation = "the start";
 
   NcclCollectives(NcclEngine engine, Group group, Rendezvous rendezvous) {
@@ -44,13 +47,25 @@ final class NcclCollectives implements Collectives, Waiter.Subject {
     device.makeCurrent();
     // The id names a listener in this process, so it is made only now that all ranks are ready.
     byte[] id = rendezvous.exchange(group.rank() == 0 ? nccl.uniqueId() : new byte[0]).get(0);
-    communicator.start(
-        id,
-        group.size(),
-        group.rank(),
-        engine.options.blockingLaunch(),
-        new Waiter(engine.health, engine.options.startLimit()),
-        this);
+    Waiter startWaiter = new Waiter(engine.health, engine.options.startLimit());
+    this.hasSiblings = group.sharesProcess(group.rank());
+    this.siblings =
+        Siblings.meetDuring(
+            () ->
+                communicator.start(
+                    id,
+                    group.size(),
+                    group.rank(),
+                    engine.options.blockingLaunch(),
+                    startWaiter,
+                    this),
+            id,
+            group);
+  }
+
+  @Override
+  public boolean canQueue(Collective collective) {
+    return collective != Collective.BARRIER && collective != Collective.ALL_TO_ALL;
   }
 
   @Override
@@ -76,6 +91,10 @@ final class NcclCollectives implements Collectives, Waiter.Subject {
 
   @Override
   public void run(Call call, @Nullable Object array, long input, long output) {
+    if (call.isQueued()) {
+      enqueue(call.copy(), input, output);
+      return;
+    }
     if (array == null) {
       runOnDevice(call, call.count(), input, output);
       return;
@@ -102,6 +121,7 @@ final class NcclCollectives implements Collectives, Waiter.Subject {
     operation = Objects.requireNonNull(sending == null ? receiving : sending);
     try {
       device.makeCurrent();
+      engine.queued.confirm();
       transfers.sendReceive(sending, send, receiving, receive);
     } catch (RuntimeException | Error e) {
       CompletableFuture<Void> unused = engine.abort();
@@ -111,6 +131,7 @@ final class NcclCollectives implements Collectives, Waiter.Subject {
 
   @Override
   public List<byte[]> allGatherBytes(Call call, byte[] mine) {
+    engine.queued.confirm();
     return group.allGatherBytes(call, mine);
   }
 
@@ -136,7 +157,10 @@ final class NcclCollectives implements Collectives, Waiter.Subject {
 
   @Override
   public void inspect() {
-    group.checkConnections();
+    // While calls are queued, the sockets are the watchdog's.
+    if (!(operation instanceof Call call && call.isQueued())) {
+      group.checkConnections();
+    }
     communicator.checkAsyncError();
   }
 
@@ -145,12 +169,13 @@ final class NcclCollectives implements Collectives, Waiter.Subject {
     operation = call;
     try {
       device.makeCurrent();
+      engine.queued.confirm();
       group.begin(call);
       if (count == 0) {
         await(Nccl.SUCCESS, stream);
         confirm();
-      } else if (group.isInOneDomain()) {
-        // Through shared memory the check is nearly free, and NCCL never sees calls that differ.
+      } else if (group.isInOneDomain() || hasSiblings) {
+        // Through shared memory the check is nearly free, and with siblings it must come first.
         confirm();
         await(launch(call, input, output, stream.address()), stream);
       } else {
@@ -162,6 +187,34 @@ final class NcclCollectives implements Collectives, Waiter.Subject {
     } catch (RuntimeException | Error e) {
       CompletableFuture<Void> unused = engine.abort();
       throw e;
+    }
+  }
+
+  private void enqueue(Call call, long input, long output) {
+    CudaStream stream = device.currentStream();
+    operation = call;
+    try {
+      device.makeCurrent();
+      engine.queued.admit(group, call);
+      if (hasSiblings) {
+        awaitSiblings(call);
+      }
+      if (call.count() > 0) {
+        communicator.settle(launch(call, input, output, stream.address()), waiter, this);
+        engine.queued.track(call, stream);
+      }
+    } catch (RuntimeException | Error e) {
+      CompletableFuture<Void> unused = engine.abort();
+      throw e;
+    }
+  }
+
+  /** A split may leave a sibling outside, which one of its members could be waiting for. */
+  private void awaitSiblings(Call call) {
+    if (call.group() == 0) {
+      waiter.until(() -> siblings.reach(call.sequence()), engine.queued);
+    } else {
+      engine.queued.confirm();
     }
   }
 
@@ -197,5 +250,6 @@ final class NcclCollectives implements Collectives, Waiter.Subject {
     }
     // NCCL's kernels also end when it gives up on a peer, and leave a wrong result.
     communicator.checkAsyncError();
+    engine.queued.checkResults();
   }
 }

@@ -12,11 +12,12 @@ import io.gradring.core.Health;
 import io.gradring.core.Hosts;
 import io.gradring.core.Rendezvous;
 import io.gradring.transport.Mesh;
-import java.util.ArrayList;
+import io.gradring.transport.QueuedCallCheck;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -24,6 +25,9 @@ import org.slf4j.LoggerFactory;
 
 /** The NCCL backend on one rank. */
 public final class NcclEngine implements Engine {
+  /** What the mesh must have. */
+  public static final int SOCKETS_PER_PEER = QueuedCallCheck.SOCKETS_PER_PEER;
+
   private static final Logger LOG = LoggerFactory.getLogger(NcclEngine.class);
   private static final long RELEASE_SECONDS = 60;
   private static final long RELEASE_SECONDS_AFTER_FAILURE = 3;
@@ -32,13 +36,15 @@ public final class NcclEngine implements Engine {
   final Health health;
   final NcclOptions options;
   final GpuDevice device;
+  final QueuedCalls queued;
 
   private final Mesh mesh;
   private final Gpu gpu;
   private final int ordinal;
-  private final List<NcclCommunicator> communicators = new ArrayList<>();
+  private final List<NcclCommunicator> communicators = new CopyOnWriteArrayList<>();
   private @Nullable Collectives world;
   private @Nullable CompletableFuture<Void> aborting;
+  private volatile boolean aborted;
   private boolean finished;
 
   private NcclEngine(Mesh mesh, Nccl nccl, int ordinal, Health health, NcclOptions options) {
@@ -48,7 +54,10 @@ public final class NcclEngine implements Engine {
     this.health = health;
     this.options = options;
     this.gpu = new Gpu(ordinal);
-    this.device = new GpuDevice(gpu, health, options);
+    this.queued = new QueuedCalls(this, mesh);
+    int[] processes = mesh.world().processes();
+    int inProcess = Hosts.localSize(processes, health.rank());
+    this.device = new GpuDevice(gpu, health, options, queued, inProcess);
   }
 
   /** Takes over {@code mesh}, and leaves the rank's GPU current on the calling thread. */
@@ -102,8 +111,15 @@ public final class NcclEngine implements Engine {
   }
 
   @Override
+  public void synchronize() {
+    device.join();
+    device.synchronize();
+  }
+
+  @Override
   public void finish(Call call) {
-    device.drain();
+    synchronize();
+    queued.stop();
     mesh.finish(call);
     finished = true;
   }
@@ -126,11 +142,12 @@ public final class NcclEngine implements Engine {
    */
   @Override
   public void close() {
+    queued.stop();
     mesh.close();
-    CompletableFuture<Void> aborted = abort();
+    CompletableFuture<Void> ended = abort();
     long seconds = finished ? RELEASE_SECONDS : RELEASE_SECONDS_AFTER_FAILURE;
     try {
-      Errand.run("gpu-release", gpu, () -> release(aborted))
+      Errand.run("gpu-release", gpu, () -> release(ended))
           .orTimeout(seconds, TimeUnit.SECONDS)
           .join();
     } catch (CompletionException e) {
@@ -149,9 +166,24 @@ public final class NcclEngine implements Engine {
     return communicators.get(communicators.size() - 1);
   }
 
+  void checkAsyncErrors() {
+    communicators.forEach(NcclCommunicator::checkAsyncError);
+  }
+
+  boolean isAborted() {
+    return aborted;
+  }
+
+  /** For a failure that no caller is there to receive. */
+  void failAndAbort(String operation, Throwable cause) {
+    health.fail(operation, cause);
+    CompletableFuture<Void> unused = abort();
+  }
+
   /** Starts to abort all communicators, so that no kernel stays stuck while the worker unwinds. */
   synchronized CompletableFuture<Void> abort() {
     if (aborting == null) {
+      aborted = true;
       aborting =
           CompletableFuture.allOf(
               communicators.stream()
@@ -161,9 +193,10 @@ public final class NcclEngine implements Engine {
     return aborting;
   }
 
-  private void release(CompletableFuture<Void> aborted) {
+  private void release(CompletableFuture<Void> abort) {
     try (gpu) {
-      aborted.join();
+      abort.join();
+      queued.close();
       device.close();
     }
   }

@@ -86,7 +86,7 @@ final class RankTask {
             ports.first(),
             ports.last(),
             settings.get(Settings.TRANSPORT),
-            nccl ? 1 : settings.get(Settings.SOCKETS),
+            nccl ? NcclEngine.SOCKETS_PER_PEER : settings.get(Settings.SOCKETS),
             MeshOptions.DEFAULT_SLOT_BYTES,
             settings.get(Settings.START_TIMEOUT),
             settings.get(Settings.TIMEOUT));

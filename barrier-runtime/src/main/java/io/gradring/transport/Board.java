@@ -130,6 +130,19 @@ public final class Board {
     VarHandle.fullFence();
   }
 
+  /** Reads the call that {@code peer} has posted for a step which this rank has not reached. */
+  boolean peekAhead(int peer, Call call) {
+    long theirs = slot(peer, step + 1);
+    if (RawMemory.acquire(theirs) != step + 1) {
+      return false;
+    }
+    call.decode(
+        RawMemory.getLong(theirs + SIGNATURE),
+        RawMemory.getLong(theirs + SIGNATURE + 8),
+        RawMemory.getLong(theirs + SIGNATURE + 16));
+    return true;
+  }
+
   private long locate(int peer) {
     long at = posted(peer, 0);
     return mesh.arenaOf(worldRanks[peer])

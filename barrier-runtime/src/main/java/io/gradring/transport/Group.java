@@ -215,6 +215,19 @@ public final class Group implements Peers, Waiter.Subject {
     checkConnections();
   }
 
+  Mesh mesh() {
+    return mesh;
+  }
+
+  int worldRank(int member) {
+    return members[member];
+  }
+
+  /** Counts a collective that puts no signature on this group's sockets or board. */
+  void countQueued() {
+    begun++;
+  }
+
   Call call() {
     return call;
   }

@@ -210,6 +210,64 @@ public abstract class CommunicatorContract {
             });
   }
 
+  /** More calls than a rank may run ahead, so it is held back too. */
+  @Test
+  void keepsCallsOnTheStreamInOrderWithTheRest() {
+    ranks()
+        .check(
+            size(),
+            comm -> {
+              Communicator half = comm.split(comm.rank() % 2, 0);
+              Tensor values = filled(comm, 3000, comm.rank() + 1);
+              Tensor closed = filled(comm, 3000, 7);
+              comm.allReduceOnStream(closed, Op.SUM);
+              closed.close();
+              Tensor reused = comm.tensor(INT32, 3000);
+              comm.allReduceOnStream(values.slice(0, 0), Op.SUM);
+              for (int i = 0; i < 150; i++) {
+                comm.allReduceOnStream(values, i == 0 ? Op.MAX : Op.AVERAGE);
+                half.allReduceOnStream(values.slice(0, 1), Op.MIN);
+              }
+              CompletableFuture<Void> async = comm.allReduceAsync(values, Op.SUM);
+              comm.allReduceOnStream(values, Op.SUM);
+              comm.allReduce(values, Op.SUM);
+              comm.allReduceOnStream(values, Op.SUM);
+              comm.synchronize();
+              assertThat(async).isDone();
+              assertThat(ints(values)).containsOnly((int) Math.pow(comm.size(), 5));
+              assertThat(ints(reused)).containsOnly(0);
+            });
+  }
+
+  @Test
+  void givesOneRankAQueuedResultWhileTheOthersWaitForIt() {
+    ranks()
+        .check(
+            size(),
+            comm -> {
+              Tensor values = filled(comm, 10, 1);
+              comm.allReduceOnStream(values, Op.SUM);
+              int[] read = comm.rank() == 1 ? ints(values) : new int[10];
+              comm.broadcast(read, 1);
+              assertThat(read).containsOnly(comm.size());
+            });
+  }
+
+  @Test
+  void refusesQueuedCountsThatDifferSlightlyBeforeAResultIsRead() {
+    assertMismatch(
+        comm -> {
+          Tensor values = comm.tensor(FLOAT32, 409_600);
+          comm.allReduceOnStream(values, Op.SUM);
+          comm.allReduceOnStream(values.slice(0, comm.rank() == 1 ? 409_598 : 409_600), Op.SUM);
+          comm.allReduceOnStream(values, Op.SUM);
+          values.copyTo(new float[409_600]);
+          throw new AssertionError("a result reached the host");
+        },
+        "409598 x FLOAT32, SUM) #2",
+        "409600 x FLOAT32, SUM) #2");
+  }
+
   @Test
   void splitsByColourAndOrdersByKey() {
     ranks()

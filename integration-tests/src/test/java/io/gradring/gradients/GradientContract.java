@@ -5,6 +5,9 @@ import static io.gradring.DataType.FLOAT16;
 import static io.gradring.DataType.FLOAT32;
 import static io.gradring.DataType.FLOAT64;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
+import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.within;
 
 import io.gradring.DataType;
@@ -47,6 +50,9 @@ public interface GradientContract {
       List<List<Scenario.Outcome>> outcomes =
           ranks().run(size, comm -> scenarios.stream().map(each -> each.run(comm)).toList());
       assertThat(outcomes).as("every rank's bits").containsOnly(outcomes.get(0));
+      List<List<Scenario.Outcome>> onStream =
+          ranks().run(size, comm -> scenarios.stream().map(each -> each.run(comm, true)).toList());
+      assertThat(onStream).as("every rank's bits on the stream").containsOnly(onStream.get(0));
       for (int i = 0; i < scenarios.size(); i++) {
         Scenario scenario = scenarios.get(i);
         Scenario.Outcome outcome = outcomes.get(0).get(i);
@@ -55,6 +61,9 @@ public interface GradientContract {
         assertThat(outcome.weights().stream().mapToDouble(x -> x).toArray())
             .as("%s on %d", scenario, size)
             .containsExactly(expected.weights(), within(tolerance(scenario)));
+        assertThat(onStream.get(0).get(i))
+            .as("%s on the stream of %d", scenario, size)
+            .isEqualTo(new Scenario.Outcome(outcome.weights(), List.of(Step.Outcome.APPLIED)));
       }
     }
   }
@@ -74,6 +83,21 @@ public interface GradientContract {
               assertThat(Plain.read(sync.gradient("a"))).containsExactly(1.5);
               assertThat(Plain.read(sync.gradient("b"))).containsExactly(2);
             });
+  }
+
+  @Test
+  default void refusesStatedExamplesThatTheRanksDidNotHave() {
+    Ranks.Check job =
+        comm -> {
+          GradientSync sync = GradientSync.on(comm).parameter("a", 1).build();
+          assertThatIllegalStateException().isThrownBy(sync::lastStep);
+          assertThatIllegalArgumentException().isThrownBy(() -> sync.begin(3, 2));
+          sync.begin(2, 5);
+          sync.readyAll();
+          sync.endOnStream();
+          sync.finish();
+        };
+    assertThatThrownBy(() -> ranks().check(2, job)).hasMessageContainingAll("told of 5", "had 4");
   }
 
   @Test

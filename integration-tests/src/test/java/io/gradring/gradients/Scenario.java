@@ -1,5 +1,7 @@
 package io.gradring.gradients;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.gradring.Communicator;
 import io.gradring.DataType;
 import io.gradring.Op;
@@ -75,12 +77,23 @@ record Scenario(DataType type, Op op, String compression, boolean adam, int pass
   }
 
   Outcome run(Communicator comm) {
+    return run(comm, false);
+  }
+
+  /** On the stream, nothing is read before the end, so the outcome has only the last step. */
+  Outcome run(Communicator comm, boolean onStream) {
     try (GradientSync sync = build(comm)) {
       sync.weights().copyFrom(Plain.values(COUNT, 100 + comm.rank()));
       sync.broadcast(0);
       List<Step> steps = new ArrayList<>();
-      for (int pass = 0; pass < passesOf(comm.rank(), comm.size()); pass++) {
-        steps.add(pass(comm, sync, pass));
+      if (onStream) {
+        IntStream.range(0, 5 * passes).forEach(pass -> passOnStream(comm, sync, pass));
+        steps.add(sync.lastStep());
+        assertThat(sync.nonFiniteSteps()).isEqualTo(1);
+      } else {
+        for (int pass = 0; pass < passesOf(comm.rank(), comm.size()); pass++) {
+          steps.add(pass(comm, sync, pass));
+        }
       }
       sync.finish(steps::add);
       return new Outcome(
@@ -90,10 +103,27 @@ record Scenario(DataType type, Op op, String compression, boolean adam, int pass
   }
 
   Step pass(Communicator comm, GradientSync sync, int pass) {
+    sync.begin(examples(comm.rank(), pass));
+    writeGradients(comm, sync, pass);
+    return sync.end();
+  }
+
+  private void passOnStream(Communicator comm, GradientSync sync, int pass) {
+    long all = 0;
+    for (int rank = 0; rank < comm.size(); rank++) {
+      for (int other = pass - pass % passes; other < pass - pass % passes + passes; other++) {
+        all += other < passesOf(rank, comm.size()) ? examples(rank, other) : 0;
+      }
+    }
+    sync.begin(pass < passesOf(comm.rank(), comm.size()) ? examples(comm.rank(), pass) : 0, all);
+    writeGradients(comm, sync, pass);
+    sync.endOnStream();
+  }
+
+  private void writeGradients(Communicator comm, GradientSync sync, int pass) {
     double[] gradient = gradient(comm.rank(), pass, comm.size());
     List<Integer> order = new ArrayList<>(IntStream.range(0, COUNTS.length).boxed().toList());
     Collections.shuffle(order, new Random(31L * pass + comm.rank()));
-    sync.begin(examples(comm.rank(), pass));
     for (int i : order) {
       int start = Arrays.stream(COUNTS, 0, i).sum();
       if (COUNTS[i] == 1 && comm.rank() % 2 == 1) {
@@ -103,6 +133,5 @@ record Scenario(DataType type, Op op, String compression, boolean adam, int pass
         sync.ready("p" + i);
       }
     }
-    return sync.end();
   }
 }

@@ -135,7 +135,7 @@ public final class ThreadRanks implements Ranks {
             0,
             0,
             transport,
-            sockets,
+            ncclLibrary == null ? sockets : NcclEngine.SOCKETS_PER_PEER,
             slotBytes,
             LIMIT,
             LIMIT);

@@ -57,7 +57,7 @@ class GradientIT {
     Tensor weights = comm.tensor(type, WEIGHTS.length);
     Tensor slopes = comm.tensor(type, WEIGHTS.length);
     weights.copyFrom(WEIGHTS);
-    Perceptron model = new Perceptron(comm, LAYERS, weights, slopes, rows);
+    Perceptron model = new Perceptron(comm, LAYERS, weights, slopes, rows, false);
     Tensor ones = comm.tensor(type, rows);
     Kernels.of(comm).fill(ones, 1);
     Chunk chunk =

@@ -5,21 +5,32 @@ import java.util.List;
 /** A cuBLAS handle that works on one stream. The stream's GPU must be current for every call. */
 public final class Cublas implements AutoCloseable {
   private record Functions(
-      long property, long create, long setStream, long singleGemm, long doubleGemm, long destroy) {
+      long property,
+      long create,
+      long setStream,
+      long setMathMode,
+      long singleGemm,
+      long doubleGemm,
+      long destroy) {
     static Functions open(List<String> candidates, String cure) {
       SharedLibrary library = SharedLibrary.open("cuBLAS", candidates, cure);
       return new Functions(
           library.symbol("cublasGetProperty"),
           library.symbol("cublasCreate_v2"),
           library.symbol("cublasSetStream_v2"),
+          library.symbol("cublasSetMathMode"),
           library.symbol("cublasSgemm_v2"),
           library.symbol("cublasDgemm_v2"),
           library.symbol("cublasDestroy_v2"));
     }
   }
 
+  private static final int DEFAULT_MATH = 0;
+  private static final int TF32_TENSOR_OP_MATH = 3;
+
   private final Functions functions;
   private final long handle;
+  private int mathMode = DEFAULT_MATH;
 
   public Cublas(List<String> candidates, String cure, CudaStream stream) {
     functions = Functions.open(candidates, cure);
@@ -37,6 +48,15 @@ public final class Cublas implements AutoCloseable {
             property(function, 1),
             property(function, 2),
             Posix.fileOf(function));
+  }
+
+  /** Whether later float32 products may round their inputs to TF32, on a GPU that has it. */
+  public void allowTf32(boolean allowed) {
+    int mode = allowed ? TF32_TENSOR_OP_MATH : DEFAULT_MATH;
+    if (mode != mathMode) {
+      check("cublasSetMathMode", setMathMode(functions.setMathMode, handle, mode));
+      mathMode = mode;
+    }
   }
 
   /** Queues C = op(A) op(B) + beta C, on dense row-major matrices of which C is m by n. */
@@ -92,6 +112,8 @@ public final class Cublas implements AutoCloseable {
   private static native long create(long function);
 
   private static native int setStream(long function, long handle, long stream);
+
+  private static native int setMathMode(long function, long handle, int mode);
 
   private static native int destroy(long function, long handle);
 

@@ -31,6 +31,7 @@ public final class CustomRegression
   private final IntParam numWorkers;
   private final Param<String> checkpointDir;
   private final IntParam checkpointInterval;
+  private final Param<String> precision;
   private final IntParam maxIter;
   private final DoubleParam tol;
   private final Param<Loss> loss;
@@ -53,6 +54,7 @@ public final class CustomRegression
     numWorkers = SharedParams.numWorkers(this);
     checkpointDir = SharedParams.checkpointDir(this);
     checkpointInterval = SharedParams.checkpointInterval(this);
+    precision = SharedParams.rowPrecision(this);
     maxIter =
         SharedParams.withDefault(
             this,
@@ -232,6 +234,20 @@ public final class CustomRegression
 
   public CustomRegression setTol(double value) {
     set(tol, value);
+    return this;
+  }
+
+  public Param<String> precision() {
+    return precision;
+  }
+
+  public String getPrecision() {
+    return getOrDefault(precision);
+  }
+
+  /** {@code float64}, the default, or {@code float32}, which halves the memory of dense rows. */
+  public CustomRegression setPrecision(String value) {
+    set(precision, value);
     return this;
   }
 

@@ -1,6 +1,7 @@
 package io.gradring.ml;
 
 import io.gradring.Communicator;
+import io.gradring.DataType;
 import io.gradring.ml.data.BadInput;
 import io.gradring.ml.data.Input;
 import io.gradring.ml.data.Packer;
@@ -101,7 +102,8 @@ final class Fit {
       Effort effort,
       Task task)
       throws IOException {
-    try (Rows rows = new Rows(communicator, task.type(), budget)) {
+    try (Rows rows =
+        new Rows(communicator, input.float32() ? DataType.FLOAT32 : task.type(), budget)) {
       Summary summary = Summary.load(communicator, blocks, input, effort.folder() != null, rows);
       Journal journal = new Journal(communicator, effort, summary);
       double[][] parts = task.run(new Task.Site(communicator, rows, summary, journal));
@@ -130,7 +132,8 @@ final class Fit {
         weight.isEmpty() ? null : weight,
         classes,
         megabytes > 0 ? (long) Math.ceil(megabytes * (1 << 20)) : Input.USUAL_BLOCK_BYTES,
-        stack);
+        stack,
+        lowersPrecision() && get(SharedParams.PRECISION).equals("float32"));
   }
 
   private Effort effort() {
@@ -168,9 +171,16 @@ final class Fit {
         .map(Param::name)
         .filter(
             name -> isDefined(name) && !name.matches("numWorkers|checkpoint.*|.*Col|thresholds?"))
+        // Checkpoints from before there was a precision have the default.
+        .filter(name -> !name.equals(SharedParams.PRECISION) || lowersPrecision())
         .map(name -> name + "=" + estimator.getParam(name).jsonEncode(get(name)))
         .map(term -> term.length() > 200 ? DigestUtils.sha256Hex(term) : term)
         .collect(Collectors.joining(", ", "(", ")"));
+  }
+
+  private boolean lowersPrecision() {
+    Param<Object> precision = estimator.getParam(SharedParams.PRECISION);
+    return !estimator.getOrDefault(precision).equals(estimator.getDefault(precision).get());
   }
 
   private boolean isDefined(String parameter) {

@@ -17,6 +17,7 @@ public final class LinearRegression extends org.apache.spark.ml.regression.Linea
   private final IntParam numWorkers = SharedParams.numWorkers(this);
   private final Param<String> checkpointDir = SharedParams.checkpointDir(this);
   private final IntParam checkpointInterval = SharedParams.checkpointInterval(this);
+  private final Param<String> precision = SharedParams.rowPrecision(this);
 
   public LinearRegression() {
     this(Identifiable.randomUID("linReg"));
@@ -45,6 +46,20 @@ public final class LinearRegression extends org.apache.spark.ml.regression.Linea
         new Penalty(getRegParam(), getElasticNetParam(), getStandardization(), getFitIntercept());
     return MllibModels.linear(
         this, dataset, fit.run(new LeastSquaresTask(penalty, getSolver(), getLabelCol()), 0, 0));
+  }
+
+  public Param<String> precision() {
+    return precision;
+  }
+
+  public String getPrecision() {
+    return getOrDefault(precision);
+  }
+
+  /** {@code float64}, the default, or {@code float32}, which halves the memory of dense rows. */
+  public LinearRegression setPrecision(String value) {
+    set(precision, value);
+    return this;
   }
 
   public IntParam numWorkers() {

@@ -17,6 +17,7 @@ public final class LinearSVC extends org.apache.spark.ml.classification.LinearSV
   private final IntParam numWorkers = SharedParams.numWorkers(this);
   private final Param<String> checkpointDir = SharedParams.checkpointDir(this);
   private final IntParam checkpointInterval = SharedParams.checkpointInterval(this);
+  private final Param<String> precision = SharedParams.rowPrecision(this);
 
   public LinearSVC() {
     this(Identifiable.randomUID("linearsvc"));
@@ -41,6 +42,20 @@ public final class LinearSVC extends org.apache.spark.ml.classification.LinearSV
     Penalty penalty = new Penalty(getRegParam(), 0, getStandardization(), getFitIntercept());
     return MllibModels.svc(
         this, dataset, fit.run(new HingeTask(penalty, getLabelCol(), fit.knownClasses()), 2, 0));
+  }
+
+  public Param<String> precision() {
+    return precision;
+  }
+
+  public String getPrecision() {
+    return getOrDefault(precision);
+  }
+
+  /** {@code float64}, the default, or {@code float32}, which halves the memory of dense rows. */
+  public LinearSVC setPrecision(String value) {
+    set(precision, value);
+    return this;
   }
 
   public IntParam numWorkers() {

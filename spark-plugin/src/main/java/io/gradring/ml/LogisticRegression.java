@@ -24,6 +24,7 @@ public final class LogisticRegression
   private final IntParam numWorkers = SharedParams.numWorkers(this);
   private final Param<String> checkpointDir = SharedParams.checkpointDir(this);
   private final IntParam checkpointInterval = SharedParams.checkpointInterval(this);
+  private final Param<String> precision = SharedParams.rowPrecision(this);
   private @Nullable LinearModel initial;
 
   public LogisticRegression() {
@@ -86,6 +87,20 @@ public final class LogisticRegression
     initial =
         new LinearModel(
             model.coefficientMatrix().transpose().toArray(), model.interceptVector().toArray());
+    return this;
+  }
+
+  public Param<String> precision() {
+    return precision;
+  }
+
+  public String getPrecision() {
+    return getOrDefault(precision);
+  }
+
+  /** {@code float64}, the default, or {@code float32}, which halves the memory of dense rows. */
+  public LogisticRegression setPrecision(String value) {
+    set(precision, value);
     return this;
   }
 

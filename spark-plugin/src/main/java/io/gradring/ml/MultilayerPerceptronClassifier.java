@@ -37,6 +37,7 @@ public final class MultilayerPerceptronClassifier
   private final IntParam numWorkers;
   private final Param<String> checkpointDir;
   private final IntParam checkpointInterval;
+  private final Param<String> precision;
   private final IntParam maxIter;
   private final DoubleParam tol;
   private final IntArrayParam layers;
@@ -62,6 +63,12 @@ public final class MultilayerPerceptronClassifier
     numWorkers = SharedParams.numWorkers(this);
     checkpointDir = SharedParams.checkpointDir(this);
     checkpointInterval = SharedParams.checkpointInterval(this);
+    precision =
+        SharedParams.precision(
+            this,
+            "of the products of mini-batches: float32, or tf32 where a GPU has it",
+            "float32",
+            "tf32");
     maxIter =
         SharedParams.withDefault(
             this,
@@ -319,6 +326,23 @@ public final class MultilayerPerceptronClassifier
   /** For mini-batches: {@code average}, the default, or {@code adasum}. */
   public MultilayerPerceptronClassifier setReduce(String value) {
     set(reduce, value);
+    return this;
+  }
+
+  public Param<String> precision() {
+    return precision;
+  }
+
+  public String getPrecision() {
+    return getOrDefault(precision);
+  }
+
+  /**
+   * For mini-batches: {@code float32}, the default, or {@code tf32}, which lets a GPU round the
+   * inputs of products.
+   */
+  public MultilayerPerceptronClassifier setPrecision(String value) {
+    set(precision, value);
     return this;
   }
 

@@ -34,7 +34,11 @@ final class PerceptronFit {
       return fit.run(miniBatches(network), classes, 1);
     }
     refuseChanged(
-        List.of(estimator.batchSize(), estimator.compression(), estimator.reduce()),
+        List.of(
+            estimator.batchSize(),
+            estimator.compression(),
+            estimator.reduce(),
+            estimator.precision()),
         "adam and sgd");
     double step = estimator.getSolver().equals("gd") ? estimator.getStepSize() : 0;
     return fit.run(new FullBatchTask(network, step), classes, estimator.getBlockSize());
@@ -53,7 +57,14 @@ final class PerceptronFit {
             ? estimator.getStepSize()
             : adam ? ADAM_RATE : SGD_RATE;
     return new MiniBatchTask(
-        network, adam, estimator.getBatchSize(), rate, estimator.getSeed(), reduce, compression);
+        network,
+        adam,
+        estimator.getBatchSize(),
+        rate,
+        estimator.getSeed(),
+        reduce,
+        compression,
+        estimator.getPrecision().equals("tf32"));
   }
 
   private Network network() {

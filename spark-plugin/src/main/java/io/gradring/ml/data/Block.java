@@ -1,5 +1,6 @@
 package io.gradring.ml.data;
 
+import io.gradring.core.SparseArrays;
 import java.util.List;
 
 /** Rows on the heap: dense and row-major, or compressed if there are {@code starts}. */
@@ -12,6 +13,10 @@ record Block(
 
   int rows() {
     return labels.length;
+  }
+
+  SparseArrays sparse() {
+    return new SparseArrays(columns, starts, indices, values);
   }
 
   long bytes() {

@@ -1,47 +1,52 @@
 package io.gradring.ml.data;
 
+import io.gradring.Communicator;
 import io.gradring.DataType;
 import io.gradring.Tensor;
 import io.gradring.core.Internals;
-import io.gradring.core.LinearKernels.SparseRows;
+import io.gradring.core.SparseRows;
 import org.jspecify.annotations.Nullable;
 
 /** Rows in the backend's memory: {@code values} is a row-major matrix, unless they are sparse. */
 public record Chunk(Tensor labels, Tensor weights, Tensor values, @Nullable SparseRows sparse) {
-  /** How a chunk lies in one run of bytes: labels, weights, values, starts, indices. */
-  record Shape(DataType type, int rows, int entries, boolean isSparse) {
-    static Shape of(Block block, DataType type) {
-      return new Shape(type, block.rows(), block.values().length, block.isSparse());
+  /**
+   * How a chunk lies in one run of bytes: the values, which are then aligned, the labels, the
+   * weights, and any integers.
+   */
+  record Shape(DataType type, int rows, long values, SparseRows.@Nullable Layout sparse) {
+    static Shape of(Block block, DataType type, Communicator communicator) {
+      SparseRows.Layout sparse = block.isSparse() ? block.sparse().layoutOn(communicator) : null;
+      return new Shape(
+          type, block.rows(), sparse == null ? block.values().length : sparse.reals(), sparse);
     }
 
     long bytes() {
       return reals() * type.bytes() + integers() * Integer.BYTES;
     }
 
-    Chunk view(Tensor memory, int columns) {
-      Tensor reals = Internals.view(memory, type, reals());
-      Tensor values = reals.slice(2L * rows, entries);
-      Tensor integers =
-          Internals.view(
-              memory.slice(reals() * type.bytes(), integers() * Integer.BYTES),
-              DataType.INT32,
-              integers());
-      return new Chunk(
-          reals.slice(0, rows),
-          reals.slice(rows, rows),
-          values,
-          isSparse
-              ? new SparseRows(
-                  columns, integers.slice(0, rows + 1L), integers.slice(rows + 1L, entries), values)
-              : null);
+    long reals() {
+      return values + 2L * rows;
     }
 
-    private long reals() {
-      return 2L * rows + entries;
+    Tensor realsIn(Tensor memory) {
+      return Internals.view(memory, type, reals());
+    }
+
+    /** {@code reals} is {@link #realsIn} the memory, or a copy of that in another type. */
+    Chunk view(Tensor memory, Tensor reals, int columns) {
+      Tensor labels = reals.slice(values, rows);
+      Tensor weights = reals.slice(values + rows, rows);
+      if (sparse == null) {
+        return new Chunk(labels, weights, reals.slice(0, values), null);
+      }
+      Tensor rest = memory.slice(reals() * type.bytes(), integers() * Integer.BYTES);
+      SparseRows entries =
+          sparse.view(columns, reals, Internals.view(rest, DataType.INT32, integers()));
+      return new Chunk(labels, weights, entries.values(), entries);
     }
 
     private long integers() {
-      return isSparse ? rows + 1L + entries : 0;
+      return sparse == null ? 0 : sparse.integers();
     }
   }
 
@@ -52,10 +57,10 @@ public record Chunk(Tensor labels, Tensor weights, Tensor values, @Nullable Spar
   void fill(Block block) {
     labels.copyFrom(block.labels());
     weights.copyFrom(block.weights());
-    values.copyFrom(block.values());
-    if (sparse != null) {
-      sparse.starts().copyFrom(block.starts());
-      sparse.indices().copyFrom(block.indices());
+    if (sparse == null) {
+      values.copyFrom(block.values());
+    } else {
+      block.sparse().copyTo(sparse);
     }
   }
 }

@@ -38,7 +38,30 @@ record Example(double label, double weight, int size, double[] values, int @Null
     if (indices != null) {
       checkIndices(indices, values.length, size, input);
     }
-    return new Example(label(row, input), weight(row, input), size, values, indices);
+    Example example = new Example(label(row, input), weight(row, input), size, values, indices);
+    return input.float32() ? example.roundedToFloat32(input) : example;
+  }
+
+  /** So that the statistics are those of the rows that are trained on. */
+  private Example roundedToFloat32(Input input) throws BadInput {
+    for (int i = 0; i < values.length; i++) {
+      values[i] = rounded(values[i], input.features());
+    }
+    String weights = input.weight();
+    return new Example(
+        rounded(label, input.label()),
+        weights == null ? weight : rounded(weight, weights),
+        size,
+        values,
+        indices);
+  }
+
+  private static double rounded(double value, String column) throws BadInput {
+    float rounded = (float) value;
+    if (Float.isInfinite(rounded)) {
+      throw bad(column, value, "That is too large for float32: set precision to float64");
+    }
+    return rounded;
   }
 
   /** Kernels trust these. */

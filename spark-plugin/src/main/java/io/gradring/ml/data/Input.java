@@ -10,9 +10,16 @@ import org.jspecify.annotations.Nullable;
  * @param blockBytes about how large a block grows
  * @param stack if above 0, blocks are dense, and each run of so many rows of a partition has a
  *     weight of 1 in all, as the stacks of MLlib's perceptron have
+ * @param float32 whether features, labels and weights are rounded to float32 as they are read
  */
 public record Input(
-    String features, String label, @Nullable String weight, int classes, long blockBytes, int stack)
+    String features,
+    String label,
+    @Nullable String weight,
+    int classes,
+    long blockBytes,
+    int stack,
+    boolean float32)
     implements Serializable {
   /** A block of this size is still in the cache for its second product. */
   public static final long USUAL_BLOCK_BYTES = 1 << 20;

@@ -4,20 +4,26 @@ import static java.nio.file.StandardOpenOption.DELETE_ON_CLOSE;
 import static java.nio.file.StandardOpenOption.READ;
 import static java.nio.file.StandardOpenOption.WRITE;
 
+import io.gradring.Communicator;
+import io.gradring.DataType;
 import io.gradring.Tensor;
 import io.gradring.core.Internals;
+import io.gradring.core.Spare;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
+import java.util.function.Consumer;
 import org.apache.commons.io.IOUtils;
 import org.apache.spark.SparkEnv;
 
 /**
  * A file in Spark's local folder for the rows that do not fit. The system keeps what it can of it
- * in memory, so rows that only a GPU has no room for stream from there.
+ * in memory, so rows that only a GPU has no room for stream from there, into two buffers in turn:
+ * the GPU works on one chunk while the next arrives.
  */
 final class Spill implements AutoCloseable {
   private static final int STEP = 1 << 20;
@@ -26,9 +32,12 @@ final class Spill implements AutoCloseable {
       SparkEnv.get().blockManager().diskBlockManager().localDirs()[0].toPath();
   private final byte[] buffer = new byte[STEP];
   private final FileChannel file;
+  private final List<Spare> buffers;
+  private int nextBuffer;
   private long length;
 
-  Spill() {
+  Spill(Communicator communicator) {
+    buffers = List.of(new Spare(communicator), new Spare(communicator));
     try {
       file =
           FileChannel.open(
@@ -38,8 +47,12 @@ final class Spill implements AutoCloseable {
     }
   }
 
-  /** Returns where the bytes begin. */
-  long append(Tensor bytes) {
+  /** Adds the bytes that {@code fill} writes to a tensor, and returns where they begin. */
+  long append(long count, Consumer<Tensor> fill) {
+    // Both grow now, so that no pass allocates.
+    buffers.get(1).of(DataType.UINT8, count);
+    Tensor bytes = buffers.get(0).of(DataType.UINT8, count);
+    fill.accept(bytes);
     long start = length;
     try {
       for (long done = 0; done < bytes.count(); done += STEP) {
@@ -55,22 +68,31 @@ final class Spill implements AutoCloseable {
     }
   }
 
-  void read(long start, Tensor bytes) {
+  /** The tensor is for the work queued until the next call. */
+  Tensor read(long start, long count) {
+    Tensor bytes = buffers.get(nextBuffer).of(DataType.UINT8, count);
+    nextBuffer = 1 - nextBuffer;
     try {
       file.position(start);
-      for (long done = 0; done < bytes.count(); done += STEP) {
-        byte[] piece = piece(bytes.count() - done);
-        IOUtils.readFully(file, ByteBuffer.wrap(piece));
-        Internals.writeBytes(bytes, done, piece);
-      }
     } catch (IOException e) {
       throw failure(e);
     }
+    Internals.streamIn(this::readFully, bytes);
+    return bytes;
   }
 
   @Override
   public void close() throws IOException {
+    buffers.forEach(Spare::close);
     file.close();
+  }
+
+  private void readFully(ByteBuffer piece) {
+    try {
+      IOUtils.readFully(file, piece);
+    } catch (IOException e) {
+      throw failure(e);
+    }
   }
 
   private byte[] piece(long remaining) {

@@ -35,14 +35,17 @@ public final class Summary {
       Rows rows)
       throws BadInput {
     Summary summary = new Summary(input, fingerprinting);
+    BlockJoiner dense = new BlockJoiner(communicator, rows);
+    BlockJoiner sparse = new BlockJoiner(communicator, rows);
     String problem = "";
     try {
       while (blocks.hasNext()) {
         Block block = Block.fromArrays(blocks.next());
         summary.add(block);
-        rows.add(block);
+        (block.isSparse() ? sparse : dense).add(block, summary.classWeights.length);
       }
-      rows.flush();
+      dense.flush();
+      sparse.flush();
     } catch (BadInput bad) {
       problem = String.valueOf(bad.getMessage());
     }

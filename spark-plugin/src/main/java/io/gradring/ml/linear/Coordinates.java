@@ -65,7 +65,7 @@ final class Coordinates {
       for (int column = 0; column < varying.length; column++) {
         numbers[varying[column]] = column;
       }
-      rows.renumberColumns(feature -> numbers[feature], varying.length + 1);
+      rows.renumberColumns(feature -> numbers[feature], varying.length);
     }
     return varying;
   }

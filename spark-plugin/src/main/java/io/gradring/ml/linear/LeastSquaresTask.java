@@ -54,6 +54,8 @@ public record LeastSquaresTask(Penalty penalty, String solver, String label) imp
     if (!normal) {
       return LinearProblem.of(site, scaled, 1, labelScale, loss);
     }
+    // The equations square the condition number, which float32 could not bear.
+    site.rows().widenChunks();
     Moments.Columns moments = site.summary().takeFeatureMoments(site.communicator());
     Coordinates space =
         new Coordinates(

@@ -2,12 +2,12 @@ package io.gradring.ml.linear;
 
 import io.gradring.Communicator;
 import io.gradring.DataType;
-import io.gradring.Op;
 import io.gradring.Tensor;
 import io.gradring.core.Kernels;
 import io.gradring.core.LinearKernels;
-import io.gradring.core.LinearKernels.SparseRows;
 import io.gradring.core.Product;
+import io.gradring.core.SparseKernels;
+import io.gradring.core.SparseRows;
 import io.gradring.ml.data.Chunk;
 import io.gradring.ml.data.Rows;
 import io.gradring.ml.solver.Objective;
@@ -17,9 +17,12 @@ import java.util.Arrays;
 
 /** The weighted mean of a loss over all ranks' rows, plus the L2 penalty. */
 final class LinearObjective implements Objective {
-  private final Communicator communicator;
+  /** After so many float32 rows their gradient is moved to float64, before its rounding adds up. */
+  private static final int ROWS_IN_FLOAT32_SUM = 1 << 16;
+
   private final Kernels kernels;
   private final LinearKernels linear;
+  private final SparseKernels sparseKernels;
   private final Rows rows;
   private final Shards shards;
   private final MarginLoss loss;
@@ -31,13 +34,19 @@ final class LinearObjective implements Objective {
   private final Tensor negatedCentres;
   private final Tensor model;
   private final Tensor slopes;
+
+  /** These two have the rows' type, and for float64 are the two above. */
+  private final Tensor rowModel;
+
+  private final Tensor rowSlopes;
   private final Tensor margins;
   private final Tensor ones;
 
   LinearObjective(Site site, Shards shards, Coordinates space, Penalty penalty, MarginLoss loss) {
-    this.communicator = site.communicator();
+    Communicator communicator = site.communicator();
     this.kernels = Kernels.of(communicator);
     this.linear = LinearKernels.of(communicator);
+    this.sparseKernels = new SparseKernels(communicator);
     this.rows = site.rows();
     this.shards = shards;
     this.loss = loss;
@@ -50,8 +59,12 @@ final class LinearObjective implements Objective {
     this.negatedCentres = communicator.tensor(DataType.FLOAT64, columns);
     this.model = shards.whole();
     this.slopes = shards.whole();
-    this.margins = communicator.tensor(DataType.FLOAT64, (long) rows.mostRowsInChunk() * width);
-    this.ones = communicator.tensor(DataType.FLOAT64, rows.mostRowsInChunk());
+    DataType type = rows.chunkType();
+    this.rowModel = type == DataType.FLOAT64 ? model : communicator.tensor(type, model.count());
+    this.rowSlopes = type == DataType.FLOAT64 ? slopes : communicator.tensor(type, slopes.count());
+    rows.joinDenseChunks((width + 1L) * type.bytes());
+    this.margins = communicator.tensor(type, (long) rows.mostRowsInChunk() * width);
+    this.ones = communicator.tensor(type, rows.mostRowsInChunk());
     negatedCentres.copyFrom(Arrays.stream(space.centres).map(centre -> -centre).toArray());
     kernels.fill(ones, 1);
   }
@@ -59,17 +72,32 @@ final class LinearObjective implements Objective {
   @Override
   public void evaluate(Tensor x, Tensor gradient, Tensor total) {
     kernels.multiplyElements(scales, x, shards.mine(model));
-    communicator.allGather(shards.mine(model), model);
+    shards.queueAllGather(shards.mine(model), model);
     kernels.multiply(
         Product.of(1, width, columns), negatedCentres, coefficients(model), 1, intercepts(model));
     kernels.fill(slopes, 0);
-    for (int chunk = 0; chunk < rows.chunks(); chunk++) {
-      add(rows.chunk(chunk), total);
-    }
+    addRows(total);
     kernels.multiply(
         Product.of(columns, width, 1), negatedCentres, intercepts(slopes), 1, coefficients(slopes));
-    communicator.reduceScatter(slopes, gradient, Op.SUM);
+    shards.queueSum(slopes, gradient);
     linear.penalise(scales, l2, x, gradient, total);
+  }
+
+  private void addRows(Tensor total) {
+    boolean rounded = rowModel.type() != DataType.FLOAT64;
+    if (rounded) {
+      kernels.fromFloat64(model, rowModel);
+    }
+    long summed = 0;
+    for (int chunk = 0; chunk < rows.chunks(); chunk++) {
+      add(rows.chunk(chunk), total);
+      summed += rows.rowsIn(chunk);
+      if (rounded && (summed >= ROWS_IN_FLOAT32_SUM || chunk == rows.chunks() - 1)) {
+        kernels.toFloat64(rowSlopes, 1, slopes);
+        kernels.fill(rowSlopes, 0);
+        summed = 0;
+      }
+    }
   }
 
   private void add(Chunk chunk, Tensor total) {
@@ -78,22 +106,23 @@ final class LinearObjective implements Objective {
     SparseRows sparse = chunk.sparse();
     if (sparse == null) {
       kernels.multiply(
-          Product.of(count, width, columns), chunk.values(), coefficients(model), 0, z);
+          Product.of(count, width, columns), chunk.values(), coefficients(rowModel), 0, z);
     } else {
-      linear.product(sparse, width, coefficients(model), z);
+      sparseKernels.product(sparse, width, coefficients(rowModel), z);
     }
-    loss.apply(chunk, intercepts(model), lossScale, z, total);
+    loss.apply(chunk, intercepts(rowModel), lossScale, z, total);
     if (sparse == null) {
       kernels.multiply(
           Product.of(columns, width, count).withTransposedA(),
           chunk.values(),
           z,
           1,
-          coefficients(slopes));
+          coefficients(rowSlopes));
     } else {
-      linear.addTransposedProduct(sparse, width, z, coefficients(slopes));
+      sparseKernels.addTransposedProduct(sparse, width, z, coefficients(rowSlopes));
     }
-    kernels.multiply(Product.of(1, width, count), ones.slice(0, count), z, 1, intercepts(slopes));
+    kernels.multiply(
+        Product.of(1, width, count), ones.slice(0, count), z, 1, intercepts(rowSlopes));
   }
 
   private Tensor coefficients(Tensor whole) {

@@ -7,9 +7,10 @@ import io.gradring.Op;
 import io.gradring.Tensor;
 import io.gradring.core.Kernels;
 import io.gradring.core.LinearKernels;
-import io.gradring.core.LinearKernels.SparseRows;
 import io.gradring.core.Product;
 import io.gradring.core.Spare;
+import io.gradring.core.SparseKernels;
+import io.gradring.core.SparseRows;
 import io.gradring.ml.data.Chunk;
 import io.gradring.ml.data.Rows;
 import io.gradring.ml.solver.Totals;
@@ -103,13 +104,14 @@ final class NormalEquations {
   private void addProducts(Tensor gram) {
     Kernels kernels = Kernels.of(communicator);
     LinearKernels linear = LinearKernels.of(communicator);
+    SparseKernels sparseKernels = new SparseKernels(communicator);
     Rows rows = problem.site.rows();
     try (Spare spare = new Spare(communicator)) {
       for (int index = 0; index < rows.chunks(); index++) {
         Chunk chunk = rows.chunk(index);
         SparseRows sparse = chunk.sparse();
         if (sparse != null) {
-          linear.addGram(sparse, chunk.weights(), gram);
+          sparseKernels.addGram(sparse, chunk.weights(), gram);
         } else {
           Tensor weighted = spare.of(DataType.FLOAT64, chunk.values().count());
           linear.scaleRows(chunk.weights(), columns, chunk.values(), weighted);

@@ -2,7 +2,9 @@ package io.gradring.ml.perceptron;
 
 import io.gradring.Communicator;
 import io.gradring.DataType;
+import io.gradring.Op;
 import io.gradring.Tensor;
+import io.gradring.core.Internals;
 import io.gradring.core.Kernels;
 import io.gradring.ml.data.Chunk;
 import io.gradring.ml.data.Rows;
@@ -25,6 +27,7 @@ final class Batches {
   private final long seed;
   private final long perEpoch;
   private final long count;
+  private final long[] allCounts;
   private final int capacity;
   private final Chunk window;
   private final Chunk batch;
@@ -39,6 +42,7 @@ final class Batches {
 
   private long end;
 
+  /** This is a collective call. */
   Batches(Site site, int batchSize, long seed) {
     Communicator communicator = site.communicator();
     this.kernels = Kernels.of(communicator);
@@ -47,6 +51,9 @@ final class Batches {
     this.seed = seed * 1_000_003 + communicator.rank();
     this.perEpoch = (site.summary().rows() + batchSize - 1) / batchSize;
     this.count = rows.count();
+    this.allCounts = new long[communicator.size()];
+    allCounts[communicator.rank()] = count;
+    communicator.allReduce(allCounts, Op.SUM);
     long affordable = Math.min(rows.budget() / 2 / Float.BYTES / columns, Integer.MAX_VALUE / 2);
     this.capacity = (int) Math.min(count, Math.max(affordable, rows.mostRowsInChunk()));
     this.window = allocate(communicator, capacity);
@@ -64,13 +71,22 @@ final class Batches {
     return (int) (count / perEpoch + 1);
   }
 
+  /** The rows in all ranks' batches of a step. */
+  long allRows(long step) {
+    long rowsOfStep = 0;
+    for (long ofRank : allCounts) {
+      rowsOfStep += boundary(ofRank, step % perEpoch + 1) - boundary(ofRank, step % perEpoch);
+    }
+    return rowsOfStep;
+  }
+
   /** Valid until the next call. Within an epoch, steps must rise. */
   Chunk batch(long step) {
     if (step / perEpoch != epoch) {
       beginEpoch(step / perEpoch);
     }
-    long first = boundary(step % perEpoch);
-    long last = boundary(step % perEpoch + 1);
+    long first = boundary(count, step % perEpoch);
+    long last = boundary(count, step % perEpoch + 1);
     for (long at = first; at < last; ) {
       while (at >= end) {
         advanceWindow();
@@ -116,11 +132,11 @@ final class Batches {
   private void shuffleWindow() {
     int[] shuffled = IntStream.range(0, (int) (end - start)).toArray();
     ArrayUtils.shuffle(shuffled, random);
-    order.slice(0, shuffled.length).copyFrom(shuffled);
+    Internals.queueCopy(shuffled, order.slice(0, shuffled.length));
   }
 
-  private long boundary(long stepInEpoch) {
-    return count / perEpoch * stepInEpoch + count % perEpoch * stepInEpoch / perEpoch;
+  private long boundary(long ofRank, long stepInEpoch) {
+    return ofRank / perEpoch * stepInEpoch + ofRank % perEpoch * stepInEpoch / perEpoch;
   }
 
   private Chunk allocate(Communicator communicator, int length) {

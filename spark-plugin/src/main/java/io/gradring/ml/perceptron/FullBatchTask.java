@@ -1,7 +1,6 @@
 package io.gradring.ml.perceptron;
 
 import io.gradring.Communicator;
-import io.gradring.Op;
 import io.gradring.Tensor;
 import io.gradring.core.Kernels;
 import io.gradring.ml.data.BadInput;
@@ -13,6 +12,7 @@ import io.gradring.ml.solver.Objective;
 import io.gradring.ml.solver.QuasiNewton;
 import io.gradring.ml.solver.Shards;
 import io.gradring.ml.solver.Task;
+import java.util.Arrays;
 
 /** MLlib's own two solvers: gradient descent if there is a step size, else L-BFGS. */
 public record FullBatchTask(Network network, double stepSize) implements Task {
@@ -33,6 +33,9 @@ public record FullBatchTask(Network network, double stepSize) implements Task {
   private Objective objective(Site site, Shards shards) {
     Communicator communicator = site.communicator();
     Rows rows = site.rows();
+    // Each layer has an output and its delta.
+    rows.joinDenseChunks(
+        2L * Double.BYTES * Arrays.stream(network.layers()).skip(1).asLongStream().sum());
     Tensor weights = shards.whole();
     Tensor slopes = shards.whole();
     Perceptron model =
@@ -41,16 +44,17 @@ public record FullBatchTask(Network network, double stepSize) implements Task {
             network.layers(),
             shards.unpadded(weights),
             shards.unpadded(slopes),
-            rows.mostRowsInChunk());
+            rows.mostRowsInChunk(),
+            false);
     return (x, gradient, total) -> {
-      communicator.allGather(x, weights);
+      shards.queueAllGather(x, weights);
       Kernels.of(communicator).fill(slopes, 0);
       for (int index = 0; index < rows.chunks(); index++) {
         Chunk chunk = rows.chunk(index);
         model.evaluate(chunk, 1 / site.summary().weight(), total);
         model.differentiate(chunk, 1, parameter -> {});
       }
-      communicator.reduceScatter(slopes, gradient, Op.SUM);
+      shards.queueSum(slopes, gradient);
     };
   }
 }

@@ -12,6 +12,7 @@ import io.gradring.ml.solver.Task;
  *
  * @param batchSize the examples in one step, over all workers
  * @param learningRate at the first step; it falls to zero along half a cosine
+ * @param tf32 whether a GPU may round the inputs of products to TF32
  */
 public record MiniBatchTask(
     Network network,
@@ -20,7 +21,8 @@ public record MiniBatchTask(
     double learningRate,
     long seed,
     Op reduce,
-    Compression compression)
+    Compression compression,
+    boolean tf32)
     implements Task {
   private static final double MOMENTUM = 0.9;
 

@@ -19,6 +19,7 @@ public final class Perceptron {
   private static final String BIAS = "bias";
 
   private final Kernels kernels;
+  private final boolean tf32;
   private final int[] layers;
   private final long[] starts;
   private final Tensor weights;
@@ -30,7 +31,13 @@ public final class Perceptron {
 
   /** {@code layers} gives every width from the input's to the number of classes. */
   public Perceptron(
-      Communicator communicator, int[] layers, Tensor weights, Tensor gradient, int mostRows) {
+      Communicator communicator,
+      int[] layers,
+      Tensor weights,
+      Tensor gradient,
+      int mostRows,
+      boolean tf32) {
+    this.tf32 = tf32;
     int depth = layers.length - 1;
     DataType type = weights.type();
     this.kernels = Kernels.of(communicator);
@@ -69,7 +76,7 @@ public final class Perceptron {
     for (int layer = 0; layer < outputs.length; layer++) {
       Tensor output = firstRows(outputs, layer, rows);
       kernels.multiply(
-          Product.of(rows, layers[layer + 1], layers[layer]),
+          product(rows, layers[layer + 1], layers[layer]),
           input,
           matrix(weights, layer),
           0,
@@ -96,18 +103,22 @@ public final class Perceptron {
       Tensor input = layer == 0 ? chunk.values() : firstRows(outputs, layer - 1, rows);
       Tensor delta = firstRows(deltas, layer, rows);
       kernels.multiply(
-          Product.of(in, out, rows).withTransposedA(), input, delta, kept, matrix(gradient, layer));
+          product(in, out, rows).withTransposedA(), input, delta, kept, matrix(gradient, layer));
       kernels.multiply(
-          Product.of(1, out, rows), ones.slice(0, rows), delta, kept, bias(gradient, layer));
+          product(1, out, rows), ones.slice(0, rows), delta, kept, bias(gradient, layer));
       done.accept(BIAS + layer);
       done.accept(MATRIX + layer);
       if (layer > 0) {
         Tensor below = firstRows(deltas, layer - 1, rows);
         kernels.multiply(
-            Product.of(rows, in, out).withTransposedB(), delta, matrix(weights, layer), 0, below);
+            product(rows, in, out).withTransposedB(), delta, matrix(weights, layer), 0, below);
         kernels.sigmoidBackward(input, below);
       }
     }
+  }
+
+  private Product product(int m, int n, int k) {
+    return Product.of(m, n, k).allowingTf32(tf32);
   }
 
   private Tensor firstRows(Tensor[] buffers, int layer, int rows) {

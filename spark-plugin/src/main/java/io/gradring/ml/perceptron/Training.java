@@ -6,13 +6,15 @@ import io.gradring.Op;
 import io.gradring.Tensor;
 import io.gradring.core.Kernels;
 import io.gradring.gradient.GradientSync;
-import io.gradring.gradient.Step;
 import io.gradring.ml.data.Chunk;
 import io.gradring.ml.solver.Journal;
 import io.gradring.ml.solver.Task.Site;
 import java.util.List;
 
-/** One rank's part in mini-batch training. The history has each epoch's mean loss. */
+/**
+ * One rank's part in mini-batch training. The history has each epoch's mean loss. Only an epoch's
+ * end and a checkpoint wait for the device.
+ */
 final class Training {
   private final Communicator communicator;
   private final Kernels kernels;
@@ -25,6 +27,8 @@ final class Training {
 
   /** This rank's part of the epoch's loss so far. */
   private final Tensor epochLoss;
+
+  private long checkedSteps;
 
   Training(Site site, MiniBatchTask task) {
     this.communicator = site.communicator();
@@ -45,7 +49,8 @@ final class Training {
             task.network().layers(),
             sync.weights(),
             sync.gradients(),
-            batches.mostRows());
+            batches.mostRows(),
+            task.tf32());
     this.batchLoss = communicator.tensor(DataType.FLOAT64, 1);
     this.epochLoss = communicator.tensor(DataType.FLOAT64, 1);
     sync.weights().copyFrom(task.network().weights());
@@ -55,17 +60,21 @@ final class Training {
   double[] run() {
     journal.resume(state -> state.include("model", sync).shared("loss", epochLoss));
     keepLossOnRankZero();
+    checkedSteps = sync.steps();
+    Chunk batch = batches.batch(sync.steps());
     while (sync.steps() < steps() && !hasConverged()) {
-      takeStep();
+      takeStep(batch);
+      // Before any wait, so that the host shuffles the next epoch while the device works.
+      batch = sync.steps() < steps() ? batches.batch(sync.steps()) : batch;
       if (sync.steps() % batches.perEpoch() == 0) {
         double[] loss = new double[1];
-        communicator.allReduce(epochLoss, Op.SUM);
+        sumLoss();
         epochLoss.copyTo(loss);
         kernels.fill(epochLoss, 0);
         journal.record(sync.steps() / batches.perEpoch(), loss[0]);
       }
       if (journal.savesAt(sync.steps(), batches.perEpoch())) {
-        communicator.allReduce(epochLoss, Op.SUM);
+        sumLoss();
         journal.save(sync.steps());
         keepLossOnRankZero();
       }
@@ -80,9 +89,9 @@ final class Training {
     return journal.effort().maxIterations() * batches.perEpoch();
   }
 
-  private void takeStep() {
-    Chunk batch = batches.batch(sync.steps());
-    sync.begin(batch.rows());
+  private void takeStep(Chunk batch) {
+    long examples = batches.allRows(sync.steps());
+    sync.begin(batch.rows(), examples);
     if (batch.rows() > 0) {
       kernels.fill(batchLoss, 0);
       model.evaluate(batch, 1.0 / batch.rows(), batchLoss);
@@ -90,14 +99,19 @@ final class Training {
       model.differentiate(batch, 0, sync::ready);
     }
     sync.readyAll();
-    Step step = sync.end();
-    journal.countExamples(step.examples());
-    if (!Double.isFinite(step.norm())) {
+    sync.endOnStream();
+    journal.countExamples(examples);
+  }
+
+  /** Fails if a step was skipped since the last time. */
+  private void sumLoss() {
+    communicator.allReduceOnStream(epochLoss, Op.SUM);
+    if (sync.nonFiniteSteps() > 0) {
       throw new ArithmeticException(
-          "the gradient of step "
-              + sync.steps()
-              + " is not finite. Lower the learning rate, or scale the features down");
+          "a gradient of the steps %d to %d is not finite. Lower the learning rate, or scale the features down"
+              .formatted(checkedSteps + 1, sync.steps()));
     }
+    checkedSteps = sync.steps();
   }
 
   private boolean hasConverged() {

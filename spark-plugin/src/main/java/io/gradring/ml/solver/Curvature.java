@@ -2,6 +2,7 @@ package io.gradring.ml.solver;
 
 import io.gradring.DataType;
 import io.gradring.Tensor;
+import io.gradring.core.Internals;
 import io.gradring.core.Kernels;
 import io.gradring.core.Product;
 import java.util.ArrayList;
@@ -114,7 +115,7 @@ final class Curvature {
       int step = steps.get(i);
       mix[step] += alphas[i] - dot(step + 1, mix) / dots[step][step + 1];
     }
-    mixture.slice(0, rowsInUse).copyFrom(mix);
+    Internals.queueCopy(mix, mixture.slice(0, rowsInUse));
     kernels.multiply(
         Product.of(1, each, rowsInUse), mixture.slice(0, rowsInUse), used(), 0, direction);
     return dot(gradientRow, mix);

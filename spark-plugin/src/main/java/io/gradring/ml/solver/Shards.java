@@ -2,7 +2,9 @@ package io.gradring.ml.solver;
 
 import io.gradring.Communicator;
 import io.gradring.DataType;
+import io.gradring.Op;
 import io.gradring.Tensor;
+import io.gradring.core.Routines;
 import java.util.Arrays;
 import java.util.function.IntToDoubleFunction;
 
@@ -53,6 +55,18 @@ public final class Shards {
 
   public Tensor mine(Tensor whole) {
     return whole.slice((long) each * communicator.rank(), each);
+  }
+
+  /** Gives every rank all shards, by a collective on the stream. */
+  public void queueAllGather(Tensor shard, Tensor whole) {
+    Routines.of(communicator)
+        .queue("The gathering of the model", () -> communicator.allGather(shard, whole));
+  }
+
+  /** Gives each rank its shard of the sum of the ranks' wholes, by a collective on the stream. */
+  public void queueSum(Tensor whole, Tensor shard) {
+    Routines.of(communicator)
+        .queue("The sum of the gradients", () -> communicator.reduceScatter(whole, shard, Op.SUM));
   }
 
   /** This is a collective call. */

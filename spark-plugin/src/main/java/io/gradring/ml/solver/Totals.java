@@ -27,7 +27,7 @@ public final class Totals {
   /** Returns the sums over all ranks, and starts again from zero. This is a collective call. */
   public double[] take() {
     double[] values = new double[(int) sums.count()];
-    communicator.allReduce(sums, Op.SUM);
+    communicator.allReduceOnStream(sums, Op.SUM);
     sums.copyTo(values);
     Kernels.of(communicator).fill(sums, 0);
     return values;

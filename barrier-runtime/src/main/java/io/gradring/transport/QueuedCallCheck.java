@@ -1,0 +1,81 @@
+package io.gradring.transport;
+
+import io.gradring.core.Call;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Optional;
+
+/**
+ * Compares a rank's queued calls with the other ranks', after they were made. Any thread may use
+ * it, and no method waits. A rank starts no blocking call until {@link #isSettled}.
+ */
+public final class QueuedCallCheck {
+  /** What the mesh must have: one for blocking calls, and one for this. */
+  public static final int SOCKETS_PER_PEER = SignatureLinks.LANE + 1;
+
+  private final SignatureLinks links;
+  private final Map<Integer, SignatureLog> logs = new HashMap<>();
+  private volatile long added;
+  private volatile long confirmed;
+  private volatile boolean unsent;
+  private boolean closed;
+
+  public QueuedCallCheck(Mesh mesh) {
+    this.links = new SignatureLinks(mesh);
+  }
+
+  /** Keeps {@code call}, which must not change afterwards. */
+  @SuppressWarnings("NonAtomicVolatileUpdate") // Writers hold the lock.
+  public synchronized void add(Group group, Call call) {
+    logs.computeIfAbsent(call.group(), id -> new SignatureLog(group, id, links)).add(call);
+    added++;
+  }
+
+  /** How many calls are known to match, over the whole run. */
+  public long confirmed() {
+    return confirmed;
+  }
+
+  public long unconfirmed() {
+    long known = confirmed;
+    return added - known;
+  }
+
+  /** Whether every call is confirmed, and no peer waits to hear so from this rank. */
+  public boolean isSettled() {
+    return unconfirmed() == 0 && !unsent;
+  }
+
+  public synchronized Optional<Call> oldestUnconfirmed() {
+    return logs.values().stream()
+        .flatMap(log -> log.unconfirmed().stream().limit(1))
+        .min(Comparator.comparingLong(Call::position));
+  }
+
+  /** Receives, compares and sends what it can. It fails on a mismatch, and on a lost neighbour. */
+  public synchronized void advance() {
+    if (closed) {
+      return;
+    }
+    long total = confirmed;
+    for (SignatureLog log : logs.values()) {
+      total += log.advance();
+    }
+    links.flush();
+    unsent = links.hasUnsent();
+    confirmed = total;
+  }
+
+  /** Looks at every member's socket, so it is for when confirmation is slow. */
+  public synchronized void checkForBlockingCalls() {
+    if (!closed) {
+      logs.values().forEach(SignatureLog::checkForBlockingCalls);
+    }
+  }
+
+  /** From now on it leaves the mesh alone. */
+  public synchronized void close() {
+    closed = true;
+  }
+}

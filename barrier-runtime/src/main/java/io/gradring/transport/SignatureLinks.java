@@ -1,0 +1,64 @@
+package io.gradring.transport;
+
+import io.gradring.core.Call;
+import java.util.ArrayDeque;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Queue;
+
+/** Carries queued calls' signatures on a socket of their own to each peer. Nothing here waits. */
+final class SignatureLinks {
+  static final int LANE = 1;
+
+  /** What fits a link's buffer. */
+  private static final int MOST_IN_ONE_WRITE = 256;
+
+  private record Sender(int peer, int group) {}
+
+  private final Mesh mesh;
+  private final Map<Sender, Queue<Call>> inboxes = new HashMap<>();
+  private final Map<Integer, Queue<Call>> outboxes = new HashMap<>();
+
+  SignatureLinks(Mesh mesh) {
+    this.mesh = mesh;
+  }
+
+  /** Sorts what has come from the peer by group. */
+  void receive(int peer) {
+    Link link = mesh.link(peer, LANE);
+    for (Call call = new Call(); link.peek(call); call = new Call()) {
+      link.skipSignature();
+      inbox(peer, call.group()).add(call);
+    }
+  }
+
+  Queue<Call> inbox(int peer, int group) {
+    return inboxes.computeIfAbsent(new Sender(peer, group), first -> new ArrayDeque<>());
+  }
+
+  void post(int peer, Call call) {
+    outboxes.computeIfAbsent(peer, first -> new ArrayDeque<>()).add(call);
+  }
+
+  /** Sends what the sockets take. */
+  void flush() {
+    outboxes.entrySet().removeIf(outbox -> flush(outbox.getKey(), outbox.getValue()));
+  }
+
+  boolean hasUnsent() {
+    return !outboxes.isEmpty();
+  }
+
+  private boolean flush(int peer, Queue<Call> outbox) {
+    Link link = mesh.link(peer, LANE);
+    while (link.flush()) {
+      if (outbox.isEmpty()) {
+        return true;
+      }
+      for (int i = 0; i < MOST_IN_ONE_WRITE && !outbox.isEmpty(); i++) {
+        link.announce(outbox.remove());
+      }
+    }
+    return false;
+  }
+}

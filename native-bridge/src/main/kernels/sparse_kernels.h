@@ -1,0 +1,159 @@
+// Products of sparse rows over `real`. SparseKernels.java says what each kernel computes.
+
+#define SPARSE_ROWS   \
+  i64 rows;           \
+  const int *starts;  \
+  const int *indices; \
+  const real *values
+
+// A GPU cuts the entries into tiles, whatever the rows' lengths, and a block reads its tile once,
+// in order. `tile_rows` has the first row that starts in each tile or after it. The entries before
+// that row's start continue an earlier row: their sum is the tile's carry, which add_carries adds
+// later.
+//
+// With `targets`, row r is added to row targets[r] of z, or dropped if that is negative.
+#define TILE_ENTRIES 1024
+#define TILES           \
+  i64 tiles;            \
+  const int *tile_rows; \
+  const int *starts;    \
+  const int *targets;   \
+  i64 width;            \
+  real *carries;        \
+  real *z
+
+KERNEL(TYPED(tiled_product), TILES; i64 entries; const int *indices; const real *values;
+       const real *w;) {
+  SHARED real values[TILE_ENTRIES];
+  SHARED int indices[TILE_ENTRIES];
+  const int width = (int)a.width;
+  EACH_ROW (tile, a.tiles) {
+    const i64 first = tile * TILE_ENTRIES;
+    const int length = (int)(a.entries - first < TILE_ENTRIES ? a.entries - first : TILE_ENTRIES);
+    BARRIER();
+    // With one column of w, the gather is spread evenly over the block too.
+    EACH_COLUMN (e, length) {
+      int index = a.indices[first + e];
+      values[e] = width == 1 ? a.values[first + e] * a.w[index] : a.values[first + e];
+      indices[e] = index;
+    }
+    BARRIER();
+    // Part 0 is the carry, and the others are the rows that start here.
+    const int carried_row = a.tile_rows[tile] - 1, parts = a.tile_rows[tile + 1] - carried_row;
+    int threads = TEAM_THREADS(WARP_THREADS);
+    while (threads > 1 && (i64)parts * width * threads > 2 * BLOCK_THREADS) threads /= 2;
+    EACH_TEAM (item, parts * width, threads) {
+      const int part = item / width, k = item % width, row = carried_row + part;
+      real sum = 0;
+      if (part < parts) {
+        int from = part == 0 ? 0 : (int)(a.starts[row] - first);
+        int to = a.starts[row + 1] - first < length ? (int)(a.starts[row + 1] - first) : length;
+        for (int e = from + LANE(threads); e < to; e += threads) {
+          sum += width == 1 ? values[e] : values[e] * a.w[(i64)indices[e] * width + k];
+        }
+      }
+      sum = (real)sum_over_team(sum, threads);
+      if (part >= parts || LANE(threads) != 0) continue;
+      if (part == 0) {
+        a.carries[tile * width + k] = sum;
+      } else if (!a.targets) {
+        a.z[(i64)row * width + k] = sum;
+      } else if (a.targets[row] >= 0) {
+        a.z[(i64)a.targets[row] * width + k] += sum;
+      }
+    }
+  }
+}
+
+// The first tile that continues a row adds the carries of all that do.
+KERNEL(TYPED(add_carries), TILES;) {
+  const int width = (int)a.width, threads = TEAM_THREADS(WARP_THREADS);
+  EACH_ROW (tile, a.tiles) {
+    const int row = a.tile_rows[tile] - 1;
+    if (row < 0 || a.starts[row] < (tile - 1) * TILE_ENTRIES) continue;
+    const i64 end = ((i64)a.starts[row + 1] + TILE_ENTRIES - 1) / TILE_ENTRIES;
+    const i64 target = a.targets ? a.targets[row] : row;
+    if (end <= tile || target < 0) continue;
+    EACH_TEAM (k, width, threads) {
+      double sum = 0;
+      for (i64 t = tile + LANE(threads); k < width && t < end; t += threads) {
+        sum += a.carries[t * width + k];
+      }
+      sum = sum_over_team(sum, threads);
+      if (k < width && LANE(threads) == 0) a.z[target * width + k] += (real)sum;
+    }
+  }
+}
+
+// A block owns a row of the result, and visits the rows that have an entry in that column in turn.
+KERNEL(TYPED(gram_by_column), i64 used_columns; const int *column_starts; const int *column_rows;
+       const real *column_values; const int *targets; const int *starts; const int *indices;
+       const real *values; i64 columns; const real *weights; real *gram;) {
+  EACH_ROW (column, a.used_columns) {
+    real *sums = a.gram + a.targets[column] * a.columns;
+    for (int e = a.column_starts[column], end = a.column_starts[column + 1]; e < end; e++) {
+      const int row = a.column_rows[e], first = a.starts[row], length = a.starts[row + 1] - first;
+      const real factor = a.weights[row] * a.column_values[e];
+      EACH_COLUMN (j, length) sums[a.indices[first + j]] += factor * a.values[first + j];
+      BARRIER();
+    }
+  }
+}
+
+// A CPU's one thread needs neither tiles nor columns.
+#ifndef __CUDA__
+
+// A wide model is not in the cache, so ask for the coefficients of later entries early.
+#define FETCH_AHEAD(e, width) \
+  __builtin_prefetch(&a.w[a.indices[(e) + 64 < entries ? (e) + 64 : (e)] * (width)])
+
+// `width` is a constant in the call for one margin, which spares it the inner multiplications.
+#define PRODUCT(width)                                                 \
+  EACH (r, a.rows) {                                                   \
+    for (i64 k = 0; k < (width); k++) {                                \
+      real sum = 0;                                                    \
+      for (int e = a.starts[r], end = a.starts[r + 1]; e < end; e++) { \
+        FETCH_AHEAD(e, width);                                         \
+        sum += a.values[e] * a.w[a.indices[e] * (width) + k];          \
+      }                                                                \
+      a.z[r * (width) + k] = sum;                                      \
+    }                                                                  \
+  }
+
+KERNEL(TYPED(sparse_product), SPARSE_ROWS; i64 width; const real *w; real *z;) {
+  const int entries = a.starts[a.rows];
+  if (a.width == 1) {
+    PRODUCT(1)
+  } else {
+    PRODUCT(a.width)
+  }
+}
+
+KERNEL(TYPED(sparse_transposed_product), SPARSE_ROWS; i64 width; const real *z; real *w;) {
+  const int entries = a.starts[a.rows];
+  EACH (r, a.rows) {
+    for (i64 k = 0; k < a.width; k++) {
+      real factor = a.z[r * a.width + k];
+      for (int e = a.starts[r], end = a.starts[r + 1]; e < end; e++) {
+        FETCH_AHEAD(e, a.width);
+        a.w[a.indices[e] * a.width + k] += factor * a.values[e];
+      }
+    }
+  }
+}
+
+KERNEL(TYPED(sparse_gram), SPARSE_ROWS; i64 columns; const real *weights; real *gram;) {
+  EACH (r, a.rows) {
+    for (int i = a.starts[r]; i < a.starts[r + 1]; i++) {
+      real *row = a.gram + a.indices[i] * a.columns, factor = a.weights[r] * a.values[i];
+      for (int j = a.starts[r]; j < a.starts[r + 1]; j++) row[a.indices[j]] += factor * a.values[j];
+    }
+  }
+}
+
+#undef FETCH_AHEAD
+#undef PRODUCT
+#endif
+
+#undef SPARSE_ROWS
+#undef TILES

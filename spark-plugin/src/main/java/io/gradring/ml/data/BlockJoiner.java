@@ -1,0 +1,56 @@
+package io.gradring.ml.data;
+
+import io.gradring.Communicator;
+import io.gradring.core.Internals;
+import java.util.ArrayList;
+import java.util.List;
+
+/**
+ * Joins small blocks of one kind, dense or sparse, into chunks of a size that suits the backend.
+ */
+final class BlockJoiner {
+  /** A sparse chunk is on the heap three times while it is made, beside Spark's own data. */
+  private static final int HEAP_PER_SPARSE_BYTE = 16;
+
+  private final Rows rows;
+  private final long usualBytes;
+  private final long mostSparseBytes;
+  private final List<Block> pending = new ArrayList<>();
+  private long pendingBytes;
+  private long pendingRows;
+
+  BlockJoiner(Communicator communicator, Rows rows) {
+    this.rows = rows;
+    this.usualBytes = Math.min(rows.budget(), Internals.batchBytes(communicator));
+    this.mostSparseBytes =
+        Math.min(
+            Internals.residentBatchBytes(communicator),
+            Internals.heapShare(communicator) / HEAP_PER_SPARSE_BYTE);
+  }
+
+  /** {@code classes} are those seen so far. {@link #flush} must follow. */
+  void add(Block block, int classes) {
+    long bytes = pendingBytes + block.bytes();
+    // Dense chunks grow later, in the backend's memory. Sparse ones cannot, so they grow here, with
+    // room for their margins and for a GPU's second copy of the entries.
+    long margins = (pendingRows + block.rows()) * Double.BYTES * classes;
+    boolean grows =
+        block.isSparse() && bytes + margins <= Math.min(mostSparseBytes, rows.room() / 4);
+    if (bytes > usualBytes && !grows) {
+      flush();
+    }
+    pending.add(block);
+    pendingBytes += block.bytes();
+    pendingRows += block.rows();
+  }
+
+  void flush() {
+    if (!pending.isEmpty()) {
+      Block joined = Block.join(pending);
+      pending.clear();
+      pendingBytes = 0;
+      pendingRows = 0;
+      rows.add(joined);
+    }
+  }
+}
