@@ -27,7 +27,8 @@ library() {
 
 rm -f "$marker"
 driver=$out/cuda/libcuda.so.1
-library cuda/libcuda.so.1 -DISA=simulated -I"$jdk/include" -I"$jdk/include/linux" "$source"/cuda/*.c
+library cuda/libcuda.so.1 -DISA=simulated -I"$jdk/include" -I"$jdk/include/linux" \
+  -ftree-vectorize "$source"/cuda/*.c "$source"/cuda/ptx/*.c -lm
 library nccl/libnccl.so.2 -ftree-vectorize "$source"/nccl/*.c "$driver"
 # Under a name of its own: once loaded as libnccl.so.2, it would answer for the newer one too.
 library old/libnccl-2.7.so -DFIXED_VERSION=2708 "$source"/nccl/*.c "$driver"
