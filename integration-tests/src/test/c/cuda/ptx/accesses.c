@@ -46,7 +46,7 @@ static struct region *nearest_region(struct ptx_launch *launch, uint64_t address
 }
 
 static bool holds(const struct region *r, uint64_t address, size_t bytes) {
-  return r && address - r->address < r->bytes && bytes <= r->bytes - (address - r->address);
+  return bytes <= r->bytes && address - r->address <= r->bytes - bytes;
 }
 
 static const char *fault_of(const struct instruction *in, const struct region *r, uint64_t address,
@@ -73,72 +73,86 @@ static void stop_at(struct ptx_launch *launch, const char *fault, const struct r
   launch->stopped = true;
 }
 
-// With constant sizes the compiler needs no call.
-static void copy(void *to, const void *from, size_t bytes) {
-  if (bytes == 8) {
-    memcpy(to, from, 8);
-  } else if (bytes == 4) {
-    memcpy(to, from, 4);
-  } else {
-    memcpy(to, from, bytes);
+// Inlined for each width, so that the copies need no call.
+static inline __attribute__((always_inline)) void transfer_elements(const struct instruction *in,
+                                                                    struct warp *warp,
+                                                                    const struct region *r,
+                                                                    const struct accesses *accesses,
+                                                                    size_t bytes) {
+  bool store = in->opcode == ST, atomic = in->opcode == ATOM;
+  struct type type = {in->type.kind, 8 * bytes};
+  size_t bytes_per_thread = r->space == LOCAL ? r->bytes : 0;
+  for (int e = 0; e < (store ? in->source_count : in->destination_count); e++) {
+    uint64_t *reg = warp->registers[store ? in->sources[e] : in->destinations[e]];
+    char *backing = r->backing + e * bytes;
+    for (int i = 0; i < accesses->count; i++) {
+      int thread = accesses->threads[i], lane = thread & (WARP_SIZE - 1);
+      char *memory = backing + thread * bytes_per_thread + accesses->offsets[i];
+      if (store) {
+        memcpy(memory, &reg[lane], bytes);
+        continue;
+      }
+      uint64_t value = 0;
+      memcpy(&value, memory, bytes);
+      if (atomic) {
+        uint64_t sum = add_values(type, value, warp->registers[in->sources[0]][lane]);
+        memcpy(memory, &sum, bytes);
+      }
+      reg[lane] = extend(value, type);
+    }
   }
 }
 
-static void transfer(const struct instruction *in, lanes *registers, int lane, char *memory) {
-  size_t bytes = in->type.bits / 8;
-  for (int i = 0; i < (in->opcode == ST ? in->source_count : in->destination_count); i++) {
-    uint64_t value = 0;
-    if (in->opcode == ST) {
-      copy(memory + i * bytes, &registers[in->sources[i]][lane], bytes);
-      continue;
-    }
-    copy(&value, memory + i * bytes, bytes);
-    if (in->opcode == ATOM) {
-      uint64_t sum = add_values(in->type, value, registers[in->sources[0]][lane]);
-      copy(memory, &sum, bytes);
-    }
-    registers[in->destinations[i]][lane] = extend(value, in->type);
-  }
+static void transfer(const struct instruction *in, struct warp *warp, const struct region *r,
+                     const struct accesses *accesses) {
+  if (in->type.bits == 8) transfer_elements(in, warp, r, accesses, 1);
+  if (in->type.bits == 16) transfer_elements(in, warp, r, accesses, 2);
+  if (in->type.bits == 32) transfer_elements(in, warp, r, accesses, 4);
+  if (in->type.bits == 64) transfer_elements(in, warp, r, accesses, 8);
 }
 
-struct sectors {
-  uint64_t items[WARP_SIZE];
-  int count;
-};
-
-static bool add_sector(struct sectors *seen, uint64_t sector) {
-  for (int i = seen->count - 1; i >= 0; i--) {
-    if (seen->items[i] == sector) return false;
+// An allocation starts at a sector's boundary, and an aligned access lies within one sector.
+static int count_sectors(const struct accesses *accesses) {
+  size_t seen[WARP_SIZE], highest = 0;
+  int count = 0;
+  for (int i = 0; i < accesses->count; i++) {
+    size_t sector = accesses->offsets[i] / SECTOR_BYTES;
+    int unmatched = sector > highest ? 0 : count;
+    while (unmatched && seen[unmatched - 1] != sector) unmatched--;
+    if (!unmatched) seen[count++] = sector;
+    if (sector > highest) highest = sector;
   }
-  seen->items[seen->count++] = sector;
-  return true;
+  return count;
 }
 
 void access_memory(struct ptx_launch *launch, struct warp *warp, uint32_t mask) {
   const struct instruction *in = launch->current;
+  const uint64_t *bases = warp->registers[in->base];
   size_t bytes = in->type.bits / 8 * (in->has.v4_ ? 4 : in->has.v2_ ? 2 : 1);
-  struct region *r = NULL;
-  struct sectors seen;
-  seen.count = 0;
   // The order of lanes shows in what their atomics return.
   int permutation = in->opcode == LD ? 0 : random_below(launch, WARP_SIZE);
-  for (int i = 0; i < WARP_SIZE; i++) {
-    int lane = i ^ permutation, thread = warp->first_thread + lane;
-    if (!(mask >> lane & 1)) continue;
-    uint64_t address = warp->registers[in->base][lane] + in->offset;
-    if (!holds(r, address, bytes) || address & (bytes - 1)) {
-      r = nearest_region(launch, address);
-      const char *fault = fault_of(in, r, address, bytes);
-      if (fault) {
-        stop_at(launch, fault, r, address, bytes, thread);
-        return;
-      }
+  // Each round takes the lanes that validly access the same region as the first lane left.
+  while (mask) {
+    int first = __builtin_ctz(mask), count = 0;
+    uint64_t address = bases[first] + in->offset;
+    struct region *r = nearest_region(launch, address);
+    const char *fault = fault_of(in, r, address, bytes);
+    if (fault) {
+      stop_at(launch, fault, r, address, bytes, warp->first_thread + first);
+      return;
     }
-    size_t offset = address - r->address;
-    if (r->space == GLOBAL || r->space == SHARED) note_access(launch, r, offset, bytes, thread);
-    if (in->opcode == LD && !r->name)
-      r->sectors_loaded += add_sector(&seen, address / SECTOR_BYTES);
-    if (r->space == LOCAL) offset += thread * r->bytes;
-    transfer(in, warp->registers, lane, r->backing + offset);
+    struct accesses accesses;
+    for (int i = 0; i < WARP_SIZE; i++) {
+      int lane = i ^ permutation;
+      address = bases[lane] + in->offset;
+      if (!(mask >> lane & 1) || !holds(r, address, bytes) || address & (bytes - 1)) continue;
+      mask &= ~(1u << lane);
+      accesses.threads[count] = warp->first_thread + lane;
+      accesses.offsets[count++] = address - r->address;
+    }
+    accesses.count = count;
+    if (r->space == GLOBAL || r->space == SHARED) note_accesses(launch, r, &accesses, bytes);
+    if (in->opcode == LD && !r->name) r->sectors_loaded += count_sectors(&accesses);
+    transfer(in, warp, r, &accesses);
   }
 }

@@ -45,6 +45,12 @@ struct region {
   int granularity;
 };
 
+// What one instruction of a warp accesses in one region.
+struct accesses {
+  int count, threads[WARP_SIZE];
+  size_t offsets[WARP_SIZE];
+};
+
 struct ptx_launch {
   struct work work;
   struct ptx_module *module;
@@ -93,6 +99,6 @@ void access_memory(struct ptx_launch *launch, struct warp *warp, uint32_t mask);
 void start_block_ordering(struct ptx_launch *launch);
 void note_barrier(struct ptx_launch *launch);
 void note_fence(struct ptx_launch *launch, int thread);
-void note_access(struct ptx_launch *launch, struct region *region, size_t offset, size_t bytes,
-                 int thread);
+void note_accesses(struct ptx_launch *launch, struct region *region,
+                   const struct accesses *accesses, size_t bytes);
 void free_ordering(struct ordering *ordering);

@@ -15,13 +15,12 @@ enum opcode {
   AND, OR, XOR, NOT, SHL, SHR, SHF, BFE, POPC, CLZ,
   SETP, SELP, CVT, MOV, LD, ST, ATOM, SHFL, MEMBAR, BAR, BRA
 };
-// clang-format on
 
 // The modifiers that change what an instruction does here. The decoder checks the others too.
-#define MODIFIERS(X)                                                                            \
-  X(hi)                                                                                         \
-  X(l) X(clamp) X(rz) X(rm) X(rp) X(rni) X(rzi) X(rmi) X(rpi) X(and) X(or) X(xor) X(up) X(down) \
-      X(bfly) X(cta) X(v2) X(v4)
+#define MODIFIERS(X) \
+  X(hi) X(l) X(clamp) X(rz) X(rm) X(rp) X(rni) X(rzi) X(rmi) X(rpi) \
+  X(and) X(or) X(xor) X(up) X(down) X(bfly) X(cta) X(v2) X(v4)
+// clang-format on
 #define MODIFIER_FIELD(name) bool name##_ : 1;
 struct modifiers {
   MODIFIERS(MODIFIER_FIELD)

@@ -6,8 +6,11 @@
 // itself stay within a thread or cross a barrier.
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "interpreter.h"
+
+#define HUGE_PAGE (2ul << 20)
 
 // Time is a block's count of barriers and fences. It starts at 1, so 0 means "never".
 struct access {
@@ -49,7 +52,7 @@ struct ordering {
 
 static uint32_t block_of(uint32_t thread) { return thread / THREADS_PER_BLOCK; }
 
-static bool precedes(struct access access, struct moment moment) {
+static inline bool precedes(struct access access, struct moment moment) {
   return block_of(access.thread) == block_of(moment.thread) &&
          access.time < (access.thread == moment.thread ? moment.time : moment.last_barrier);
 }
@@ -127,9 +130,18 @@ static void note_global_atomic(struct ordering *o, uint64_t address, struct acce
   if (fence.time) *APPEND(o->releases, o->release_count) = (struct release){address, fence};
 }
 
+// Without huge pages, faults on a large allocation's histories take much of a launch's time.
+static struct history *allocate_histories(size_t count) {
+  size_t bytes = count * sizeof(struct history);
+  char *memory = sim_allocate(bytes);
+  size_t skipped = -(uintptr_t)memory % HUGE_PAGE;
+  if (bytes >= skipped + HUGE_PAGE) madvise(memory + skipped, bytes - skipped, MADV_HUGEPAGE);
+  return (struct history *)memory;
+}
+
 static void refine(struct region *r, int granularity) {
   size_t count = r->bytes >> granularity;
-  struct history *finer = sim_allocate(count * sizeof *finer);
+  struct history *finer = allocate_histories(count);
   for (size_t i = 0; r->histories && i < count; i++) {
     size_t coarse = i >> (r->granularity - granularity);
     if (coarse < r->bytes >> r->granularity) finer[i] = r->histories[coarse];
@@ -139,8 +151,10 @@ static void refine(struct region *r, int granularity) {
   r->granularity = granularity;
 }
 
-static void check_other_thread(struct ptx_launch *launch, const struct region *r, size_t offset,
-                               int thread, struct access earlier, const char *verb) {
+static __attribute__((cold)) void check_other_thread(struct ptx_launch *launch,
+                                                     const struct region *r, size_t offset,
+                                                     int thread, struct access earlier,
+                                                     const char *verb) {
   if (is_published(launch->ordering, earlier, thread)) return;
   report(launch, r->space == SHARED ? "shared memory race" : "global memory race",
          "thread %d of block %d %s offset %zu of %s, which thread %d of block %d %s", thread,
@@ -149,15 +163,13 @@ static void check_other_thread(struct ptx_launch *launch, const struct region *r
          block_of(earlier.thread), verb);
 }
 
-static bool is_concurrent(struct access access, struct moment moment) {
+static inline bool is_concurrent(struct access access, struct moment moment) {
   return access.time && !precedes(access, moment);
 }
 
-void note_access(struct ptx_launch *launch, struct region *r, size_t offset, size_t bytes,
-                 int thread) {
+static void note_access(struct ptx_launch *launch, struct region *r, size_t offset, size_t bytes,
+                        int thread) {
   enum opcode opcode = launch->current->opcode;
-  int granularity = __builtin_ctzl(bytes);
-  if (!r->histories || granularity < r->granularity) refine(r, granularity);
   struct moment moment = now(launch, thread);
   struct access access = {launch->ordering->time, moment.thread};
   struct history *h = &r->histories[offset >> r->granularity];
@@ -190,5 +202,14 @@ void note_access(struct ptx_launch *launch, struct region *r, size_t offset, siz
       check_other_thread(launch, r, offset, thread, h->concurrent_read, "read");
     }
     *(opcode == ATOM ? &h->atomic : &h->write) = access;
+  }
+}
+
+void note_accesses(struct ptx_launch *launch, struct region *r, const struct accesses *accesses,
+                   size_t bytes) {
+  int granularity = __builtin_ctzl(bytes);
+  if (!r->histories || granularity < r->granularity) refine(r, granularity);
+  for (int i = 0; i < accesses->count; i++) {
+    note_access(launch, r, accesses->offsets[i], bytes, accesses->threads[i]);
   }
 }
