@@ -59,6 +59,15 @@ class EstimatorsTest(unittest.TestCase):
         theirs = regression.LinearRegression().fit(self.data).summary
         np.testing.assert_allclose(ours.tValues, theirs.tValues)
 
+    def test_precision_reaches_the_fit(self):
+        self.assertEqual(ml.MultilayerPerceptronClassifier().getPrecision(), "float32")
+        exact = ml.LinearRegression(solver="l-bfgs")
+        self.assertEqual(exact.getPrecision(), "float64")
+        expected = exact.fit(self.data).coefficients
+        rounded = exact.setPrecision("float32").fit(self.data).coefficients
+        self.assertNotEqual(rounded, expected)
+        np.testing.assert_allclose(rounded, expected, atol=1e-3)
+
     def test_pipelines_and_cross_validators_save_load_and_fit(self):
         svc = ml.LinearSVC(maxIter=3, numWorkers=1, predictionCol="svc", rawPredictionCol="")
         perceptron = ml.MultilayerPerceptronClassifier(layers=[3, 2], solver="adam", batchSize=20)

@@ -25,7 +25,7 @@
 KERNEL(TYPED(tiled_product), TILES; i64 entries; const int *indices; const real *values;
        const real *w;) {
   SHARED real values[TILE_ENTRIES];
-  SHARED int indices[TILE_ENTRIES];
+  SHARED int indices[TILE_ENTRIES], bounds[BLOCK_THREADS + 1], targets[BLOCK_THREADS];
   const int width = (int)a.width;
   EACH_ROW (tile, a.tiles) {
     const i64 first = tile * TILE_ENTRIES;
@@ -37,29 +37,36 @@ KERNEL(TYPED(tiled_product), TILES; i64 entries; const int *indices; const real 
       values[e] = width == 1 ? a.values[first + e] * a.w[index] : a.values[first + e];
       indices[e] = index;
     }
-    BARRIER();
-    // Part 0 is the carry, and the others are the rows that start here.
-    const int carried_row = a.tile_rows[tile] - 1, parts = a.tile_rows[tile + 1] - carried_row;
-    int threads = TEAM_THREADS(WARP_THREADS);
-    while (threads > 1 && (i64)parts * width * threads > 2 * BLOCK_THREADS) threads /= 2;
-    EACH_TEAM (item, parts * width, threads) {
-      const int part = item / width, k = item % width, row = carried_row + part;
-      real sum = 0;
-      if (part < parts) {
-        int from = part == 0 ? 0 : (int)(a.starts[row] - first);
-        int to = a.starts[row + 1] - first < length ? (int)(a.starts[row + 1] - first) : length;
-        for (int e = from + LANE(threads); e < to; e += threads) {
-          sum += width == 1 ? values[e] : values[e] * a.w[(i64)indices[e] * width + k];
-        }
+    // The first part is the carry, and the others are the rows that start here.
+    const int carried = a.tile_rows[tile] - 1, end = a.tile_rows[tile + 1];
+    for (int row = carried; row < end; row += BLOCK_THREADS) {
+      const int parts = end - row < BLOCK_THREADS ? end - row : BLOCK_THREADS;
+      BARRIER();
+      EACH_COLUMN (part, parts + 1) {
+        int r = row + (int)part;
+        i64 bound = r == carried ? 0 : a.starts[r] - first;
+        bounds[part] = bound < length ? (int)bound : length;
+        if (part < parts) targets[part] = a.targets && r > carried ? a.targets[r] : r;
       }
-      sum = (real)sum_over_team(sum, threads);
-      if (part >= parts || LANE(threads) != 0) continue;
-      if (part == 0) {
-        a.carries[tile * width + k] = sum;
-      } else if (!a.targets) {
-        a.z[(i64)row * width + k] = sum;
-      } else if (a.targets[row] >= 0) {
-        a.z[(i64)a.targets[row] * width + k] += sum;
+      BARRIER();
+      int threads = TEAM_THREADS(WARP_THREADS);
+      while (threads > 1 && parts * width > 2 * BLOCK_THREADS / threads) threads /= 2;
+      EACH_TEAM (item, parts * width, threads) {
+        const int part = item / width, k = item % width;
+        real sum = 0;
+        if (part < parts) {
+          for (int e = bounds[part] + LANE(threads), to = bounds[part + 1]; e < to; e += threads) {
+            sum += width == 1 ? values[e] : values[e] * a.w[(i64)indices[e] * width + k];
+          }
+        }
+        sum = (real)sum_over_team(sum, threads);
+        if (part >= parts || LANE(threads) != 0) continue;
+        const i64 target = targets[part];
+        if (row + part == carried) {
+          a.carries[tile * width + k] = sum;
+        } else if (target >= 0) {
+          a.z[target * width + k] = a.targets ? a.z[target * width + k] + sum : sum;
+        }
       }
     }
   }

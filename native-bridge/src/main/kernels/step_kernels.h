@@ -13,9 +13,8 @@ INLINE double whole_power(double base, i64 exponent) {
   for (; exponent > 0; exponent /= 2, base *= base) power *= exponent % 2 ? base : 1;
   return power;
 }
-#endif
 
-KERNEL(TYPED(decide_step), i64 one; double post_scale; double clip_norm; double beta1; double beta2;
+KERNEL(decide_step_f64, i64 one; double post_scale; double clip_norm; double beta1; double beta2;
        i64 number; struct step_state *state;) {
   EACH (i, a.one) {
     struct step_state *state = a.state;
@@ -30,6 +29,7 @@ KERNEL(TYPED(decide_step), i64 one; double post_scale; double clip_norm; double 
     state->root_square_bias = sqrt_f64(1 - whole_power(a.beta2, applied));
   }
 }
+#endif
 
 KERNEL(TYPED(clip), i64 n; const struct step_state *state; real *gradient;) {
   const real factor = (real)a.state->factor;

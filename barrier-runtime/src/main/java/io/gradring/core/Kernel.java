@@ -64,6 +64,9 @@ public enum Kernel {
   }
 
   boolean takes(DataType type) {
+    if (this == DECIDE_STEP) {
+      return type == DataType.FLOAT64;
+    }
     return Elements.isHalf(type) ? this == PAIR_SUMS || this == ADASUM : !Elements.isInteger(type);
   }
 

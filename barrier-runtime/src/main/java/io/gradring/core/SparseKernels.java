@@ -32,10 +32,6 @@ public final class SparseKernels {
     SparseRows.Tiled tiled = x.tiled();
     if (tiled == null) {
       byRow(Kernel.SPARSE_PRODUCT, x).word(width).tensor(w, inputs).tensor(z, outputs).run();
-    } else if (outputs > Integer.MAX_VALUE / 2) {
-      throw new IllegalArgumentException(
-          "Cannot multiply %d sparse rows by %d columns at once. Lower spark.gradring.dataMemory"
-              .formatted(x.rows(), width));
     } else {
       Tiles rows = new Tiles(tiled.rowTiles(), x.starts(), x.indices(), x.values(), null);
       multiply(rows, width, w, inputs, z, outputs);

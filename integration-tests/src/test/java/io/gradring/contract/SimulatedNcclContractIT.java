@@ -1,38 +1,20 @@
 package io.gradring.contract;
 
-import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 
 import io.gradring.DataType;
 import io.gradring.Op;
 import io.gradring.contract.Case.Kind;
-import io.gradring.testing.Needs;
 import io.gradring.testing.Project;
 import io.gradring.testing.Ranks;
-import io.gradring.testing.Simulation;
+import io.gradring.testing.StrictSimulation;
 import io.gradring.testing.ThreadRanks;
-import org.junit.jupiter.api.AfterEach;
-import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Nested;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
 
+@ExtendWith(StrictSimulation.class)
 class SimulatedNcclContractIT {
-  private long violations;
-
-  @BeforeEach
-  void countViolations() {
-    Needs.simulatedGpus();
-    violations = Simulation.counter("violations");
-  }
-
-  @AfterEach
-  void leavesNothingAndBreaksNoRule() {
-    if (Simulation.isActive()) {
-      assertThat(Simulation.counter("live_resources")).isZero();
-      assertThat(Simulation.counter("violations")).isEqualTo(violations);
-    }
-  }
-
   @Nested
   class OneHost extends ThoroughContract {
     @Override

@@ -32,13 +32,15 @@ import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.BiConsumer;
+import java.util.function.BiFunction;
 import java.util.function.IntUnaryOperator;
 import java.util.stream.IntStream;
 import org.apache.commons.lang3.SerializationUtils;
 
 /** Ranks as threads, with no Spark: quick, and free to pretend to any layout of hosts. */
 public final class ThreadRanks implements Ranks {
-  private static final Limit LIMIT = new Limit(Duration.ofSeconds(20), "the test's limit");
+  public static final Limit LIMIT = new Limit(Duration.ofSeconds(20), "the test's limit");
 
   private IntUnaryOperator hostOfRank = rank -> 0;
   private Transport transport = Transport.AUTO;
@@ -96,12 +98,32 @@ public final class ThreadRanks implements Ranks {
 
   @Override
   public <R> List<R> run(int size, Job<R> job) {
+    return onThreads(size, (driver, rank) -> runRank(driver, rank, job));
+  }
+
+  /** Gives each rank its sockets and no backend. */
+  public void checkMeshes(int size, BiConsumer<Mesh, Health> check) {
+    onThreads(
+        size,
+        (driver, rank) -> {
+          Health health = new Health(rank, driver);
+          try (Mesh mesh =
+              Mesh.join(meshOptions(driver, rank), health, driver.rendezvous(health))) {
+            check.accept(mesh, health);
+          } catch (RuntimeException | Error thrown) {
+            health.fail("The check", thrown);
+          }
+          return null;
+        });
+  }
+
+  private static <R> List<R> onThreads(int size, BiFunction<Driver, Integer, R> work) {
     Driver driver = new Driver(size);
     List<R> results =
         Collections.synchronizedList(new ArrayList<>(Collections.nCopies(size, null)));
     List<Thread> threads =
         IntStream.range(0, size)
-            .mapToObj(rank -> new Thread(() -> results.set(rank, runRank(driver, rank, job))))
+            .mapToObj(rank -> new Thread(() -> results.set(rank, work.apply(driver, rank))))
             .toList();
     threads.forEach(Thread::start);
     for (Thread thread : threads) {
@@ -124,24 +146,9 @@ public final class ThreadRanks implements Ranks {
   private <R> R runRank(Driver driver, int number, Job<R> job) {
     Health health = new Health(number, driver);
     Rendezvous rendezvous = driver.rendezvous(health);
-    String host = "host" + hostOfRank.applyAsInt(number);
-    MeshOptions options =
-        new MeshOptions(
-            driver.size,
-            driver.secret,
-            host,
-            host,
-            InetAddress.getLoopbackAddress(),
-            0,
-            0,
-            transport,
-            ncclLibrary == null ? sockets : NcclEngine.SOCKETS_PER_PEER,
-            slotBytes,
-            LIMIT,
-            LIMIT);
     Rank rank = null;
     try {
-      Mesh mesh = Mesh.join(options, health, rendezvous);
+      Mesh mesh = Mesh.join(meshOptions(driver, number), health, rendezvous);
       Engine engine =
           ncclLibrary == null
               ? new HostEngine(mesh, loops, tuning, sharedLimit)
@@ -158,6 +165,23 @@ public final class ThreadRanks implements Ranks {
         rank.close();
       }
     }
+  }
+
+  private MeshOptions meshOptions(Driver driver, int number) {
+    String host = "host" + hostOfRank.applyAsInt(number);
+    return new MeshOptions(
+        driver.size,
+        driver.secret,
+        host,
+        host,
+        InetAddress.getLoopbackAddress(),
+        0,
+        0,
+        transport,
+        ncclLibrary == null ? sockets : NcclEngine.SOCKETS_PER_PEER,
+        slotBytes,
+        LIMIT,
+        LIMIT);
   }
 
   private NcclOptions onGpu(int rank) {

@@ -26,6 +26,7 @@ import org.junit.jupiter.api.io.TempDir;
 class TrainCommandIT {
   private static final Path FASHION_MNIST = Path.of("/usr/share/datasets/fashion-mnist");
   private static final String HOST = "--conf=spark.gradring.backend=host";
+  private static final String THREE = "--workers=3";
   private static final String IN_ONE_JVM = "--conf=spark.master=local[2]";
   private static final String QUICK_START =
       "--conf=spark.executor.extraJavaOptions=-XX:TieredStopAtLevel=1";
@@ -53,11 +54,12 @@ class TrainCommandIT {
     Path report = folder.resolve("report");
     CompletableFuture<Command> host =
         CompletableFuture.supplyAsync(
-            () -> train(Map.of(), data, HOST, "--out=" + folder.resolve("model")));
+            () -> train(Map.of(), data, THREE, HOST, "--out=" + folder.resolve("model")));
     JsonNode onNccl =
         train(
                 Map.of("SIMULATED_REPORT", report.toString()),
                 data,
+                THREE,
                 "--conf=spark.gradring.backend=nccl")
             .json();
     JsonNode onHost = host.join().json();
@@ -70,7 +72,7 @@ class TrainCommandIT {
     List<Map<String, Long>> executors =
         Files.readAllLines(report).stream().map(TrainCommandIT::counters).toList();
     assertThat(executors)
-        .hasSize(2)
+        .hasSize(3)
         .allSatisfy(
             counters -> {
               assertThat(counters)
@@ -80,8 +82,8 @@ class TrainCommandIT {
               assertThat(counters.get("gemms")).isGreaterThan(500);
             });
     assertThat(executors.stream().mapToLong(counters -> counters.get("bytes_to_host")).sum())
-        .as("the final weights, once, and a few scalars a step")
-        .isBetween(weightBytes, weightBytes + 2 * 80 * 64 + 2000);
+        .as("the final weights, once, and two scalars an epoch")
+        .isBetween(weightBytes, weightBytes + 3 * 20 * 16 + 2000);
 
     String plainSpark = Project.testClasses() + File.pathSeparator + Project.sparkJars();
     String loss =
@@ -159,9 +161,11 @@ class TrainCommandIT {
   private static Command train(Map<String, String> environment, String... arguments) {
     List<String> line =
         new ArrayList<>(
-            Command.gradring(
-                "train", "--workers=2", "--epochs=20", "--batch-size=256", "--json", QUICK_START));
+            Command.gradring("train", "--epochs=20", "--batch-size=256", "--json", QUICK_START));
     line.addAll(List.of(arguments));
+    if (!line.contains(THREE)) {
+      line.add("--workers=2");
+    }
     return Command.run(line, environment);
   }
 

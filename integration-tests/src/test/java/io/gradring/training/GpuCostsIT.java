@@ -1,0 +1,244 @@
+package io.gradring.training;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.gradring.Communicator;
+import io.gradring.DataType;
+import io.gradring.Op;
+import io.gradring.core.Kernels;
+import io.gradring.gradient.Compression;
+import io.gradring.gradient.GradientSync;
+import io.gradring.gradient.Optimizer;
+import io.gradring.ml.data.BadInput;
+import io.gradring.ml.data.Input;
+import io.gradring.ml.data.Rows;
+import io.gradring.ml.data.Summary;
+import io.gradring.ml.linear.LogisticTask;
+import io.gradring.ml.linear.Penalty;
+import io.gradring.ml.perceptron.MiniBatchTask;
+import io.gradring.ml.perceptron.Network;
+import io.gradring.ml.perceptron.Perceptron;
+import io.gradring.ml.solver.Effort;
+import io.gradring.ml.solver.Journal;
+import io.gradring.ml.solver.Task;
+import io.gradring.testing.Ranks;
+import io.gradring.testing.Simulation;
+import io.gradring.testing.StrictSimulation;
+import io.gradring.testing.ThreadRanks;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Collections;
+import java.util.List;
+import java.util.Random;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/**
+ * Counts what training asks of the simulated GPUs and of the network. What a step costs is the
+ * difference between a long run and a short one.
+ */
+@ExtendWith(StrictSimulation.class)
+class GpuCostsIT {
+  private static final int RANKS = 3;
+  private static final Task LOGISTIC =
+      new LogisticTask(new Penalty(1e-6, 0, true, true), "binomial", 2, 0, null);
+
+  /** Of all ranks. {@code writes} are the system calls of the workers' own threads. */
+  private record Costs(long waits, long allocations, long ncclCalls, long writes) {
+    Costs minus(Costs other) {
+      return new Costs(
+          waits - other.waits,
+          allocations - other.allocations,
+          ncclCalls - other.ncclCalls,
+          writes - other.writes);
+    }
+  }
+
+  @ParameterizedTest
+  @CsvSource({"3, none", "1, none", "2, float16", "1, bfloat16", "2, topk:0.1"})
+  void aPerceptronStepHasNoWaitNoAllocationNoRoundTripAndOneNcclCall(
+      int ranksPerHost, String compression) {
+    int[] layers = {6, 5, 2};
+    Costs costs =
+        perceptron(ranksPerHost, layers, compression, 300)
+            .minus(perceptron(ranksPerHost, layers, compression, 20));
+    assertThat(costs.waits()).isZero();
+    assertThat(costs.allocations()).isZero();
+    assertThat(costs.ncclCalls()).isEqualTo(280 * RANKS);
+    assertThat(costs.writes()).as("a few at the epoch's end may differ").isLessThan(30);
+  }
+
+  @Test
+  void aPerceptronOfTwoBucketsMakesTwoNcclCallsAStep() {
+    int[] layers = {1500, 1500, 2};
+    Costs costs = perceptron(2, layers, "none", 4).minus(perceptron(2, layers, "none", 2));
+    assertThat(costs).isEqualTo(new Costs(0, 0, 2 * 2 * RANKS, costs.writes()));
+  }
+
+  /** The control for the counts above. */
+  @Test
+  void aStepThatIsWaitedForShowsInTheCounts() {
+    Ranks.Check job =
+        comm -> {
+          GradientSync sync = GradientSync.on(comm).parameter("a", 1).build();
+          for (int step = 0; step < 100; step++) {
+            sync.begin(1);
+            sync.readyAll();
+            sync.end();
+          }
+        };
+    Costs costs = costs(1, job);
+    assertThat(costs.waits()).isGreaterThan(100 * RANKS);
+    assertThat(costs.writes()).isGreaterThan(100 * RANKS);
+    assertThat(costs.allocations()).isPositive();
+  }
+
+  @Test
+  void aRankQueuesClippedCompressedAndSkippedStepsBeforeTheOthersHaveBegun() {
+    CountDownLatch queued = new CountDownLatch(1);
+    costs(
+        1,
+        comm -> {
+          GradientSync sync =
+              GradientSync.on(comm)
+                  .parameter("a", 1)
+                  .parameter("b", 1)
+                  .bucketBytes(Float.BYTES)
+                  .compression(Compression.float16())
+                  .clipNorm(2.5)
+                  .optimizer(Optimizer.sgd(1, 0))
+                  .build();
+          for (int step = 0; step < 5; step++) {
+            if (step == 1 && comm.rank() > 0) {
+              assertThat(queued.await(15, TimeUnit.SECONDS)).isTrue();
+            }
+            sync.begin(comm.rank() == 0 ? 2 : 1, 4);
+            Kernels.of(comm)
+                .fill(sync.gradient("b"), step == 2 && comm.rank() == 2 ? Double.NaN : 4);
+            sync.ready("b");
+            Kernels.of(comm).fill(sync.gradient("a"), 3);
+            sync.ready("a");
+            sync.endOnStream();
+          }
+          queued.countDown();
+          float[] weights = new float[2];
+          sync.weights().copyTo(weights);
+          assertThat(weights).containsExactly(-4 * 1.5f, -4 * 2f);
+          assertThat(sync.nonFiniteSteps()).isEqualTo(1);
+        });
+  }
+
+  @ParameterizedTest
+  @CsvSource({"3, false, FLOAT64", "1, true, FLOAT64", "2, false, FLOAT32"})
+  void anLbfgsIterationHasAtMostThreeWaits(int ranksPerHost, boolean sparse, DataType type) {
+    Costs costs = lbfgs(ranksPerHost, sparse, type, 15).minus(lbfgs(ranksPerHost, sparse, type, 5));
+    assertThat(costs.waits()).isBetween(10L * RANKS, 3 * 10L * RANKS);
+    assertThat(costs.allocations()).isZero();
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void rowsPastTheUsualChunkStillTakeOnePassOfLaunches(boolean sparse) {
+    Object[] block = block(1000, 100, sparse, 1);
+    List<Integer> chunks =
+        new ThreadRanks()
+            .onNccl("")
+            .run(
+                1,
+                comm ->
+                    fit(comm, LOGISTIC, DataType.FLOAT64, 0, Collections.nCopies(90, block))
+                        .chunks());
+    assertThat(chunks).containsExactly(1);
+  }
+
+  private static Costs perceptron(int ranksPerHost, int[] layers, String compression, int steps) {
+    long count = Perceptron.parameters(layers).values().stream().mapToLong(Long::longValue).sum();
+    Network network =
+        new Network(layers, new Random(1).doubles(count, -0.1, 0.1).toArray(), "features");
+    Task task =
+        new MiniBatchTask(
+            network, true, RANKS, 0.01, 1, Op.AVERAGE, Compression.parse(compression), false);
+    return costs(
+        ranksPerHost,
+        comm ->
+            fit(
+                comm,
+                task,
+                task.type(),
+                1,
+                List.<Object[]>of(block(steps, layers[0], false, comm.rank()))));
+  }
+
+  private static Costs lbfgs(int ranksPerHost, boolean sparse, DataType type, int iterations) {
+    return costs(
+        ranksPerHost,
+        comm -> {
+          List<Object[]> blocks = List.<Object[]>of(block(60, 80, sparse, comm.rank()));
+          assertThat(fit(comm, LOGISTIC, type, iterations, blocks).history())
+              .hasSize(iterations + 1);
+        });
+  }
+
+  private record Fitted(int chunks, List<Double> history) {}
+
+  private static Fitted fit(
+      Communicator comm, Task task, DataType type, int iterations, List<Object[]> blocks)
+      throws BadInput, IOException {
+    Input input = new Input("features", "label", null, 2, Input.USUAL_BLOCK_BYTES, 0, false);
+    try (Rows rows = new Rows(comm, type, 0)) {
+      Summary summary = Summary.load(comm, blocks.iterator(), input, false, rows);
+      Journal journal = new Journal(comm, new Effort(iterations, 0, null, 0, ""), summary);
+      task.run(new Task.Site(comm, rows, summary, journal));
+      return new Fitted(rows.chunks(), journal.history());
+    }
+  }
+
+  /** As {@code Packer} makes them. The sparse form lists every entry. */
+  private static Object[] block(int rows, int columns, boolean sparse, long seed) {
+    Random random = new Random(seed);
+    return new Object[] {
+      new int[] {columns},
+      IntStream.range(0, rows).mapToDouble(row -> row % 2).toArray(),
+      IntStream.range(0, rows).mapToDouble(row -> 1).toArray(),
+      random.doubles((long) rows * columns).toArray(),
+      IntStream.range(0, sparse ? rows + 1 : 0).map(row -> row * columns).toArray(),
+      IntStream.range(0, sparse ? rows * columns : 0).map(entry -> entry % columns).toArray()
+    };
+  }
+
+  private static Costs costs(int ranksPerHost, Ranks.Check job) {
+    Costs before = counted(0);
+    List<Long> writes =
+        new ThreadRanks()
+            .onNccl("")
+            .onHosts(rank -> rank / ranksPerHost)
+            .run(
+                RANKS,
+                comm -> {
+                  long first = writesOfThread();
+                  job.run(comm);
+                  return writesOfThread() - first;
+                });
+    return counted(writes.stream().mapToLong(Long::longValue).sum()).minus(before);
+  }
+
+  private static Costs counted(long writes) {
+    return new Costs(
+        Simulation.counter("waits"),
+        Simulation.counter("allocations"),
+        Simulation.counter("collectives"),
+        writes);
+  }
+
+  private static long writesOfThread() throws IOException {
+    String counts = Files.readString(Path.of("/proc/thread-self/io"));
+    return Long.parseLong(counts.replaceAll("(?s).*syscw: (\\d+).*", "$1"));
+  }
+}
