@@ -14,16 +14,19 @@
     if (failure) return failure; \
   } while (0)
 
-#define COUNTERS(X)       \
-  X(live_bytes)           \
-  X(live_resources)       \
-  X(violations)           \
-  X(bytes_to_host)        \
-  X(bytes_to_device)      \
-  X(largest_copy_to_host) \
-  X(allocations)          \
-  X(waits)                \
-  X(tf32_gemms)           \
+#define COUNTERS(X)            \
+  X(live_bytes)                \
+  X(live_resources)            \
+  X(violations)                \
+  X(bytes_to_host)             \
+  X(bytes_to_device)           \
+  X(largest_copy_to_host)      \
+  X(allocations)               \
+  X(waits)                     \
+  X(tf32_gemms)                \
+  X(splits)                    \
+  X(launches_held)             \
+  X(blocking_ring_connections) \
   X(kernel_launches) X(gemms) X(collectives) X(unique_ids) X(inits_waiting)
 #define COUNTER_FIELD(name) _Atomic int64_t name;
 API extern struct counters { COUNTERS(COUNTER_FIELD) } sim_counters;
@@ -31,7 +34,19 @@ API extern struct counters { COUNTERS(COUNTER_FIELD) } sim_counters;
 // Counts and prints a broken rule, and returns `status`.
 API int sim_violation(int status, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
-enum fault { HANG_INIT, BLOCK_STREAMS, ASYNC_ERROR, FAIL_INIT, SYNC_PROCESS, FULL_QUEUE, FAULTS };
+enum fault {
+  HANG_INIT,
+  BLOCK_STREAMS,
+  ASYNC_ERROR,
+  FAIL_INIT,
+  SYNC_PROCESS,
+  FULL_QUEUE,
+  HANG_SPLIT,
+  FAIL_SPLIT,
+  CHILD_ERROR,
+  HOLD_LAUNCH,
+  FAULTS
+};
 API bool sim_has_fault(int device, enum fault fault);
 API int sim_times_cleared(void);
 
@@ -44,6 +59,8 @@ struct resource {
 
 // Devices are named by physical index throughout. Gives -1 for a thread with no context.
 API int sim_current_device(void);
+// The GPU of which a device is a MIG slice, or else the device itself.
+API int sim_whole_gpu(int device);
 API int sim_require_context(const char *caller);
 API void *sim_create(enum kind kind, size_t bytes);
 // Checks that a handle is live and belongs to the thread's current context.

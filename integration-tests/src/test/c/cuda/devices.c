@@ -70,13 +70,27 @@ API int cuDeviceGetName(char *name, int length, int ordinal) {
   return SUCCESS;
 }
 
+static int slices_per_gpu(void) {
+  const char *slices = getenv("SIMULATED_MIG_SLICES");
+  return slices ? atoi(slices) : 0;
+}
+
+int sim_whole_gpu(int device) { return slices_per_gpu() ? device / slices_per_gpu() : device; }
+
 API int cuDeviceGetUuid(char uuid[16], int ordinal) {
   TRY(require_ordinal(__func__, ordinal));
   memcpy(uuid, "Simulated GPU #", 15);
+  uuid[15] = (char)sim_whole_gpu(physical[ordinal]);
+  return SUCCESS;
+}
+
+// Only this version tells the slices of one GPU apart.
+API int cuDeviceGetUuid_v2(char uuid[16], int ordinal) {
+  TRY(require_ordinal(__func__, ordinal));
+  memcpy(uuid, slices_per_gpu() ? "Simulated MIG #" : "Simulated GPU #", 15);
   uuid[15] = (char)physical[ordinal];
   return SUCCESS;
 }
-API int cuDeviceGetUuid_v2(char uuid[16], int ordinal) __attribute__((alias("cuDeviceGetUuid")));
 
 API int cuDevicePrimaryCtxRetain(struct context **context, int ordinal) {
   TRY(require_ordinal(__func__, ordinal));

@@ -53,7 +53,7 @@ static int add_to_group(struct call call, struct communicator *c, struct stream 
   TRY(locate_buffers(&call, c));
   if (!group.batch) {
     group.batch = sim_allocate(sizeof *group.batch);
-    *group.batch = (struct batch){{.step = run_batch}, c, stream, NULL};
+    *group.batch = (struct batch){.work.step = run_batch, .communicator = c, .stream = stream};
   }
   if (group.batch->communicator != c || group.batch->stream != stream) {
     return refuse(INVALID_USAGE, "A simulated group takes one communicator and one stream");

@@ -1,5 +1,5 @@
-// A communicator's life. A start, a split and a launch are each a state that polling moves on: the
-// caller polls a non-blocking communicator, and a blocking call polls by itself.
+// A communicator's life. A start and a launch are each a state that polling moves on: the caller
+// polls a non-blocking communicator, and a blocking call polls by itself. A split has a thread.
 #include <limits.h>
 #include <stdlib.h>
 
@@ -18,19 +18,32 @@ static struct communicator *create(bool blocking) {
   struct communicator *c = sim_create(COMMUNICATOR, sizeof *c);
   pthread_mutex_init(&c->lock, NULL);
   c->blocking = blocking;
+  apply_variables(c);
   c->state = STARTING;
   c->times_cleared = sim_times_cleared();
   sim_counters.inits_waiting++;
   return c;
 }
 
+static void join_splitter(struct communicator *c) {
+  if (c->has_splitter) pthread_join(c->splitter, NULL);
+  c->has_splitter = false;
+}
+
 // Work still on a stream finds the communicator destroyed, and ends without doing anything.
 static int destroy(const char *caller, struct communicator *c) {
+  if (c->callers) return refuse(INVALID_USAGE, "%s: another thread is inside a call", caller);
+  pthread_mutex_lock(&c->lock);
+  if (c->child && c->child->resource.kind == DESTROYED) {
+    sim_violation(0, "%s: sets the abort flag of a failed child that is already freed", caller);
+  }
+  c->aborting = true;
+  pthread_mutex_unlock(&c->lock);
+  join_splitter(c);
   pthread_mutex_lock(&c->lock);
   int status = sim_destroy(caller, c) ? INVALID_ARGUMENT : SUCCESS;
   if (!status) {
     if (c->state == STARTING) sim_counters.inits_waiting--;
-    if (c->child) destroy(caller, c->child);
     if (c->launching) free_calls(c->launching);
     free(c->launching);
     leave_meeting(c);
@@ -59,6 +72,7 @@ static int poll_start(struct communicator *c) {
   return status;
 }
 
+#if EXPORTS_SINCE(21800)
 static struct ballot *ballot_of(struct communicator *c, int rank) {
   return &c->meeting->seats[rank].ballots[c->meeting->seats[c->rank].splits % 2];
 }
@@ -78,20 +92,43 @@ static int seat_child(struct communicator *c) {
 }
 
 static int poll_split(struct communicator *c) {
+  if (c->aborting) return INTERNAL_ERROR;
+  if (sim_has_fault(c->resource.device, HANG_SPLIT)) return IN_PROGRESS;
+  if (sim_has_fault(c->resource.device, FAIL_SPLIT)) {
+    return fail(CUDA_ERROR, "Injected fault: fail_split");
+  }
   for (int rank = 0; rank < c->size; rank++) {
     if (c->meeting->seats[rank].splits < c->meeting->seats[c->rank].splits) return IN_PROGRESS;
   }
   if (!c->child) return SUCCESS;
   if (!c->child->size) c->child->error = seat_child(c);
-  int status = poll_start(c->child);
-  if (status == IN_PROGRESS) return status;
-  if (status)
-    destroy("ncclCommSplit", c->child);
-  else
-    *c->child_result = c->child;
-  c->child = NULL;
-  return status;
+  return poll_start(c->child);
 }
+
+// The caller gets the child even if it is half built, and only the parent has the error.
+static void *run_split(void *parent) {
+  struct communicator *c = parent;
+  int status;
+  pthread_mutex_lock(&c->lock);
+  while ((status = poll_split(c)) == IN_PROGRESS) {
+    pthread_mutex_unlock(&c->lock);
+    sim_pause();
+    pthread_mutex_lock(&c->lock);
+  }
+  if (status && c->child) {
+    cancel_meeting(ballot_of(c, c->rank)->id);
+    if (c->child->state == STARTING) sim_counters.inits_waiting--;
+    c->child->state = HALF_BUILT;
+    c->child->error = SUCCESS;
+  }
+  __atomic_store_n(c->child_result, c->child, __ATOMIC_RELEASE);
+  if (!status) c->child = NULL;
+  c->error = status;
+  c->state = READY;
+  pthread_mutex_unlock(&c->lock);
+  return NULL;
+}
+#endif
 
 // A communicator's calls run in order, even on different streams.
 static void enqueue(struct communicator *c, struct batch *batch) {
@@ -101,23 +138,33 @@ static void enqueue(struct communicator *c, struct batch *batch) {
 }
 
 static int poll_locked(struct communicator *c) {
+  if (c->state == SPLITTING) return IN_PROGRESS;
   // The first poll does nothing, so a caller that does not loop is caught.
   if (c->state != READY && !c->polls++) return IN_PROGRESS;
   if (c->state == STARTING) return poll_start(c);
   if (c->error) return c->error;
-  if (c->state == SPLITTING) return poll_split(c);
+  if (c->is_child && sim_has_fault(c->resource.device, CHILD_ERROR)) {
+    return fail(SYSTEM_ERROR, "Injected fault: child_error");
+  }
   if (sim_has_fault(c->resource.device, ASYNC_ERROR)) {
     return fail(SYSTEM_ERROR, "Injected fault: async_error");
   }
-  if (c->launching) enqueue(c, c->launching);
+  if (!c->launching) return SUCCESS;
+  if (!prepare_launch(c->launching)) return IN_PROGRESS;
+  enqueue(c, c->launching);
   return SUCCESS;
 }
 
 API int ncclCommGetAsyncError(struct communicator *c, int *status) {
   if (!c) return refuse(INVALID_ARGUMENT, "%s: a null communicator", __func__);
+  // NCCL's poll frees the record of a non-blocking communicator's last call, with no lock.
+  if (!c->blocking && c->callers) {
+    return refuse(INVALID_USAGE, "%s: another thread is inside a call", __func__);
+  }
   pthread_mutex_lock(&c->lock);
   bool live = c->resource.kind == COMMUNICATOR;
-  if (live && (*status = poll_locked(c)) != IN_PROGRESS) {
+  *status = SUCCESS;
+  if (live && c->state != HALF_BUILT && (*status = poll_locked(c)) != IN_PROGRESS) {
     c->state = READY;
     c->error = *status;
     c->polls = 0;
@@ -141,13 +188,19 @@ int require_ready(const char *caller, struct communicator *c) {
   }
   pthread_mutex_lock(&c->lock);
   int status = c->state == READY ? c->error : IN_PROGRESS;
+  bool half_built = c->state == HALF_BUILT;
   pthread_mutex_unlock(&c->lock);
+  if (half_built) return refuse(INTERNAL_ERROR, "%s: the child of a failed split", caller);
   if (status != IN_PROGRESS) return status;
   return refuse(INVALID_USAGE, "%s: the communicator's previous call is still in progress", caller);
 }
 
 int launch(struct batch *batch) {
   struct communicator *c = batch->communicator;
+  c->callers++;
+  if (sim_has_fault(c->resource.device, HOLD_LAUNCH)) sim_counters.launches_held++;
+  while (sim_has_fault(c->resource.device, HOLD_LAUNCH)) sim_pause();
+  while (c->blocking && !prepare_launch(batch)) sim_pause();
   pthread_mutex_lock(&c->lock);
   if (c->blocking) {
     enqueue(c, batch);
@@ -156,6 +209,7 @@ int launch(struct batch *batch) {
     c->state = LAUNCHING;
   }
   pthread_mutex_unlock(&c->lock);
+  c->callers--;
   return c->blocking ? SUCCESS : IN_PROGRESS;
 }
 
@@ -214,15 +268,21 @@ API int ncclCommSplit(struct communicator *c, int color, int key, struct communi
   TRY(read_config(config, &blocking));
   if (color != NO_COLOR) TRY(create_meeting(&ballot.id));
   *result = NULL;
+  join_splitter(c);
   pthread_mutex_lock(&c->lock);
   c->state = SPLITTING;
   c->child = color == NO_COLOR ? NULL : create(blocking);
+  if (c->child) c->child->is_child = true;
   c->child_result = result;
   struct seat *seat = &c->meeting->seats[c->rank];
   seat->ballots[(seat->splits + 1) % 2] = ballot;
   seat->splits++;
+  if (pthread_create(&c->splitter, NULL, run_split, c)) abort();
+  c->has_splitter = true;
   pthread_mutex_unlock(&c->lock);
-  return finish_if_blocking(c);
+  sim_counters.splits++;
+  // Unlike other calls on a non-blocking communicator, this one never says "in progress".
+  return c->blocking ? finish_if_blocking(c) : SUCCESS;
 }
 #endif
 

@@ -10,7 +10,7 @@
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static char last_error[512];
 
-static int version(void) {
+int version(void) {
 #ifdef FIXED_VERSION
   return FIXED_VERSION;
 #else

@@ -39,8 +39,9 @@ struct unique_id {
 struct seat {
   _Atomic bool taken;
   char host[128];
-  int device;
-  _Atomic uint64_t rounds, splits;
+  int device, process;
+  _Atomic uint64_t rounds, splits, launches;
+  _Atomic bool has_rings, sends_to[MAX_RANKS], receives_from[MAX_RANKS];  // connections asked for
   struct ballot {
     int color, key;
     struct unique_id id;
@@ -65,13 +66,16 @@ struct communicator {
   pthread_mutex_t lock;
   struct meeting *meeting;
   int rank, size, error;
-  bool blocking;
-  enum { READY, STARTING, SPLITTING, LAUNCHING } state;
+  bool blocking, connects_lazily, launches_in_group, is_child;
+  _Atomic int callers;  // threads that are inside a launch
+  enum { READY, STARTING, SPLITTING, LAUNCHING, HALF_BUILT } state;
   int polls;                // since the call in progress began
   int times_cleared;        // when the start began
   struct batch *launching;  // accepted, but not yet on its stream
   struct mark last_launch;
-  struct communicator *child, **child_result;
+  struct communicator *child, **child_result;  // a child stays linked unless its split succeeds
+  pthread_t splitter;
+  bool has_splitter, aborting;
 };
 
 struct call {
@@ -94,11 +98,13 @@ struct batch {
   struct communicator *communicator;
   struct stream *stream;
   struct call *calls;
+  bool counted;  // among the rank's launches
 };
 
 // diagnostics.c. `fail` logs an error; `refuse` also counts it as the caller's violation.
 int fail(int status, const char *format, ...) __attribute__((format(printf, 2, 3)));
 #define refuse(status, ...) fail(sim_violation(status, __VA_ARGS__), __VA_ARGS__)
+int version(void);
 int require_version(const char *feature, int since);
 void log_version(void);
 
@@ -113,6 +119,12 @@ void leave_meeting(struct communicator *c);
 // communicators.c
 int require_ready(const char *caller, struct communicator *c);
 int launch(struct batch *batch);
+
+// variables.c
+void apply_variables(struct communicator *c);
+
+// connections.c. Does what it can without waiting, and returns whether the kernel may start.
+bool prepare_launch(struct batch *batch);
 
 // exchange.c
 bool run_batch(struct work *work);

@@ -82,7 +82,9 @@ int take_seat(struct communicator *c) {
     snprintf(seat->host, sizeof seat->host, "%s", host);
   else
     gethostname(seat->host, sizeof seat->host - 1);
-  seat->device = c->resource.device;
+  // NCCL compares PCI addresses, which the MIG slices of a GPU share.
+  seat->device = sim_whole_gpu(c->resource.device);
+  seat->process = getpid();
   c->meeting->joined++;
   return SUCCESS;
 }
