@@ -35,6 +35,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.BiConsumer;
 import java.util.function.BiFunction;
 import java.util.function.IntUnaryOperator;
+import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 import org.apache.commons.lang3.SerializationUtils;
 
@@ -51,6 +52,7 @@ public final class ThreadRanks implements Ranks {
   private long sharedLimit = Long.MAX_VALUE;
   private AdasumForm adasumForm = AdasumForm.FLAT;
   private String ncclLibrary;
+  private UnaryOperator<NcclOptions> ncclChange = options -> options;
 
   public ThreadRanks onHosts(IntUnaryOperator layout) {
     hostOfRank = layout;
@@ -93,6 +95,11 @@ public final class ThreadRanks implements Ranks {
   /** An empty {@code library} is the one on the loader's path. */
   public ThreadRanks onNccl(String library) {
     ncclLibrary = library;
+    return this;
+  }
+
+  public ThreadRanks changing(UnaryOperator<NcclOptions> change) {
+    ncclChange = change;
     return this;
   }
 
@@ -152,7 +159,7 @@ public final class ThreadRanks implements Ranks {
       Engine engine =
           ncclLibrary == null
               ? new HostEngine(mesh, loops, tuning, sharedLimit)
-              : NcclEngine.start(mesh, onGpu(number), health, rendezvous);
+              : NcclEngine.start(mesh, ncclChange.apply(onGpu(number)), health, rendezvous);
       rank = new Rank(engine, health, new JavaCodec(), adasumForm);
       R result = job.run(rank.world());
       rank.finish();
