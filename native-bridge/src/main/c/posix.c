@@ -30,6 +30,11 @@ ENTRY(jlong, Posix, dlopen, jbyteArray name) {
   return address_of(library);
 }
 
+ENTRY(jboolean, Posix, isLoaded, jbyteArray name) {
+  WITH_TEXT(file, name);
+  return dlopen(file, RTLD_LAZY | RTLD_NOLOAD) != NULL;
+}
+
 ENTRY(jlong, Posix, dlsym, jlong library, jbyteArray name) {
   WITH_TEXT(symbol, name);
   return address_of(dlsym(pointer(library), symbol));
@@ -40,10 +45,23 @@ ENTRY(jstring, Posix, fileOf, jlong symbol) {
   return (*env)->NewStringUTF(env, dladdr(pointer(symbol), &info) ? info.dli_fname : "");
 }
 
-ENTRY(void, Posix, setenv, jbyteArray name, jbyteArray value) {
-  WITH_TEXT(key, name);
-  WITH_TEXT(text, value);
-  setenv(key, text, 1);
+// Sets a variable, or removes it if `assignment` has no '='. Returns 0.
+// libc's setenv and unsetenv free or shift the array that getenv may be reading on another thread.
+// So this publishes a changed copy, and frees nothing.
+ENTRY(jlong, Posix, putenv, jbyteArray assignment) {
+  WITH_TEXT(text, assignment);
+  size_t name_length = strcspn(text, "="), count = 0, kept = 0;
+  char **old = environ;
+  while (old && old[count]) count++;
+  size_t array_bytes = (count + 2) * sizeof *old;
+  char **copy = calloc(1, array_bytes + sizeof text);
+  if (!copy) return -ENOMEM;
+  for (size_t i = 0; i < count && old[i]; i++) {
+    if (strncmp(old[i], text, name_length) || old[i][name_length] != '=') copy[kept++] = old[i];
+  }
+  if (text[name_length]) copy[kept] = strcpy((char *)copy + array_bytes, text);
+  __atomic_store_n(&environ, copy, __ATOMIC_RELEASE);
+  return 0;
 }
 
 ENTRY(jstring, Posix, getenv, jbyteArray name) {

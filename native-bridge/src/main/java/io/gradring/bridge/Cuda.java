@@ -4,6 +4,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.IntSupplier;
 import java.util.stream.Stream;
 import jcuda.CudaException;
@@ -16,6 +17,7 @@ public final class Cuda {
   private static final String TEMPORARY_FOLDER = "java.io.tmpdir";
 
   private static volatile long streamQuery;
+  private static volatile long sliceUuid;
   private static @Nullable Path ownFolder;
 
   private Cuda() {}
@@ -30,6 +32,7 @@ public final class Cuda {
               "Install the driver, and give a container its GPUs");
       loadJCuda();
       check("cuInit", () -> JCudaDriver.cuInit(0));
+      sliceUuid = driver.optionalSymbol("cuDeviceGetUuid_v2");
       streamQuery = driver.symbol("cuStreamQuery");
     }
     int[] count = new int[1];
@@ -44,6 +47,17 @@ public final class Cuda {
 
   public static int driverMajorVersion() {
     return driverCode() / 1000;
+  }
+
+  /** A MIG slice's own UUID, and for a whole GPU its usual one. Empty before CUDA 11.4. */
+  static Optional<byte[]> sliceUuid(int ordinal) {
+    if (sliceUuid == 0) {
+      return Optional.empty();
+    }
+    byte[] bytes = new byte[16];
+    // The driver's handle for a device is its ordinal.
+    check("cuDeviceGetUuid_v2", () -> uuid(sliceUuid, ordinal, bytes));
+    return Optional.of(bytes);
   }
 
   static boolean isIdle(long stream) {
@@ -121,4 +135,6 @@ public final class Cuda {
   }
 
   private static native int query(long function, long stream);
+
+  private static native int uuid(long function, int device, byte[] bytes);
 }

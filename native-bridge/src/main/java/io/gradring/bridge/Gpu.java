@@ -4,6 +4,7 @@ import static io.gradring.bridge.Cuda.check;
 
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
+import java.util.Arrays;
 import java.util.UUID;
 import jcuda.driver.CUcontext;
 import jcuda.driver.CUdevice;
@@ -21,12 +22,29 @@ public final class Gpu implements AutoCloseable {
     check("cuDevicePrimaryCtxRetain", () -> JCudaDriver.cuDevicePrimaryCtxRetain(context, device));
   }
 
-  /** As nvidia-smi writes it. */
+  /** As nvidia-smi writes it: GPU-... for a whole GPU, and MIG-... for a slice of one. */
   public static String uuid(int ordinal) {
+    byte[] whole = wholeUuidBytes(ordinal);
+    return Cuda.sliceUuid(ordinal)
+        .filter(slice -> !Arrays.equals(slice, whole))
+        .map(slice -> format("MIG-", slice))
+        .orElseGet(() -> format("GPU-", whole));
+  }
+
+  /** The UUID of the physical GPU, which its MIG slices share. */
+  public static String wholeUuid(int ordinal) {
+    return format("GPU-", wholeUuidBytes(ordinal));
+  }
+
+  private static byte[] wholeUuidBytes(int ordinal) {
     CUuuid uuid = new CUuuid();
     check("cuDeviceGetUuid", () -> JCudaDriver.cuDeviceGetUuid(uuid, device(ordinal)));
-    ByteBuffer bytes = ByteBuffer.wrap(uuid.bytes);
-    return "GPU-" + new UUID(bytes.getLong(), bytes.getLong());
+    return uuid.bytes;
+  }
+
+  private static String format(String prefix, byte[] uuid) {
+    ByteBuffer bytes = ByteBuffer.wrap(uuid);
+    return prefix + new UUID(bytes.getLong(), bytes.getLong());
   }
 
   /** It starts no context, which would take memory on the GPU. */

@@ -57,6 +57,11 @@ public final class Nccl {
     return version >= 20_000 + minor * 100;
   }
 
+  /** Whether the process had this library already, so that it may have read its variables. */
+  public boolean wasLoadedByOthers() {
+    return library.wasLoadedBefore();
+  }
+
   public String path() {
     return Posix.fileOf(allReduce);
   }
@@ -92,7 +97,8 @@ public final class Nccl {
 
   /**
    * Needs NCCL 2.18. Makes a blocking twin of {@code parent}, and stores it at {@code result} by
-   * the time the parent is no longer in progress.
+   * the time the parent is no longer in progress, even if the split has failed. Success here means
+   * only that it has begun.
    */
   public int splitBlocking(long parent, int rank, long result) {
     return splitBlocking(library.symbol("ncclCommSplit"), parent, rank, result);

@@ -17,9 +17,16 @@ public final class Posix {
     return Optional.ofNullable(getenv(text(name)));
   }
 
+  /**
+   * Safe while other threads read the environment. Each call keeps a copy of its index for ever.
+   */
   public static void setEnvironment(String name, String value) {
-    NativeLibrary.require();
-    setenv(text(name), text(value));
+    changeEnvironment(name + "=" + value);
+  }
+
+  /** As safe, and as costly, as {@link #setEnvironment}. */
+  public static void unsetEnvironment(String name) {
+    changeEnvironment(name);
   }
 
   /** Makes a pipe that lasts as long as the process, and a path that opens either end. */
@@ -43,6 +50,16 @@ public final class Posix {
     return result;
   }
 
+  private static synchronized void changeEnvironment(String assignment) {
+    NativeLibrary.require();
+    if (putenv(text(assignment)) < 0) {
+      throw new BridgeException(
+          "out of memory for the environment; raise spark.executor.memoryOverhead");
+    }
+  }
+
+  static native boolean isLoaded(byte[] name);
+
   static native long dlopen(byte[] name) throws IOException;
 
   static native long dlsym(long library, byte[] name);
@@ -65,7 +82,7 @@ public final class Posix {
 
   static native void unmap(long address, long bytes);
 
-  private static native void setenv(byte[] name, byte[] value);
+  private static native long putenv(byte[] assignment);
 
   private static native @Nullable String getenv(byte[] name);
 

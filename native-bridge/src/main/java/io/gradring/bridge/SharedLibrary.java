@@ -8,10 +8,12 @@ import java.util.List;
 final class SharedLibrary {
   private final long handle;
   private final String name;
+  private final boolean loadedBefore;
 
-  private SharedLibrary(long handle, String name) {
+  private SharedLibrary(long handle, String name, boolean loadedBefore) {
     this.handle = handle;
     this.name = name;
+    this.loadedBefore = loadedBefore;
   }
 
   /** Opens the first of {@code candidates} that loads, or fails with each reason and the cure. */
@@ -20,7 +22,9 @@ final class SharedLibrary {
     List<String> reasons = new ArrayList<>();
     for (String candidate : candidates) {
       try {
-        return new SharedLibrary(Posix.dlopen(Posix.text(candidate)), candidate);
+        byte[] file = Posix.text(candidate);
+        boolean loadedBefore = Posix.isLoaded(file);
+        return new SharedLibrary(Posix.dlopen(file), candidate, loadedBefore);
       } catch (IOException e) {
         reasons.add(String.valueOf(e.getMessage()));
       }
@@ -38,6 +42,11 @@ final class SharedLibrary {
                 ? "It needs the C++ library that came with it: put its folder in"
                     + " spark.executor.extraLibraryPath"
                 : cure));
+  }
+
+  /** Whether the process had the library before {@link #open}. */
+  boolean wasLoadedBefore() {
+    return loadedBefore;
   }
 
   long symbol(String symbol) {
