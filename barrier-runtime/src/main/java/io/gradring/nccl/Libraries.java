@@ -1,27 +1,17 @@
 package io.gradring.nccl;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.gradring.bridge.BridgeException;
 import io.gradring.bridge.Cublas;
 import io.gradring.bridge.Cuda;
 import io.gradring.bridge.CudaStream;
 import io.gradring.bridge.Nccl;
-import io.gradring.bridge.Posix;
-import java.io.BufferedReader;
-import java.io.FileReader;
-import java.io.IOException;
-import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
-/** Finds NCCL and cuBLAS, and prepares the process's environment, which NCCL reads only once. */
+/** Finds NCCL and cuBLAS. */
 final class Libraries {
-  private static final Logger LOG = LoggerFactory.getLogger("io.gradring.nccl");
   private static final Map<String, Nccl> LOADED = new HashMap<>();
 
   private static final int OLDEST_CUBLAS = 11;
@@ -33,14 +23,6 @@ final class Libraries {
   private Libraries() {}
 
   static synchronized Nccl nccl(NcclOptions options) {
-    options.environment().forEach(Libraries::apply);
-    if (LOADED.isEmpty()) {
-      applyDefault("NCCL_DEBUG", "WARN");
-      if (options.blockingLaunch()) {
-        applyDefault(NcclCommunicator.LAZY_CONNECTIONS, "0");
-      }
-      forwardLog();
-    }
     return LOADED.computeIfAbsent(
         options.ncclLibrary(),
         path ->
@@ -66,57 +48,5 @@ final class Libraries {
             .mapToObj(major -> "libcublas.so." + major)
             .toList();
     return LibrarySearch.candidates(options.cublasLibrary(), names, options.python());
-  }
-
-  private static void apply(String name, String value) {
-    if (Posix.environment(name).filter(value::equals).isEmpty()) {
-      if (!LOADED.isEmpty()) {
-        LOG.warn(
-            "NCCL has already started in this executor, and may not see the new {}. Set it when the"
-                + " application starts",
-            name);
-      }
-      Posix.setEnvironment(name, value);
-    }
-  }
-
-  private static void applyDefault(String name, String value) {
-    if (Posix.environment(name).isEmpty()) {
-      Posix.setEnvironment(name, value);
-    }
-  }
-
-  /** NCCL would write to standard output, which nobody reads and where a command prints results. */
-  private static void forwardLog() {
-    if (Posix.environment("NCCL_DEBUG_FILE").isPresent()) {
-      return;
-    }
-    try {
-      Path pipe = Posix.createPipe();
-      Thread reader = new Thread(() -> copyToLog(pipe), "gradring-nccl-log");
-      reader.setDaemon(true);
-      reader.start();
-      Posix.setEnvironment("NCCL_DEBUG_FILE", pipe.toString());
-    } catch (IOException e) {
-      throw new BridgeException("cannot make a pipe for NCCL's log: " + e.getMessage(), e);
-    }
-  }
-
-  private static void copyToLog(Path pipe) {
-    try (BufferedReader lines = new BufferedReader(new FileReader(pipe.toFile(), UTF_8))) {
-      lines
-          .lines()
-          .filter(line -> !line.isBlank())
-          .forEach(
-              line -> {
-                if (line.contains("NCCL WARN")) {
-                  LOG.warn("{}", line);
-                } else {
-                  LOG.info("{}", line);
-                }
-              });
-    } catch (IOException e) {
-      LOG.warn("Cannot read NCCL's log; set spark.gradring.nccl.env.NCCL_DEBUG_FILE to a file", e);
-    }
   }
 }
