@@ -68,6 +68,7 @@ public final class NcclEngine implements Engine {
       int localRank = Hosts.localRank(mesh.world().hosts(), health.rank());
       int ordinal = GpuChoice.ordinal(options.assignedGpu(), localRank);
       Nccl nccl = Libraries.nccl(options);
+      NcclEnvironment.apply(nccl, options, health);
       GpuChoice.checkWithAll(ordinal, nccl, rendezvous);
       engine = new NcclEngine(mesh, nccl, ordinal, health, options);
       engine.world = new NcclCollectives(engine, mesh.world(), rendezvous);
