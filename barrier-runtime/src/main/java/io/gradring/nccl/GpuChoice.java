@@ -14,7 +14,8 @@ import java.util.stream.IntStream;
 /** Picks a rank's GPU, and checks with all ranks that NCCL can start on their choices. */
 final class GpuChoice {
   /** {@code place} is empty where NCCL has been told to let ranks share a GPU. */
-  private record GpuCard(String place, String uuid, String ncclVersion) {}
+  private record GpuCard(
+      String place, String uuid, String wholeUuid, String ncclVersion, boolean connectsLazily) {}
 
   private GpuChoice() {}
 
@@ -34,7 +35,8 @@ final class GpuChoice {
                 listed >= 0
                     ? ordinal == listed
                     : assigned.equals(Integer.toString(ordinal))
-                        || assigned.equalsIgnoreCase(Gpu.uuid(ordinal)))
+                        || assigned.equalsIgnoreCase(Gpu.uuid(ordinal))
+                        || assigned.equalsIgnoreCase(Gpu.wholeUuid(ordinal)))
         .findFirst()
         .orElseThrow(
             () ->
@@ -47,16 +49,30 @@ final class GpuChoice {
   }
 
   static void checkWithAll(int ordinal, Nccl nccl, Rendezvous rendezvous) {
-    String uuid = Gpu.uuid(ordinal);
+    // NCCL tells GPUs apart by what their MIG slices have in common.
+    String whole = Gpu.wholeUuid(ordinal);
     boolean mayShare =
         Posix.environment("NCCL_MULTI_RANK_GPU_ENABLE").filter("1"::equals).isPresent();
-    String place = mayShare ? "" : uuid + Posix.environment("NCCL_HOSTID").orElse("");
+    String place = mayShare ? "" : whole + Posix.environment("NCCL_HOSTID").orElse("");
+    boolean lazy = nccl.isAtLeast(22) && !NcclEnvironment.connectsAtStart();
     List<GpuCard> cards =
-        rendezvous.exchange(new GpuCard(place, uuid, nccl.version()), GpuCard.class);
+        rendezvous.exchange(
+            new GpuCard(place, Gpu.uuid(ordinal), whole, nccl.version(), lazy), GpuCard.class);
     Map<String, Integer> holders = new HashMap<>();
     for (int rank = 0; rank < cards.size(); rank++) {
       GpuCard card = cards.get(rank);
       Integer other = card.place().isEmpty() ? null : holders.put(card.place(), rank);
+      if (other != null && !cards.get(other).uuid().equals(card.uuid())) {
+        throw RankFailure.own(
+            "ranks "
+                + other
+                + " and "
+                + rank
+                + " are on two MIG slices of "
+                + card.wholeUuid()
+                + ", which NCCL takes for one GPU and refuses. Give each rank a GPU of its own,"
+                + " use fewer workers, or set spark.gradring.backend=host");
+      }
       if (other != null) {
         throw RankFailure.own(
             "ranks "
@@ -78,6 +94,13 @@ final class GpuChoice {
                 + " has "
                 + card.ncclVersion()
                 + ". Install one version everywhere, or name it in spark.gradring.nccl.library");
+      }
+      if (card.connectsLazily() != cards.get(0).connectsLazily()) {
+        throw RankFailure.own(
+            "NCCL_RUNTIME_CONNECT is 0 for only one of ranks 0 and "
+                + rank
+                + ", so NCCL would never start. An executor keeps the value of its first run. Set"
+                + " spark.executorEnv.NCCL_RUNTIME_CONNECT when the application starts");
       }
     }
   }
