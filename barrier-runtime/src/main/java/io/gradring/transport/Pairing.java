@@ -51,6 +51,54 @@ final class Pairing implements Waiter.Subject {
     return 2 * mesh.callsSharedWith(peer);
   }
 
+  /** Numbers the halves, and queues their signatures. */
+  static void announce(
+      Mesh mesh, @Nullable Call sending, int to, @Nullable Call receiving, int from) {
+    int both = to == from ? 1 : 0;
+    // The receive goes first, so that the data follows the send directly.
+    if (receiving != null) {
+      mesh.link(from, 0).announce(receiving.at(receiving.group(), sequence(mesh, from) + both));
+    }
+    if (sending != null) {
+      mesh.link(to, 0).announce(sending.at(sending.group(), sequence(mesh, to) + both));
+    }
+  }
+
+  /**
+   * Takes the peer's next signature into {@code theirs}, and returns whether there was one. It
+   * fails unless that is the counterpart of {@code mine}.
+   */
+  static boolean match(Link link, int peer, Call mine, Call theirs) {
+    if (!link.peek(theirs)) {
+      return false;
+    }
+    link.skipSignature();
+    if (theirs.isBetweenTwo() && theirs.sequence() % 2 != mine.sequence() % 2) {
+      throw RankFailure.own(
+          mine.mismatch(peer, theirs).getMessage()
+              + ". A sendReceive with one peer needs a sendReceive on that peer");
+    }
+    Collective counterpart =
+        mine.collective() == Collective.RECEIVE ? Collective.SEND : Collective.RECEIVE;
+    if (theirs.collective() != counterpart
+        || theirs.group() != mine.group()
+        || theirs.type() != mine.type()
+        || theirs.count() != mine.count()) {
+      throw mine.mismatch(peer, theirs);
+    }
+    if (theirs.sequence() != mine.sequence()) {
+      throw RankFailure.own(
+          mine.mismatch(peer, theirs).getMessage()
+              + ". Of the collectives that they share, this rank has begun "
+              + mine.sequence() / 2
+              + " and rank "
+              + peer
+              + " has begun "
+              + theirs.sequence() / 2);
+    }
+    return true;
+  }
+
   /** Peers are world ranks, and -1 for an absent half. */
   @SuppressWarnings("ShortCircuitBoolean") // Both halves must move in every pass.
   void run(
@@ -64,14 +112,7 @@ final class Pairing implements Waiter.Subject {
       long receiveBytes) {
     out.set(sending, to, send, sendBytes);
     in.set(receiving, from, receive, receiveBytes);
-    int both = to == from ? 1 : 0;
-    // The receive goes first, so that the data follows the send directly.
-    if (receiving != null) {
-      mesh.link(from, 0).announce(receiving.at(receiving.group(), sequence(mesh, from) + both));
-    }
-    if (sending != null) {
-      mesh.link(to, 0).announce(sending.at(sending.group(), sequence(mesh, to) + both));
-    }
+    announce(mesh, sending, to, receiving, from);
     mesh.waiter.reset();
     while (!(isSent() & isReceived())) {
       boolean matched = match(out) | ((out.matched || to != from) && match(in));
@@ -125,26 +166,8 @@ final class Pairing implements Waiter.Subject {
     if (half.matched || mine == null) {
       return false;
     }
-    int peer = half.peer;
-    Link link = mesh.link(peer, 0);
-    if (!link.peek(theirs)) {
-      return false;
-    }
-    link.skipSignature();
-    if (theirs.isBetweenTwo() && theirs.sequence() % 2 != mine.sequence() % 2) {
-      throw RankFailure.own(
-          mine.mismatch(peer, theirs).getMessage()
-              + ". A sendReceive with one peer needs a sendReceive on that peer");
-    }
-    Collective counterpart = half == in ? Collective.SEND : Collective.RECEIVE;
-    if (theirs.collective() != counterpart
-        || theirs.group() != mine.group()
-        || theirs.type() != mine.type()
-        || theirs.count() != mine.count()) {
-      throw mine.mismatch(peer, theirs);
-    }
-    half.matched = true;
-    return true;
+    half.matched = match(mesh.link(half.peer, 0), half.peer, mine, theirs);
+    return half.matched;
   }
 
   private boolean sendSome() {
