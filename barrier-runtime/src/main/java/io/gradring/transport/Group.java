@@ -151,6 +151,11 @@ public final class Group implements Peers, Waiter.Subject {
     pairing.run(sending, to, send, sendBytes, receiving, from, receive, receiveBytes);
   }
 
+  /** For transfers whose bytes go another way. A slow wait runs {@code inspection}. */
+  public TransferHandshake newHandshake(Runnable inspection) {
+    return new TransferHandshake(mesh, members, token, inspection);
+  }
+
   /** Fails if a member has gone. For waits on something other than this group. */
   public void checkConnections() {
     for (int member : members) {
