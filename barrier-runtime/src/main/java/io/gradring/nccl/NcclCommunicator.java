@@ -1,15 +1,13 @@
 package io.gradring.nccl;
 
 import io.gradring.bridge.Gpu;
-import io.gradring.bridge.NativeBuffer;
 import io.gradring.bridge.Nccl;
-import io.gradring.bridge.Posix;
-import io.gradring.bridge.RawMemory;
 import io.gradring.core.RankFailure;
 import io.gradring.core.Waiter;
 import java.util.concurrent.CompletableFuture;
-import java.util.function.IntSupplier;
+import java.util.concurrent.CompletionException;
 import java.util.function.LongToIntFunction;
+import org.jspecify.annotations.Nullable;
 
 /**
  * NCCL's handles for one group, used so that no call can hold the rank for ever.
@@ -19,24 +17,44 @@ import java.util.function.LongToIntFunction;
  * such calls run as errands instead. From 2.23 a non-blocking communicator starts a thread for
  * every call, so collectives go through a blocking twin, which has made all its connections
  * beforehand.
+ *
+ * <p>The twin has its own buffers. With {@code splitShare} it would use the parent's, and its proxy
+ * thread too. But an unfinished split must be aborted parent first, and that ends plugin contexts
+ * which the shared thread still uses.
+ *
+ * <p>One thread at a time starts, launches and settles. Any thread may call {@link #abort}, {@link
+ * #checkAsyncError} and {@link #checkNotAborted} at any time.
  */
 final class NcclCommunicator {
-  static final String LAZY_CONNECTIONS = "NCCL_RUNTIME_CONNECT";
-
   private final Nccl nccl;
   private final Gpu gpu;
+  private final NcclHandle main;
+  private final NcclHandle twin;
 
-  /** NCCL writes the two handles here, and may do so after its call has returned. */
-  private final NativeBuffer handles = new NativeBuffer(2L * Long.BYTES);
+  /** The twin, once its split has succeeded. */
+  private volatile NcclHandle forCollectives;
 
-  private CompletableFuture<Integer> errand = CompletableFuture.completedFuture(Nccl.SUCCESS);
-  private long inUse;
+  private volatile boolean splitting;
+  private volatile boolean aborted;
+  private @Nullable CompletableFuture<Void> freed;
+
+  // What the next settle waits for: the errand if there is one, and then the handle.
+  private @Nullable CompletableFuture<Integer> errand;
+  private NcclHandle inUse;
 
   NcclCommunicator(Nccl nccl, Gpu gpu) {
     this.nccl = nccl;
     this.gpu = gpu;
+    this.main = NcclHandle.nonBlocking(nccl);
+    this.twin = NcclHandle.blocking(nccl);
+    this.forCollectives = main;
+    this.inUse = main;
   }
 
+  /**
+   * Both steps are errands on every version: where other code has started NCCL with
+   * NCCL_COMM_BLOCKING=1, they block whatever they ask for.
+   */
   void start(
       byte[] id,
       int size,
@@ -44,97 +62,129 @@ final class NcclCommunicator {
       boolean blockingLaunch,
       Waiter waiter,
       Waiter.Subject subject) {
-    long result = handles.address();
-    int status =
-        connecting(
-            () ->
-                nccl.isAtLeast(14)
-                    ? nccl.initNonBlocking(result, size, id, rank)
-                    : nccl.initBlocking(result, size, id, rank));
-    settle(status, waiter, subject);
-    if (blockingLaunch
-        && nccl.isAtLeast(23)
-        && Posix.environment(LAZY_CONNECTIONS).filter("0"::equals).isPresent()) {
-      settle(nccl.splitBlocking(main(), rank, result + Long.BYTES), waiter, subject);
-      waiter.until(() -> twin() != 0, subject);
+    LongToIntFunction init =
+        none ->
+            nccl.isAtLeast(14)
+                ? nccl.initNonBlocking(main.slot(), size, id, rank)
+                : nccl.initBlocking(main.slot(), size, id, rank);
+    settle(asErrand(init), waiter, subject);
+    if (blockingLaunch && nccl.isAtLeast(23) && NcclEnvironment.connectsAtStart()) {
+      split(rank, waiter, subject);
     }
   }
 
   /** Launches a collective on the handle that it is given. {@link #settle} must follow. */
   int collective(LongToIntFunction launch) {
-    inUse = twin() != 0 ? twin() : main();
-    int status = launch.applyAsInt(inUse);
+    inUse = forCollectives;
+    int status = inUse.call(launch);
     check(status);
     return status;
   }
 
-  long forTransfers() {
-    inUse = main();
-    return inUse;
-  }
-
-  /** Begins a call that may wait for peers. {@link #settle} must follow. */
-  int connecting(IntSupplier call) {
-    if (nccl.isAtLeast(14)) {
-      return call.getAsInt();
-    }
-    errand = Errand.start("nccl-connect", gpu, call::getAsInt);
-    return Nccl.IN_PROGRESS;
+  /** Like {@link #collective}, for a call that may have to connect to peers. */
+  int connecting(LongToIntFunction launch) {
+    inUse = main;
+    return nccl.isAtLeast(14) ? main.call(launch) : asErrand(launch);
   }
 
   /** Waits until NCCL has dealt with the call that returned {@code status}. */
   void settle(int status, Waiter waiter, Waiter.Subject subject) {
+    checkNotAborted();
     waiter.reset();
     while (status == Nccl.IN_PROGRESS) {
       waiter.pause(subject);
-      status =
-          nccl.isAtLeast(14)
-              ? nccl.asyncError(inUse != 0 ? inUse : main())
-              : errand.getNow(Nccl.IN_PROGRESS);
+      status = poll();
+      checkNotAborted();
     }
     check(status);
   }
 
-  /** Fails if NCCL's own threads have met an error. */
+  /** Fails if NCCL's own threads have met an error. After an abort it does nothing. */
   void checkAsyncError() {
-    if (errand.isDone() && inUse != 0) {
-      check(nccl.asyncError(inUse));
+    check(main.poll());
+    if (forCollectives == twin) {
+      check(twin.poll());
+    }
+  }
+
+  /** An abort ends kernels early, so their results count only if this passes after they end. */
+  void checkNotAborted() {
+    if (aborted) {
+      throw NcclHandle.aborted();
     }
   }
 
   void check(int status) {
     if (status != Nccl.SUCCESS && status != Nccl.IN_PROGRESS) {
-      String message =
-          "NCCL reports "
-              + nccl.describe(status)
-              + ". For more, set spark.gradring.nccl.env.NCCL_DEBUG=INFO and read the executor's"
-              + " log";
-      throw status == Nccl.REMOTE_ERROR
-          ? RankFailure.echo(message, null)
-          : RankFailure.own(message);
+      throw failure(status);
     }
   }
 
+  /** Starts to stop the communicator's work and to free it, unless that has begun already. */
+  synchronized CompletableFuture<Void> abort() {
+    if (freed == null) {
+      aborted = true;
+      freed = abortHandles();
+    }
+    return freed;
+  }
+
+  private CompletableFuture<Void> abortHandles() {
+    main.close();
+    twin.close();
+    if (forCollectives == twin) {
+      // Side by side: an abort cannot end while the other handle's kernel is stuck.
+      return CompletableFuture.allOf(main.abort(gpu), twin.abort(gpu));
+    }
+    // Until a split has succeeded, the parent's abort may store the child, and writes to it.
+    return main.abort(gpu).thenCompose(parentGone -> twin.abort(gpu));
+  }
+
   /**
-   * Starts to stop the communicator's work and to free it. Each handle has a thread: an abort takes
-   * half a second, and cannot end while another handle's kernel is stuck.
+   * NCCL returns success at once and stores even a failed child. Only the parent has the result.
    */
-  CompletableFuture<Void> abort() {
-    return errand
-        .exceptionally(failure -> Nccl.SUCCESS)
-        .thenCompose(outsideNccl -> CompletableFuture.allOf(abort(main()), abort(twin())))
-        .thenRun(handles::close);
+  private void split(int rank, Waiter waiter, Waiter.Subject subject) {
+    LongToIntFunction split =
+        parent -> {
+          int status = nccl.splitBlocking(parent, rank, twin.slot());
+          return status == Nccl.SUCCESS ? Nccl.IN_PROGRESS : status;
+        };
+    splitting = true;
+    settle(asErrand(split), waiter, subject);
+    splitting = false;
+    forCollectives = twin;
   }
 
-  private CompletableFuture<Integer> abort(long handle) {
-    return Errand.start("nccl-abort", gpu, () -> handle == 0 ? Nccl.SUCCESS : nccl.abort(handle));
+  private int asErrand(LongToIntFunction call) {
+    errand = Errand.start("nccl-connect", gpu, () -> main.call(call));
+    return Nccl.IN_PROGRESS;
   }
 
-  private long main() {
-    return RawMemory.acquire(handles.address());
+  private int poll() {
+    CompletableFuture<Integer> running = errand;
+    if (running == null) {
+      return inUse.poll();
+    }
+    if (!running.isDone()) {
+      return Nccl.IN_PROGRESS;
+    }
+    errand = null;
+    try {
+      return running.join();
+    } catch (CompletionException e) {
+      throw e.getCause() instanceof RuntimeException cause ? cause : e;
+    }
   }
 
-  private long twin() {
-    return RawMemory.acquire(handles.address() + Long.BYTES);
+  private RankFailure failure(int status) {
+    String message =
+        "NCCL reports "
+            + nccl.describe(status)
+            + (splitting
+                ? ". It was making a second communicator, which"
+                    + " spark.gradring.nccl.blockingLaunch=false does without"
+                : "")
+            + ". For more, set spark.gradring.nccl.env.NCCL_DEBUG=INFO and read the executor's log";
+    return status == Nccl.REMOTE_ERROR ? RankFailure.echo(message, null) : RankFailure.own(message);
   }
 }
