@@ -1,0 +1,63 @@
+package io.gradring.nccl;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.gradring.Communicator;
+import io.gradring.Op;
+import io.gradring.core.Limit;
+import io.gradring.testing.Command;
+import io.gradring.testing.Needs;
+import io.gradring.testing.Project;
+import io.gradring.testing.Simulation;
+import io.gradring.testing.ThreadRanks;
+import java.time.Duration;
+import java.util.Map;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+
+/** Tests on the simulated libraries, which must leave nothing behind and break no rule. */
+abstract class SimulatedRuns {
+  static final Limit LONG = new Limit(Duration.ofSeconds(20), "the test's limit");
+  static final Limit SHORT = new Limit(Duration.ofSeconds(1), "the test's short limit");
+
+  private long violations;
+
+  @BeforeEach
+  void countViolations() {
+    Needs.simulatedGpus();
+    violations = Simulation.counter("violations");
+  }
+
+  @AfterEach
+  void leavesNothingAndBreaksNoRule() {
+    if (Simulation.isActive()) {
+      Simulation.clearFaults();
+      assertThat(Simulation.counter("violations")).isEqualTo(violations);
+      assertThat(Simulation.counter("live_resources")).isZero();
+    }
+  }
+
+  static ThreadRanks ranks() {
+    return new ThreadRanks().onNccl("");
+  }
+
+  static ThreadRanks ranks(Map<String, String> variables, boolean blockingLaunch, Limit start) {
+    return ranks()
+        .changing(
+            usual ->
+                new NcclOptions(
+                    usual.assignedGpu(), "", "", "", variables, blockingLaunch, start, LONG));
+  }
+
+  static void sum(Communicator comm) {
+    int[] ones = {1};
+    comm.allReduce(ones, Op.SUM);
+    assertThat(ones).containsExactly(comm.size());
+  }
+
+  /** Runs {@code main} where NCCL has read no variable yet, and returns all that it printed. */
+  static String inNewJvm(Class<?> main, Map<String, String> environment) {
+    Command command = Command.run(Command.java(Project.classPath(), main.getName()), environment);
+    return command.output() + command.err();
+  }
+}
