@@ -3,8 +3,16 @@
 
 // JCuda has a process-wide switch, which users' code often sets, that makes every "not ready"
 // throw.
-ENTRY(jint, Completion, query, jlong function, jlong handle) {
+ENTRY(jint, Cuda, query, jlong function, jlong handle) {
   return CALL(function, int, void *)(pointer(handle));
+}
+
+// JCuda lacks the call that gives a MIG slice its own UUID.
+ENTRY(jint, Cuda, uuid, jlong function, jint device, jbyteArray bytes) {
+  jbyte uuid[16] = {0};
+  int status = CALL(function, int, jbyte *, int)(uuid, device);
+  (*env)->SetByteArrayRegion(env, bytes, 0, sizeof uuid, uuid);
+  return status;
 }
 
 // Returns the handle, or minus the status.

@@ -6,16 +6,24 @@ KERNEL(TYPED(softmax_loss), i64 rows; i64 columns; const real *bias; const real 
   // `threads` share a row: a team, or the block. Each keeps its first logits in registers, so only
   // the part of a row past KEPT * BLOCK_THREADS is read twice.
   enum { KEPT = 8 };
+  SHARED real weights[BLOCK_THREADS], labels[BLOCK_THREADS];
   const int threads = (int)a.threads, rows_at_once = BLOCK_THREADS / threads;
   const bool whole_block = threads == BLOCK_THREADS;
   const real none = -(real)__builtin_inf();
   double loss = 0;
   for (i64 first = (i64)blockIdx.x * rows_at_once; first < a.rows;
        first += (i64)gridDim.x * rows_at_once) {
-    const i64 r = first + threadIdx.x / threads;
+    BARRIER();
+    if ((int)threadIdx.x < rows_at_once && first + threadIdx.x < a.rows) {
+      weights[threadIdx.x] = a.weights[first + threadIdx.x];
+      labels[threadIdx.x] = a.labels[first + threadIdx.x];
+    }
+    BARRIER();
+    const int team = threadIdx.x / threads;
+    const i64 r = first + team;
     const int columns = r < a.rows ? (int)a.columns : 0;
-    const real weight = columns ? (real)a.scale * a.weights[r] : 0;
-    const real label = columns ? a.labels[r] : 0;
+    const real weight = columns ? (real)a.scale * weights[team] : 0;
+    const real label = columns ? labels[team] : 0;
     real *z = a.z + r * a.columns;
     // A block starts before its row, so that its warps' reads are aligned.
     const int start = LANE(threads) - (whole_block ? (int)(r * a.columns % WARP_THREADS) : 0);

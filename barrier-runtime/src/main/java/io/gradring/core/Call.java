@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
  *
  * <pre>
  *   position   group (24 bits) | sequence (40)
- *   shape      root (32) | flags (8) | op + 1 (8) | type + 1 (8) | collective (8)
+ *   shape      root (32) | queued (8) | op + 1 (8) | type + 1 (8) | collective (8)
  *   count
  * </pre>
  */
@@ -21,7 +21,7 @@ public final class Call {
 
   private static final int SEQUENCE_BITS = 40;
   private static final long QUEUED = 1 << 24;
-  private static final long TWO_PEERS = 1 << 25;
+
   private static final List<Collective> COLLECTIVES = List.of(Collective.values());
   private static final List<DataType> TYPES = List.of(DataType.values());
   private static final List<Op> OPS = List.of(Op.values());
@@ -57,16 +57,6 @@ public final class Call {
     return (shape & QUEUED) != 0;
   }
 
-  /** Marks a half of a sendReceive whose other half has another peer. */
-  public Call withTwoPeers() {
-    shape |= TWO_PEERS;
-    return this;
-  }
-
-  public boolean hasTwoPeers() {
-    return (shape & TWO_PEERS) != 0;
-  }
-
   public Call copy() {
     return new Call().decode(position, shape, count);
   }
@@ -81,7 +71,7 @@ public final class Call {
     if (field(shape, 0) >= COLLECTIVES.size()
         || field(shape, 8) > TYPES.size()
         || field(shape, 16) > OPS.size()
-        || (shape & 0xff000000L & ~(QUEUED | TWO_PEERS)) != 0
+        || field(shape, 24) > 1
         || count < 0) {
       throw RankFailure.own(
           "a peer sent a damaged call signature. Check the network and the hosts' memory");

@@ -71,13 +71,7 @@ final class HostCollectives implements Collectives {
   @Override
   public void sendReceive(
       @Nullable Call sending, long send, @Nullable Call receiving, long receive) {
-    group.transfer(
-        sending,
-        send,
-        sending == null ? 0 : sending.bytes(),
-        receiving,
-        receive,
-        receiving == null ? 0 : receiving.bytes());
+    group.transfer(sending, send, receiving, receive);
   }
 
   @Override

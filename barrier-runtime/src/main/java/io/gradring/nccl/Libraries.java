@@ -1,6 +1,5 @@
 package io.gradring.nccl;
 
-
 import io.gradring.bridge.Cublas;
 import io.gradring.bridge.Cuda;
 import io.gradring.bridge.CudaStream;

@@ -183,7 +183,7 @@ final class NcclCollectives implements Collectives, Waiter.Subject {
         confirm();
         await(status, stream);
       }
-      transfers.afterAgreement();
+
     } catch (RuntimeException | Error e) {
       CompletableFuture<Void> unused = engine.abort();
       throw e;
@@ -248,8 +248,9 @@ final class NcclCollectives implements Collectives, Waiter.Subject {
     while (!stream.isIdle()) {
       waiter.pause(this);
     }
-    // NCCL's kernels also end when it gives up on a peer, and leave a wrong result.
+    // NCCL's kernels also end when it gives up on a peer or is aborted, and leave a wrong result.
     communicator.checkAsyncError();
+    communicator.checkNotAborted();
     engine.queued.checkResults();
   }
 }

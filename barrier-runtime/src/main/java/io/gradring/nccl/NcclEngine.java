@@ -44,7 +44,7 @@ public final class NcclEngine implements Engine {
   private final List<NcclCommunicator> communicators = new CopyOnWriteArrayList<>();
   private @Nullable Collectives world;
   private @Nullable CompletableFuture<Void> aborting;
-  private volatile boolean aborted;
+
   private boolean finished;
 
   private NcclEngine(Mesh mesh, Nccl nccl, int ordinal, Health health, NcclOptions options) {
@@ -145,10 +145,10 @@ public final class NcclEngine implements Engine {
   public void close() {
     queued.stop();
     mesh.close();
-    CompletableFuture<Void> ended = abort();
+    CompletableFuture<Void> aborted = abort();
     long seconds = finished ? RELEASE_SECONDS : RELEASE_SECONDS_AFTER_FAILURE;
     try {
-      Errand.run("gpu-release", gpu, () -> release(ended))
+      Errand.run("gpu-release", gpu, () -> release(aborted))
           .orTimeout(seconds, TimeUnit.SECONDS)
           .join();
     } catch (CompletionException e) {
@@ -167,12 +167,12 @@ public final class NcclEngine implements Engine {
     return communicators.get(communicators.size() - 1);
   }
 
-  void checkAsyncErrors() {
-    communicators.forEach(NcclCommunicator::checkAsyncError);
-  }
-
-  boolean isAborted() {
-    return aborted;
+  /** Fails unless the results of the kernels that have ended can be trusted. */
+  void checkCommunicators() {
+    for (NcclCommunicator communicator : communicators) {
+      communicator.checkAsyncError();
+      communicator.checkNotAborted();
+    }
   }
 
   /** For a failure that no caller is there to receive. */
@@ -184,7 +184,7 @@ public final class NcclEngine implements Engine {
   /** Starts to abort all communicators, so that no kernel stays stuck while the worker unwinds. */
   synchronized CompletableFuture<Void> abort() {
     if (aborting == null) {
-      aborted = true;
+
       aborting =
           CompletableFuture.allOf(
               communicators.stream()
@@ -194,9 +194,9 @@ public final class NcclEngine implements Engine {
     return aborting;
   }
 
-  private void release(CompletableFuture<Void> abort) {
+  private void release(CompletableFuture<Void> aborted) {
     try (gpu) {
-      abort.join();
+      aborted.join();
       queued.close();
       device.close();
     }

@@ -64,11 +64,7 @@ final class NcclTransfers {
                 next.sends() ? sending : null, send, next.receives() ? receiving : null, receive));
       }
     }
-    communicator.checkNotAborted();
   }
-
-  /** Follows a blocking collective, where all ranks are known to be present. */
-  void afterAgreement() {}
 
   int allToAll(long send, long receive, long partBytes, long stream) {
     sentTo.set(0, group.size());

@@ -3,7 +3,6 @@ package io.gradring.nccl;
 import io.gradring.bridge.CudaEvent;
 import io.gradring.bridge.CudaStream;
 import io.gradring.core.Call;
-import io.gradring.core.RankFailure;
 import io.gradring.core.Waiter;
 import io.gradring.transport.Group;
 import io.gradring.transport.Mesh;
@@ -140,11 +139,8 @@ final class QueuedCalls implements Waiter.Subject {
   }
 
   private void checkNccl() {
-    engine.checkAsyncErrors();
-    if (engine.isAborted()) {
-      engine.health.check();
-      throw RankFailure.echo("NCCL was aborted", null);
-    }
+    engine.health.check();
+    engine.checkCommunicators();
   }
 
   @SuppressWarnings("NonAtomicVolatileUpdate") // Writers hold the lock.

@@ -138,17 +138,11 @@ public final class Group implements Peers, Waiter.Subject {
     return all;
   }
 
-  /** A whole call that checks each half against its peer's, and moves the given bytes. */
-  public void transfer(
-      @Nullable Call sending,
-      long send,
-      long sendBytes,
-      @Nullable Call receiving,
-      long receive,
-      long receiveBytes) {
+  /** A whole call that checks each half against its peer's, and moves its bytes. */
+  public void transfer(@Nullable Call sending, long send, @Nullable Call receiving, long receive) {
     int to = sending == null ? -1 : members[sending.root()];
     int from = receiving == null ? -1 : members[receiving.root()];
-    pairing.run(sending, to, send, sendBytes, receiving, from, receive, receiveBytes);
+    pairing.run(sending, to, send, receiving, from, receive);
   }
 
   /** For transfers whose bytes go another way. A slow wait runs {@code inspection}. */

@@ -23,11 +23,11 @@ final class Pairing implements Waiter.Subject {
     long remaining;
     boolean matched;
 
-    void set(@Nullable Call half, int worldPeer, long start, long bytes) {
+    void set(@Nullable Call half, int worldPeer, long start) {
       call = half;
       peer = worldPeer;
       address = start;
-      remaining = bytes;
+      remaining = half == null ? 0 : half.bytes();
       matched = half == null;
     }
 
@@ -102,16 +102,10 @@ final class Pairing implements Waiter.Subject {
   /** Peers are world ranks, and -1 for an absent half. */
   @SuppressWarnings("ShortCircuitBoolean") // Both halves must move in every pass.
   void run(
-      @Nullable Call sending,
-      int to,
-      long send,
-      long sendBytes,
-      @Nullable Call receiving,
-      int from,
-      long receive,
-      long receiveBytes) {
-    out.set(sending, to, send, sendBytes);
-    in.set(receiving, from, receive, receiveBytes);
+      @Nullable Call sending, int to, long send, @Nullable Call receiving, int from, long receive) {
+
+    out.set(sending, to, send);
+    in.set(receiving, from, receive);
     announce(mesh, sending, to, receiving, from);
     mesh.waiter.reset();
     while (!(isSent() & isReceived())) {

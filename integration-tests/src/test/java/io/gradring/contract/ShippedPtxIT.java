@@ -1,10 +1,12 @@
 package io.gradring.contract;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.gradring.Communicator;
 import io.gradring.DataType;
 import io.gradring.Tensor;
+import io.gradring.bridge.CudaKernels;
 import io.gradring.contract.KernelResults.Size;
 import io.gradring.core.Kernel;
 import io.gradring.core.Kernels;
@@ -14,6 +16,8 @@ import io.gradring.testing.Needs;
 import io.gradring.testing.PtxMode;
 import io.gradring.testing.Ranks;
 import io.gradring.testing.ThreadRanks;
+import java.io.IOException;
+import java.io.InputStream;
 import java.util.Arrays;
 import java.util.Map;
 import java.util.Random;
@@ -90,7 +94,8 @@ class ShippedPtxIT {
   @CsvSource({
     "FLOAT32, 3000, 2",
     "FLOAT32, 1024, 10",
-    "FLOAT64, 500, 17",
+    "FLOAT32, 500, 17",
+    "FLOAT64, 100, 257",
     "FLOAT32, 200, 33",
     "FLOAT32, 30, 1001",
     "FLOAT32, 3, 30001"
@@ -117,6 +122,18 @@ class ShippedPtxIT {
         });
   }
 
+  @Test
+  void noKernelAddsFloatsAtomically() throws IOException {
+    try (InputStream ptx = CudaKernels.class.getResourceAsStream("kernels.ptx")) {
+      assertThat(
+              new String(ptx.readAllBytes(), UTF_8)
+                  .lines()
+                  .filter(line -> line.matches("\\s*(atom|red)\\..*")))
+          .isNotEmpty()
+          .allMatch(line -> line.contains(".add.u32"));
+    }
+  }
+
   private Map<String, double[]> everyKernel(DataType type, int blocks, long seed, Set<String> run) {
     try (PtxMode ptx = PtxMode.enter(seed).onAtMost(blocks)) {
       Map<String, double[]> results = KernelResults.assertLikePlainJava(gpu, type, Size.SMALL);
@@ -135,7 +152,6 @@ class ShippedPtxIT {
       assertThat(ptx.findings()).isEmpty();
       long least = bytes / SECTOR_BYTES;
       long made = Arrays.stream(rows).mapToLong(part -> ptx.loadTransactions(part.address())).sum();
-      System.out.println("RATIO " + (double) made / least);
       assertThat(made).isBetween(least, 2 * least);
     }
   }

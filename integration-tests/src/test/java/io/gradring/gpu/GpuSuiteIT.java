@@ -36,7 +36,9 @@ import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledIfSystemProperty;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** The contract, the kernels and training on real GPUs, in executor JVMs. bin/gpu-suite runs it. */
 @EnabledIfSystemProperty(
@@ -60,7 +62,10 @@ class GpuSuiteIT extends CommunicatorContract implements GradientContract {
                 IntStream.range(0, RANKS).mapToObj(Integer::toString).toList())
             : Sessions.withGpus(Sessions.executors(RANKS), List.of(Gpu.uuid(0)))
                 .set("spark.plugins", OwnHostPlugin.class.getName());
-    spark = Sessions.start(conf.set("spark.gradring.timeout", "30s"));
+    spark =
+        Sessions.start(
+            conf.set(
+                "spark.gradring.timeout", System.getProperty("gradring.gpuSuite.timeout", "30s")));
   }
 
   @AfterAll
@@ -100,9 +105,10 @@ class GpuSuiteIT extends CommunicatorContract implements GradientContract {
             });
   }
 
-  /** Transfers launch before the ranks compare their calls, so this kernel really is stuck. */
-  @Test
-  void abortsAKernelThatWaitsForAPeerAndGetsItsMemoryBack() {
+  /** Both calls launch before the ranks compare them, so the kernel really is stuck. */
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void abortsAKernelThatWaitsForAPeerAndGetsItsMemoryBack(boolean queued) {
     Ranks.Job<Long> freeBytes =
         comm -> {
           comm.barrier();
@@ -117,7 +123,13 @@ class GpuSuiteIT extends CommunicatorContract implements GradientContract {
           Tensor out = comm.tensor(DataType.FLOAT32, 1 << 28);
           Tensor in = comm.tensor(DataType.FLOAT32, 16);
           comm.sendReceive(out.slice(0, 16), 1 - comm.rank(), in, 1 - comm.rank());
-          if (comm.rank() == 0) {
+          if (comm.rank() == 0 && queued) {
+            for (int call = 0; call < 10; call++) {
+              comm.allReduceOnStream(in, Op.SUM);
+            }
+            JCudaDriver.cuCtxSynchronize();
+            comm.synchronize();
+          } else if (comm.rank() == 0) {
             comm.receive(in, 1);
           }
           Thread.sleep(60_000);
@@ -147,6 +159,26 @@ class GpuSuiteIT extends CommunicatorContract implements GradientContract {
       objectives[i] = history[history.length - 1];
     }
     assertThat(objectives[1]).isCloseTo(objectives[0], within(1e-8));
+  }
+
+  /** In the last case the rows stream from a file. */
+  @ParameterizedTest
+  @CsvSource({"float64, 0", "float32, 0", "float64, 9k"})
+  void aFitRepeatsBitForBitAndIsTheHostBackends(String precision, String memory) {
+    var data = Data.frame(spark, Data.rows(Data.Form.MIXED, 3, 1, 1), 2);
+    var estimator =
+        new LogisticRegression().setRegParam(0.05).setPrecision(precision).setNumWorkers(2);
+    try {
+      spark.conf().set("spark.gradring.dataMemory", memory);
+      spark.conf().set("spark.gradring.backend", "host");
+      double[] onHost = estimator.fit(data).coefficientMatrix().toArray();
+      spark.conf().set("spark.gradring.backend", "auto");
+      assertThat(estimator.fit(data).coefficientMatrix().toArray())
+          .isEqualTo(estimator.fit(data).coefficientMatrix().toArray())
+          .containsExactly(onHost, within(1e-3));
+    } finally {
+      spark.conf().unset("spark.gradring.dataMemory");
+    }
   }
 
   @Test

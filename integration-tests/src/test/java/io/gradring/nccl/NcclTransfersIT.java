@@ -154,11 +154,11 @@ class NcclTransfersIT extends SimulatedRuns {
                 Runnable transfer;
                 if (comm.rank() == 0) {
                   Call send = new Call().set(Collective.SEND, INT32, 4, null, 1);
-                  transfer = () -> group.transfer(send, 0, 0, null, 0, 0);
+                  transfer = () -> group.transfer(send, 0, null, 0);
                 } else {
                   group.begin(new Call().set(Collective.BARRIER));
                   Call receive = new Call().set(Collective.RECEIVE, INT32, 4, null, 0);
-                  transfer = () -> group.transfer(null, 0, 0, receive, 0, 0);
+                  transfer = () -> group.transfer(null, 0, receive, 0);
                 }
                 assertThatThrownBy(transfer::run)
                     .hasMessageContainingAll(

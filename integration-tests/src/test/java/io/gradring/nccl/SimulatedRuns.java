@@ -6,36 +6,18 @@ import io.gradring.Communicator;
 import io.gradring.Op;
 import io.gradring.core.Limit;
 import io.gradring.testing.Command;
-import io.gradring.testing.Needs;
 import io.gradring.testing.Project;
-import io.gradring.testing.Simulation;
+import io.gradring.testing.StrictSimulation;
 import io.gradring.testing.ThreadRanks;
 import java.time.Duration;
 import java.util.Map;
-import org.junit.jupiter.api.AfterEach;
-import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.extension.ExtendWith;
 
 /** Tests on the simulated libraries, which must leave nothing behind and break no rule. */
+@ExtendWith(StrictSimulation.class)
 abstract class SimulatedRuns {
-  static final Limit LONG = new Limit(Duration.ofSeconds(20), "the test's limit");
+  static final Limit LONG = ThreadRanks.LIMIT;
   static final Limit SHORT = new Limit(Duration.ofSeconds(1), "the test's short limit");
-
-  private long violations;
-
-  @BeforeEach
-  void countViolations() {
-    Needs.simulatedGpus();
-    violations = Simulation.counter("violations");
-  }
-
-  @AfterEach
-  void leavesNothingAndBreaksNoRule() {
-    if (Simulation.isActive()) {
-      Simulation.clearFaults();
-      assertThat(Simulation.counter("violations")).isEqualTo(violations);
-      assertThat(Simulation.counter("live_resources")).isZero();
-    }
-  }
 
   static ThreadRanks ranks() {
     return new ThreadRanks().onNccl("");

@@ -6,9 +6,11 @@ import io.gradring.Communicator;
 import io.gradring.DataType;
 import io.gradring.Op;
 import io.gradring.core.Kernels;
+import io.gradring.estimators.Data;
 import io.gradring.gradient.Compression;
 import io.gradring.gradient.GradientSync;
 import io.gradring.gradient.Optimizer;
+import io.gradring.ml.LogisticRegression;
 import io.gradring.ml.data.BadInput;
 import io.gradring.ml.data.Input;
 import io.gradring.ml.data.Rows;
@@ -22,6 +24,7 @@ import io.gradring.ml.solver.Effort;
 import io.gradring.ml.solver.Journal;
 import io.gradring.ml.solver.Task;
 import io.gradring.testing.Ranks;
+import io.gradring.testing.Sessions;
 import io.gradring.testing.Simulation;
 import io.gradring.testing.StrictSimulation;
 import io.gradring.testing.ThreadRanks;
@@ -34,6 +37,9 @@ import java.util.Random;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.IntStream;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SparkSession;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -141,6 +147,29 @@ class GpuCostsIT {
     Costs costs = lbfgs(ranksPerHost, sparse, type, 15).minus(lbfgs(ranksPerHost, sparse, type, 5));
     assertThat(costs.waits()).isBetween(10L * RANKS, 3 * 10L * RANKS);
     assertThat(costs.allocations()).isZero();
+  }
+
+  @Test
+  void rowsThatStreamFromAFileAddNoWait() throws IOException {
+    try (SparkSession spark =
+        Sessions.start(
+            Sessions.local(1)
+                .set("spark.gradring.backend", "nccl")
+                .set("spark.gradring.dataMemory", "9k"))) {
+      Dataset<Row> data = Data.frame(spark, Data.rows(Data.Form.MIXED, 2, 1, 1), 1);
+      LogisticRegression estimator = new LogisticRegression().setTol(0).setMaxBlockSizeInMB(0.004);
+      long sent = Simulation.counter("bytes_to_device");
+      Costs start = counted(0);
+      estimator.setMaxIter(2).fit(data);
+      Costs between = counted(0);
+      estimator.setMaxIter(8).fit(data);
+      Costs costs = counted(0).minus(between).minus(between.minus(start));
+      assertThat(Simulation.counter("bytes_to_device") - sent)
+          .as("over 10 passes")
+          .isGreaterThan(10 * 50_000);
+      assertThat(costs.waits()).isBetween(6L, 3 * 6L);
+      assertThat(costs.allocations()).isZero();
+    }
   }
 
   @ParameterizedTest

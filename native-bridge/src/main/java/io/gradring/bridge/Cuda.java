@@ -17,6 +17,7 @@ public final class Cuda {
   private static final String TEMPORARY_FOLDER = "java.io.tmpdir";
 
   private static volatile long streamQuery;
+  private static volatile long eventQuery;
   private static volatile long sliceUuid;
   private static @Nullable Path ownFolder;
 
@@ -33,6 +34,7 @@ public final class Cuda {
       loadJCuda();
       check("cuInit", () -> JCudaDriver.cuInit(0));
       sliceUuid = driver.optionalSymbol("cuDeviceGetUuid_v2");
+      eventQuery = driver.symbol("cuEventQuery");
       streamQuery = driver.symbol("cuStreamQuery");
     }
     int[] count = new int[1];
@@ -61,7 +63,14 @@ public final class Cuda {
   }
 
   static boolean isIdle(long stream) {
-    int status = query(streamQuery, stream);
+    return isFinished(query(streamQuery, stream));
+  }
+
+  static boolean isReached(long event) {
+    return isFinished(query(eventQuery, event));
+  }
+
+  private static boolean isFinished(int status) {
     if (status != CUresult.CUDA_SUCCESS && status != CUresult.CUDA_ERROR_NOT_READY) {
       throw new BridgeException("work on the GPU failed: " + CUresult.stringFor(status));
     }
@@ -134,7 +143,7 @@ public final class Cuda {
     }
   }
 
-  private static native int query(long function, long stream);
+  private static native int query(long function, long handle);
 
   private static native int uuid(long function, int device, byte[] bytes);
 }

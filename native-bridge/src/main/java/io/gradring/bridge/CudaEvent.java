@@ -15,7 +15,7 @@ public final class CudaEvent implements AutoCloseable {
     check(
         "cuEventCreate",
         () -> JCudaDriver.cuEventCreate(handle, CUevent_flags.CU_EVENT_DISABLE_TIMING));
-    address = Completion.addressOf(handle);
+    address = Address.ofHandle(handle);
   }
 
   /** Moves the point to the end of what has been queued on {@code stream}. */
@@ -30,7 +30,7 @@ public final class CudaEvent implements AutoCloseable {
   }
 
   public boolean isReached() {
-    return Completion.ofEvent(address);
+    return Cuda.isReached(address);
   }
 
   @Override

@@ -15,7 +15,7 @@ public final class CudaStream implements AutoCloseable {
     check(
         "cuStreamCreate",
         () -> JCudaDriver.cuStreamCreate(handle, CUstream_flags.CU_STREAM_NON_BLOCKING));
-    address = Completion.addressOf(handle);
+    address = Address.ofHandle(handle);
   }
 
   public long address() {
@@ -23,7 +23,7 @@ public final class CudaStream implements AutoCloseable {
   }
 
   public boolean isIdle() {
-    return Completion.ofStream(address);
+    return Cuda.isIdle(address);
   }
 
   public void zero(long to, long bytes) {
