@@ -15,8 +15,10 @@ import io.gradring.testing.Sessions;
 import io.gradring.testing.Simulation;
 import io.gradring.testing.StrictSimulation;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Random;
 import org.apache.spark.ml.linalg.Vectors;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
@@ -34,6 +36,9 @@ import org.junit.jupiter.params.provider.CsvSource;
 /** The parameter {@code precision}. */
 @ExtendWith(StrictSimulation.class)
 class PrecisionIT {
+  /** So that mixed rows make many blocks, of both kinds. */
+  private static final double SMALL_BLOCKS = 0.004;
+
   private static SparkSession spark;
 
   @BeforeAll
@@ -69,6 +74,7 @@ class PrecisionIT {
     use(backend, memory);
     var model =
         new LogisticRegression()
+            .setMaxBlockSizeInMB(SMALL_BLOCKS)
             .setPrecision("float32")
             .setRegParam(0.05)
             .setWeightCol("weight")
@@ -91,12 +97,29 @@ class PrecisionIT {
     use(backend, "0");
     var model =
         new LinearRegression()
+            .setMaxBlockSizeInMB(SMALL_BLOCKS)
             .setPrecision("float32")
             .setSolver(solver)
             .setRegParam(0.05)
             .fit(data);
     assertThat(model.coefficients().toArray())
         .containsExactly(expected.coefficients().toArray(), within(tolerance));
+  }
+
+  /** The host sums these rows' gradient in several runs of float32. */
+  @Test
+  void manyFloat32RowsGiveTheFloat64Fit() {
+    Random random = new Random(1);
+    List<Row> rows = new ArrayList<>();
+    for (int row = 0; row < 150_000; row++) {
+      double x = random.nextGaussian();
+      rows.add(RowFactory.create(x * row / 75_000 + random.nextGaussian(), Vectors.dense(x), 1.0));
+    }
+    Dataset<Row> data = Data.frame(spark, rows, 1);
+    LinearRegression estimator = new LinearRegression().setSolver("l-bfgs").setNumWorkers(1);
+    double exact = estimator.fit(data).coefficients().apply(0);
+    assertThat(estimator.setPrecision("float32").fit(data).coefficients().apply(0))
+        .isCloseTo(exact, within(1e-4));
   }
 
   @Test

@@ -167,7 +167,11 @@ class GpuSuiteIT extends CommunicatorContract implements GradientContract {
   void aFitRepeatsBitForBitAndIsTheHostBackends(String precision, String memory) {
     var data = Data.frame(spark, Data.rows(Data.Form.MIXED, 3, 1, 1), 2);
     var estimator =
-        new LogisticRegression().setRegParam(0.05).setPrecision(precision).setNumWorkers(2);
+        new LogisticRegression()
+            .setRegParam(0.05)
+            .setMaxBlockSizeInMB(0.004)
+            .setPrecision(precision)
+            .setNumWorkers(2);
     try {
       spark.conf().set("spark.gradring.dataMemory", memory);
       spark.conf().set("spark.gradring.backend", "host");

@@ -1,6 +1,7 @@
 package io.gradring.training;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.within;
 
 import io.gradring.Communicator;
 import io.gradring.DataType;
@@ -150,7 +151,7 @@ class GpuCostsIT {
   }
 
   @Test
-  void rowsThatStreamFromAFileAddNoWait() throws IOException {
+  void rowsThatStreamFromAFileAddNoWaitAndGiveTheSameFit() throws IOException {
     try (SparkSession spark =
         Sessions.start(
             Sessions.local(1)
@@ -162,13 +163,17 @@ class GpuCostsIT {
       Costs start = counted(0);
       estimator.setMaxIter(2).fit(data);
       Costs between = counted(0);
-      estimator.setMaxIter(8).fit(data);
+      double[] streamed = estimator.setMaxIter(8).fit(data).coefficients().toArray();
       Costs costs = counted(0).minus(between).minus(between.minus(start));
       assertThat(Simulation.counter("bytes_to_device") - sent)
           .as("over 10 passes")
           .isGreaterThan(10 * 50_000);
       assertThat(costs.waits()).isBetween(6L, 3 * 6L);
       assertThat(costs.allocations()).isZero();
+      spark.conf().set("spark.gradring.dataMemory", "0");
+      spark.conf().set("spark.gradring.backend", "host");
+      assertThat(streamed)
+          .containsExactly(estimator.fit(data).coefficients().toArray(), within(1e-10));
     }
   }
 
