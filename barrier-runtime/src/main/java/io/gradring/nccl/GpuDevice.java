@@ -88,7 +88,6 @@ final class GpuDevice implements Device {
               + ". Close tensors that are no longer needed, or use more workers",
           e);
     }
-
     currentStream().zero(address, bytes);
     // The caller may use the address on a stream of their own.
     drain();
@@ -232,6 +231,11 @@ final class GpuDevice implements Device {
   /** The stream of this thread's work. */
   CudaStream currentStream() {
     return lane().stream;
+  }
+
+  /** For a launch that goes straight to {@link #currentStream}. */
+  void limitLead() {
+    lane().limitLead();
   }
 
   void makeCurrent() {

@@ -128,8 +128,11 @@ final class Lane {
     stream.close();
   }
 
-  /** It waits only for old work, so the GPU has the newer to go on with. */
-  private void limitLead() {
+  /**
+   * Comes before every launch. It waits only for old work, so the GPU has the newer to go on with;
+   * and for another thread's {@link #read}, which would never find a busy stream idle.
+   */
+  synchronized void limitLead() {
     if (++launches % LAUNCHES_IN_RUN == 0) {
       CudaEvent oldest = runEnds.get((int) (launches / LAUNCHES_IN_RUN % RUNS_AHEAD));
       await(oldest::isReached);

@@ -183,7 +183,6 @@ final class NcclCollectives implements Collectives, Waiter.Subject {
         confirm();
         await(status, stream);
       }
-
     } catch (RuntimeException | Error e) {
       CompletableFuture<Void> unused = engine.abort();
       throw e;
@@ -195,6 +194,7 @@ final class NcclCollectives implements Collectives, Waiter.Subject {
     operation = call;
     try {
       device.makeCurrent();
+      device.limitLead();
       engine.queued.admit(group, call);
       if (hasSiblings) {
         awaitSiblings(call);
@@ -227,7 +227,6 @@ final class NcclCollectives implements Collectives, Waiter.Subject {
     if (call.collective() == Collective.ALL_TO_ALL) {
       return transfers.allToAll(input, output, call.bytes(), stream);
     }
-
     int type = NcclCodes.of(call.type());
     int op = NcclCodes.of(call.op());
     return communicator.collective(

@@ -142,6 +142,27 @@ class QueuedCallsIT {
     run.join();
   }
 
+  @Test
+  void anotherThreadCanReadWhileTheWorkerGoesOnQueueing() {
+    AtomicInteger lastCall = new AtomicInteger(Integer.MAX_VALUE);
+    onHostsOf(1)
+        .check(
+            2,
+            comm -> {
+              Tensor values = filled(comm, 4, comm.rank());
+              comm.allReduceOnStream(values, Op.MAX);
+              CompletableFuture<int[]> read = CompletableFuture.supplyAsync(() -> ints(values));
+              for (int call = 0; call < lastCall.get(); call++) {
+                comm.allReduceOnStream(values, Op.MAX);
+                if (comm.rank() == 0 && read.isDone()) {
+                  // Further than either rank can be ahead.
+                  lastCall.compareAndSet(Integer.MAX_VALUE, call + 200);
+                }
+              }
+              assertThat(read.join()).containsOnly(1);
+            });
+  }
+
   /** Over TCP a blocking call would be launched before it is checked, too. */
   @ParameterizedTest
   @ValueSource(strings = {"blocking", "queued", "queued in a split"})
