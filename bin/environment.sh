@@ -10,6 +10,16 @@ find_jar() {
 if [ -d "$root/runtime" ]; then
   export JAVA_HOME=$root/runtime
   build() { :; }
+elif ! command -v mvn >/dev/null; then
+  # The jar and the tests may have been built elsewhere.
+  build() {
+    find_jar
+    if [ -z "$jar" ]; then
+      echo "Cannot build Gradring: Maven (mvn) is not on PATH." >&2
+      exit 2
+    fi
+    echo "Maven is not on PATH, so this runs $jar as it is." >&2
+  }
 else
   build() {
     echo "Building..." >&2
@@ -34,12 +44,22 @@ build_tests() {
   tests="$jar:$root/integration-tests/target/test-classes:$root/integration-tests/target/libraries/*"
 }
 
-# Runs a JVM on the Spark that Maven resolved. Executors start from $SPARK_HOME/jars, on loopback.
+# A command to run the JVM under, such as a sanitizer.
+launcher=()
+
+# Runs a JVM on the Spark that Maven resolved or, where that is absent, on the caller's $SPARK_HOME.
+# Executors start from $SPARK_HOME/jars, on loopback.
 exec_on_own_spark() {
-  export SPARK_HOME=$root/spark-plugin/target/spark SPARK_SCALA_VERSION=2.13 SPARK_LOCAL_IP=127.0.0.1
+  if [ -d "$root/spark-plugin/target/spark/jars" ]; then
+    SPARK_HOME=$root/spark-plugin/target/spark
+  elif [ ! -d "${SPARK_HOME:-}/jars" ]; then
+    echo "Cannot find Spark: build with Maven, or set SPARK_HOME to a folder with its jars." >&2
+    exit 2
+  fi
+  export SPARK_HOME SPARK_SCALA_VERSION=2.13 SPARK_LOCAL_IP=127.0.0.1
   local classes=$1
   shift
-  exec "${JAVA_HOME:+$JAVA_HOME/bin/}java" "@$root/bin/spark-jvm.options" "-Dgradring.root=$root" \
+  exec ${launcher[@]+"${launcher[@]}"} "${JAVA_HOME:+$JAVA_HOME/bin/}java" "@$root/bin/spark-jvm.options" "-Dgradring.root=$root" \
     "-Dlog4j2.configurationFile=$root/bin/log4j2.properties" \
     "-Dspark.executor.extraClassPath=$classes" -cp "$classes:$SPARK_HOME/jars/*" "$@"
 }
