@@ -1,5 +1,6 @@
-// A plain loop over a blocking NCCL communicator that waits for each call, one GPU to a rank.
-// Usage: nccl_loop RANKS sum|avg BYTES...
+// A plain loop over a blocking NCCL communicator with one GPU to a rank. It waits for each call,
+// or queues a batch of calls and waits once.
+// Usage: nccl_loop RANKS sum|avg waiting|queued BYTES...
 #include <dlfcn.h>
 #include <string.h>
 
@@ -47,10 +48,16 @@ static float first(void) {
   return value;
 }
 
+static void wait_for_stream(void) {
+  int status;
+  while ((status = stream_query(stream)) == NOT_READY) continue;
+  check(status, "cuStreamQuery");
+}
+
 static void timed_call(size_t count) {
   check(nccl_all_reduce(tensor, tensor, count, NCCL_FLOAT32, op, communicator, stream),
         "ncclAllReduce");
-  while (stream_query(stream) == NOT_READY) continue;
+  if (!wait_for_queued) wait_for_stream();
 }
 
 int main(int count, char **arguments) {
@@ -58,6 +65,7 @@ int main(int count, char **arguments) {
   struct id *id = shared(sizeof *id);
   fork_ranks(atoi(arguments[1]));
   op = strcmp(arguments[2], "avg") ? 0 : 4;
+  if (strcmp(arguments[3], "queued") == 0) wait_for_queued = wait_for_stream;
   void *context;
   CUDA("cuInit", (unsigned), 0);
   CUDA("cuDevicePrimaryCtxRetain", (void **, int), &context, rank);
@@ -69,5 +77,5 @@ int main(int count, char **arguments) {
   NCCL("ncclCommInitRank", (void **, int, struct id, int), &communicator, ranks, *id, rank);
   nccl_all_reduce = symbol("libnccl.so.2", "ncclAllReduce");
   stream_query = symbol("libcuda.so.1", "cuStreamQuery");
-  sweep(arguments + 3, rank, ranks, (float)((op ? 1 : ranks) * (ranks + 1)) / 2);
+  sweep(arguments + 4, rank, ranks, (float)((op ? 1 : ranks) * (ranks + 1)) / 2);
 }

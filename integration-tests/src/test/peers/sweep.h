@@ -16,6 +16,9 @@ static float first(void);
 static void barrier(void);
 static double sum_over_ranks(double mine);
 
+// A peer whose calls only queue work sets this to a function that waits for it.
+static void (*wait_for_queued)(void);
+
 static double now(void) {
   struct timespec time;
   clock_gettime(CLOCK_MONOTONIC, &time);
@@ -26,6 +29,7 @@ static double batch(size_t count, int calls, int ranks) {
   barrier();
   double start = now();
   for (int i = 0; i < calls; i++) timed_call(count);
+  if (wait_for_queued) wait_for_queued();
   return sum_over_ranks((now() - start) / calls) / ranks;
 }
 
@@ -39,6 +43,7 @@ static void sweep(char **sizes, int rank, int ranks, float expected) {
     prepare(count);
     barrier();
     timed_call(count);
+    if (wait_for_queued) wait_for_queued();
     if (first() != expected) {
       fprintf(stderr, "%s bytes reduced to %g, not %g\n", *sizes, first(), expected);
       exit(1);

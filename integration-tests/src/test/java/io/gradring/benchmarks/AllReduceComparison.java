@@ -138,7 +138,7 @@ final class AllReduceComparison {
               3,
               inOrder(
                   "C loop",
-                  () -> loop.microseconds(gpus, op == Op.SUM ? "sum" : "avg", bytes),
+                  () -> loop.microseconds(gpus, op == Op.SUM ? "sum" : "avg", "waiting", bytes),
                   "Gradring",
                   () -> gradring(ranks, gpus, op, false, bytes)));
         }
