@@ -15,6 +15,7 @@ public final class Benchmarks {
       case "allreduce" -> AllReduceComparison.run(file);
       case "crowded" -> AllReduceComparison.crowded();
       case "nccl" -> AllReduceComparison.nccl();
+      case "gpu" -> GpuBenchmark.run(List.of(arguments).subList(1, arguments.length));
       case "switches" -> SwitchPoints.run();
       case "products" -> ProductComparison.run();
       case "training" -> RunTimes.training(path(arguments, 1));

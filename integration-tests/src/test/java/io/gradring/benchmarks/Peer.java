@@ -2,6 +2,7 @@ package io.gradring.benchmarks;
 
 import io.gradring.testing.Command;
 import io.gradring.testing.Project;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -48,9 +49,32 @@ record Peer(List<String> line) {
   }
 
   double microseconds(Object... arguments) {
+    return lastNumber(output(arguments).strip());
+  }
+
+  /** The times of a sweep, in the order of its sizes. */
+  double[] microsecondsBySize(Object... arguments) {
+    return output(arguments)
+        .lines()
+        .filter(row -> row.matches("\\d+ [\\d.]+"))
+        .mapToDouble(Peer::lastNumber)
+        .toArray();
+  }
+
+  /** With the folder first on the loader's path. */
+  Peer loadingFrom(Path folder) {
+    String rest = System.getenv("LD_LIBRARY_PATH");
+    String path = "LD_LIBRARY_PATH=" + folder + (rest == null ? "" : ":" + rest);
+    return new Peer(Stream.concat(Stream.of("env", path), line.stream()).toList());
+  }
+
+  private String output(Object... arguments) {
     List<String> whole =
         Stream.concat(line.stream(), Stream.of(arguments).map(String::valueOf)).toList();
-    String output = Command.run(whole, Map.of()).output().strip();
-    return Double.parseDouble(output.substring(output.lastIndexOf(' ') + 1));
+    return Command.run(whole, Map.of()).output();
+  }
+
+  private static double lastNumber(String text) {
+    return Double.parseDouble(text.substring(text.lastIndexOf(' ') + 1));
   }
 }

@@ -6,6 +6,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.function.DoubleSupplier;
+import java.util.function.Supplier;
 import java.util.stream.IntStream;
 
 /**
@@ -37,9 +38,31 @@ final class Table {
     System.err.println("measured " + column);
   }
 
+  /** For contenders that are slow to start, and so give all columns of a round at once. */
+  void measure(List<String> names, int rounds, Map<String, Supplier<double[]>> contenders) {
+    columns.addAll(names);
+    for (int round = 0; round < rounds; round++) {
+      contenders.forEach(
+          (row, contender) -> {
+            double[] values = contender.get();
+            for (int i = 0; i < names.size(); i++) {
+              cell(row, names.get(i)).add(values[i]);
+            }
+          });
+    }
+    System.err.println("measured " + String.join(", ", names));
+  }
+
+  /** It is left out if either contender was not measured. */
   Table ratio(String over, String under) {
-    ratios.add(new Ratio(over, under));
+    if (samples.containsKey(over) && samples.containsKey(under)) {
+      ratios.add(new Ratio(over, under));
+    }
     return this;
+  }
+
+  List<String> rows() {
+    return List.copyOf(samples.keySet());
   }
 
   /** The medians of a row; NaN where it has no result. */

@@ -15,6 +15,19 @@ final class Timing {
     return (double) (System.nanoTime() - start) / 1e9;
   }
 
+  /** The seconds to queue the work so many times on an idle device, and to wait for it once. */
+  static double queued(Communicator comm, int times, Runnable work) {
+    comm.synchronize();
+    return once(
+        comm,
+        () -> {
+          for (int time = 0; time < times; time++) {
+            work.run();
+          }
+          comm.synchronize();
+        });
+  }
+
   /** The median seconds of the work, after a warm-up of a fifth as many runs. */
   static double seconds(Communicator comm, int runs, Runnable work) {
     List<Double> times = new ArrayList<>();
