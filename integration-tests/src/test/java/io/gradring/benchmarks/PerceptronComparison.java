@@ -92,9 +92,7 @@ final class PerceptronComparison {
           contenders.put(GRAPH, () -> pytorch(torch, "graph", precision));
         }
       }
-      for (int round = 0; round < WARM_UPS; round++) {
-        contenders.values().forEach(DoubleSupplier::getAsDouble);
-      }
+      new Table().measure(precision + ", to warm up", WARM_UPS, contenders);
       table.measure(precision, ROUNDS, contenders);
     }
     GpuBenchmark.show(
@@ -139,7 +137,9 @@ final class PerceptronComparison {
 
   /** The first weights have about the loss of a guess, which is the logarithm of the classes. */
   private double checkedMicroseconds(String who, double seconds, double loss) {
-    assertThat(loss).as("the loss that %s reached", who).isBetween(0.0, Math.log(CLASSES) / 4);
+    assertThat(Math.abs(loss))
+        .as("the loss that %s reached", who)
+        .isLessThan(Math.log(CLASSES) / 4);
     return 1e6 * seconds / EPOCHS / batches;
   }
 

@@ -81,14 +81,15 @@ final class TorchPeer implements AutoCloseable {
 
   /** Generated values are all exact in float32. */
   private void append(String name, double[] values) {
-    ByteBuffer bytes = buffer(values.length * Float.BYTES);
+    ByteBuffer bytes = ByteBuffer.allocate(values.length * Float.BYTES);
+    bytes.order(ByteOrder.nativeOrder());
     Arrays.stream(values).forEach(value -> bytes.putFloat((float) value));
     exchange(bytes.array(), "append", name, "float32", bytes.capacity());
   }
 
   private void append(String name, int[] values) {
-    ByteBuffer bytes = buffer(values.length * Integer.BYTES);
-    bytes.asIntBuffer().put(values);
+    ByteBuffer bytes = ByteBuffer.allocate(values.length * Integer.BYTES);
+    bytes.order(ByteOrder.nativeOrder()).asIntBuffer().put(values);
     exchange(bytes.array(), "append", name, "int32", bytes.capacity());
   }
 
@@ -121,9 +122,5 @@ final class TorchPeer implements AutoCloseable {
 
   private static double parse(String number) {
     return Double.parseDouble(number.replace("nan", "NaN").replace("inf", "Infinity"));
-  }
-
-  private static ByteBuffer buffer(int bytes) {
-    return ByteBuffer.allocate(bytes).order(ByteOrder.nativeOrder());
   }
 }
