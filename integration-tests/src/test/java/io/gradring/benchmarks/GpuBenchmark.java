@@ -99,11 +99,11 @@ final class GpuBenchmark {
 
   private static Optional<String> whatIsMissing(GpuStack stack, String part) {
     if (NcclEngine.visibleGpus() == 0) {
-      return Optional.of("no GPU (" + stack.driver().text() + ")");
+      return Optional.of("no GPU: " + stack.driver().text());
     } else if (!stack.nccl().present()) {
-      return Optional.of("no NCCL (" + stack.nccl().text() + ")");
+      return Optional.of(stack.nccl().text());
     } else if (!stack.cublas().present() && !part.equals("allreduce")) {
-      return Optional.of("no cuBLAS (" + stack.cublas().text() + ")");
+      return Optional.of(stack.cublas().text());
     }
     return Optional.empty();
   }
