@@ -48,6 +48,9 @@ import org.junit.jupiter.params.provider.ValueSource;
 class GpuSuiteIT extends CommunicatorContract implements GradientContract {
   private static final int RANKS = 3;
 
+  /** How much longer everything may take, as under a sanitizer. */
+  private static final int SLOWDOWN = Integer.getInteger("gradring.gpuSuite.slowdown", 1);
+
   private static SparkSession spark;
 
   @BeforeAll
@@ -62,10 +65,7 @@ class GpuSuiteIT extends CommunicatorContract implements GradientContract {
                 IntStream.range(0, RANKS).mapToObj(Integer::toString).toList())
             : Sessions.withGpus(Sessions.executors(RANKS), List.of(Gpu.uuid(0)))
                 .set("spark.plugins", OwnHostPlugin.class.getName());
-    spark =
-        Sessions.start(
-            conf.set(
-                "spark.gradring.timeout", System.getProperty("gradring.gpuSuite.timeout", "30s")));
+    spark = Sessions.start(conf.set("spark.gradring.timeout", 30 * SLOWDOWN + "s"));
   }
 
   @AfterAll
@@ -135,7 +135,9 @@ class GpuSuiteIT extends CommunicatorContract implements GradientContract {
           Thread.sleep(60_000);
         };
     assertThatThrownBy(
-            () -> new SparkRanks(spark, Map.of("spark.gradring.timeout", "2s")).check(2, stuck))
+            () ->
+                new SparkRanks(spark, Map.of("spark.gradring.timeout", 2 * SLOWDOWN + "s"))
+                    .check(2, stuck))
         .isInstanceOf(GradringException.class)
         .hasMessageContainingAll("timed out", "Missing: rank 1");
     assertThat(ranks().run(RANKS, freeBytes).get(0)).isGreaterThan(before - (512 << 20));

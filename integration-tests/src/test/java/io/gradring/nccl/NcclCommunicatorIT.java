@@ -13,6 +13,7 @@ import io.gradring.core.RankFailure;
 import io.gradring.core.Waiter;
 import io.gradring.testing.Eventually;
 import io.gradring.testing.Simulation;
+import io.gradring.testing.Unsupervised;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;

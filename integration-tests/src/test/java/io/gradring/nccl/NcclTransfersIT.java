@@ -13,6 +13,7 @@ import io.gradring.testing.Eventually;
 import io.gradring.testing.Project;
 import io.gradring.testing.Simulation;
 import io.gradring.testing.ThreadRanks;
+import io.gradring.testing.Unsupervised;
 import io.gradring.transport.Group;
 import io.gradring.transport.Mesh;
 import io.gradring.transport.MeshOptions;

@@ -16,7 +16,7 @@ import java.util.stream.Stream;
 
 /** A program that has run to its end. */
 public record Command(int status, String out, String err) {
-  private static final long LIMIT_MINUTES = 4;
+  private static final long LIMIT_MINUTES = Long.getLong("gradring.commandMinutes", 4);
 
   /** Runs a JVM that Spark can run in. */
   public static List<String> java(String classPath, String... arguments) {

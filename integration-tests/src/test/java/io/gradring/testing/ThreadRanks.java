@@ -1,7 +1,6 @@
 package io.gradring.testing;
 
 import io.gradring.GradringException;
-import io.gradring.Progress;
 import io.gradring.core.AdasumForm;
 import io.gradring.core.Engine;
 import io.gradring.core.Health;
@@ -10,7 +9,6 @@ import io.gradring.core.ObjectCodec;
 import io.gradring.core.Rank;
 import io.gradring.core.RankFailure;
 import io.gradring.core.Rendezvous;
-import io.gradring.core.Supervisor;
 import io.gradring.core.Waiter;
 import io.gradring.host.HostEngine;
 import io.gradring.host.Loops;
@@ -197,7 +195,7 @@ public final class ThreadRanks implements Ranks {
   }
 
   /** Cancels nobody once they have met, so the ranks must notice a failure by themselves. */
-  private static final class Driver implements Supervisor {
+  private static final class Driver extends Unsupervised {
     final int size;
     final Secret secret = new Secret();
     final List<RankFailure> failures = new CopyOnWriteArrayList<>();
@@ -222,22 +220,6 @@ public final class ThreadRanks implements Ranks {
         }
         return IntStream.range(0, size).mapToObj(posts::get).toList();
       };
-    }
-
-    @Override
-    public boolean isCancelled() {
-      return false;
-    }
-
-    @Override
-    public void stalled(String operation, long waitedNanos) {}
-
-    @Override
-    public void report(Progress progress) {}
-
-    @Override
-    public Map<String, String> fileSystemSettings() {
-      return Map.of();
     }
 
     @Override

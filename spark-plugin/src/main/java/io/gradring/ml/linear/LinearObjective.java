@@ -17,7 +17,10 @@ import java.util.Arrays;
 
 /** The weighted mean of a loss over all ranks' rows, plus the L2 penalty. */
 final class LinearObjective implements Objective {
-  /** After so many float32 rows their gradient is moved to float64, before its rounding adds up. */
+  /**
+   * Float32 sums move to float64 after the chunk that brings them to so many rows, before their
+   * rounding adds up. A GPU's chunks can be longer, but it sums each as a tree.
+   */
   private static final int ROWS_IN_FLOAT32_SUM = 1 << 16;
 
   private final Kernels kernels;

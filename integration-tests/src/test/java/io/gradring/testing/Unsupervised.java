@@ -1,4 +1,4 @@
-package io.gradring.nccl;
+package io.gradring.testing;
 
 import io.gradring.Progress;
 import io.gradring.core.RankFailure;
@@ -6,7 +6,7 @@ import io.gradring.core.Supervisor;
 import java.util.Map;
 
 /** For a rank that no driver watches. */
-final class Unsupervised implements Supervisor {
+public class Unsupervised implements Supervisor {
   @Override
   public boolean isCancelled() {
     return false;
