@@ -19,8 +19,11 @@ KERNEL(TYPED(from_bfloat16), i64 n; const u16 *x; real *y;) {
 #ifndef SELECTION
 #define SELECTION
 #define DIGITS 2048
+#define INDEX_BITS 31
 #define KEY_BITS 62
-#define LEAST_KEY (1ull << 31)
+#define LEAST_KEY (1ull << INDEX_BITS)
+#define MOST_KEY ((1ull << KEY_BITS) - 1)
+#define CANDIDATE_RUN 16
 
 // A radix select under way. Once it is settled, the elements to send have at least this key.
 struct selection {
@@ -31,24 +34,49 @@ struct selection {
 };
 #endif
 
-// The magnitude above the complement of the index: no two are equal, and a zero's is below
-// LEAST_KEY.
+INLINE u32 TYPED(magnitude_of)(real x) { return bits_of_f32((float)x) & 0x7fffffff; }
+
+// The magnitude above the index's complement: no two are equal, and a zero's is below LEAST_KEY.
 INLINE u64 TYPED(key_of)(real x, i64 index) {
-  return (u64)(bits_of_f32((float)x) & 0x7fffffff) << 31 | (u64)(~index & 0x7fffffff);
+  return (u64)TYPED(magnitude_of)(x) << INDEX_BITS | (u64)(~index & 0x7fffffff);
 }
+
+// Visits the elements of a.x, and at least those with keys from `least` to `most`. Few have, so a
+// CPU first tests a whole run of magnitudes with vector instructions.
+#ifdef __CUDA__
+#define EACH_CANDIDATE(i, least, most) EACH (i, a.n)
+#else
+INLINE int TYPED(has_candidate)(const real *run, u64 least, u64 most) {
+  const u32 lowest = (u32)(least >> INDEX_BITS), span = (u32)(most >> INDEX_BITS) - lowest;
+  int found = 0;
+  SUMMING(found)
+  for (int i = 0; i < CANDIDATE_RUN; i++) found += TYPED(magnitude_of)(run[i]) - lowest <= span;
+  return found;
+}
+#define EACH_CANDIDATE(i, least, most)                                             \
+  for (i64 run = 0; run < a.n; run += CANDIDATE_RUN)                               \
+    if (run + CANDIDATE_RUN > a.n || TYPED(has_candidate)(a.x + run, least, most)) \
+      for (i64 i = run; i < run + CANDIDATE_RUN && i < a.n; i++)
+#endif
 
 // Counts the keys' bits from `low` up to `high`, among those that agree with the selection above.
 KERNEL(TYPED(count_digits), i64 n; const real *x; i64 high; i64 low; struct selection *selection;) {
   SHARED int counts[DIGITS];
   const int high = (int)a.high, low = (int)a.low;
   if (high < KEY_BITS && a.selection->settled) return;
-  const u64 prefix = high < KEY_BITS ? a.selection->key >> high : 0;
   EACH_COLUMN (digit, DIGITS) counts[digit] = 0;
   BARRIER();
-  EACH (i, a.n) {
-    u64 key = TYPED(key_of)(a.x[i], i);
-    if (key >> high == prefix && key >= LEAST_KEY) {
-      add_count(&counts[(key - (prefix << high)) >> low], 1);
+  if (high == KEY_BITS) {
+    EACH (i, a.n) {
+      u32 magnitude = TYPED(magnitude_of)(a.x[i]);
+      if (magnitude) add_count(&counts[magnitude >> (low - INDEX_BITS)], 1);
+    }
+  } else {
+    const u64 least = a.selection->key, most = least + (1ull << high) - 1;
+    EACH_CANDIDATE (i, least, most) {
+      u64 key = TYPED(key_of)(a.x[i], i);
+      if (key >= least && key <= most && key >= LEAST_KEY)
+        add_count(&counts[(key - least) >> low], 1);
     }
   }
   BARRIER();
@@ -92,7 +120,7 @@ KERNEL(TYPED(count_selected), i64 n; const real *x; const struct selection *sele
        double *total;) {
   const u64 least = a.selection->key > LEAST_KEY ? a.selection->key : LEAST_KEY;
   int count = 0;
-  EACH (i, a.n) count += TYPED(key_of)(a.x[i], i) >= least;
+  EACH_CANDIDATE (i, least, MOST_KEY) count += TYPED(key_of)(a.x[i], i) >= least;
   double sum = count;
   add_to_totals(a.total, &sum, 1);
 }
@@ -100,7 +128,7 @@ KERNEL(TYPED(count_selected), i64 n; const real *x; const struct selection *sele
 KERNEL(TYPED(extract), i64 n; real *x; const struct selection *selection; i64 capacity;
        u64 *entries; int *taken;) {
   const u64 least = a.selection->key > LEAST_KEY ? a.selection->key : LEAST_KEY;
-  EACH (i, a.n) {
+  EACH_CANDIDATE (i, least, MOST_KEY) {
     if (TYPED(key_of)(a.x[i], i) < least) continue;
     int slot = take_slot(a.taken);
     if (slot >= a.capacity) continue;
@@ -117,3 +145,5 @@ KERNEL(TYPED(add_entries), i64 n; const u64 *entries; double scale; i64 length; 
     if (entry && i < a.length) a.y[i] += (real)a.scale * f32_of_bits((u32)entry);
   }
 }
+
+#undef EACH_CANDIDATE
