@@ -55,8 +55,9 @@ KERNEL(TYPED(softmax_loss), i64 rows; i64 columns; const real *bias; const real 
     EACH_KEPT (j, c) z[c] = weight * (kept[j] / sum - (real)((real)c == label));
     EACH_OTHER (c) z[c] = weight * (TYPED(exp)(LOGIT(c) - top) / sum - (real)((real)c == label));
     if (has_label) loss += weight * (log_f64(sum) + (double)(top - at_label));
-    if (columns && !(label >= 0 && label < columns && label == (int)label))
+    if (columns && !(label >= 0 && label < columns && label == (int)label)) {
       loss = __builtin_nan("");
+    }
 #undef LOGIT
 #undef EACH_KEPT
 #undef EACH_OTHER

@@ -10,6 +10,8 @@ import java.util.function.Consumer;
 
 /** What Gradring's own upper layers need from behind the public interfaces. */
 public final class Internals {
+  private static final int MOST_WINDOW_BYTES = 1 << 30;
+
   private Internals() {}
 
   public static Supervisor supervisor(Communicator communicator) {
@@ -40,8 +42,11 @@ public final class Internals {
     ((TensorView) to)
         .streamIn(
             (address, bytes) -> {
-              RawMemory.aim(window, address);
-              reader.accept(window.clear().limit(Math.toIntExact(bytes)));
+              for (long done = 0; done < bytes; done += MOST_WINDOW_BYTES) {
+                RawMemory.aim(window, address + done);
+                reader.accept(
+                    window.clear().limit((int) Math.min(MOST_WINDOW_BYTES, bytes - done)));
+              }
             });
   }
 

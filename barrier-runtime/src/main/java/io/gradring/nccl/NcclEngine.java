@@ -57,7 +57,13 @@ public final class NcclEngine implements Engine {
     this.queued = new QueuedCalls(this, mesh);
     int[] processes = mesh.world().processes();
     int inProcess = Hosts.localSize(processes, health.rank());
-    this.device = new GpuDevice(gpu, health, options, queued, inProcess);
+    try {
+      this.device = new GpuDevice(gpu, health, options, queued, inProcess);
+    } catch (BridgeException e) {
+      // Pinned memory can run out. What was made so far goes with the context.
+      gpu.close();
+      throw e;
+    }
   }
 
   /** Takes over {@code mesh}, and leaves the rank's GPU current on the calling thread. */
