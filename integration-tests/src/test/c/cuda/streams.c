@@ -229,7 +229,7 @@ API int cuEventRecord(struct event *event, struct stream *stream) {
 static struct mark mark_of(struct event *event, bool polled) {
   pthread_mutex_lock(&lock);
   struct mark mark = event->mark;
-  if (polled) count_wait(mark);
+  if (polled && mark.stream && mark.stream->finished < mark.items) count_wait(mark);
   pthread_mutex_unlock(&lock);
   return mark;
 }

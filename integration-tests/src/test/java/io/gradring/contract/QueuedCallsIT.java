@@ -71,6 +71,23 @@ class QueuedCallsIT {
         });
   }
 
+  /** NCCL finishes such calls, with a wrong sum. */
+  @ParameterizedTest
+  @ValueSource(ints = {1, 3})
+  void noRankReadsTheResultOfCountsThatDifferSlightly(int ranksPerHost) {
+    AtomicInteger reads = new AtomicInteger();
+    Ranks.Check job =
+        comm -> {
+          Tensor values = comm.tensor(INT32, comm.rank() == 1 ? 409_598 : 409_600);
+          comm.allReduceOnStream(values, Op.SUM);
+          ints(values);
+          reads.incrementAndGet();
+        };
+    assertThatThrownBy(() -> onHostsOf(ranksPerHost).check(3, job))
+        .hasMessageContainingAll("calls differ", "409598 x INT32", "409600 x INT32");
+    assertThat(reads).hasValue(0);
+  }
+
   @Test
   void aWorkerThatReturnsWithoutReadingStillFailsOnAMismatch() {
     Ranks.Check job = comm -> comm.allReduceOnStream(comm.tensor(INT32, 4 + comm.rank()), Op.SUM);
