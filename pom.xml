@@ -178,6 +178,9 @@
           <version>3.5.0</version>
           <configuration>
             <java>
+              <includes>
+                <include>src/*/java/**/*.java</include>
+              </includes>
               <googleJavaFormat>
                 <version>1.28.0</version>
                 <reflowLongStrings>true</reflowLongStrings>

@@ -140,9 +140,6 @@
                 <include>io/gradring/plugin/*.java</include>
                 <include>io/gradring/spark/*.java</include>
               </sourceFileIncludes>
-              <sourceFileExcludes>
-                <exclude>io/gradring/spark/Hooks.java</exclude>
-              </sourceFileExcludes>
               <doclint>all,-missing</doclint>
               <detectOfflineLinks>false</detectOfflineLinks>
               <notimestamp>true</notimestamp>

@@ -1,4 +1,4 @@
-// Adasum of one pair of tensors. WireKernels.java says what each kernel computes.
+// Adasum of one pair of tensors. AdasumKernels.java declares each kernel.
 
 KERNEL(TYPED(pair_sums), i64 n; const stored *lower; const stored *upper; double *totals;) {
   double dot = 0, lower_square = 0, upper_square = 0;
@@ -18,7 +18,7 @@ INLINE wide TYPED(coefficient)(double dot, double square) {
   return (wide)(square < 0x1p-511 ? 1 : 1 - dot / square / 2);
 }
 
-KERNEL(TYPED(adasum), i64 n; const double *totals; i64 mine_is_upper; const stored *theirs;
+KERNEL(TYPED(combine_pair), i64 n; const double *totals; i64 mine_is_upper; const stored *theirs;
        stored *mine;) {
   wide my_part = TYPED(coefficient)(a.totals[0], a.totals[1 + a.mine_is_upper]);
   wide their_part = TYPED(coefficient)(a.totals[0], a.totals[2 - a.mine_is_upper]);

@@ -1,5 +1,5 @@
 // Every kernel, in each precision. This file compiles to the PTX, to the host backend's loops and
-// into the simulated CUDA driver. After a change, run compile-ptx.sh.
+// into the simulated CUDA driver. After a change, run compile-ptx.sh. Matrices are row-major.
 //
 // Adasum also takes the 16-bit floats: it keeps elements as `stored`, and adds them as `wide`.
 #pragma once
@@ -13,25 +13,13 @@
 
 #define real float
 #define PRECISION f32
-#include "adasum_kernels.h"
-#include "linear_kernels.h"
 #include "real_kernels.h"
-#include "softmax_kernel.h"
-#include "sparse_kernels.h"
-#include "step_kernels.h"
-#include "wire_kernels.h"
 #undef real
 #undef PRECISION
 
 #define real double
 #define PRECISION f64
-#include "adasum_kernels.h"
-#include "linear_kernels.h"
 #include "real_kernels.h"
-#include "softmax_kernel.h"
-#include "sparse_kernels.h"
-#include "step_kernels.h"
-#include "wire_kernels.h"
 #undef real
 #undef PRECISION
 

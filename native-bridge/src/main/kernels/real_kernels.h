@@ -1,70 +1,12 @@
-// Kernels over `real`, included once for each precision. Kernels.java says what each computes.
-// Matrices are row-major.
+// The kernels over `real`. kernels.h includes this once for each precision.
 
-KERNEL(TYPED(combine), i64 n; double alpha; const real *x; double beta; real *y;) {
-  real alpha = (real)a.alpha, beta = (real)a.beta;
-  if (beta == 0) {
-    EACH (i, a.n) a.y[i] = alpha * a.x[i];
-  } else {
-    EACH (i, a.n) a.y[i] = alpha * a.x[i] + beta * a.y[i];
-  }
-}
-
-KERNEL(TYPED(scale), i64 n; double factor; real *y;) {
-  EACH (i, a.n) a.y[i] *= (real)a.factor;
-}
-
-KERNEL(TYPED(multiply_elements), i64 n; const real *x; const real *y; real *product;) {
-  EACH (i, a.n) a.product[i] = a.x[i] * a.y[i];
-}
-
-KERNEL(TYPED(add_scaled), i64 n; const real *x; double factor; const real *y; real *sum;) {
-  EACH (i, a.n) a.sum[i] = a.x[i] + (real)a.factor * a.y[i];
-}
-
-KERNEL(TYPED(fill), i64 n; double value; real *y;) {
-  EACH (i, a.n) a.y[i] = (real)a.value;
-}
-
-KERNEL(TYPED(dot), i64 n; const real *x; const real *y; double *total;) {
-  double sum = 0;
-  SUMMING(sum)
-  EACH (i, a.n) sum += (double)a.x[i] * (double)a.y[i];
-  add_to_totals(a.total, &sum, 1);
-}
-
-KERNEL(TYPED(gather_rows), i64 rows; i64 columns; const real *from; i64 from_rows;
-       const int *indices; real *to;) {
-  EACH_ROW (r, a.rows) {
-    i64 index = a.indices[r];
-    real *to = a.to + r * a.columns;
-    if (index < 0 || index >= a.from_rows) {
-      EACH_COLUMN (c, a.columns) to[c] = (real)__builtin_nan("");
-    } else {
-      EACH_COLUMN (c, a.columns) to[c] = a.from[index * a.columns + c];
-    }
-  }
-}
-
-KERNEL(TYPED(bias_sigmoid), i64 rows; i64 columns; const real *bias; real *z;) {
-  EACH_ROW (r, a.rows) {
-    real *z = a.z + r * a.columns;
-    EACH_COLUMN (c, a.columns) z[c] = 1 / (1 + TYPED(exp)(-(z[c] + a.bias[c])));
-  }
-}
-
-KERNEL(TYPED(sigmoid_backward), i64 n; const real *output; real *delta;) {
-  EACH (i, a.n) a.delta[i] *= a.output[i] * (1 - a.output[i]);
-}
-
-KERNEL(TYPED(from_float64), i64 n; const double *x; real *y;) {
-  EACH (i, a.n) a.y[i] = (real)a.x[i];
-}
-
-KERNEL(TYPED(to_float64), i64 n; const real *x; double beta; double *y;) {
-  if (a.beta == 0) {
-    EACH (i, a.n) a.y[i] = a.x[i];
-  } else {
-    EACH (i, a.n) a.y[i] = a.x[i] + a.beta * a.y[i];
-  }
-}
+#include "adasum_kernels.h"
+#include "half_kernels.h"
+#include "linear_kernels.h"
+#include "loss_kernels.h"
+#include "orthant_kernels.h"
+#include "perceptron_kernels.h"
+#include "selection_kernels.h"
+#include "sparse_kernels.h"
+#include "step_kernels.h"
+#include "tensor_kernels.h"

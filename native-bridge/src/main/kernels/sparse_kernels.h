@@ -1,4 +1,4 @@
-// Products of sparse rows over `real`. SparseKernels.java says what each kernel computes.
+// Products of sparse rows. SparseKernels.java declares each kernel.
 
 #define SPARSE_ROWS   \
   i64 rows;           \

@@ -1,4 +1,4 @@
-// The end of a gradient step over `real`. StepKernels.java says what each kernel computes.
+// The end of a gradient step. StepKernels.java declares each kernel.
 
 #ifndef STEP_STATE
 #define STEP_STATE
@@ -14,7 +14,7 @@ INLINE double whole_power(double base, i64 exponent) {
   return power;
 }
 
-KERNEL(decide_step_f64, i64 one; double post_scale; double clip_norm; double beta1; double beta2;
+KERNEL(decide_step, i64 one; double post_scale; double clip_norm; double beta1; double beta2;
        i64 number; struct step_state *state;) {
   EACH (i, a.one) {
     struct step_state *state = a.state;

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pyspark.sql import SparkSession
 
-from gradring._jvm import GradringError, background, wait_for
+from gradring._jvm import GradringError, background_call, wait_for
 
 __all__ = ["Diagnosis", "GradringError", "doctor", "jar"]
 
@@ -31,5 +31,5 @@ class Diagnosis:
 
 def doctor(spark: SparkSession, workers: int = 0) -> Diagnosis:
     """Checks every executor and the settings, and ends with a real allreduce."""
-    found = wait_for(background().doctor(spark._jsparkSession, workers), draw=False)
+    found = wait_for(background_call().doctor(spark._jsparkSession, workers), draw=False)
     return Diagnosis(found.isHealthy(), found.toString())

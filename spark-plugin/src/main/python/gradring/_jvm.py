@@ -1,4 +1,4 @@
-"""Calls into Gradring's jar that can be interrupted and watched."""
+"""Calls into Gradring's jar that can be interrupted and can show their progress."""
 
 from __future__ import annotations
 
@@ -32,12 +32,12 @@ def java_class(name: str) -> Any:
     return found
 
 
-def background() -> Any:
-    return java_class("python.Background")
+def background_call() -> Any:
+    return java_class("python.BackgroundCall")
 
 
 def wait_for(work: Any, *, draw: bool) -> Any:
-    """Starts the work and returns its result. Any way out of the wait cancels it."""
+    """Starts the work and returns its result. An interrupt or error while waiting cancels it."""
     cell = _Cell() if draw and _in_notebook() else None
     try:
         work.start()
@@ -58,7 +58,7 @@ def wait_for(work: Any, *, draw: bool) -> Any:
 
 
 def _in_notebook() -> bool:
-    # A cross-validation fits on other threads, and would fill its cell with curves.
+    # A cross-validation fits on other threads, and would draw a loss curve for every fit.
     return "ipykernel" in sys.modules and threading.current_thread() is threading.main_thread()
 
 

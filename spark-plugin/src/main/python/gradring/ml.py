@@ -11,7 +11,7 @@ from pyspark.ml.util import JavaMLReader
 from pyspark.ml.wrapper import JavaParams
 from pyspark.sql import DataFrame
 
-from gradring._jvm import background, java_class, wait_for
+from gradring._jvm import background_call, java_class, wait_for
 
 __all__ = ["LinearRegression", "LinearSVC", "LogisticRegression", "MultilayerPerceptronClassifier"]
 
@@ -32,7 +32,7 @@ class _Reader(JavaMLReader[Any]):
 
 
 class _Estimator(JavaParams):
-    """What the four share. It comes before PySpark's class among their bases."""
+    """The estimators' common base. List it before PySpark's class, so that its methods win."""
 
     _java_name: str
 
@@ -102,7 +102,7 @@ class _Estimator(JavaParams):
 
     def _fit_java(self, dataset: DataFrame) -> Any:
         self._transfer_params_to_java()
-        return wait_for(background().fit(self._java_obj, dataset._jdf), draw=True)
+        return wait_for(background_call().fit(self._java_obj, dataset._jdf), draw=True)
 
 
 class LogisticRegression(_Estimator, classification.LogisticRegression):
@@ -145,7 +145,7 @@ class MultilayerPerceptronClassifier(_Estimator, classification.MultilayerPercep
 
     def __init__(self, **params: Any) -> None:
         super().__init__(**params)
-        # PySpark derives it from a hash that changes from one process to the next.
+        # PySpark's default seed comes from a hash that changes from one process to the next.
         seed = self._java_obj.getSeed()
         self._setDefault(batchSize=1024, compression="none", reduce="average", seed=seed)
 

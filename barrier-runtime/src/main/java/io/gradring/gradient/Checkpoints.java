@@ -4,8 +4,12 @@ import io.gradring.Communicator;
 import io.gradring.GradringException;
 import io.gradring.Op;
 import io.gradring.Tensor;
-import io.gradring.core.Internals;
-import io.gradring.gradient.CheckpointFolder.Entry;
+import io.gradring.comm.InternalCommunicator;
+import io.gradring.gradient.checkpoint.CheckpointFolder;
+import io.gradring.gradient.checkpoint.CheckpointFolder.Entry;
+import io.gradring.gradient.checkpoint.SafetensorsFile;
+import io.gradring.gradient.checkpoint.SavedState;
+import io.gradring.memory.DeviceTensor;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -55,16 +59,16 @@ public final class Checkpoints {
    */
   public record Restored(long step, int workers) {}
 
-  private final Communicator communicator;
+  private final InternalCommunicator communicator;
   private final CheckpointFolder folder;
   private final Map<String, String> declared = new TreeMap<>();
-  private final Map<String, Tensor> shared = new TreeMap<>();
-  private final Map<String, Tensor> perRank = new TreeMap<>();
+  private final Map<String, DeviceTensor> shared = new TreeMap<>();
+  private final Map<String, DeviceTensor> perRank = new TreeMap<>();
   private final List<SavedState> states = new ArrayList<>();
   private boolean restored;
   private long lastStep = -1;
 
-  private Checkpoints(Communicator communicator, CheckpointFolder folder) {
+  private Checkpoints(InternalCommunicator communicator, CheckpointFolder folder) {
     this.communicator = communicator;
     this.folder = folder;
   }
@@ -72,9 +76,11 @@ public final class Checkpoints {
   /**
    * Uses a folder that every executor sees, through the driver's Hadoop settings.
    *
+   * @param communicator the worker's own, or one from its {@code split}; a wrapper is refused
    * @param folder an absolute path or a URI, such as {@code s3a://bucket/run1}
    */
   public static Checkpoints in(Communicator communicator, String folder) {
+    InternalCommunicator own = InternalCommunicator.require(communicator, "Checkpoints");
     Path root = new Path(folder);
     if (!root.isAbsolute()) {
       throw new IllegalArgumentException(
@@ -83,9 +89,9 @@ public final class Checkpoints {
               + "': executors have working folders of their own, so the path must be absolute");
     }
     Configuration hadoop = new Configuration();
-    Internals.supervisor(communicator).fileSystemSettings().forEach(hadoop::set);
+    own.fileSystemSettings().forEach(hadoop::set);
     try {
-      return new Checkpoints(communicator, new CheckpointFolder(root.getFileSystem(hadoop), root));
+      return new Checkpoints(own, new CheckpointFolder(root.getFileSystem(hadoop), root));
     } catch (IOException e) {
       throw new GradringException(
           "Rank " + communicator.rank() + " cannot reach " + folder + ": " + e, e);
@@ -100,7 +106,7 @@ public final class Checkpoints {
 
   /** Declares a tensor that is the same on all ranks, such as the weights. Rank 0's is saved. */
   public Checkpoints shared(String name, Tensor tensor) {
-    declare(shared, name, Internals.own(communicator, tensor));
+    declare(shared, name, communicator.own(tensor));
     return this;
   }
 
@@ -109,14 +115,14 @@ public final class Checkpoints {
    * ranks' are left as they are; with fewer, those of the ranks that are gone are not read.
    */
   public Checkpoints perRank(String name, Tensor tensor) {
-    declare(perRank, name, Internals.own(communicator, tensor));
+    declare(perRank, name, communicator.own(tensor));
     declared.put(PER_RANK + name, tensor.type().name());
     return this;
   }
 
   /**
-   * Declares all that a synchroniser needs to resume: its weights, moments, residuals and counts of
-   * steps, under names that begin with {@code name}. Save it only between steps.
+   * Declares all that a {@link GradientSync} needs to resume: its weights, moments, residuals and
+   * counts of steps, under names that begin with {@code name}. Save it only between steps.
    */
   public Checkpoints include(String name, GradientSync sync) {
     SavedState state = sync.savedState();
@@ -346,7 +352,7 @@ public final class Checkpoints {
         cause);
   }
 
-  private static Map<String, String> shapes(Map<String, Tensor> tensors) {
+  private static Map<String, String> shapes(Map<String, DeviceTensor> tensors) {
     Map<String, String> shapes = new TreeMap<>();
     tensors.forEach((name, tensor) -> shapes.put(name, SafetensorsFile.shapeOf(tensor)));
     return shapes;

@@ -4,7 +4,14 @@ import io.gradring.Communicator;
 import io.gradring.DataType;
 import io.gradring.Op;
 import io.gradring.Tensor;
-import io.gradring.core.Routines;
+import io.gradring.comm.CallScheduler;
+import io.gradring.comm.InternalCommunicator;
+import io.gradring.gradient.buffer.GradientBuffers;
+import io.gradring.gradient.buffer.ParameterLayout;
+import io.gradring.gradient.checkpoint.SavedState;
+import io.gradring.gradient.sync.BackwardPass;
+import io.gradring.gradient.sync.StepResult;
+import io.gradring.gradient.sync.StepRunner;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -39,22 +46,26 @@ import org.jspecify.annotations.Nullable;
  * communicator refuses other calls, because ranks start their buckets at different moments.
  */
 public final class GradientSync implements AutoCloseable {
-  private final Workspace space;
-  private final Layout layout;
-  private final Routines routines;
-  private final Stepper stepper;
-  private @Nullable Pass pass;
+  private final SyncOptions options;
+  private final GradientBuffers buffers;
+  private final ParameterLayout layout;
+  private final CallScheduler scheduler;
+  private final StepRunner runner;
+  private @Nullable BackwardPass pass;
   private boolean closed;
 
-  private GradientSync(Communicator communicator, Plan plan) {
-    this.space = new Workspace(communicator, plan);
-    this.layout = space.layout;
-    this.routines = Routines.of(communicator);
-    this.stepper = new Stepper(space);
+  private GradientSync(InternalCommunicator communicator, SyncOptions options) {
+    this.options = options;
+    this.layout =
+        new ParameterLayout(options.parameters(), options.bucketBytes() / options.type().bytes());
+    this.buffers = new GradientBuffers(communicator, layout, options.type());
+    this.scheduler = communicator.scheduler();
+    this.runner = options.newStepRunner(buffers);
   }
 
+  /** Takes the worker's own communicator, or one from its {@code split}, and refuses a wrapper. */
   public static Builder on(Communicator communicator) {
-    return new Builder(communicator);
+    return new Builder(InternalCommunicator.require(communicator, "GradientSync"));
   }
 
   /**
@@ -62,38 +73,38 @@ public final class GradientSync implements AutoCloseable {
    * holds the reduced gradient, unless each rank runs the optimizer on its own.
    */
   public Tensor gradient(String name) {
-    return layout.slice(space.gradients, layout.indexOf(name));
+    return layout.slice(buffers.gradients, layout.indexOf(name));
   }
 
   /** All gradients, end to end in the order of their declaration. */
   public Tensor gradients() {
-    return space.gradients.slice(0, layout.count());
+    return buffers.gradients.slice(0, layout.count());
   }
 
   /** A parameter's weights, which start as zeros. */
   public Tensor weights(String name) {
-    return layout.slice(space.weights(), layout.indexOf(name));
+    return layout.slice(buffers.weights(), layout.indexOf(name));
   }
 
   /** All weights, end to end in the order of their declaration. */
   public Tensor weights() {
-    return space.weights().slice(0, layout.count());
+    return buffers.weights().slice(0, layout.count());
   }
 
   /** The steps so far, with those that were skipped or restored from a checkpoint. */
   public long steps() {
-    return stepper.steps();
+    return runner.steps();
   }
 
   /** Whether steps move {@link #weights()}, rather than leave the gradients to the caller. */
   public boolean hasOptimizer() {
-    return space.plan.optimizer() != null;
+    return options.optimizer() != null;
   }
 
   /** Gives every rank the weights of {@code root}. This is a collective call. */
   public void broadcast(int root) {
     checkNoPass("broadcast");
-    space.communicator.broadcast(space.weights(), root);
+    buffers.communicator.broadcast(buffers.weights(), root);
   }
 
   /**
@@ -123,7 +134,7 @@ public final class GradientSync implements AutoCloseable {
     if (examples < 0) {
       throw new IllegalArgumentException("Cannot begin a pass of " + examples + " examples");
     }
-    pass = new Pass(layout, examples, stepExamples);
+    pass = new BackwardPass(layout, examples, stepExamples);
   }
 
   /**
@@ -131,21 +142,21 @@ public final class GradientSync implements AutoCloseable {
    * Leave it alone until {@link #end}. Ranks may name their gradients in different orders.
    */
   public void ready(String name) {
-    Pass open = openPass("mark a gradient ready");
+    BackwardPass open = openPass("mark a gradient ready");
     mark(open, unmarked(open, name));
-    stepper.startReadyBuckets(open);
+    runner.startReadyBuckets(open);
   }
 
   /** Marks all the remaining gradients ready, for a backward pass that yields them at once. */
   public void readyAll() {
-    Pass open = openPass("mark gradients ready");
+    BackwardPass open = openPass("mark gradients ready");
     open.missing().forEach(name -> mark(open, layout.indexOf(name)));
   }
 
   /** Marks a parameter that had no part in this pass: its gradient is zero. */
   public void unused(String name) {
-    Pass open = openPass("mark a gradient unused");
-    space.kernels.fill(layout.slice(space.gradients, unmarked(open, name)), 0);
+    BackwardPass open = openPass("mark a gradient unused");
+    buffers.kernels.fill(layout.slice(buffers.gradients, unmarked(open, name)), 0);
     ready(name);
   }
 
@@ -161,24 +172,31 @@ public final class GradientSync implements AutoCloseable {
    * step then waits for nothing, unless it uses Adasum, a threshold or a partial update.
    */
   public void endOnStream() {
-    Pass open = openPass("end a pass");
+    BackwardPass open = openPass("end a pass");
     List<String> missing = open.missing();
     if (!missing.isEmpty()) {
       throw refusal(
-          "end the pass", "neither ready nor unused was called for " + Layout.abridged(missing));
+          "end the pass",
+          "neither ready nor unused was called for " + ParameterLayout.abridged(missing));
     }
     try {
-      stepper.end(open);
+      runner.end(open);
     } finally {
       pass = null;
-      routines.release();
+      scheduler.release();
     }
   }
 
   /** How the last pass ended. This is a local call, which waits for the step. */
   public Step lastStep() {
     checkNoPass("read the last step");
-    return stepper.lastStep().orElseThrow(() -> refusal("read the last step", "no pass has ended"));
+    if (!runner.isBetweenSteps()) {
+      return new Step(Step.Outcome.ACCUMULATED, 0, 0);
+    }
+    return runner
+        .lastStep()
+        .map(GradientSync::toStep)
+        .orElseThrow(() -> refusal("read the last step", "no pass has ended"));
   }
 
   /**
@@ -187,7 +205,7 @@ public final class GradientSync implements AutoCloseable {
    */
   public long nonFiniteSteps() {
     checkNoPass("count the skipped steps");
-    return stepper.nonFiniteSteps();
+    return runner.nonFiniteSteps();
   }
 
   /**
@@ -205,8 +223,10 @@ public final class GradientSync implements AutoCloseable {
    */
   public void finish(Consumer<Step> afterStep) {
     checkNoPass("finish");
-    for (Optional<Step> step = stepper.standBy(); step.isPresent(); step = stepper.standBy()) {
-      afterStep.accept(step.get());
+    for (Optional<StepResult> step = runner.stepWithoutData();
+        step.isPresent();
+        step = runner.stepWithoutData()) {
+      afterStep.accept(toStep(step.get()));
     }
   }
 
@@ -216,24 +236,31 @@ public final class GradientSync implements AutoCloseable {
   @Override
   public void close() {
     closed = true;
-    stepper.close();
+    runner.close();
   }
 
   SavedState savedState() {
     SavedState state =
-        stepper.savedState(
+        runner.savedState(
             () -> {
               checkNoPass("save a checkpoint");
-              if (!stepper.isBetweenSteps()) {
+              if (!runner.isBetweenSteps()) {
                 throw refusal(
                     "save a checkpoint", "the step has accumulated only some of its passes");
               }
             });
-    state.description.putAll(space.plan.description());
+    state.description.putAll(options.description());
     return state;
   }
 
-  private int unmarked(Pass open, String name) {
+  private static Step toStep(StepResult result) {
+    return new Step(
+        result.applied() ? Step.Outcome.APPLIED : Step.Outcome.SKIPPED,
+        result.examples(),
+        result.norm());
+  }
+
+  private int unmarked(BackwardPass open, String name) {
     int parameter = layout.indexOf(name);
     if (open.isReady(parameter)) {
       throw refusal(
@@ -243,14 +270,14 @@ public final class GradientSync implements AutoCloseable {
     return parameter;
   }
 
-  private void mark(Pass open, int parameter) {
+  private void mark(BackwardPass open, int parameter) {
     if (open.isUntouched()) {
-      routines.reserve("a GradientSync is between ready and end. Make the call before or after");
+      scheduler.reserve("a GradientSync is between ready and end. Make the call before or after");
     }
     open.mark(parameter);
   }
 
-  private Pass openPass(String action) {
+  private BackwardPass openPass(String action) {
     checkOpen(action);
     if (pass == null) {
       throw refusal(action, "no pass has begun");
@@ -273,12 +300,12 @@ public final class GradientSync implements AutoCloseable {
 
   private IllegalStateException refusal(String action, String reason) {
     return new IllegalStateException(
-        "Cannot " + action + " on rank " + space.communicator.rank() + ": " + reason);
+        "Cannot " + action + " on rank " + buffers.communicator.rank() + ": " + reason);
   }
 
   /** Every rank must make the same choices. */
   public static final class Builder {
-    private final Communicator communicator;
+    private final InternalCommunicator communicator;
     private final Map<String, Long> parameters = new LinkedHashMap<>();
     private DataType type = DataType.FLOAT32;
     private Op op = Op.AVERAGE;
@@ -290,7 +317,7 @@ public final class GradientSync implements AutoCloseable {
     private double clipNorm = Double.POSITIVE_INFINITY;
     private long bucketBytes = 8 << 20;
 
-    private Builder(Communicator communicator) {
+    private Builder(InternalCommunicator communicator) {
       this.communicator = communicator;
     }
 
@@ -371,8 +398,8 @@ public final class GradientSync implements AutoCloseable {
 
     /** This is a collective call. */
     public GradientSync build() {
-      Plan plan =
-          new Plan(
+      SyncOptions options =
+          new SyncOptions(
               new LinkedHashMap<>(parameters),
               type,
               op,
@@ -383,8 +410,8 @@ public final class GradientSync implements AutoCloseable {
               postScale,
               clipNorm,
               bucketBytes);
-      plan.checkSameOnAllRanks(communicator);
-      return new GradientSync(communicator, plan);
+      options.checkSameOnAllRanks(communicator);
+      return new GradientSync(communicator, options);
     }
   }
 }

@@ -1,5 +1,6 @@
 package io.gradring.gradient;
 
+import io.gradring.gradient.optimizer.OptimizerSpec;
 import java.io.Serializable;
 
 /**
@@ -24,10 +25,10 @@ public final class Optimizer implements Serializable {
   final Rule rule;
 
   /** The momentum, or Adam's beta1. */
-  final double meanDecay;
+  private final double meanDecay;
 
-  final double squareDecay;
-  final double epsilon;
+  private final double squareDecay;
+  private final double epsilon;
   private final double learningRate;
   private final Schedule schedule;
 
@@ -71,7 +72,11 @@ public final class Optimizer implements Serializable {
     return new Optimizer(rule, learningRate, meanDecay, squareDecay, epsilon, schedule);
   }
 
-  double rateAt(long step) {
+  OptimizerSpec spec() {
+    return new OptimizerSpec(rule == Rule.ADAM, meanDecay, squareDecay, epsilon, this::rateAt);
+  }
+
+  private double rateAt(long step) {
     double rate = learningRate * schedule.factor(step);
     if (!(rate >= 0 && Double.isFinite(rate))) {
       throw new IllegalArgumentException(

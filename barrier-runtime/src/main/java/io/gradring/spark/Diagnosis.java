@@ -15,7 +15,7 @@ public record Diagnosis(List<Finding> findings) {
     PROBLEM
   }
 
-  /** Unless it is {@code OK}, the text ends with the cure. */
+  /** Unless it is {@code OK}, the text ends with the remedy. */
   public record Finding(Level level, String subject, String text) {}
 
   public Diagnosis {

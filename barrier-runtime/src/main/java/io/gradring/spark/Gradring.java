@@ -1,6 +1,13 @@
 package io.gradring.spark;
 
 import io.gradring.GradringException;
+import io.gradring.spark.conf.Settings;
+import io.gradring.spark.doctor.Doctor;
+import io.gradring.spark.driver.JarDistribution;
+import io.gradring.spark.driver.Repartitioner;
+import io.gradring.spark.driver.Run;
+import io.gradring.spark.driver.RunEventDispatcher;
+import io.gradring.spark.executor.RankWorker;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -27,7 +34,7 @@ import org.jspecify.annotations.Nullable;
  * }</pre>
  *
  * <p>With as many partitions as workers, partition {@code i} goes to rank {@code i}. Other input is
- * dealt out evenly by a shuffle, in an order that repeats.
+ * spread evenly by a shuffle, in an order that repeats.
  *
  * @param <T> the type of the input's rows
  */
@@ -39,15 +46,16 @@ public final class Gradring<T> {
   private int workers;
   private String name = "run";
 
-  Gradring(SparkContext context, @Nullable SparkSession session, IntFunction<JavaRDD<T>> shares) {
-    OwnJar.ship(context);
+  private Gradring(
+      SparkContext context, @Nullable SparkSession session, IntFunction<JavaRDD<T>> shares) {
+    JarDistribution.ship(context);
     this.context = context;
     this.session = session;
     this.shares = shares;
   }
 
   public static <T> Gradring<T> on(JavaRDD<T> input) {
-    return new Gradring<>(input.context(), null, count -> Dealer.deal(input, count));
+    return new Gradring<>(input.context(), null, count -> Repartitioner.repartition(input, count));
   }
 
   public static <T> Gradring<T> on(RDD<T> input) {
@@ -57,7 +65,9 @@ public final class Gradring<T> {
   public static <T> Gradring<T> on(Dataset<T> input) {
     SparkSession session = input.sparkSession();
     return new Gradring<>(
-        session.sparkContext(), session, count -> Dealer.deal(input.javaRDD(), count));
+        session.sparkContext(),
+        session,
+        count -> Repartitioner.repartition(input.javaRDD(), count));
   }
 
   /** A run with no input: each rank's iterator is empty. */
@@ -72,8 +82,17 @@ public final class Gradring<T> {
    * @param workers how many the jobs will ask for, or 0 for the default
    */
   public static Diagnosis doctor(SparkSession session, int workers) {
-    OwnJar.ship(session.sparkContext());
-    return new Doctor(session, workers).examine();
+    JarDistribution.ship(session.sparkContext());
+    return new Diagnosis(
+        new Doctor(session, workers)
+            .examine().stream()
+                .map(
+                    check ->
+                        new Diagnosis.Finding(
+                            Diagnosis.Level.valueOf(check.severity().name()),
+                            check.subject(),
+                            check.text()))
+                .toList());
   }
 
   public static Diagnosis doctor(SparkSession session) {
@@ -82,11 +101,12 @@ public final class Gradring<T> {
 
   /** Tells the listener of every run in this JVM from now on. */
   public static void addListener(RunListener listener) {
-    Audience.LISTENERS.add(Objects.requireNonNull(listener, "listener"));
+    RunEventDispatcher.addObserver(
+        new ListenerAdapter(Objects.requireNonNull(listener, "listener")));
   }
 
   public static void removeListener(RunListener listener) {
-    Audience.LISTENERS.remove(listener);
+    RunEventDispatcher.removeObserver(new ListenerAdapter(listener));
   }
 
   /** The default is one for each GPU where Spark has GPUs, else one for each task slot. */
@@ -120,6 +140,7 @@ public final class Gradring<T> {
    */
   public <R extends @Nullable Object> List<R> run(Worker<T, R> worker) {
     Settings settings = Settings.of(context.getConf(), session, overrides);
-    return new Run<>(context, settings, worker, name).execute(workers, shares);
+    RankWorker<T, R> onRank = Objects.requireNonNull(worker, "worker")::run;
+    return new Run<>(context, settings, onRank, name).execute(workers, shares);
   }
 }

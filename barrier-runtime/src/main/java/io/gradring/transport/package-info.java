@@ -1,4 +1,4 @@
-/** Internal. Authenticated sockets and shared memory between ranks. */
+/** Internal. Moves bytes within groups of ranks. */
 @NullMarked
 package io.gradring.transport;
 

@@ -45,7 +45,7 @@ public final class DjlFashionMnist {
   private static final int PIXELS = 28 * 28;
 
   static {
-    // Runs in every JVM before DJL starts, which would else report to its makers.
+    // Runs in every JVM before DJL starts, to turn off its downloads and telemetry.
     System.setProperty("ai.djl.offline", "true");
     System.setProperty("OPT_OUT_TRACKING", "true");
     // A worker has one core.
@@ -116,7 +116,7 @@ public final class DjlFashionMnist {
         .addTrainingListeners(new EvaluatorTrainingListener());
   }
 
-  /** Reads one of {@code parts} runs of images, with their labels. */
+  /** Reads one of {@code parts} contiguous shards of the images, with their labels. */
   private static ArrayDataset read(NDManager manager, String prefix, int part, int parts)
       throws IOException {
     byte[] images = readIdx(prefix + "-images-idx3-ubyte.gz", 3);

@@ -38,7 +38,7 @@ public final class OwnGpuBuffers {
                     check(JCudaDriver.cuMemAlloc(buffer, bytes));
                     try {
                       check(JCudaDriver.cuMemcpyHtoD(buffer, Pointer.to(values), bytes));
-                      // A copy from pageable memory may return before it has landed.
+                      // A copy from pageable memory may return before the data is on the GPU.
                       check(JCudaDriver.cuCtxSynchronize());
                       comm.allReduce(
                           comm.wrap(buffer.address(), DataType.FLOAT32, values.length), Op.SUM);

@@ -9,7 +9,7 @@ import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 
-/** An estimator from a loss of one's own: counts whose logarithm is linear in the features. */
+/** A regression with a custom loss, for counts whose log mean is linear in the features. */
 public final class PoissonRegression {
   /** The negative log likelihood, less the terms that the model cannot change. */
   public record Poisson() implements Loss {

@@ -1,4 +1,4 @@
-/** Short jobs to copy. */
+/** Short example jobs, to copy and adapt. */
 @NullMarked
 package io.gradring.examples;
 

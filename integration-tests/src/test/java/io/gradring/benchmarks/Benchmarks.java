@@ -1,5 +1,16 @@
 package io.gradring.benchmarks;
 
+import io.gradring.benchmarks.gpu.GpuBenchmark;
+import io.gradring.benchmarks.host.Accuracies;
+import io.gradring.benchmarks.host.AllReduceComparison;
+import io.gradring.benchmarks.host.Growth;
+import io.gradring.benchmarks.host.HorovodComparison;
+import io.gradring.benchmarks.host.MllibComparison;
+import io.gradring.benchmarks.host.MonitoringCost;
+import io.gradring.benchmarks.host.ProductComparison;
+import io.gradring.benchmarks.host.RunTimes;
+import io.gradring.benchmarks.host.SlowLink;
+import io.gradring.benchmarks.host.SwitchPoints;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;

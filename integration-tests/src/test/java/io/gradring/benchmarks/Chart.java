@@ -4,7 +4,7 @@ import java.util.List;
 import java.util.Locale;
 
 /** Time against size, on logarithmic axes, as SVG. */
-final class Chart {
+public final class Chart {
   private static final List<String> COLOURS =
       List.of("#0b57d0", "#0b57d0", "#c5521b", "#c5521b", "#1e8e3e", "#5f6368");
   private static final List<String> DECADES =
@@ -16,7 +16,7 @@ final class Chart {
 
   private Chart() {}
 
-  static String draw(Table table, List<Long> sizes, List<String> rows) {
+  public static String draw(Table table, List<Long> sizes, List<String> rows) {
     Svg chart = new Svg(800, 420, "Allreduce of float32 on two ranks (lower is faster)");
     for (int decade = 0; decade < DECADES.size(); decade++) {
       double y = y(Math.pow(10, decade - 1));

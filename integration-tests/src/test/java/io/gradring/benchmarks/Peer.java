@@ -9,8 +9,8 @@ import java.util.Map;
 import java.util.stream.Stream;
 
 /** One of the timing programs in src/test/peers, and the way to start it. */
-record Peer(List<String> line) {
-  static Peer compile(String compiler, String source, String... libraries) {
+public record Peer(List<String> line) {
+  public static Peer compile(String compiler, String source, String... libraries) {
     String program =
         Project.path("integration-tests/target/" + source.substring(0, source.indexOf('.')))
             .toString();
@@ -32,7 +32,7 @@ record Peer(List<String> line) {
   }
 
   /** Under Open MPI, on loopback. Algorithm 0 is its own choice. */
-  Peer underMpi(int ranks, String transport, int algorithm) {
+  public Peer underMpi(int ranks, String transport, int algorithm) {
     boolean crowded = ranks > Runtime.getRuntime().availableProcessors();
     String launcher =
         "mpirun --allow-run-as-root -np "
@@ -48,12 +48,12 @@ record Peer(List<String> line) {
     return new Peer(Stream.concat(Stream.of(launcher.split(" ")), line.stream()).toList());
   }
 
-  double microseconds(Object... arguments) {
+  public double microseconds(Object... arguments) {
     return lastNumber(output(arguments).strip());
   }
 
   /** The times of a sweep, in the order of its sizes. */
-  double[] microsecondsBySize(Object... arguments) {
+  public double[] microsecondsBySize(Object... arguments) {
     return output(arguments)
         .lines()
         .filter(row -> row.matches("\\d+ [\\d.]+"))
@@ -62,7 +62,7 @@ record Peer(List<String> line) {
   }
 
   /** With the folder first on the loader's path. */
-  Peer loadingFrom(Path folder) {
+  public Peer loadingFrom(Path folder) {
     String rest = System.getenv("LD_LIBRARY_PATH");
     String path = "LD_LIBRARY_PATH=" + folder + (rest == null ? "" : ":" + rest);
     return new Peer(Stream.concat(Stream.of("env", path), line.stream()).toList());

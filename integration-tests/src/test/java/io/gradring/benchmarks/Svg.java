@@ -3,10 +3,10 @@ package io.gradring.benchmarks;
 import java.util.Locale;
 
 /** A drawing with a title, on white. */
-final class Svg {
+public final class Svg {
   private final StringBuilder body = new StringBuilder();
 
-  Svg(int width, int height, String title) {
+  public Svg(int width, int height, String title) {
     add(
         "<svg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 %d %d' font-family='sans-serif'"
             + " font-size='12'>",
@@ -16,7 +16,7 @@ final class Svg {
   }
 
   @SuppressWarnings("AnnotateFormatMethod")
-  void add(String pattern, Object... values) {
+  public void add(String pattern, Object... values) {
     body.append(String.format(Locale.ROOT, pattern, values)).append('\n');
   }
 

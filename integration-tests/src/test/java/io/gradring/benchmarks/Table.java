@@ -13,24 +13,24 @@ import java.util.stream.IntStream;
  * Measurements of several contenders, taken in turn. A shared machine's speed drifts within
  * seconds, so a ratio is the median of each round's own ratio.
  */
-final class Table {
+public final class Table {
   private record Ratio(String over, String under) {}
 
   private final List<String> columns = new ArrayList<>();
   private final Map<String, Map<String, List<Double>>> samples = new LinkedHashMap<>();
   private final List<Ratio> ratios = new ArrayList<>();
 
-  static String size(long bytes) {
+  public static String size(long bytes) {
     return bytes < 1 << 10
         ? bytes + " B"
         : bytes < 1 << 20 ? (bytes >> 10) + " KiB" : (bytes >> 20) + " MiB";
   }
 
-  static double median(List<Double> values) {
+  public static double median(List<Double> values) {
     return values.stream().sorted().toList().get(values.size() / 2);
   }
 
-  void measure(String column, int rounds, Map<String, DoubleSupplier> contenders) {
+  public void measure(String column, int rounds, Map<String, DoubleSupplier> contenders) {
     columns.add(column);
     for (int round = 0; round < rounds; round++) {
       contenders.forEach((row, contender) -> cell(row, column).add(contender.getAsDouble()));
@@ -39,7 +39,7 @@ final class Table {
   }
 
   /** For contenders that are slow to start, and so give all columns of a round at once. */
-  void measure(List<String> names, int rounds, Map<String, Supplier<double[]>> contenders) {
+  public void measure(List<String> names, int rounds, Map<String, Supplier<double[]>> contenders) {
     columns.addAll(names);
     for (int round = 0; round < rounds; round++) {
       contenders.forEach(
@@ -54,26 +54,26 @@ final class Table {
   }
 
   /** It is left out if either contender was not measured. */
-  Table ratio(String over, String under) {
+  public Table ratio(String over, String under) {
     if (samples.containsKey(over) && samples.containsKey(under)) {
       ratios.add(new Ratio(over, under));
     }
     return this;
   }
 
-  List<String> rows() {
+  public List<String> rows() {
     return List.copyOf(samples.keySet());
   }
 
   /** The medians of a row; NaN where it has no result. */
-  double[] medians(String row) {
+  public double[] medians(String row) {
     return columns.stream()
         .map(column -> cell(row, column))
         .mapToDouble(values -> values.isEmpty() ? Double.NaN : median(values))
         .toArray();
   }
 
-  void print(String unit) {
+  public void print(String unit) {
     System.out.println(
         "| "
             + unit

@@ -5,10 +5,10 @@ import java.util.ArrayList;
 import java.util.List;
 
 /** Times work that all ranks do together. */
-final class Timing {
+public final class Timing {
   private Timing() {}
 
-  static double once(Communicator comm, Runnable work) {
+  public static double once(Communicator comm, Runnable work) {
     comm.barrier();
     long start = System.nanoTime();
     work.run();
@@ -16,7 +16,7 @@ final class Timing {
   }
 
   /** The seconds to queue the work so many times on an idle device, and to wait for it once. */
-  static double queued(Communicator comm, int times, Runnable work) {
+  public static double queued(Communicator comm, int times, Runnable work) {
     comm.synchronize();
     return once(
         comm,
@@ -29,7 +29,7 @@ final class Timing {
   }
 
   /** The median seconds of the work, after a warm-up of a fifth as many runs. */
-  static double seconds(Communicator comm, int runs, Runnable work) {
+  public static double seconds(Communicator comm, int runs, Runnable work) {
     List<Double> times = new ArrayList<>();
     for (int run = -(runs / 5 + 1); run < runs; run++) {
       double seconds = once(comm, work);

@@ -3,12 +3,8 @@ package io.gradring.cli;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import io.gradring.DataType;
-import io.gradring.Op;
-import io.gradring.Tensor;
+import io.gradring.cli.train.IdxFiles;
 import io.gradring.testing.Command;
-import io.gradring.testing.ThreadRanks;
-import io.gradring.training.IdxFiles;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.PrintWriter;
@@ -176,34 +172,6 @@ class CommandLineIT {
     assertThat(last.get("algbw").asDouble())
         .isEqualTo(1600 / last.get("microseconds").asDouble() / 1e3);
     assertThat(last.get("busbw").asDouble()).isEqualTo(last.get("algbw").asDouble() / 2);
-  }
-
-  @Test
-  void benchFindsNothingWrongInAnyCollectiveAndCountsWhatIs() {
-    new ThreadRanks()
-        .check(
-            3,
-            comm -> {
-              for (BenchCollective collective : BenchCollective.values()) {
-                for (Op op :
-                    collective.reduces()
-                        ? List.of(Op.SUM, Op.AVERAGE, Op.MIN, Op.MAX, Op.PRODUCT)
-                        : List.of(Op.SUM)) {
-                  for (DataType type : DataType.values()) {
-                    BenchValues values =
-                        new BenchValues(collective, type, op, comm.rank(), comm.size());
-                    Tensor input = comm.tensor(type, collective.hasParts() ? 900 : 300);
-                    Tensor output =
-                        collective.isInPlace() ? input : comm.tensor(type, input.count());
-                    values.fill(input);
-                    collective.call(comm, input, output, 300, op).run();
-                    assertThat(values.countWrong(output, 300)).as("%s", values).isZero();
-                    output.slice(7, 2).copyFrom(new int[] {127, 127});
-                    assertThat(values.countWrong(output, 300)).as("%s", values).isEqualTo(2);
-                  }
-                }
-              }
-            });
   }
 
   private static void assertFails(Path data, String message) {

@@ -17,7 +17,7 @@ import io.gradring.gradient.Compression;
 import io.gradring.gradient.GradientSync;
 import io.gradring.gradient.Optimizer;
 import io.gradring.testing.Needs;
-import io.gradring.testing.ThreadRanks;
+import io.gradring.testing.ranks.ThreadRanks;
 import java.util.Arrays;
 import java.util.List;
 import java.util.function.Consumer;

@@ -2,11 +2,11 @@ package io.gradring.release;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.gradring.bridge.Cuda;
-import io.gradring.bridge.Gpu;
+import io.gradring.bridge.cuda.Cuda;
+import io.gradring.bridge.cuda.CudaGpu;
 import io.gradring.testing.Command;
-import io.gradring.testing.Distribution;
 import io.gradring.testing.Project;
+import io.gradring.testing.spark.Distribution;
 import java.io.File;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -53,7 +53,9 @@ record Desk(Path folder, Distribution spark) {
   Map<String, String> withSimulatedGpu(String number) throws IOException {
     Path programs = Files.createTempDirectory(folder, "bin");
     String uuids =
-        IntStream.range(0, Cuda.deviceCount()).mapToObj(Gpu::uuid).collect(Collectors.joining(" "));
+        IntStream.range(0, Cuda.deviceCount())
+            .mapToObj(CudaGpu::uuid)
+            .collect(Collectors.joining(" "));
     Files.writeString(
             programs.resolve("nvidia-smi"),
             "#!/bin/bash\nuuids=(%s)\necho ${uuids[%s]}\n".formatted(uuids, number))

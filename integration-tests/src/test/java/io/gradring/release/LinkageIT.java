@@ -2,8 +2,8 @@ package io.gradring.release;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.gradring.testing.Distribution;
 import io.gradring.testing.Project;
+import io.gradring.testing.spark.Distribution;
 import java.io.File;
 import java.io.IOException;
 import java.net.URL;
@@ -17,7 +17,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 class LinkageIT {
   /** These stand beside a twin for the other Sparks. */
   private static final String TWINNED =
-      "io/gradring/monitor/Tab\\$Page: jakarta/servlet/.*"
+      "io/gradring/spark/ui/UiTab\\$RunPage: jakarta/servlet/.*"
           + "|io/gradring/ml/MllibModels: .*/LinearRegressionTrainingSummary.<init>.*";
 
   private static final String REFUSED_ON_4_0_0 = "io/gradring/ml/LossParam: .*/Param.<init>.*";

@@ -2,14 +2,12 @@ package io.gradring.release;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import com.fasterxml.jackson.databind.ObjectMapper;
 import io.gradring.cli.Flags;
-import io.gradring.spark.Hooks;
+import io.gradring.spark.conf.Settings;
 import io.gradring.testing.Command;
 import io.gradring.testing.Manual;
 import io.gradring.testing.Manual.Snippet;
 import io.gradring.testing.Project;
-import io.gradring.testing.Tools;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.StringWriter;
@@ -121,31 +119,13 @@ class ManualIT {
       } else if (words.get(0).equals("spark-submit")) {
         SparkConf conf = new SparkConf(false);
         SubmitLine.settings(arguments).forEach(conf::set);
-        Hooks.checkSettings(conf);
+        Settings.of(conf);
       }
     }
     Pattern.compile("gradring-(?:examples-)?([\\d.]+\\d)")
         .matcher(lines)
         .results()
         .forEach(file -> assertThat(file.group(1)).isEqualTo(Project.version()));
-  }
-
-  @Test
-  void thePodTemplateMountsAVolumeThatItHas() throws IOException {
-    String script =
-        "import json, sys, yaml; print(json.dumps(yaml.safe_load(sys.argv[1])['spec']))";
-    var spec =
-        new ObjectMapper()
-            .readTree(
-                Command.run(
-                        Tools.python(),
-                        "-c",
-                        script,
-                        Manual.blocks("docs/kubernetes.md", "yaml").get(0))
-                    .output());
-    assertThat(spec.at("/containers/0/volumeMounts/0/name").asText())
-        .isNotEmpty()
-        .isEqualTo(spec.at("/volumes/0/name").asText());
   }
 
   @Test

@@ -5,10 +5,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import io.gradring.testing.Command;
-import io.gradring.testing.Distribution;
 import io.gradring.testing.Manual;
 import io.gradring.testing.Project;
 import io.gradring.testing.Tools;
+import io.gradring.testing.spark.Distribution;
 import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;

@@ -37,6 +37,6 @@ class PackageIT {
                 .toList());
     assertThat(Project.entries(Project.besideJar("-javadoc.jar")))
         .contains("io/gradring/Communicator.html", "io/gradring/ml/LinearSVC.html")
-        .noneMatch(entry -> entry.matches(".*(/core/|/cli/|/ml/data/|Hooks).*"));
+        .noneMatch(entry -> entry.matches(".*(/comm/|/cli/|/ml/data/).*"));
   }
 }

@@ -3,6 +3,7 @@ package io.gradring.release;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.gradring.cli.Flags;
+import io.gradring.ml.param.SharedParams;
 import io.gradring.testing.Manual;
 import io.gradring.testing.Project;
 import java.io.IOException;
@@ -22,7 +23,7 @@ import org.junit.jupiter.api.Test;
 /** A program written against a release must go on compiling, linking and starting. */
 class ReleasedApiIT {
   private static final String PUBLIC_CLASS =
-      "io/gradring/((djl|gradient|ml|plugin|spark)/)?(?!Hooks|package-info)[^/]+\\.class";
+      "io/gradring/((djl|gradient|ml|plugin|spark)/)?(?!package-info)[^/]+\\.class";
 
   /** Users' classes implement these, and would lack a new method. */
   private static final String ABSTRACT_FOR_USERS =
@@ -70,15 +71,28 @@ class ReleasedApiIT {
         Stream.concat(
                 Stream.ofNullable(type.getGenericSuperclass()),
                 Arrays.stream(type.getGenericInterfaces()))
-            .filter(parent -> parent != Object.class)
+            .filter(parent -> parent != Object.class && parent != SharedParams.class)
             .map(parent -> type.getName() + " is a " + parent.getTypeName());
     Stream<String> members =
         Stream.of(
                 visible(type.getDeclaredFields()).map(Field::toGenericString),
                 visible(type.getDeclaredConstructors()).map(Constructor::toGenericString),
-                visible(type.getDeclaredMethods()).map(Method::toGenericString))
+                visible(type.getDeclaredMethods()).map(Method::toGenericString),
+                sharedAccessors(type))
             .flatMap(Stream::sorted);
     return Stream.of(Stream.of(type.toGenericString()), parents, members).flatMap(lines -> lines);
+  }
+
+  /** Users call these on the estimator, so they are listed under its name. */
+  private static Stream<String> sharedAccessors(Class<?> type) {
+    return visible(type.getMethods())
+        .filter(method -> method.getDeclaringClass() == SharedParams.class)
+        .map(
+            method ->
+                method
+                    .toGenericString()
+                    .replace("default ", "")
+                    .replace(SharedParams.class.getName(), type.getName()));
   }
 
   private static <M extends Member> Stream<M> visible(M[] members) {

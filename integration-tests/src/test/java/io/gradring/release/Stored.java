@@ -10,7 +10,7 @@ import io.gradring.ml.LinearSVC;
 import io.gradring.ml.LogisticRegression;
 import io.gradring.ml.Loss;
 import io.gradring.ml.MultilayerPerceptronClassifier;
-import io.gradring.testing.Sessions;
+import io.gradring.testing.spark.Sessions;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -1,7 +1,7 @@
 package io.gradring.release;
 
 import io.gradring.testing.Project;
-import io.gradring.testing.Sessions;
+import io.gradring.testing.spark.Sessions;
 import java.io.IOException;
 import java.nio.file.Path;
 import org.apache.spark.sql.SparkSession;

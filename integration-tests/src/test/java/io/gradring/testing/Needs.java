@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.fail;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.gradring.bridge.NativeLibrary;
+import io.gradring.testing.gpu.Simulation;
 
 /** Skips a test that needs something absent. CI installs everything, so there it fails instead. */
 public final class Needs {

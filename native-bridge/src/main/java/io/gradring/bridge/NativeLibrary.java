@@ -19,9 +19,9 @@ public final class NativeLibrary {
       List.of("java.io.tmpdir", "user.dir", "user.home");
 
   /** The folder that the library ran from, or else why it is not loaded. */
-  private record Outcome(@Nullable Path folder, @Nullable String problem) {}
+  private record LoadResult(@Nullable Path folder, @Nullable String problem) {}
 
-  private static final Outcome OUTCOME = load();
+  private static final LoadResult OUTCOME = load();
 
   private NativeLibrary() {}
 
@@ -35,21 +35,21 @@ public final class NativeLibrary {
   }
 
   /** Returns a folder that libraries can be unpacked to and run from. */
-  static Path require() {
+  public static Path require() {
     if (OUTCOME.folder == null) {
       throw new BridgeException("the native bridge is not loaded: " + OUTCOME.problem);
     }
     return OUTCOME.folder;
   }
 
-  private static Outcome load() {
+  private static LoadResult load() {
     String platform =
         System.getProperty("os.name").toLowerCase(Locale.ROOT)
             + "-"
             + System.getProperty("os.arch").replace("amd64", "x86_64");
     URL library = NativeLibrary.class.getResource(platform + "/libgradring.so");
     if (library == null) {
-      return new Outcome(
+      return new LoadResult(
           null, "this jar has none for " + platform + "; build it on Linux, with a C compiler");
     }
     List<String> reasons = new ArrayList<>();
@@ -57,12 +57,12 @@ public final class NativeLibrary {
       Path folder = Path.of(System.getProperty(property)).toAbsolutePath();
       try {
         loadCopy(library, folder);
-        return new Outcome(folder, null);
+        return new LoadResult(folder, null);
       } catch (IOException | UnsatisfiedLinkError e) {
         reasons.add(e.toString());
       }
     }
-    return new Outcome(
+    return new LoadResult(
         null,
         String.join("; ", reasons)
             + "; point java.io.tmpdir at a writable folder that is not mounted noexec");

@@ -31,7 +31,8 @@ public final class NativeLoops {
 
   /**
    * Runs a fold. {@code operands} is a table of addresses, sources first, in which a negative entry
-   * is the complement of a byte offset into the elements of {@code array}. The table is spoilt.
+   * is the complement of a byte offset into the elements of {@code array}. The call overwrites the
+   * table.
    */
   public static native void fold(
       long kernel,

@@ -31,8 +31,8 @@ public final class Nccl {
   private final long groupEnd;
 
   /** Opens the first of {@code candidates} that loads. */
-  public Nccl(List<String> candidates, String cure) {
-    library = SharedLibrary.open("NCCL", candidates, cure);
+  public Nccl(List<String> candidates, String remedy) {
+    library = SharedLibrary.open("NCCL", candidates, remedy);
     int code = version(library.symbol("ncclGetVersion"));
     version = code < 10_000 ? code / 1000 * 10_000 + code % 1000 : code;
     asyncError = library.symbol("ncclCommGetAsyncError");
@@ -66,7 +66,7 @@ public final class Nccl {
     return Posix.fileOf(allReduce);
   }
 
-  /** NCCL's words for a status, with its last warning where it keeps one. */
+  /** NCCL's message for a status, with its last warning where it keeps one. */
   public String describe(int status) {
     long lastError = library.optionalSymbol("ncclGetLastError");
     String detail = lastError == 0 ? "" : lastError(lastError).strip();
@@ -96,9 +96,9 @@ public final class Nccl {
   }
 
   /**
-   * Needs NCCL 2.18. Makes a blocking twin of {@code parent}, and stores it at {@code result} by
-   * the time the parent is no longer in progress, even if the split has failed. Success here means
-   * only that it has begun.
+   * Needs NCCL 2.18. Makes a blocking duplicate of {@code parent}, and stores it at {@code result}
+   * by the time the parent is no longer in progress, even if the split has failed. Success here
+   * means only that it has begun.
    */
   public int splitBlocking(long parent, int rank, long result) {
     return splitBlocking(library.symbol("ncclCommSplit"), parent, rank, result);

@@ -64,7 +64,7 @@ public final class Posix {
 
   static native long dlsym(long library, byte[] name);
 
-  static native String fileOf(long symbol);
+  public static native String fileOf(long symbol);
 
   static native long createMemoryFile();
 

@@ -5,7 +5,7 @@ import java.util.ArrayList;
 import java.util.List;
 
 /** A library opened with dlopen. It is never closed: CUDA's libraries keep threads of their own. */
-final class SharedLibrary {
+public final class SharedLibrary {
   private final long handle;
   private final String name;
   private final boolean loadedBefore;
@@ -16,8 +16,8 @@ final class SharedLibrary {
     this.loadedBefore = loadedBefore;
   }
 
-  /** Opens the first of {@code candidates} that loads, or fails with each reason and the cure. */
-  static SharedLibrary open(String what, List<String> candidates, String cure) {
+  /** Opens the first of {@code candidates} that loads, or fails with each reason and the remedy. */
+  public static SharedLibrary open(String what, List<String> candidates, String remedy) {
     NativeLibrary.require();
     List<String> reasons = new ArrayList<>();
     for (String candidate : candidates) {
@@ -41,7 +41,7 @@ final class SharedLibrary {
             + (needsNewerCpp
                 ? "It needs the C++ library that came with it: put its folder in"
                     + " spark.executor.extraLibraryPath"
-                : cure));
+                : remedy));
   }
 
   /** Whether the process had the library before {@link #open}. */
@@ -49,7 +49,7 @@ final class SharedLibrary {
     return loadedBefore;
   }
 
-  long symbol(String symbol) {
+  public long symbol(String symbol) {
     long address = optionalSymbol(symbol);
     if (address == 0) {
       throw new BridgeException(name + " lacks " + symbol + ": it is too old, or another library");
@@ -58,7 +58,7 @@ final class SharedLibrary {
   }
 
   /** Returns 0 where the library lacks the symbol. */
-  long optionalSymbol(String symbol) {
+  public long optionalSymbol(String symbol) {
     return Posix.dlsym(handle, Posix.text(symbol));
   }
 }

@@ -1,4 +1,4 @@
-/** Internal. The Java face of the C library and of JCuda: one call in, one status out. */
+/** Internal. The Java side of the C library: one call in, one status out. */
 @NullMarked
 package io.gradring.bridge;
 

@@ -1,7 +1,9 @@
 package io.gradring.cli;
 
+import io.gradring.cli.option.RunOptions;
 import io.gradring.spark.Diagnosis;
 import io.gradring.spark.Gradring;
+import io.gradring.spark.GradringRegistrator;
 import java.io.IOException;
 import java.util.concurrent.Callable;
 import org.apache.spark.sql.SparkSession;
@@ -13,7 +15,7 @@ import picocli.CommandLine.Mixin;
     name = "doctor",
     description = "Check every executor and the settings, and try an allreduce.")
 final class DoctorCommand implements Callable<Integer> {
-  @Mixin private RunOptions options = new RunOptions();
+  @Mixin private RunOptions options = new RunOptions(GradringRegistrator.class);
 
   @Override
   public Integer call() throws IOException {

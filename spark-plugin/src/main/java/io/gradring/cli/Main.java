@@ -1,6 +1,8 @@
 package io.gradring.cli;
 
 import io.gradring.GradringException;
+import io.gradring.cli.bench.BenchCommand;
+import io.gradring.cli.train.TrainCommand;
 import io.gradring.gradient.Compression;
 import java.io.IOException;
 import java.io.PrintWriter;
@@ -18,13 +20,13 @@ import picocli.CommandLine.UnmatchedArgumentException;
     name = "gradring",
     description = "Gradient allreduce for Apache Spark.",
     subcommands = {TrainCommand.class, BenchCommand.class, DoctorCommand.class},
-    versionProvider = Main.Version.class,
+    versionProvider = Main.VersionProvider.class,
     mixinStandardHelpOptions = true,
     showDefaultValues = true,
     sortOptions = false,
     scope = ScopeType.INHERIT)
 public final class Main {
-  static final class Version implements CommandLine.IVersionProvider {
+  static final class VersionProvider implements CommandLine.IVersionProvider {
     @Override
     public String[] getVersion() {
       return new String[] {"Gradring " + Main.class.getPackage().getImplementationVersion()};
@@ -49,7 +51,7 @@ public final class Main {
     return parser().setOut(out).setErr(err).execute(arguments);
   }
 
-  static CommandLine parser() {
+  public static CommandLine parser() {
     return new CommandLine(new Main())
         .registerConverter(Compression.class, Main::compression)
         .setCaseInsensitiveEnumValuesAllowed(true)
@@ -74,7 +76,10 @@ public final class Main {
     return ExitCode.USAGE;
   }
 
-  /** Any other such exception is a bug, whose trace is wanted. */
+  /**
+   * Whether an estimator rejected its input. Any other IllegalArgumentException is a bug, and gets
+   * a stack trace.
+   */
   private static boolean isRefusedFit(Exception failure) {
     return failure instanceof IllegalArgumentException
         && String.valueOf(failure.getMessage()).startsWith("Cannot fit ");

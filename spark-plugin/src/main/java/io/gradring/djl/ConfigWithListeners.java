@@ -13,7 +13,7 @@ import java.util.List;
 import java.util.concurrent.ExecutorService;
 import java.util.function.Predicate;
 
-/** The user's config with other listeners, so that theirs stays as it is. */
+/** Wraps the user's config to replace its listeners without modifying it. */
 record ConfigWithListeners(TrainingConfig config, List<TrainingListener> listeners)
     implements TrainingConfig {
   @Override

@@ -46,19 +46,19 @@ public final class GradringDjl {
     String engine = model.getNDManager().getEngine().getEngineName();
     if (!engine.equals("PyTorch")) {
       throw new IllegalArgumentException(
-          Refusal.of(
+          DjlErrorMessages.of(
               "newTrainer", comm, "the model is on " + engine + ". Use DJL's PyTorch engine"));
     }
     if (config.getDevices().length != 1) {
       throw new IllegalArgumentException(
-          Refusal.of(
+          DjlErrorMessages.of(
               "newTrainer",
               comm,
               "a rank trains on one device, but the config has "
                   + Arrays.toString(config.getDevices())
                   + ". Name one with optDevices, and run a worker for each"));
     }
-    // Only the model's own factory knows how to set initializers and to thaw loaded parameters.
+    // Only the model's own factory knows how to set initializers and to unfreeze loaded parameters.
     model.newTrainer(new ConfigWithListeners(config, List.of())).close();
     return SynchronisedTrainer.create(comm, model, config, options);
   }

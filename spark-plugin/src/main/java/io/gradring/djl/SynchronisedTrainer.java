@@ -20,12 +20,12 @@ import java.util.List;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** Turns the calls that a DJL program makes on its trainer into those of a {@link Replica}. */
+/** Turns the calls that a DJL program makes on its trainer into those of a {@link ModelReplica}. */
 final class SynchronisedTrainer extends Trainer {
   private final Communicator comm;
   private final TrainingConfig config;
   private final Consumer<GradientSync.Builder> options;
-  private @Nullable Replica replica;
+  private @Nullable ModelReplica replica;
   private long examplesSinceStep;
   private long steps;
   private boolean epochFinished;
@@ -61,7 +61,7 @@ final class SynchronisedTrainer extends Trainer {
 
   @Override
   public GradientCollector newGradientCollector() {
-    return new ThreadCollector(getModel().getBlock());
+    return new PerThreadGradientCollector(getModel().getBlock());
   }
 
   @Override
@@ -85,7 +85,7 @@ final class SynchronisedTrainer extends Trainer {
   public void step() {
     if (examplesSinceStep == 0) {
       throw new IllegalStateException(
-          Refusal.of(
+          DjlErrorMessages.of(
               "step",
               comm,
               "the trainer has seen no example since its last step. Call EasyTrain.trainBatch or"
@@ -117,9 +117,9 @@ final class SynchronisedTrainer extends Trainer {
     }
   }
 
-  private Replica start() {
+  private ModelReplica start() {
     if (replica == null) {
-      replica = new Replica(comm, getModel().getBlock(), getManager(), config, options);
+      replica = new ModelReplica(comm, getModel().getBlock(), getManager(), config, options);
     }
     return replica;
   }

@@ -1,7 +1,13 @@
 package io.gradring.ml;
 
+import io.gradring.ml.fit.Fit;
+import io.gradring.ml.fit.FitResult;
 import io.gradring.ml.linear.CustomTask;
+import io.gradring.ml.linear.LinearModel;
 import io.gradring.ml.linear.Penalty;
+import io.gradring.ml.param.EarlyUid;
+import io.gradring.ml.param.ParamFactory;
+import io.gradring.ml.param.SharedParams;
 import org.apache.spark.ml.linalg.Vector;
 import org.apache.spark.ml.linalg.Vectors;
 import org.apache.spark.ml.param.BooleanParam;
@@ -23,15 +29,11 @@ import org.apache.spark.sql.Dataset;
  */
 public final class CustomRegression
     extends Regressor<Vector, CustomRegression, CustomRegressionModel>
-    implements DefaultParamsWritable {
+    implements DefaultParamsWritable, SharedParams {
   private static final long serialVersionUID = 1;
 
   private final String uid;
 
-  private final IntParam numWorkers;
-  private final Param<String> checkpointDir;
-  private final IntParam checkpointInterval;
-  private final Param<String> precision;
   private final IntParam maxIter;
   private final DoubleParam tol;
   private final Param<Loss> loss;
@@ -51,30 +53,27 @@ public final class CustomRegression
 
   private CustomRegression(EarlyUid early) {
     this.uid = early.value;
-    numWorkers = SharedParams.numWorkers(this);
-    checkpointDir = SharedParams.checkpointDir(this);
-    checkpointInterval = SharedParams.checkpointInterval(this);
-    precision = SharedParams.rowPrecision(this);
+    SharedParams.setDefaults(this, "float64");
     maxIter =
-        SharedParams.withDefault(
+        ParamFactory.withDefault(
             this,
             new IntParam(this, "maxIter", "the most iterations", ParamValidators.gtEq(0)),
             100);
     tol =
-        SharedParams.withDefault(
+        ParamFactory.withDefault(
             this,
             new DoubleParam(this, "tol", "the convergence tolerance", ParamValidators.gtEq(0)),
             1e-6);
     loss = LossParam.of(this);
     weightCol =
-        PlainParams.of(this, "weightCol", "the column of the rows' weights; if unset, each is 1");
+        ParamFactory.of(this, "weightCol", "the column of the rows' weights; if unset, each is 1");
     regParam =
-        SharedParams.withDefault(
+        ParamFactory.withDefault(
             this,
             new DoubleParam(this, "regParam", "the penalty's strength", ParamValidators.gtEq(0)),
             0.0);
     elasticNetParam =
-        SharedParams.withDefault(
+        ParamFactory.withDefault(
             this,
             new DoubleParam(
                 this,
@@ -83,10 +82,10 @@ public final class CustomRegression
                 ParamValidators.inRange(0, 1)),
             0.0);
     fitIntercept =
-        SharedParams.withDefault(
+        ParamFactory.withDefault(
             this, new BooleanParam(this, "fitIntercept", "whether to fit an intercept"), true);
     standardization =
-        SharedParams.withDefault(
+        ParamFactory.withDefault(
             this,
             new BooleanParam(
                 this,
@@ -122,13 +121,13 @@ public final class CustomRegression
     }
     Penalty penalty =
         new Penalty(getRegParam(), getElasticNetParam(), getStandardization(), getFitIntercept());
-    Fit.Result result =
+    FitResult<LinearModel> result =
         fit.run(new CustomTask(penalty, getLoss()::evaluate, getLoss().isSmooth()), 0, 0);
     return copyValues(
         new CustomRegressionModel(uid)
             .with(
-                Vectors.dense(result.parts()[0]).compressed(),
-                result.parts()[1][0],
+                Vectors.dense(result.model().coefficients()).compressed(),
+                result.model().intercepts()[0],
                 result.history()),
         ParamMap.empty());
   }
@@ -237,59 +236,27 @@ public final class CustomRegression
     return this;
   }
 
-  public Param<String> precision() {
-    return precision;
-  }
-
-  public String getPrecision() {
-    return getOrDefault(precision);
-  }
-
   /** {@code float64}, the default, or {@code float32}, which halves the memory of dense rows. */
   public CustomRegression setPrecision(String value) {
-    set(precision, value);
+    set(precision(), value);
     return this;
-  }
-
-  public IntParam numWorkers() {
-    return numWorkers;
-  }
-
-  public int getNumWorkers() {
-    return (Integer) getOrDefault(numWorkers);
   }
 
   /** 0, the default, is one for each GPU where Spark has GPUs, else one for each task slot. */
   public CustomRegression setNumWorkers(int value) {
-    set(numWorkers, value);
+    set(numWorkers(), value);
     return this;
-  }
-
-  public Param<String> checkpointDir() {
-    return checkpointDir;
-  }
-
-  public String getCheckpointDir() {
-    return getOrDefault(checkpointDir);
   }
 
   /** A folder that all executors see. A fit with the same data and parameters resumes from it. */
   public CustomRegression setCheckpointDir(String value) {
-    set(checkpointDir, value);
+    set(checkpointDir(), value);
     return this;
-  }
-
-  public IntParam checkpointInterval() {
-    return checkpointInterval;
-  }
-
-  public int getCheckpointInterval() {
-    return (Integer) getOrDefault(checkpointInterval);
   }
 
   /** The steps between checkpoints. 0, the default, is 10 iterations or an epoch. */
   public CustomRegression setCheckpointInterval(int value) {
-    set(checkpointInterval, value);
+    set(checkpointInterval(), value);
     return this;
   }
 }

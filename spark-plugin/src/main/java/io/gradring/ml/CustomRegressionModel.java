@@ -1,5 +1,6 @@
 package io.gradring.ml;
 
+import io.gradring.ml.param.EarlyUid;
 import java.io.IOException;
 import java.util.List;
 import org.apache.hadoop.fs.Path;

@@ -1,9 +1,9 @@
 package io.gradring.ml;
 
+import io.gradring.ml.fit.Fit;
 import io.gradring.ml.linear.LeastSquaresTask;
 import io.gradring.ml.linear.Penalty;
-import org.apache.spark.ml.param.IntParam;
-import org.apache.spark.ml.param.Param;
+import io.gradring.ml.param.SharedParams;
 import org.apache.spark.ml.param.ParamMap;
 import org.apache.spark.ml.regression.LinearRegressionModel;
 import org.apache.spark.ml.util.DefaultParamsReader;
@@ -11,13 +11,9 @@ import org.apache.spark.ml.util.Identifiable;
 import org.apache.spark.sql.Dataset;
 
 /** MLlib's linear regression, trained in one barrier stage. The Huber loss is refused. */
-public final class LinearRegression extends org.apache.spark.ml.regression.LinearRegression {
+public final class LinearRegression extends org.apache.spark.ml.regression.LinearRegression
+    implements SharedParams {
   private static final long serialVersionUID = 1;
-
-  private final IntParam numWorkers = SharedParams.numWorkers(this);
-  private final Param<String> checkpointDir = SharedParams.checkpointDir(this);
-  private final IntParam checkpointInterval = SharedParams.checkpointInterval(this);
-  private final Param<String> precision = SharedParams.rowPrecision(this);
 
   public LinearRegression() {
     this(Identifiable.randomUID("linReg"));
@@ -25,6 +21,7 @@ public final class LinearRegression extends org.apache.spark.ml.regression.Linea
 
   public LinearRegression(String uid) {
     super(uid);
+    SharedParams.setDefaults(this, "float64");
   }
 
   public static LinearRegression load(String path) {
@@ -48,59 +45,27 @@ public final class LinearRegression extends org.apache.spark.ml.regression.Linea
         this, dataset, fit.run(new LeastSquaresTask(penalty, getSolver(), getLabelCol()), 0, 0));
   }
 
-  public Param<String> precision() {
-    return precision;
-  }
-
-  public String getPrecision() {
-    return getOrDefault(precision);
-  }
-
   /** {@code float64}, the default, or {@code float32}, which halves the memory of dense rows. */
   public LinearRegression setPrecision(String value) {
-    set(precision, value);
+    set(precision(), value);
     return this;
-  }
-
-  public IntParam numWorkers() {
-    return numWorkers;
-  }
-
-  public int getNumWorkers() {
-    return (Integer) getOrDefault(numWorkers);
   }
 
   /** 0, the default, is one for each GPU where Spark has GPUs, else one for each task slot. */
   public LinearRegression setNumWorkers(int value) {
-    set(numWorkers, value);
+    set(numWorkers(), value);
     return this;
-  }
-
-  public Param<String> checkpointDir() {
-    return checkpointDir;
-  }
-
-  public String getCheckpointDir() {
-    return getOrDefault(checkpointDir);
   }
 
   /** A folder that all executors see. A fit with the same data and parameters resumes from it. */
   public LinearRegression setCheckpointDir(String value) {
-    set(checkpointDir, value);
+    set(checkpointDir(), value);
     return this;
-  }
-
-  public IntParam checkpointInterval() {
-    return checkpointInterval;
-  }
-
-  public int getCheckpointInterval() {
-    return (Integer) getOrDefault(checkpointInterval);
   }
 
   /** The steps between checkpoints. 0, the default, is 10 iterations or an epoch. */
   public LinearRegression setCheckpointInterval(int value) {
-    set(checkpointInterval, value);
+    set(checkpointInterval(), value);
     return this;
   }
 

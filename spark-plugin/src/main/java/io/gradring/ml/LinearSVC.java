@@ -1,23 +1,19 @@
 package io.gradring.ml;
 
+import io.gradring.ml.fit.Fit;
 import io.gradring.ml.linear.HingeTask;
 import io.gradring.ml.linear.Penalty;
+import io.gradring.ml.param.SharedParams;
 import org.apache.spark.ml.classification.LinearSVCModel;
-import org.apache.spark.ml.param.IntParam;
-import org.apache.spark.ml.param.Param;
 import org.apache.spark.ml.param.ParamMap;
 import org.apache.spark.ml.util.DefaultParamsReader;
 import org.apache.spark.ml.util.Identifiable;
 import org.apache.spark.sql.Dataset;
 
 /** MLlib's linear support vector machine, trained in one barrier stage. */
-public final class LinearSVC extends org.apache.spark.ml.classification.LinearSVC {
+public final class LinearSVC extends org.apache.spark.ml.classification.LinearSVC
+    implements SharedParams {
   private static final long serialVersionUID = 1;
-
-  private final IntParam numWorkers = SharedParams.numWorkers(this);
-  private final Param<String> checkpointDir = SharedParams.checkpointDir(this);
-  private final IntParam checkpointInterval = SharedParams.checkpointInterval(this);
-  private final Param<String> precision = SharedParams.rowPrecision(this);
 
   public LinearSVC() {
     this(Identifiable.randomUID("linearsvc"));
@@ -25,6 +21,7 @@ public final class LinearSVC extends org.apache.spark.ml.classification.LinearSV
 
   public LinearSVC(String uid) {
     super(uid);
+    SharedParams.setDefaults(this, "float64");
   }
 
   public static LinearSVC load(String path) {
@@ -44,59 +41,27 @@ public final class LinearSVC extends org.apache.spark.ml.classification.LinearSV
         this, dataset, fit.run(new HingeTask(penalty, getLabelCol(), fit.knownClasses()), 2, 0));
   }
 
-  public Param<String> precision() {
-    return precision;
-  }
-
-  public String getPrecision() {
-    return getOrDefault(precision);
-  }
-
   /** {@code float64}, the default, or {@code float32}, which halves the memory of dense rows. */
   public LinearSVC setPrecision(String value) {
-    set(precision, value);
+    set(precision(), value);
     return this;
-  }
-
-  public IntParam numWorkers() {
-    return numWorkers;
-  }
-
-  public int getNumWorkers() {
-    return (Integer) getOrDefault(numWorkers);
   }
 
   /** 0, the default, is one for each GPU where Spark has GPUs, else one for each task slot. */
   public LinearSVC setNumWorkers(int value) {
-    set(numWorkers, value);
+    set(numWorkers(), value);
     return this;
-  }
-
-  public Param<String> checkpointDir() {
-    return checkpointDir;
-  }
-
-  public String getCheckpointDir() {
-    return getOrDefault(checkpointDir);
   }
 
   /** A folder that all executors see. A fit with the same data and parameters resumes from it. */
   public LinearSVC setCheckpointDir(String value) {
-    set(checkpointDir, value);
+    set(checkpointDir(), value);
     return this;
-  }
-
-  public IntParam checkpointInterval() {
-    return checkpointInterval;
-  }
-
-  public int getCheckpointInterval() {
-    return (Integer) getOrDefault(checkpointInterval);
   }
 
   /** The steps between checkpoints. 0, the default, is 10 iterations or an epoch. */
   public LinearSVC setCheckpointInterval(int value) {
-    set(checkpointInterval, value);
+    set(checkpointInterval(), value);
     return this;
   }
 

@@ -1,13 +1,13 @@
 package io.gradring.ml;
 
+import io.gradring.ml.fit.Fit;
 import io.gradring.ml.linear.LinearModel;
 import io.gradring.ml.linear.LogisticTask;
 import io.gradring.ml.linear.Penalty;
-import io.gradring.ml.solver.Task;
+import io.gradring.ml.param.SharedParams;
 import java.util.List;
 import java.util.Locale;
 import org.apache.spark.ml.classification.LogisticRegressionModel;
-import org.apache.spark.ml.param.IntParam;
 import org.apache.spark.ml.param.Param;
 import org.apache.spark.ml.param.ParamMap;
 import org.apache.spark.ml.util.DefaultParamsReader;
@@ -16,15 +16,11 @@ import org.apache.spark.sql.Dataset;
 import org.jspecify.annotations.Nullable;
 
 /** MLlib's logistic regression, trained in one barrier stage. Bounds are refused. */
-public final class LogisticRegression
-    extends org.apache.spark.ml.classification.LogisticRegression {
+public final class LogisticRegression extends org.apache.spark.ml.classification.LogisticRegression
+    implements SharedParams {
   private static final long serialVersionUID = 1;
   private static final int MOST_CLASSES = 100_000;
 
-  private final IntParam numWorkers = SharedParams.numWorkers(this);
-  private final Param<String> checkpointDir = SharedParams.checkpointDir(this);
-  private final IntParam checkpointInterval = SharedParams.checkpointInterval(this);
-  private final Param<String> precision = SharedParams.rowPrecision(this);
   private @Nullable LinearModel initial;
 
   public LogisticRegression() {
@@ -33,6 +29,7 @@ public final class LogisticRegression
 
   public LogisticRegression(String uid) {
     super(uid);
+    SharedParams.setDefaults(this, "float64");
   }
 
   public static LogisticRegression load(String path) {
@@ -72,11 +69,11 @@ public final class LogisticRegression
               + most);
     }
     if (initial != null) {
-      fit.startsFrom(initial);
+      fit.startsFrom(initial.coefficients(), initial.intercepts());
     }
     Penalty penalty =
         new Penalty(getRegParam(), getElasticNetParam(), getStandardization(), getFitIntercept());
-    Task task =
+    LogisticTask task =
         new LogisticTask(
             penalty, family, known, isDefined(thresholds()) ? getThresholds().length : 0, initial);
     return MllibModels.logistic(this, dataset, fit.run(task, known > 0 ? known : most, 0));
@@ -90,59 +87,27 @@ public final class LogisticRegression
     return this;
   }
 
-  public Param<String> precision() {
-    return precision;
-  }
-
-  public String getPrecision() {
-    return getOrDefault(precision);
-  }
-
   /** {@code float64}, the default, or {@code float32}, which halves the memory of dense rows. */
   public LogisticRegression setPrecision(String value) {
-    set(precision, value);
+    set(precision(), value);
     return this;
-  }
-
-  public IntParam numWorkers() {
-    return numWorkers;
-  }
-
-  public int getNumWorkers() {
-    return (Integer) getOrDefault(numWorkers);
   }
 
   /** 0, the default, is one for each GPU where Spark has GPUs, else one for each task slot. */
   public LogisticRegression setNumWorkers(int value) {
-    set(numWorkers, value);
+    set(numWorkers(), value);
     return this;
-  }
-
-  public Param<String> checkpointDir() {
-    return checkpointDir;
-  }
-
-  public String getCheckpointDir() {
-    return getOrDefault(checkpointDir);
   }
 
   /** A folder that all executors see. A fit with the same data and parameters resumes from it. */
   public LogisticRegression setCheckpointDir(String value) {
-    set(checkpointDir, value);
+    set(checkpointDir(), value);
     return this;
-  }
-
-  public IntParam checkpointInterval() {
-    return checkpointInterval;
-  }
-
-  public int getCheckpointInterval() {
-    return (Integer) getOrDefault(checkpointInterval);
   }
 
   /** The steps between checkpoints. 0, the default, is 10 iterations or an epoch. */
   public LogisticRegression setCheckpointInterval(int value) {
-    set(checkpointInterval, value);
+    set(checkpointInterval(), value);
     return this;
   }
 

@@ -1,5 +1,9 @@
 package io.gradring.ml;
 
+import io.gradring.ml.fit.FitResult;
+import io.gradring.ml.linear.LeastSquaresSolution;
+import io.gradring.ml.linear.LinearModel;
+import io.gradring.ml.linear.LogisticSolution;
 import java.lang.reflect.Method;
 import org.apache.commons.lang3.ArrayUtils;
 import org.apache.commons.lang3.reflect.MethodUtils;
@@ -28,10 +32,10 @@ final class MllibModels {
   private MllibModels() {}
 
   static LogisticRegressionModel logistic(
-      LogisticRegression estimator, Dataset<?> data, Fit.Result result) {
-    double[] coefficients = result.parts()[0];
-    double[] intercepts = result.parts()[1];
-    int classes = (int) result.parts()[2][0];
+      LogisticRegression estimator, Dataset<?> data, FitResult<LogisticSolution> result) {
+    double[] coefficients = result.model().linear().coefficients();
+    double[] intercepts = result.model().linear().intercepts();
+    int classes = result.model().classes();
     LogisticRegressionModel model =
         estimator.copyValues(
             new LogisticRegressionModel(
@@ -44,7 +48,7 @@ final class MllibModels {
                     .compressed(),
                 Vectors.dense(intercepts).compressed(),
                 classes,
-                result.parts()[2][1] == 1),
+                result.model().isMultinomial()),
             ParamMap.empty());
     var naming = model.findSummaryModel();
     Dataset<Row> predictions = naming._1().transform(data);
@@ -74,11 +78,13 @@ final class MllibModels {
     return model;
   }
 
-  static LinearSVCModel svc(LinearSVC estimator, Dataset<?> data, Fit.Result result) {
+  static LinearSVCModel svc(LinearSVC estimator, Dataset<?> data, FitResult<LinearModel> result) {
     LinearSVCModel model =
         estimator.copyValues(
             new LinearSVCModel(
-                estimator.uid(), Vectors.dense(result.parts()[0]), result.parts()[1][0]),
+                estimator.uid(),
+                Vectors.dense(result.model().coefficients()),
+                result.model().intercepts()[0]),
             ParamMap.empty());
     var naming = model.findSummaryModel();
     model.setSummary(
@@ -94,13 +100,15 @@ final class MllibModels {
   }
 
   static LinearRegressionModel linear(
-      LinearRegression estimator, Dataset<?> data, Fit.Result result) {
+      LinearRegression estimator, Dataset<?> data, FitResult<LeastSquaresSolution> result) {
+    LinearModel linear = result.model().linear();
+    double[] diagonal = result.model().inverseDiagonal();
     LinearRegressionModel model =
         estimator.copyValues(
             new LinearRegressionModel(
                 estimator.uid(),
-                Vectors.dense(result.parts()[0]).compressed(),
-                result.parts()[1][0],
+                Vectors.dense(linear.coefficients()).compressed(),
+                linear.intercepts()[0],
                 1),
             ParamMap.empty());
     // Spark 4.1 changed the summary's constructor, and added this.
@@ -117,11 +125,11 @@ final class MllibModels {
         create.invoke(
             model,
             data,
-            result.parts()[2],
+            diagonal,
             result.history(),
             ArrayUtils.addAll(
-                result.parts()[0],
-                estimator.getFitIntercept() ? result.parts()[1] : new double[0]));
+                linear.coefficients(),
+                estimator.getFitIntercept() ? linear.intercepts() : new double[0]));
         return model;
       } catch (ReflectiveOperationException e) {
         throw new LinkageError("Cannot make the summary of a linear regression on this Spark", e);
@@ -136,17 +144,17 @@ final class MllibModels {
                 estimator.getLabelCol(),
                 estimator.getFeaturesCol(),
                 naming._1(),
-                result.parts()[2],
+                diagonal,
                 result.history())));
     return model;
   }
 
   static MultilayerPerceptronClassificationModel perceptron(
-      MultilayerPerceptronClassifier estimator, Dataset<?> data, Fit.Result result) {
+      MultilayerPerceptronClassifier estimator, Dataset<?> data, FitResult<double[]> result) {
     var model =
         estimator.copyValues(
             new MultilayerPerceptronClassificationModel(
-                estimator.uid(), Vectors.dense(result.parts()[0])),
+                estimator.uid(), Vectors.dense(result.model())),
             ParamMap.empty());
     var naming = model.findSummaryModel();
     model.setSummary(

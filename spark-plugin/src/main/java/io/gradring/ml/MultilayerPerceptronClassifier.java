@@ -1,6 +1,8 @@
 package io.gradring.ml;
 
-import java.util.List;
+import io.gradring.ml.param.EarlyUid;
+import io.gradring.ml.param.ParamFactory;
+import io.gradring.ml.param.SharedParams;
 import org.apache.spark.ml.classification.MultilayerPerceptronClassificationModel;
 import org.apache.spark.ml.classification.ProbabilisticClassifier;
 import org.apache.spark.ml.linalg.Vector;
@@ -25,7 +27,7 @@ import org.apache.spark.sql.Dataset;
 public final class MultilayerPerceptronClassifier
     extends ProbabilisticClassifier<
         Vector, MultilayerPerceptronClassifier, MultilayerPerceptronClassificationModel>
-    implements DefaultParamsWritable {
+    implements DefaultParamsWritable, SharedParams {
   private static final long serialVersionUID = 1;
 
   /** The default seed comes from this name. */
@@ -34,10 +36,6 @@ public final class MultilayerPerceptronClassifier
 
   private final String uid;
 
-  private final IntParam numWorkers;
-  private final Param<String> checkpointDir;
-  private final IntParam checkpointInterval;
-  private final Param<String> precision;
   private final IntParam maxIter;
   private final DoubleParam tol;
   private final IntArrayParam layers;
@@ -60,17 +58,9 @@ public final class MultilayerPerceptronClassifier
 
   private MultilayerPerceptronClassifier(EarlyUid early) {
     this.uid = early.value;
-    numWorkers = SharedParams.numWorkers(this);
-    checkpointDir = SharedParams.checkpointDir(this);
-    checkpointInterval = SharedParams.checkpointInterval(this);
-    precision =
-        SharedParams.precision(
-            this,
-            "of the products of mini-batches: float32, or tf32 where a GPU has it",
-            "float32",
-            "tf32");
+    SharedParams.setDefaults(this, "float32");
     maxIter =
-        SharedParams.withDefault(
+        ParamFactory.withDefault(
             this,
             new IntParam(
                 this,
@@ -79,24 +69,27 @@ public final class MultilayerPerceptronClassifier
                 ParamValidators.gtEq(0)),
             100);
     tol =
-        SharedParams.withDefault(
+        ParamFactory.withDefault(
             this,
             new DoubleParam(this, "tol", "the convergence tolerance", ParamValidators.gtEq(0)),
             1e-6);
     layers =
         new IntArrayParam(this, "layers", "every width, from the input's to the number of classes");
-    initialWeights = PlainParams.of(this, "initialWeights", "the weights to start from");
+    initialWeights = ParamFactory.of(this, "initialWeights", "the weights to start from");
     solver =
-        SharedParams.withDefault(
+        ParamFactory.withDefault(
             this,
-            PlainParams.of(
+            ParamFactory.oneOf(
                 this,
                 "solver",
                 "l-bfgs or gd over all rows, or adam or sgd over mini-batches",
-                ParamValidators.inArray(List.of("l-bfgs", "gd", "adam", "sgd"))),
+                "l-bfgs",
+                "gd",
+                "adam",
+                "sgd"),
             "l-bfgs");
     stepSize =
-        SharedParams.withDefault(
+        ParamFactory.withDefault(
             this,
             new DoubleParam(
                 this,
@@ -105,18 +98,18 @@ public final class MultilayerPerceptronClassifier
                 ParamValidators.gt(0)),
             0.03);
     blockSize =
-        SharedParams.withDefault(
+        ParamFactory.withDefault(
             this,
             new IntParam(
                 this, "blockSize", "the rows in a stack, for l-bfgs and gd", ParamValidators.gt(0)),
             128);
     seed =
-        SharedParams.withDefault(
+        ParamFactory.withDefault(
             this,
             new LongParam(this, "seed", "for the first weights and the order of examples"),
             (long) MLLIB_CLASS.hashCode());
     batchSize =
-        SharedParams.withDefault(
+        ParamFactory.withDefault(
             this,
             new IntParam(
                 this,
@@ -125,22 +118,23 @@ public final class MultilayerPerceptronClassifier
                 ParamValidators.gt(0)),
             1024);
     compression =
-        SharedParams.withDefault(
+        ParamFactory.withDefault(
             this,
-            PlainParams.of(
+            ParamFactory.of(
                 this,
                 "compression",
                 "for mini-batches: none, float16, bfloat16, topk:FRACTION, threshold:MAGNITUDE or"
                     + " partial:GROUPS"),
             "none");
     reduce =
-        SharedParams.withDefault(
+        ParamFactory.withDefault(
             this,
-            PlainParams.of(
+            ParamFactory.oneOf(
                 this,
                 "reduce",
                 "how the workers' mini-batch steps are combined: average or adasum",
-                ParamValidators.inArray(List.of("average", "adasum"))),
+                "average",
+                "adasum"),
             "average");
   }
 
@@ -329,12 +323,14 @@ public final class MultilayerPerceptronClassifier
     return this;
   }
 
+  @Override
   public Param<String> precision() {
-    return precision;
-  }
-
-  public String getPrecision() {
-    return getOrDefault(precision);
+    return ParamFactory.oneOf(
+        this,
+        "precision",
+        "of the products of mini-batches: float32, or tf32 where a GPU has it",
+        "float32",
+        "tf32");
   }
 
   /**
@@ -342,49 +338,25 @@ public final class MultilayerPerceptronClassifier
    * inputs of products.
    */
   public MultilayerPerceptronClassifier setPrecision(String value) {
-    set(precision, value);
+    set(precision(), value);
     return this;
-  }
-
-  public IntParam numWorkers() {
-    return numWorkers;
-  }
-
-  public int getNumWorkers() {
-    return (Integer) getOrDefault(numWorkers);
   }
 
   /** 0, the default, is one for each GPU where Spark has GPUs, else one for each task slot. */
   public MultilayerPerceptronClassifier setNumWorkers(int value) {
-    set(numWorkers, value);
+    set(numWorkers(), value);
     return this;
-  }
-
-  public Param<String> checkpointDir() {
-    return checkpointDir;
-  }
-
-  public String getCheckpointDir() {
-    return getOrDefault(checkpointDir);
   }
 
   /** A folder that all executors see. A fit with the same data and parameters resumes from it. */
   public MultilayerPerceptronClassifier setCheckpointDir(String value) {
-    set(checkpointDir, value);
+    set(checkpointDir(), value);
     return this;
-  }
-
-  public IntParam checkpointInterval() {
-    return checkpointInterval;
-  }
-
-  public int getCheckpointInterval() {
-    return (Integer) getOrDefault(checkpointInterval);
   }
 
   /** The steps between checkpoints. 0, the default, is 10 iterations or an epoch. */
   public MultilayerPerceptronClassifier setCheckpointInterval(int value) {
-    set(checkpointInterval, value);
+    set(checkpointInterval(), value);
     return this;
   }
 }

@@ -2,9 +2,11 @@ package io.gradring.ml;
 
 import io.gradring.Op;
 import io.gradring.gradient.Compression;
+import io.gradring.ml.fit.Fit;
+import io.gradring.ml.fit.FitResult;
 import io.gradring.ml.perceptron.FullBatchTask;
 import io.gradring.ml.perceptron.MiniBatchTask;
-import io.gradring.ml.perceptron.Network;
+import io.gradring.ml.perceptron.NetworkSpec;
 import io.gradring.ml.perceptron.Perceptron;
 import java.util.Arrays;
 import java.util.List;
@@ -26,8 +28,8 @@ final class PerceptronFit {
     this.fit = new Fit(estimator, dataset);
   }
 
-  Fit.Result run() {
-    Network network = network();
+  FitResult<double[]> run() {
+    NetworkSpec network = network();
     int classes = network.layers()[network.layers().length - 1];
     if (estimator.usesMiniBatches()) {
       refuseChanged(List.of(estimator.blockSize()), "l-bfgs and gd");
@@ -44,7 +46,7 @@ final class PerceptronFit {
     return fit.run(new FullBatchTask(network, step), classes, estimator.getBlockSize());
   }
 
-  private MiniBatchTask miniBatches(Network network) {
+  private MiniBatchTask miniBatches(NetworkSpec network) {
     boolean adam = estimator.getSolver().equals("adam");
     Op reduce = Op.valueOf(estimator.getReduce().toUpperCase(Locale.ROOT));
     Compression compression = Compression.parse(estimator.getCompression());
@@ -67,7 +69,7 @@ final class PerceptronFit {
         estimator.getPrecision().equals("tf32"));
   }
 
-  private Network network() {
+  private NetworkSpec network() {
     int[] layers = estimator.isSet(estimator.layers()) ? estimator.getLayers() : new int[0];
     if (layers.length < 2 || Arrays.stream(layers).anyMatch(width -> width < 1)) {
       throw fit.refusal(
@@ -90,7 +92,7 @@ final class PerceptronFit {
               + " elements, and the layers need "
               + (long) count);
     }
-    return new Network(layers, weights, estimator.getFeaturesCol());
+    return new NetworkSpec(layers, weights, estimator.getFeaturesCol());
   }
 
   private void refuseChanged(List<Param<?>> parameters, String solvers) {

@@ -1,7 +1,8 @@
 package io.gradring.plugin;
 
 import io.gradring.bridge.NativeLibrary;
-import io.gradring.spark.Hooks;
+import io.gradring.spark.conf.Settings;
+import io.gradring.spark.driver.JarDistribution;
 import java.util.Map;
 import org.apache.spark.SparkContext;
 import org.apache.spark.api.plugin.DriverPlugin;
@@ -13,8 +14,8 @@ import org.slf4j.LoggerFactory;
 
 /**
  * For {@code spark.plugins}. It refuses a wrong setting as the application starts, rather than
- * after hours of preparing data, and loads the native bridge as each executor starts. Runs reach
- * the driver in the same way with it and without.
+ * after hours of preparing data, and loads the native bridge as each executor starts. It is
+ * optional: workers connect to the driver in the same way without it.
  */
 public final class GradringPlugin implements SparkPlugin {
   private static final Logger LOG = LoggerFactory.getLogger(GradringPlugin.class);
@@ -24,8 +25,8 @@ public final class GradringPlugin implements SparkPlugin {
     return new DriverPlugin() {
       @Override
       public Map<String, String> init(SparkContext context, PluginContext plugin) {
-        Hooks.checkSettings(context.getConf());
-        Hooks.shipJarForPlugin(context);
+        Settings.of(context.getConf());
+        JarDistribution.ship(context);
         return Map.of();
       }
     };

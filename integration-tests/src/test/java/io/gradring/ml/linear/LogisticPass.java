@@ -1,10 +1,15 @@
 package io.gradring.ml.linear;
 
 import io.gradring.Tensor;
-import io.gradring.core.Kernel;
-import io.gradring.ml.data.BadInput;
-import io.gradring.ml.solver.Task.Site;
-import io.gradring.ml.solver.Totals;
+import io.gradring.comm.InternalCommunicator;
+import io.gradring.ml.data.BadInputException;
+import io.gradring.ml.data.DataSummary;
+import io.gradring.ml.data.RowStore;
+import io.gradring.ml.fit.FitContext;
+import io.gradring.ml.fit.FitRecorder;
+import io.gradring.ml.fit.SolverConfig;
+import io.gradring.ml.loss.MarginLoss;
+import io.gradring.ml.solver.GlobalSums;
 import java.util.Arrays;
 import java.util.stream.IntStream;
 
@@ -14,20 +19,26 @@ public final class LogisticPass {
   private final double[] point;
   private final Tensor x;
   private final Tensor gradient;
-  private final Totals totals;
+  private final GlobalSums totals;
   private final Tensor loss;
 
   /** The model's last element is the intercept. */
-  public LogisticPass(Site site, double[] model) throws BadInput {
-    MarginLoss logistic = MarginLoss.of(site.communicator(), Kernel.LOGISTIC_LOSS);
+  public LogisticPass(
+      InternalCommunicator comm, RowStore store, DataSummary summary, double[] model)
+      throws BadInputException {
+    SolverConfig config = new SolverConfig(1, 0, null, 0, "");
+    LinearProblem.arrange(store, summary, config, 1);
+    FitContext context =
+        new FitContext(comm, store.seal(), summary, new FitRecorder(comm, config, summary));
+    MarginLoss logistic = MarginLoss.logistic(context.communicator().kernels());
     int columns = model.length - 1;
-    problem = LinearProblem.of(site, new Penalty(0, 0, true, true), 1, 1, logistic);
+    problem = LinearProblem.of(context, new Penalty(0, 0, true, true), 1, 1, logistic);
     point =
         problem.space.toSolver(
             new LinearModel(Arrays.copyOf(model, columns), new double[] {model[columns]}));
     x = problem.shards.shard(i -> point[i]);
     gradient = problem.shards.shard();
-    totals = new Totals(site.communicator(), 1);
+    totals = new GlobalSums(context.communicator(), 1);
     loss = totals.at(0);
   }
 

@@ -1,12 +1,12 @@
 package io.gradring.ml.perceptron;
 
-import io.gradring.ml.solver.Task.Site;
+import io.gradring.ml.fit.FitContext;
 
 /** Lets the benchmarks time the training loop apart from its allocations. */
 public final class TrainingLoop {
   private TrainingLoop() {}
 
-  public static Runnable prepare(Site site, MiniBatchTask task) {
-    return new Training(site, task)::run;
+  public static Runnable prepare(FitContext context, MiniBatchTask task) {
+    return new MiniBatchTraining(context, task)::run;
   }
 }

@@ -1,7 +1,6 @@
 package io.gradring.ml.data;
 
-import io.gradring.Communicator;
-import io.gradring.core.Internals;
+import io.gradring.memory.MemoryLimits;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -12,24 +11,22 @@ final class BlockJoiner {
   /** A sparse chunk is on the heap three times while it is made, beside Spark's own data. */
   private static final int HEAP_PER_SPARSE_BYTE = 16;
 
-  private final Rows rows;
+  private final RowStore rows;
   private final long usualBytes;
   private final long mostSparseBytes;
-  private final List<Block> pending = new ArrayList<>();
+  private final List<HeapBlock> pending = new ArrayList<>();
   private long pendingBytes;
   private long pendingRows;
 
-  BlockJoiner(Communicator communicator, Rows rows) {
+  BlockJoiner(MemoryLimits limits, RowStore rows) {
     this.rows = rows;
-    this.usualBytes = Math.min(rows.budget(), Internals.batchBytes(communicator));
+    this.usualBytes = Math.min(rows.budget(), limits.batchBytes());
     this.mostSparseBytes =
-        Math.min(
-            Internals.residentBatchBytes(communicator),
-            Internals.heapShare(communicator) / HEAP_PER_SPARSE_BYTE);
+        Math.min(limits.residentBatchBytes(), limits.heapBytes() / HEAP_PER_SPARSE_BYTE);
   }
 
   /** {@code classes} are those seen so far. {@link #flush} must follow. */
-  void add(Block block, int classes) {
+  void add(HeapBlock block, int classes) {
     long bytes = pendingBytes + block.bytes();
     // Dense chunks grow later, in the backend's memory. Sparse ones cannot, so they grow here, with
     // room for their margins and for a GPU's second copy of the entries.
@@ -46,7 +43,7 @@ final class BlockJoiner {
 
   void flush() {
     if (!pending.isEmpty()) {
-      Block joined = Block.join(pending);
+      HeapBlock joined = HeapBlock.join(pending);
       pending.clear();
       pendingBytes = 0;
       pendingRows = 0;

@@ -1,23 +1,32 @@
 package io.gradring.ml.linear;
 
-import io.gradring.core.Kernel;
-import io.gradring.ml.data.BadInput;
+import io.gradring.ml.data.BadInputException;
+import io.gradring.ml.data.DataSummary;
+import io.gradring.ml.data.RowStore;
+import io.gradring.ml.fit.FitContext;
+import io.gradring.ml.fit.FitTask;
+import io.gradring.ml.fit.SolverConfig;
+import io.gradring.ml.loss.MarginLoss;
 import io.gradring.ml.solver.LineSearch;
-import io.gradring.ml.solver.Task;
 
-/** A linear support vector machine. It returns the coefficients and the intercept. */
-public record HingeTask(Penalty penalty, String label, int knownClasses) implements Task {
+/** A linear support vector machine. */
+public record HingeTask(Penalty penalty, String label, int knownClasses)
+    implements FitTask<LinearModel> {
   @Override
-  public double[][] run(Site site) throws BadInput {
-    int classes = Math.max(knownClasses, site.summary().classWeights().length);
+  public void arrange(RowStore rows, DataSummary summary, SolverConfig config) {
+    LinearProblem.arrange(rows, summary, config, 1);
+  }
+
+  @Override
+  public LinearModel run(FitContext context) throws BadInputException {
+    int classes = Math.max(knownClasses, context.summary().classWeights().length);
     if (classes != 2) {
-      throw new BadInput(
+      throw new BadInputException(
           "it needs two classes, but the column '%s' has %s"
               .formatted(label, classes == 1 ? "only the label 0.0" : classes + ". Use OneVsRest"));
     }
-    LinearModel model =
-        LinearProblem.of(site, penalty, 1, 1, MarginLoss.of(site.communicator(), Kernel.HINGE_LOSS))
-            .minimise(LinearModel.ofIntercepts(0), LineSearch.WEAK_WOLFE);
-    return new double[][] {model.coefficients(), model.intercepts()};
+    return LinearProblem.of(
+            context, penalty, 1, 1, MarginLoss.hinge(context.communicator().kernels()))
+        .minimise(LinearModel.ofIntercepts(0), LineSearch.WEAK_WOLFE);
   }
 }

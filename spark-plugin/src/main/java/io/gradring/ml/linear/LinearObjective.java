@@ -1,18 +1,18 @@
 package io.gradring.ml.linear;
 
-import io.gradring.Communicator;
 import io.gradring.DataType;
 import io.gradring.Tensor;
-import io.gradring.core.Kernels;
-import io.gradring.core.LinearKernels;
-import io.gradring.core.Product;
-import io.gradring.core.SparseKernels;
-import io.gradring.core.SparseRows;
-import io.gradring.ml.data.Chunk;
-import io.gradring.ml.data.Rows;
+import io.gradring.comm.InternalCommunicator;
+import io.gradring.kernel.GemmShape;
+import io.gradring.kernel.Kernels;
+import io.gradring.ml.data.DeviceChunk;
+import io.gradring.ml.data.PackedRows;
+import io.gradring.ml.fit.FitContext;
+import io.gradring.ml.loss.MarginLoss;
 import io.gradring.ml.solver.Objective;
-import io.gradring.ml.solver.Shards;
-import io.gradring.ml.solver.Task.Site;
+import io.gradring.ml.solver.VectorShards;
+import io.gradring.ml.sparse.SparseProducts;
+import io.gradring.ml.sparse.SparseRows;
 import java.util.Arrays;
 
 /** The weighted mean of a loss over all ranks' rows, plus the L2 penalty. */
@@ -24,10 +24,10 @@ final class LinearObjective implements Objective {
   private static final int ROWS_IN_FLOAT32_SUM = 1 << 16;
 
   private final Kernels kernels;
-  private final LinearKernels linear;
-  private final SparseKernels sparseKernels;
-  private final Rows rows;
-  private final Shards shards;
+
+  private final SparseProducts sparseProducts;
+  private final PackedRows rows;
+  private final VectorShards shards;
   private final MarginLoss loss;
   private final double lossScale;
   private final int columns;
@@ -45,15 +45,21 @@ final class LinearObjective implements Objective {
   private final Tensor margins;
   private final Tensor ones;
 
-  LinearObjective(Site site, Shards shards, Coordinates space, Penalty penalty, MarginLoss loss) {
-    Communicator communicator = site.communicator();
-    this.kernels = Kernels.of(communicator);
-    this.linear = LinearKernels.of(communicator);
-    this.sparseKernels = new SparseKernels(communicator);
-    this.rows = site.rows();
+  LinearObjective(
+      FitContext context,
+      PackedRows rows,
+      VectorShards shards,
+      StandardizedSpace space,
+      Penalty penalty,
+      MarginLoss loss) {
+    InternalCommunicator communicator = context.communicator();
+    this.kernels = communicator.kernels();
+
+    this.sparseProducts = new SparseProducts(communicator);
+    this.rows = rows;
     this.shards = shards;
     this.loss = loss;
-    this.lossScale = 1 / (site.summary().weight() * space.labelScale * space.labelScale);
+    this.lossScale = 1 / (context.summary().weight() * space.labelScale * space.labelScale);
     this.columns = space.columns();
     this.width = space.width;
     this.scales = shards.shard(space::scale);
@@ -65,7 +71,7 @@ final class LinearObjective implements Objective {
     DataType type = rows.chunkType();
     this.rowModel = type == DataType.FLOAT64 ? model : communicator.tensor(type, model.count());
     this.rowSlopes = type == DataType.FLOAT64 ? slopes : communicator.tensor(type, slopes.count());
-    rows.joinDenseChunks((width + 1L) * type.bytes());
+
     this.margins = communicator.tensor(type, (long) rows.mostRowsInChunk() * width);
     this.ones = communicator.tensor(type, rows.mostRowsInChunk());
     negatedCentres.copyFrom(Arrays.stream(space.centres).map(centre -> -centre).toArray());
@@ -77,13 +83,17 @@ final class LinearObjective implements Objective {
     kernels.multiplyElements(scales, x, shards.mine(model));
     shards.queueAllGather(shards.mine(model), model);
     kernels.multiply(
-        Product.of(1, width, columns), negatedCentres, coefficients(model), 1, intercepts(model));
+        GemmShape.of(1, width, columns), negatedCentres, coefficients(model), 1, intercepts(model));
     kernels.fill(slopes, 0);
     addRows(total);
     kernels.multiply(
-        Product.of(columns, width, 1), negatedCentres, intercepts(slopes), 1, coefficients(slopes));
+        GemmShape.of(columns, width, 1),
+        negatedCentres,
+        intercepts(slopes),
+        1,
+        coefficients(slopes));
     shards.queueSum(slopes, gradient);
-    linear.penalise(scales, l2, x, gradient, total);
+    kernels.launch(new LinearKernels.Penalise(x.count(), scales, l2, x, gradient, total));
   }
 
   private void addRows(Tensor total) {
@@ -103,29 +113,29 @@ final class LinearObjective implements Objective {
     }
   }
 
-  private void add(Chunk chunk, Tensor total) {
+  private void add(DeviceChunk chunk, Tensor total) {
     int count = chunk.rows();
     Tensor z = margins.slice(0, (long) count * width);
     SparseRows sparse = chunk.sparse();
     if (sparse == null) {
       kernels.multiply(
-          Product.of(count, width, columns), chunk.values(), coefficients(rowModel), 0, z);
+          GemmShape.of(count, width, columns), chunk.values(), coefficients(rowModel), 0, z);
     } else {
-      sparseKernels.product(sparse, width, coefficients(rowModel), z);
+      sparseProducts.product(sparse, width, coefficients(rowModel), z);
     }
-    loss.apply(chunk, intercepts(rowModel), lossScale, z, total);
+    loss.apply(intercepts(rowModel), chunk.labels(), chunk.weights(), lossScale, z, total);
     if (sparse == null) {
       kernels.multiply(
-          Product.of(columns, width, count).withTransposedA(),
+          GemmShape.of(columns, width, count).withTransposedA(),
           chunk.values(),
           z,
           1,
           coefficients(rowSlopes));
     } else {
-      sparseKernels.addTransposedProduct(sparse, width, z, coefficients(rowSlopes));
+      sparseProducts.addTransposedProduct(sparse, width, z, coefficients(rowSlopes));
     }
     kernels.multiply(
-        Product.of(1, width, count), ones.slice(0, count), z, 1, intercepts(rowSlopes));
+        GemmShape.of(1, width, count), ones.slice(0, count), z, 1, intercepts(rowSlopes));
   }
 
   private Tensor coefficients(Tensor whole) {

@@ -1,57 +1,72 @@
 package io.gradring.ml.linear;
 
-import io.gradring.Op;
 import io.gradring.Tensor;
-import io.gradring.ml.data.BadInput;
-import io.gradring.ml.data.Moments;
-import io.gradring.ml.data.Summary;
+import io.gradring.ml.data.BadInputException;
+import io.gradring.ml.data.ColumnMoments;
+import io.gradring.ml.data.DataSummary;
+import io.gradring.ml.data.PackedRows;
+import io.gradring.ml.data.RowStore;
+import io.gradring.ml.fit.FitContext;
+import io.gradring.ml.fit.SolverConfig;
+import io.gradring.ml.loss.MarginLoss;
 import io.gradring.ml.solver.LineSearch;
 import io.gradring.ml.solver.QuasiNewton;
-import io.gradring.ml.solver.Shards;
-import io.gradring.ml.solver.Task.Site;
+import io.gradring.ml.solver.VectorShards;
 
-/** A linear model's objective over a site's rows, ready to be minimised. */
+/** A linear model's objective over all ranks' rows, ready to be minimised. */
 final class LinearProblem {
-  final Site site;
-  final Coordinates space;
+  final FitContext context;
+  final PackedRows rows;
+  final StandardizedSpace space;
   final Penalty penalty;
-  final Shards shards;
+  final VectorShards shards;
   final LinearObjective objective;
 
-  LinearProblem(Site site, Coordinates space, Penalty penalty, MarginLoss loss) {
-    this.site = site;
+  LinearProblem(
+      FitContext context,
+      PackedRows rows,
+      StandardizedSpace space,
+      Penalty penalty,
+      MarginLoss loss) {
+    this.context = context;
+    this.rows = rows;
     this.space = space;
     this.penalty = penalty;
-    this.shards = new Shards(site.communicator(), space.length());
-    this.objective = new LinearObjective(site, shards, space, penalty, loss);
+    this.shards = new VectorShards(context.communicator(), space.length());
+    this.objective = new LinearObjective(context, rows, shards, space, penalty, loss);
   }
 
-  /** In the space of MLlib's iterative solvers. This is a collective call. */
-  static LinearProblem of(Site site, Penalty penalty, int width, double labelScale, MarginLoss loss)
-      throws BadInput {
-    checkSize(site, width);
-    Moments.Columns moments = site.summary().takeFeatureMoments(site.communicator());
+  /** Arranges rows for {@link #of}. This is a collective call. */
+  static void arrange(RowStore rows, DataSummary summary, SolverConfig config, int width) {
     // A checkpoint's position must not depend on where the rows happen to lie.
-    int[] renumber = {
-      site.rows().canRenumberColumns() && site.journal().effort().folder() == null ? 1 : 0
-    };
-    site.communicator().allReduce(renumber, Op.MIN);
+    if (config.folder() == null) {
+      rows.dropConstantColumns(summary.featureMoments());
+    }
+    // Each row has its margins, and a 1 that sums them.
+    rows.joinDenseChunks((width + 1L) * rows.type().bytes());
+  }
+
+  /** In the space of MLlib's iterative solvers. */
+  static LinearProblem of(
+      FitContext context, Penalty penalty, int width, double labelScale, MarginLoss loss)
+      throws BadInputException {
+    checkSize(context, width);
+    ColumnMoments moments = context.summary().featureMoments();
     int[] features =
-        renumber[0] == 1
-            ? Coordinates.varyingFeatures(moments, site.rows())
-            : Coordinates.allFeatures(moments);
+        context.rows().keptFeatures().orElseGet(() -> StandardizedSpace.allFeatures(moments));
     return new LinearProblem(
-        site,
-        new Coordinates(moments, true, width, penalty.intercept(), labelScale, features),
+        context,
+        context.rows(),
+        new StandardizedSpace(moments, true, width, penalty.intercept(), labelScale, features),
         penalty,
         loss);
   }
 
-  static void checkSize(Site site, int width) throws BadInput {
-    if ((long) site.summary().columns() * width > Summary.MOST_COEFFICIENTS) {
-      throw new BadInput(
+  static void checkSize(FitContext context, int width) throws BadInputException {
+    if ((long) context.summary().columns() * width > DataSummary.MOST_COEFFICIENTS) {
+      throw new BadInputException(
           "%d features and %d classes make more than %d coefficients"
-              .formatted(site.summary().columns(), width, Summary.MOST_COEFFICIENTS));
+              .formatted(context.summary().columns(), width, DataSummary.MOST_COEFFICIENTS));
     }
   }
 
@@ -63,7 +78,7 @@ final class LinearProblem {
             ? shards.shard(
                 i -> i < space.coefficients() ? penalty.l1(space.deviations[i / space.width]) : 0)
             : null;
-    new QuasiNewton(shards, objective, l1, lineSearch, site.journal()).minimise(x);
+    new QuasiNewton(shards, objective, l1, lineSearch, context.recorder()).minimise(x);
     return space.toModel(shards.gather(x));
   }
 }

@@ -1,16 +1,20 @@
 package io.gradring.ml.linear;
 
-import io.gradring.core.Kernel;
-import io.gradring.ml.data.BadInput;
+import io.gradring.kernel.Kernels;
+import io.gradring.ml.data.BadInputException;
+import io.gradring.ml.data.DataSummary;
+import io.gradring.ml.data.RowStore;
+import io.gradring.ml.fit.FitContext;
+import io.gradring.ml.fit.FitTask;
+import io.gradring.ml.fit.SolverConfig;
+import io.gradring.ml.loss.MarginLoss;
 import io.gradring.ml.solver.LineSearch;
-import io.gradring.ml.solver.Task;
 import java.util.Arrays;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Binomial or multinomial logistic regression. It returns the coefficients, the intercepts, and the
- * number of classes beside 1 if they are multinomial.
+ * Binomial or multinomial logistic regression.
  *
  * @param family auto, binomial or multinomial
  * @param knownClasses from the label's metadata, or 0
@@ -18,25 +22,39 @@ import org.jspecify.annotations.Nullable;
  */
 public record LogisticTask(
     Penalty penalty, String family, int knownClasses, int thresholds, @Nullable LinearModel initial)
-    implements Task {
+    implements FitTask<LogisticSolution> {
+
   @Override
-  public double[][] run(Site site) throws BadInput {
-    double[] seen = site.summary().classWeights();
-    int classes = Math.max(knownClasses, seen.length);
-    boolean multinomial = family.equals("multinomial") || (family.equals("auto") && classes > 2);
+  public void arrange(RowStore rows, DataSummary summary, SolverConfig config) {
+    int classes = classes(summary);
+    LinearProblem.arrange(rows, summary, config, isMultinomial(classes) ? classes : 1);
+  }
+
+  @Override
+  public LogisticSolution run(FitContext context) throws BadInputException {
+    double[] seen = context.summary().classWeights();
+    int classes = classes(context.summary());
+    boolean multinomial = isMultinomial(classes);
     if (thresholds > 0 && thresholds != classes) {
-      throw new BadInput("there are " + classes + " classes, but " + thresholds + " thresholds");
+      throw new BadInputException(
+          "there are " + classes + " classes, but " + thresholds + " thresholds");
     }
     int width = multinomial ? classes : 1;
-    LinearProblem.checkSize(site, width);
+    LinearProblem.checkSize(context, width);
     boolean oneClass = Arrays.stream(seen).filter(weight -> weight > 0).count() == 1;
     LinearModel model =
         oneClass && penalty.intercept()
-            ? certainOf(seen.length - 1, site.summary().columns(), width, multinomial)
-            : train(site, Arrays.copyOf(seen, Math.max(2, classes)), width, multinomial);
-    return new double[][] {
-      model.coefficients(), model.intercepts(), {classes, multinomial ? 1 : 0}
-    };
+            ? certainOf(seen.length - 1, context.summary().columns(), width, multinomial)
+            : train(context, Arrays.copyOf(seen, Math.max(2, classes)), width, multinomial);
+    return new LogisticSolution(model, classes, multinomial);
+  }
+
+  private int classes(DataSummary summary) {
+    return Math.max(knownClasses, summary.classWeights().length);
+  }
+
+  private boolean isMultinomial(int classes) {
+    return family.equals("multinomial") || (family.equals("auto") && classes > 2);
   }
 
   private static LinearModel certainOf(int label, int columns, int width, boolean multinomial) {
@@ -46,25 +64,24 @@ public record LogisticTask(
     return new LinearModel(new double[columns * width], intercepts);
   }
 
-  private LinearModel train(Site site, double[] classWeights, int width, boolean multinomial)
-      throws BadInput {
-    int columns = site.summary().columns();
+  private LinearModel train(
+      FitContext context, double[] classWeights, int width, boolean multinomial)
+      throws BadInputException {
+    int columns = context.summary().columns();
     if (initial != null
         && (initial.intercepts().length != width
             || initial.coefficients().length != columns * width)) {
-      throw new BadInput(
+      throw new BadInputException(
           "the initial model does not have the data's "
               + width
               + " x "
               + columns
               + " coefficients");
     }
-    MarginLoss loss =
-        multinomial
-            ? MarginLoss.softmax(site.communicator())
-            : MarginLoss.of(site.communicator(), Kernel.LOGISTIC_LOSS);
+    Kernels kernels = context.communicator().kernels();
+    MarginLoss loss = multinomial ? MarginLoss.softmax(kernels) : MarginLoss.logistic(kernels);
     LinearModel model =
-        LinearProblem.of(site, penalty, width, 1, loss)
+        LinearProblem.of(context, penalty, width, 1, loss)
             .minimise(
                 initial != null ? initial : prior(classWeights, width, multinomial),
                 LineSearch.STRONG_WOLFE);

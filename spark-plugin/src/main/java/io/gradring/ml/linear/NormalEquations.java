@@ -1,19 +1,18 @@
 package io.gradring.ml.linear;
 
 import dev.ludovic.netlib.lapack.LAPACK;
-import io.gradring.Communicator;
 import io.gradring.DataType;
 import io.gradring.Op;
 import io.gradring.Tensor;
-import io.gradring.core.Kernels;
-import io.gradring.core.LinearKernels;
-import io.gradring.core.Product;
-import io.gradring.core.Spare;
-import io.gradring.core.SparseKernels;
-import io.gradring.core.SparseRows;
-import io.gradring.ml.data.Chunk;
-import io.gradring.ml.data.Rows;
-import io.gradring.ml.solver.Totals;
+import io.gradring.comm.InternalCommunicator;
+import io.gradring.kernel.GemmShape;
+import io.gradring.kernel.Kernels;
+import io.gradring.memory.ScratchTensor;
+import io.gradring.ml.data.DeviceChunk;
+import io.gradring.ml.data.PackedRows;
+import io.gradring.ml.solver.GlobalSums;
+import io.gradring.ml.sparse.SparseProducts;
+import io.gradring.ml.sparse.SparseRows;
 import java.util.Arrays;
 import java.util.Optional;
 import java.util.stream.IntStream;
@@ -32,8 +31,8 @@ final class NormalEquations {
   private static final double LEAST_PIVOT = 1e-6;
 
   private final LinearProblem problem;
-  private final Communicator communicator;
-  private final Coordinates space;
+  private final InternalCommunicator communicator;
+  private final StandardizedSpace space;
   private final int columns;
   private final double weight;
 
@@ -42,14 +41,14 @@ final class NormalEquations {
 
   NormalEquations(LinearProblem problem) {
     this.problem = problem;
-    this.communicator = problem.site.communicator();
+    this.communicator = problem.context.communicator();
     this.space = problem.space;
     this.columns = space.columns();
-    this.weight = problem.site.summary().weight();
+    this.weight = problem.context.summary().weight();
   }
 
   /** Empty, on every rank, if the equations are singular or too nearly so. */
-  Optional<double[][]> solve(LinearModel start) {
+  Optional<LeastSquaresSolution> solve(LinearModel start) {
     int[] factored = {factorise() ? 1 : 0};
     communicator.broadcast(factored, 0);
     if (factored[0] == 0) {
@@ -57,7 +56,7 @@ final class NormalEquations {
     }
     double[] x = space.toSolver(start);
     Tensor gradient = problem.shards.shard();
-    Totals unread = new Totals(communicator, 1);
+    GlobalSums unread = new GlobalSums(communicator, 1);
     for (int steps = 0; steps < MOST_STEPS; steps++) {
       try (Tensor shard = problem.shards.shard(i -> x[i])) {
         problem.objective.evaluate(shard, gradient, unread.at(0));
@@ -69,9 +68,7 @@ final class NormalEquations {
       communicator.broadcast(step, 0);
       Arrays.setAll(x, i -> x[i] - step[i]);
       if (largest(step) <= SOLVED * Math.max(1, largest(x))) {
-        LinearModel model = space.toModel(x);
-        return Optional.of(
-            new double[][] {model.coefficients(), model.intercepts(), inverseDiagonal()});
+        return Optional.of(new LeastSquaresSolution(space.toModel(x), inverseDiagonal()));
       }
     }
     return Optional.empty();
@@ -102,21 +99,23 @@ final class NormalEquations {
   }
 
   private void addProducts(Tensor gram) {
-    Kernels kernels = Kernels.of(communicator);
-    LinearKernels linear = LinearKernels.of(communicator);
-    SparseKernels sparseKernels = new SparseKernels(communicator);
-    Rows rows = problem.site.rows();
-    try (Spare spare = new Spare(communicator)) {
+    Kernels kernels = communicator.kernels();
+
+    SparseProducts sparseProducts = new SparseProducts(communicator);
+    PackedRows rows = problem.rows;
+    try (ScratchTensor spare = communicator.newScratch()) {
       for (int index = 0; index < rows.chunks(); index++) {
-        Chunk chunk = rows.chunk(index);
+        DeviceChunk chunk = rows.chunk(index);
         SparseRows sparse = chunk.sparse();
         if (sparse != null) {
-          sparseKernels.addGram(sparse, chunk.weights(), gram);
+          sparseProducts.addGram(sparse, chunk.weights(), gram);
         } else {
           Tensor weighted = spare.of(DataType.FLOAT64, chunk.values().count());
-          linear.scaleRows(chunk.weights(), columns, chunk.values(), weighted);
+          kernels.launch(
+              new LinearKernels.ScaleRows(
+                  chunk.rows(), columns, chunk.weights(), chunk.values(), weighted));
           kernels.multiply(
-              Product.of(columns, columns, chunk.rows()).withTransposedA(),
+              GemmShape.of(columns, columns, chunk.rows()).withTransposedA(),
               chunk.values(),
               weighted,
               1,

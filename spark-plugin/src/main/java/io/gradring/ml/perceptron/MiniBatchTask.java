@@ -4,18 +4,19 @@ import io.gradring.DataType;
 import io.gradring.Op;
 import io.gradring.gradient.Compression;
 import io.gradring.gradient.Optimizer;
-import io.gradring.ml.data.BadInput;
-import io.gradring.ml.solver.Task;
+import io.gradring.ml.data.BadInputException;
+import io.gradring.ml.fit.FitContext;
+import io.gradring.ml.fit.FitTask;
 
 /**
- * Data-parallel Adam, or SGD with momentum, in float32.
+ * Data-parallel Adam, or SGD with momentum, in float32. It returns the weights.
  *
  * @param batchSize the examples in one step, over all workers
  * @param learningRate at the first step; it falls to zero along half a cosine
  * @param tf32 whether a GPU may round the inputs of products to TF32
  */
 public record MiniBatchTask(
-    Network network,
+    NetworkSpec network,
     boolean adam,
     int batchSize,
     double learningRate,
@@ -23,7 +24,7 @@ public record MiniBatchTask(
     Op reduce,
     Compression compression,
     boolean tf32)
-    implements Task {
+    implements FitTask<double[]> {
   private static final double MOMENTUM = 0.9;
 
   @Override
@@ -32,9 +33,9 @@ public record MiniBatchTask(
   }
 
   @Override
-  public double[][] run(Site site) throws BadInput {
-    network.checkInput(site);
-    return new double[][] {new Training(site, this).run()};
+  public double[] run(FitContext context) throws BadInputException {
+    network.checkInput(context);
+    return new MiniBatchTraining(context, this).run();
   }
 
   /** Without momentum SGD's steps would be shorter, which its rate makes up for. */

@@ -1,11 +1,12 @@
 package io.gradring.ml.perceptron;
 
-import io.gradring.Communicator;
 import io.gradring.DataType;
 import io.gradring.Tensor;
-import io.gradring.core.Kernels;
-import io.gradring.core.Product;
-import io.gradring.ml.data.Chunk;
+import io.gradring.comm.InternalCommunicator;
+import io.gradring.kernel.GemmShape;
+import io.gradring.kernel.Kernels;
+import io.gradring.ml.data.DeviceChunk;
+import io.gradring.ml.loss.MarginLoss;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.function.Consumer;
@@ -19,6 +20,7 @@ public final class Perceptron {
   private static final String BIAS = "bias";
 
   private final Kernels kernels;
+  private final MarginLoss softmax;
   private final boolean tf32;
   private final int[] layers;
   private final long[] starts;
@@ -31,7 +33,7 @@ public final class Perceptron {
 
   /** {@code layers} gives every width from the input's to the number of classes. */
   public Perceptron(
-      Communicator communicator,
+      InternalCommunicator communicator,
       int[] layers,
       Tensor weights,
       Tensor gradient,
@@ -40,7 +42,8 @@ public final class Perceptron {
     this.tf32 = tf32;
     int depth = layers.length - 1;
     DataType type = weights.type();
-    this.kernels = Kernels.of(communicator);
+    this.kernels = communicator.kernels();
+    this.softmax = MarginLoss.softmax(kernels);
     this.layers = layers.clone();
     this.starts = new long[depth + 1];
     this.outputs = new Tensor[depth];
@@ -70,7 +73,7 @@ public final class Perceptron {
   }
 
   /** Adds {@code scale} times the rows' weighted loss to the total. */
-  public void evaluate(Chunk chunk, double scale, Tensor total) {
+  public void evaluate(DeviceChunk chunk, double scale, Tensor total) {
     int rows = chunk.rows();
     Tensor input = chunk.values();
     for (int layer = 0; layer < outputs.length; layer++) {
@@ -82,10 +85,11 @@ public final class Perceptron {
           0,
           output);
       if (layer < outputs.length - 1) {
-        kernels.biasSigmoid(bias(weights, layer), output);
+        kernels.launch(
+            new PerceptronKernels.BiasSigmoid(
+                rows, layers[layer + 1], bias(weights, layer), output));
       } else {
-        kernels.softmaxLoss(
-            bias(weights, layer), chunk.labels(), chunk.weights(), scale, output, total);
+        softmax.apply(bias(weights, layer), chunk.labels(), chunk.weights(), scale, output, total);
       }
       input = output;
     }
@@ -95,7 +99,7 @@ public final class Perceptron {
    * Follows {@link #evaluate} with that loss's gradient, added to {@code kept} times the old one.
    * It names each parameter as its part is done.
    */
-  public void differentiate(Chunk chunk, double kept, Consumer<String> done) {
+  public void differentiate(DeviceChunk chunk, double kept, Consumer<String> done) {
     int rows = chunk.rows();
     for (int layer = outputs.length - 1; layer >= 0; layer--) {
       int in = layers[layer];
@@ -112,13 +116,13 @@ public final class Perceptron {
         Tensor below = firstRows(deltas, layer - 1, rows);
         kernels.multiply(
             product(rows, in, out).withTransposedB(), delta, matrix(weights, layer), 0, below);
-        kernels.sigmoidBackward(input, below);
+        kernels.launch(new PerceptronKernels.SigmoidBackward(below.count(), input, below));
       }
     }
   }
 
-  private Product product(int m, int n, int k) {
-    return Product.of(m, n, k).allowingTf32(tf32);
+  private GemmShape product(int m, int n, int k) {
+    return GemmShape.of(m, n, k).allowingTf32(tf32);
   }
 
   private Tensor firstRows(Tensor[] buffers, int layer, int rows) {

@@ -1,7 +1,8 @@
 package io.gradring.ml.solver;
 
 import io.gradring.Tensor;
-import io.gradring.core.Kernels;
+import io.gradring.kernel.Kernels;
+import io.gradring.ml.fit.FitRecorder;
 
 /** Full-batch steps of one size, as the {@code gd} solver of MLlib's perceptron takes them. */
 public final class GradientDescent {
@@ -9,14 +10,14 @@ public final class GradientDescent {
 
   /** The history has the value before each step, and after the last that is allowed. */
   public static void minimise(
-      Shards shards, Objective objective, double stepSize, Journal journal, Tensor x) {
-    Kernels kernels = Kernels.of(shards.communicator());
-    Totals totals = new Totals(shards.communicator(), 3);
+      VectorShards shards, Objective objective, double stepSize, FitRecorder recorder, Tensor x) {
+    Kernels kernels = shards.communicator().kernels();
+    GlobalSums totals = new GlobalSums(shards.communicator(), 3);
     Tensor gradient = shards.shard();
-    Bookmark bookmark = new Bookmark(shards, journal);
-    int done = bookmark.resume(x);
+    SolverCheckpoint checkpoint = new SolverCheckpoint(shards, recorder);
+    int done = checkpoint.resume(x);
     while (true) {
-      boolean last = done == journal.effort().maxIterations();
+      boolean last = done == recorder.config().maxIterations();
       objective.evaluate(x, gradient, totals.at(0));
       if (!last) {
         kernels.combine(-stepSize, gradient, 1, x);
@@ -27,14 +28,15 @@ public final class GradientDescent {
       if (!Double.isFinite(sums[0] + sums[2])) {
         throw new ArithmeticException("the loss is " + sums[0] + ". Lower stepSize");
       }
-      journal.countPass();
-      journal.record(done++, sums[0]);
+      recorder.countPass();
+      recorder.record(done++, sums[0]);
       double moved = stepSize * Math.sqrt(sums[1]);
       if (last
-          || (done > 1 && moved < journal.effort().tolerance() * Math.max(1, Math.sqrt(sums[2])))) {
+          || (done > 1
+              && moved < recorder.config().tolerance() * Math.max(1, Math.sqrt(sums[2])))) {
         return;
       }
-      bookmark.keep(done, x);
+      checkpoint.saveIfDue(done, x);
     }
   }
 }

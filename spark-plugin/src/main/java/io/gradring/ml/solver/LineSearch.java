@@ -52,7 +52,7 @@ public enum LineSearch {
     }
   },
 
-  /** For a path that bends at the orthant's walls, along which only the decrease is known. */
+  /** For OWL-QN's path, which bends where an element reaches zero and so has no one slope. */
   BACKTRACKING {
     @Override
     Optional<Trial> search(DoubleFunction<Trial> line, Trial start, double length) {

@@ -1,8 +1,8 @@
 package io.gradring.ml.solver;
 
 import io.gradring.Tensor;
-import io.gradring.core.Kernels;
-import io.gradring.core.LinearKernels;
+import io.gradring.kernel.Kernels;
+import io.gradring.ml.fit.FitRecorder;
 import io.gradring.ml.solver.LineSearch.Trial;
 import java.util.Collections;
 import java.util.List;
@@ -18,35 +18,35 @@ public final class QuasiNewton {
   private static final int VALUE = 0;
   private static final int SLOPE = 1;
 
-  private final Shards shards;
+  private final VectorShards shards;
   private final Kernels kernels;
-  private final LinearKernels orthants;
+
   private final Objective objective;
   private final @Nullable Tensor l1;
   private final LineSearch lineSearch;
-  private final Journal journal;
-  private final Curvature curvature;
-  private final Totals totals;
+  private final FitRecorder recorder;
+  private final LbfgsMemory curvature;
+  private final GlobalSums totals;
   private final Tensor direction;
-  private Point here;
-  private Point next;
+  private Iterate here;
+  private Iterate next;
 
   /** {@code l1} is a shard of each element's penalty, and replaces the {@code lineSearch}. */
   public QuasiNewton(
-      Shards shards,
+      VectorShards shards,
       Objective objective,
       @Nullable Tensor l1,
       LineSearch lineSearch,
-      Journal journal) {
+      FitRecorder recorder) {
     this.shards = shards;
-    this.kernels = Kernels.of(shards.communicator());
-    this.orthants = LinearKernels.of(shards.communicator());
+    this.kernels = shards.communicator().kernels();
+
     this.objective = objective;
     this.l1 = l1;
     this.lineSearch = l1 == null ? lineSearch : LineSearch.BACKTRACKING;
-    this.journal = journal;
-    this.curvature = new Curvature(shards);
-    this.totals = new Totals(shards.communicator(), 2);
+    this.recorder = recorder;
+    this.curvature = new LbfgsMemory(shards);
+    this.totals = new GlobalSums(shards.communicator(), 2);
     this.direction = shards.shard();
     this.here = newPoint(shards, l1 != null);
     this.next = newPoint(shards, l1 != null);
@@ -54,8 +54,8 @@ public final class QuasiNewton {
 
   /** Moves the shard x to a minimum. A resumed fit has lost only its memory of the curvature. */
   public void minimise(Tensor x) {
-    Bookmark bookmark = new Bookmark(shards, journal);
-    int iteration = bookmark.resume(x);
+    SolverCheckpoint checkpoint = new SolverCheckpoint(shards, recorder);
+    int iteration = checkpoint.resume(x);
     kernels.copy(x, here.x());
     evaluate(here);
     double value = totals.take()[VALUE];
@@ -66,9 +66,9 @@ public final class QuasiNewton {
               .formatted(value, curvature.gradientNorm()));
     }
     if (iteration == 0) {
-      journal.record(0, value);
+      recorder.record(0, value);
     }
-    while (iteration < journal.effort().maxIterations() && !hasConverged(value)) {
+    while (iteration < recorder.config().maxIterations() && !hasConverged(value)) {
       Trial start = new Trial(0, value, curvature.direct(direction), 0);
       double length = curvature.isEmpty() ? 1 / curvature.gradientNorm() : 1;
       Optional<Trial> step =
@@ -77,12 +77,12 @@ public final class QuasiNewton {
               : Optional.empty();
       if (step.isPresent()) {
         curvature.advance(here, next);
-        Point left = here;
+        Iterate left = here;
         here = next;
         next = left;
         value = step.get().value();
-        journal.record(++iteration, value);
-        bookmark.keep(iteration, here.x());
+        recorder.record(++iteration, value);
+        checkpoint.saveIfDue(iteration, here.x());
       } else if (curvature.isEmpty()) {
         break;
       } else {
@@ -93,8 +93,8 @@ public final class QuasiNewton {
   }
 
   private boolean hasConverged(double value) {
-    List<Double> history = journal.history();
-    double tolerance = journal.effort().tolerance();
+    List<Double> history = recorder.history();
+    double tolerance = recorder.config().tolerance();
     return curvature.gradientNorm() <= Math.max(tolerance * Math.abs(value), LEVEL_GRADIENT)
         || (history.size() > PATIENCE
             && Collections.max(history.subList(history.size() - PATIENCE, history.size())) - value
@@ -103,8 +103,16 @@ public final class QuasiNewton {
 
   private Trial tryStep(Trial start, double length) {
     if (l1 != null) {
-      orthants.orthantStep(
-          l1, here.x(), here.steepest(), direction, length, next.x(), totals.at(SLOPE));
+      kernels.launch(
+          new OrthantKernels.OrthantStep(
+              l1.count(),
+              l1,
+              here.x(),
+              here.steepest(),
+              direction,
+              length,
+              next.x(),
+              totals.at(SLOPE)));
       evaluate(next);
       double[] sums = totals.take();
       return new Trial(length, sums[VALUE], Double.NaN, sums[SLOPE]);
@@ -116,16 +124,18 @@ public final class QuasiNewton {
     return new Trial(length, sums[VALUE], sums[SLOPE], length * start.slope());
   }
 
-  private void evaluate(Point point) {
+  private void evaluate(Iterate point) {
     objective.evaluate(point.x(), point.gradient(), totals.at(VALUE));
-    journal.countPass();
+    recorder.countPass();
     if (l1 != null) {
-      orthants.steepest(l1, point.x(), point.gradient(), point.steepest(), totals.at(VALUE));
+      kernels.launch(
+          new OrthantKernels.Steepest(
+              l1.count(), l1, point.x(), point.gradient(), point.steepest(), totals.at(VALUE)));
     }
   }
 
-  private static Point newPoint(Shards shards, boolean penalised) {
+  private static Iterate newPoint(VectorShards shards, boolean penalised) {
     Tensor gradient = shards.shard();
-    return new Point(shards.shard(), gradient, penalised ? shards.shard() : gradient);
+    return new Iterate(shards.shard(), gradient, penalised ? shards.shard() : gradient);
   }
 }

@@ -1,0 +1,5 @@
+/** Internal. The host backend's collective algorithms. */
+@NullMarked
+package io.gradring.backend.host.algorithm;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,193 @@
+package io.gradring.backend.nccl;
+
+import io.gradring.backend.gpu.DetachedNativeCall;
+import io.gradring.bridge.Nccl;
+import io.gradring.bridge.gpu.Gpu;
+import io.gradring.failure.RankFailure;
+import io.gradring.failure.Waiter;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.function.LongToIntFunction;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * NCCL's handles for one group, used so that no call can hold the rank for ever.
+ *
+ * <p>Whatever waits for peers on the host, a start or a new connection, goes through a non-blocking
+ * communicator, the only kind that NCCL can safely abort meanwhile. Before 2.14 there is none, and
+ * such calls run as a {@link DetachedNativeCall} instead. From 2.23 a non-blocking communicator
+ * starts a thread for every call, so collectives go through a blocking duplicate, which has made
+ * all its connections beforehand.
+ *
+ * <p>The duplicate has its own buffers. With {@code splitShare} it would use the parent's, and its
+ * proxy thread too. But an unfinished split must be aborted parent first, and that ends plugin
+ * contexts which the shared thread still uses.
+ *
+ * <p>One thread at a time starts, launches and settles. Any thread may call {@link #abort}, {@link
+ * #checkAsyncError} and {@link #checkNotAborted} at any time.
+ */
+public final class NcclCommunicator {
+  private final Nccl nccl;
+  private final Gpu gpu;
+  private final NcclHandle main;
+  private final NcclHandle duplicate;
+
+  /** The duplicate, once its split has succeeded. */
+  private volatile NcclHandle forCollectives;
+
+  private volatile boolean splitting;
+  private volatile boolean aborted;
+  private @Nullable CompletableFuture<Void> freed;
+
+  // What the next settle waits for: the detached call if there is one, and then the handle.
+  private @Nullable CompletableFuture<Integer> detached;
+  private NcclHandle inUse;
+
+  public NcclCommunicator(Nccl nccl, Gpu gpu) {
+    this.nccl = nccl;
+    this.gpu = gpu;
+    this.main = NcclHandle.nonBlocking(nccl);
+    this.duplicate = NcclHandle.blocking(nccl);
+    this.forCollectives = main;
+    this.inUse = main;
+  }
+
+  /**
+   * Both steps are detached on every version: where other code has started NCCL with
+   * NCCL_COMM_BLOCKING=1, they block whatever they ask for.
+   */
+  public void start(
+      byte[] id,
+      int size,
+      int rank,
+      boolean blockingLaunch,
+      Waiter waiter,
+      Waiter.Subject subject) {
+    LongToIntFunction init =
+        none ->
+            nccl.isAtLeast(14)
+                ? nccl.initNonBlocking(main.slot(), size, id, rank)
+                : nccl.initBlocking(main.slot(), size, id, rank);
+    settle(detach(init), waiter, subject);
+    if (blockingLaunch && nccl.isAtLeast(23) && NcclEnvironment.connectsAtStart()) {
+      split(rank, waiter, subject);
+    }
+  }
+
+  /** Launches a collective on the handle that it is given. {@link #settle} must follow. */
+  public int collective(LongToIntFunction launch) {
+    inUse = forCollectives;
+    int status = inUse.call(launch);
+    check(status);
+    return status;
+  }
+
+  /** Like {@link #collective}, for a call that may have to connect to peers. */
+  int connecting(LongToIntFunction launch) {
+    inUse = main;
+    return nccl.isAtLeast(14) ? main.call(launch) : detach(launch);
+  }
+
+  /** Waits until NCCL has dealt with the call that returned {@code status}. */
+  public void settle(int status, Waiter waiter, Waiter.Subject subject) {
+    checkNotAborted();
+    waiter.reset();
+    while (status == Nccl.IN_PROGRESS) {
+      waiter.pause(subject);
+      status = poll();
+      checkNotAborted();
+    }
+    check(status);
+  }
+
+  /** Fails if NCCL's own threads have met an error. After an abort it does nothing. */
+  public void checkAsyncError() {
+    check(main.poll());
+    if (forCollectives == duplicate) {
+      check(duplicate.poll());
+    }
+  }
+
+  /** An abort ends kernels early, so their results count only if this passes after they end. */
+  void checkNotAborted() {
+    if (aborted) {
+      throw NcclHandle.aborted();
+    }
+  }
+
+  void check(int status) {
+    if (status != Nccl.SUCCESS && status != Nccl.IN_PROGRESS) {
+      throw failure(status);
+    }
+  }
+
+  /** Starts to stop the communicator's work and to free it, unless that has begun already. */
+  public synchronized CompletableFuture<Void> abort() {
+    if (freed == null) {
+      aborted = true;
+      freed = abortHandles();
+    }
+    return freed;
+  }
+
+  private CompletableFuture<Void> abortHandles() {
+    main.close();
+    duplicate.close();
+    if (forCollectives == duplicate) {
+      // Side by side: an abort cannot end while the other handle's kernel is stuck.
+      return CompletableFuture.allOf(main.abort(gpu), duplicate.abort(gpu));
+    }
+    // Until a split has succeeded, the parent's abort may store the child, and writes to it.
+    return main.abort(gpu).thenCompose(parentGone -> duplicate.abort(gpu));
+  }
+
+  /**
+   * NCCL returns success at once and stores even a failed child. Only the parent has the result.
+   */
+  private void split(int rank, Waiter waiter, Waiter.Subject subject) {
+    LongToIntFunction split =
+        parent -> {
+          int status = nccl.splitBlocking(parent, rank, duplicate.slot());
+          return status == Nccl.SUCCESS ? Nccl.IN_PROGRESS : status;
+        };
+    splitting = true;
+    settle(detach(split), waiter, subject);
+    splitting = false;
+    forCollectives = duplicate;
+  }
+
+  private int detach(LongToIntFunction call) {
+    detached = DetachedNativeCall.start("nccl-connect", gpu, () -> main.call(call));
+    return Nccl.IN_PROGRESS;
+  }
+
+  private int poll() {
+    CompletableFuture<Integer> running = detached;
+    if (running == null) {
+      return inUse.poll();
+    }
+    if (!running.isDone()) {
+      return Nccl.IN_PROGRESS;
+    }
+    detached = null;
+    try {
+      return running.join();
+    } catch (CompletionException e) {
+      throw e.getCause() instanceof RuntimeException cause ? cause : e;
+    }
+  }
+
+  private RankFailure failure(int status) {
+    String message =
+        "NCCL reports "
+            + nccl.describe(status)
+            + (splitting
+                ? ". It was making a second communicator, which"
+                    + " spark.gradring.nccl.blockingLaunch=false does without"
+                : "")
+            + ". For more, set spark.gradring.nccl.env.NCCL_DEBUG=INFO and read the executor's log";
+    return status == Nccl.REMOTE_ERROR
+        ? RankFailure.secondary(message, null)
+        : RankFailure.primary(message);
+  }
+}

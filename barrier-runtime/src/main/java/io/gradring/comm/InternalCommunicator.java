@@ -1,0 +1,63 @@
+package io.gradring.comm;
+
+import io.gradring.Communicator;
+import io.gradring.DataType;
+import io.gradring.Tensor;
+import io.gradring.kernel.Kernels;
+import io.gradring.memory.DeviceTensor;
+import io.gradring.memory.MemoryLimits;
+import io.gradring.memory.ScratchTensor;
+import java.util.Map;
+import java.util.Objects;
+
+/** A communicator as Gradring's own layers see it: the gradient layer and the estimators. */
+public interface InternalCommunicator extends Communicator {
+  /**
+   * Checks a communicator that a user passed in. A wrapper is refused, and not unwrapped: it would
+   * see only some of the calls.
+   *
+   * @param operation what needs it, for the refusal
+   */
+  static InternalCommunicator require(Communicator communicator, String operation) {
+    if (Objects.requireNonNull(communicator, "communicator") instanceof InternalCommunicator own) {
+      return own;
+    }
+    throw new IllegalArgumentException(
+        "Cannot use "
+            + operation
+            + " on rank "
+            + communicator.rank()
+            + " with a "
+            + communicator.getClass().getName()
+            + ": it works on the rank's memory and call order directly, which a wrapper hides. Pass"
+            + " the communicator that the worker was given, or one from its split. To see every"
+            + " call, set spark.gradring.timeline");
+  }
+
+  @Override
+  DeviceTensor tensor(DataType type, long count);
+
+  @Override
+  InternalCommunicator split(int color, int key);
+
+  /** A zeroed tensor that takes no part in collectives, and so uses up no shared memory. */
+  DeviceTensor privateTensor(DataType type, long count);
+
+  /** Returns the tensor, or refuses one that is not this rank's own. */
+  DeviceTensor own(Tensor tensor);
+
+  ScratchTensor newScratch();
+
+  MemoryLimits memoryLimits();
+
+  Kernels kernels();
+
+  /** Runs several steps as one call. All of a rank's communicators share it. */
+  CallScheduler scheduler();
+
+  /** An Adasum allreduce of several tensors, which end at the given offsets in {@code values}. */
+  void adasum(Tensor values, long[] ends);
+
+  /** The driver's Hadoop settings. */
+  Map<String, String> fileSystemSettings();
+}

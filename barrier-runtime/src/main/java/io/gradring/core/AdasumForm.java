@@ -1,9 +1,0 @@
-package io.gradring.core;
-
-/** What Adasum combines. */
-public enum AdasumForm {
-  /** The ranks' values. */
-  FLAT,
-  /** The means of each host's values. */
-  HIERARCHICAL
-}

@@ -1,0 +1,38 @@
+package io.gradring.failure;
+
+import io.gradring.GradringException;
+import org.jspecify.annotations.Nullable;
+
+/** A failure on one rank, which knows whether it is a cause or only follows from one. */
+public final class RankFailure extends GradringException {
+  private static final long serialVersionUID = 1;
+
+  /** How much a failure says about why the run ended. */
+  public enum Kind {
+    /** Something went wrong on this rank. */
+    PRIMARY,
+    /** Others did not come in time. */
+    TIMEOUT,
+    /** A peer left or the task was killed, for a reason that lies elsewhere. */
+    SECONDARY
+  }
+
+  private final Kind kind;
+
+  public RankFailure(Kind kind, String message, @Nullable Throwable cause) {
+    super(message, cause);
+    this.kind = kind;
+  }
+
+  public static RankFailure primary(String message) {
+    return new RankFailure(Kind.PRIMARY, message, null);
+  }
+
+  public static RankFailure secondary(String message, @Nullable Throwable cause) {
+    return new RankFailure(Kind.SECONDARY, message, cause);
+  }
+
+  public Kind kind() {
+    return kind;
+  }
+}

@@ -1,0 +1,23 @@
+package io.gradring.failure;
+
+import io.gradring.Progress;
+import java.util.Map;
+
+/**
+ * Where a rank sends its progress and its failure: the driver, or a test. Any of the rank's threads
+ * may call it, and it does not block.
+ */
+public interface Supervisor {
+  boolean isCancelled();
+
+  /** Says, about once a second, that the rank is still waiting in {@code operation}. */
+  void stalled(String operation, long waitedNanos);
+
+  void report(Progress progress);
+
+  /** The driver's Hadoop settings. This one waits, up to the start's limit. */
+  Map<String, String> fileSystemSettings();
+
+  /** Gives the rank's first failure, as it happens. */
+  void failed(RankFailure failure);
+}

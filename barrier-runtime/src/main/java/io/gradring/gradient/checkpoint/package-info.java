@@ -1,0 +1,5 @@
+/** Internal. The files of a checkpoint. */
+@NullMarked
+package io.gradring.gradient.checkpoint;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,5 @@
+/** Internal. Tensors, and who owns their memory. */
+@NullMarked
+package io.gradring.memory;
+
+import org.jspecify.annotations.NullMarked;

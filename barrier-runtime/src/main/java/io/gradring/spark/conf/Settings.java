@@ -1,0 +1,236 @@
+package io.gradring.spark.conf;
+
+import io.gradring.Backend;
+import io.gradring.comm.AdasumForm;
+import io.gradring.failure.Timeout;
+import io.gradring.transport.mesh.MeshOptions.Transport;
+import java.io.Serializable;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.stream.Collectors;
+import org.apache.commons.text.similarity.LevenshteinDistance;
+import org.apache.spark.SparkConf;
+import org.apache.spark.sql.SparkSession;
+import org.jspecify.annotations.Nullable;
+import scala.Tuple2;
+
+/** Every {@code spark.gradring.*} setting, and their values for one run. */
+public final class Settings implements Serializable {
+  private static final long serialVersionUID = 1;
+  private static final String PREFIX = "spark.gradring.";
+  private static final String NCCL_VARIABLES = PREFIX + "nccl.env.";
+
+  public record Ports(int first, int last) {
+    static Ports parse(String text) {
+      String[] ends = text.split("\\s*-\\s*", 2);
+      Ports ports = new Ports(Integer.parseInt(ends[0]), Integer.parseInt(ends[ends.length - 1]));
+      Setting.require(ports.first <= ports.last && ports.last <= 65_535);
+      return ports;
+    }
+  }
+
+  public static final Setting<Optional<Backend>> BACKEND =
+      Setting.choiceOrAuto(
+          PREFIX + "backend",
+          Backend.class,
+          "`auto`, `nccl` or `host`. `auto` is NCCL where Spark gives tasks GPUs, or a local master"
+              + " has one for each worker");
+  public static final Setting<Timeout> TIMEOUT =
+      Setting.duration(PREFIX + "timeout", "10m", "The longest wait in one collective");
+  public static final Setting<Timeout> START_TIMEOUT =
+      Setting.duration(
+          PREFIX + "startTimeout", "2m", "The longest wait for task slots, and for ranks to join");
+  public static final Setting<Timeout> WARN_AFTER =
+      Setting.duration(
+          PREFIX + "warnAfter",
+          "60s",
+          "The wait after which the driver logs which ranks are missing");
+  public static final Setting<Integer> RETRIES =
+      Setting.number(
+          PREFIX + "retries", 2, 1000, "How often a run starts again after it loses an executor");
+  public static final Setting<AdasumForm> ADASUM =
+      Setting.choice(
+          PREFIX + "adasum",
+          AdasumForm.class,
+          "`flat`, or `hierarchical` to average within each host and apply Adasum across hosts");
+  static final Setting<Long> DATA_MEMORY =
+      Setting.size(
+          PREFIX + "dataMemory",
+          "0",
+          "How much of an estimator's rows a rank keeps in memory or on its GPU; the rest stream"
+              + " from a local file. `0` is half of what is free");
+  public static final Setting<ProgressMode> PROGRESS =
+      Setting.choice(
+          PREFIX + "progress",
+          ProgressMode.class,
+          "`auto`, `bar`, `log` or `off`. `auto` is a bar on a terminal, else a line in the log"
+              + " every 10 seconds");
+  public static final Setting<String> TIMELINE =
+      Setting.text(
+          PREFIX + "timeline",
+          "A `.json` file for a Chrome trace of all ranks' calls, or a folder for one file a run");
+  public static final Setting<String> INTERFACE =
+      Setting.text(
+          PREFIX + "network.interface",
+          "The network interface for Gradring's own sockets, such as `eth0`; else that of the"
+              + " executor's address");
+  public static final Setting<Ports> PORTS =
+      new Setting<>(
+          PREFIX + "network.ports",
+          "0",
+          "The ports that ranks listen on while they join, such as `40000-40099`; `0` is any",
+          "a range such as 40000-40099",
+          Ports::parse);
+  public static final Setting<Transport> TRANSPORT =
+      Setting.choice(
+          PREFIX + "host.transport",
+          Transport.class,
+          "`auto`, `shm` or `tcp`. `auto` is shared memory within a host and TCP between hosts");
+  static final Setting<Integer> SOCKETS =
+      Setting.number(
+          PREFIX + "host.socketsPerPeer",
+          0,
+          16,
+          "Sockets to each peer; `0` is one within a host and two between hosts");
+  static final Setting<Long> SHARED_MEMORY =
+      Setting.size(
+          PREFIX + "host.sharedMemory",
+          "1t",
+          "How much of a rank's tensors its host's other ranks may map; the rest are copied in"
+              + " collectives");
+  public static final Setting<String> NCCL_LIBRARY =
+      Setting.text(
+          PREFIX + "nccl.library",
+          "The path of `libnccl.so.2` on the executors; else it is [searched"
+              + " for](gpus.md#finding-the-libraries)");
+  static final Setting<String> CUBLAS_LIBRARY =
+      Setting.text(
+          PREFIX + "cublas.library",
+          "The path of `libcublas.so` on the executors; else it is [searched"
+              + " for](gpus.md#finding-the-libraries)");
+  static final Setting<Boolean> BLOCKING_LAUNCH =
+      Setting.flag(
+          PREFIX + "nccl.blockingLaunch",
+          true,
+          "Launch collectives through a second communicator, which makes calls quicker and the"
+              + " start slower");
+  private static final Setting<String> NCCL_VARIABLE =
+      Setting.text(
+          NCCL_VARIABLES + "NCCL_*",
+          "Sets that variable of NCCL's on the executors. NCCL reads most only in an executor's"
+              + " first run");
+
+  /** In the order of the table in docs/settings.md. */
+  public static final List<Setting<?>> ALL =
+      List.of(
+          BACKEND,
+          TIMEOUT,
+          START_TIMEOUT,
+          WARN_AFTER,
+          RETRIES,
+          ADASUM,
+          DATA_MEMORY,
+          PROGRESS,
+          TIMELINE,
+          INTERFACE,
+          PORTS,
+          TRANSPORT,
+          SOCKETS,
+          SHARED_MEMORY,
+          NCCL_LIBRARY,
+          CUBLAS_LIBRARY,
+          BLOCKING_LAUNCH,
+          NCCL_VARIABLE);
+
+  private final TreeMap<String, String> values = new TreeMap<>();
+
+  private final String python;
+
+  private Settings(SparkConf conf) {
+    python = conf.get("spark.pyspark.python", System.getenv().getOrDefault("PYSPARK_PYTHON", ""));
+  }
+
+  /** Checks the application's settings, and refuses a wrong one. */
+  public static Settings of(SparkConf conf) {
+    return of(conf, null, Map.of());
+  }
+
+  /** The session's settings win over the application's, and the run's over both. */
+  public static Settings of(
+      SparkConf conf, @Nullable SparkSession session, Map<String, String> overrides) {
+    Settings settings = new Settings(conf);
+    for (Tuple2<String, String> entry : conf.getAll()) {
+      settings.take(entry);
+    }
+    if (session != null) {
+      for (var entries = session.conf().getAll().iterator(); entries.hasNext(); ) {
+        settings.take(entries.next());
+      }
+    }
+    settings.values.putAll(overrides);
+    settings.values.forEach(Settings::check);
+    return settings;
+  }
+
+  public static void check(String key, String value) {
+    if (key.startsWith(NCCL_VARIABLES)
+        && key.substring(NCCL_VARIABLES.length()).matches("NCCL_\\w+")) {
+      return;
+    }
+    ALL.stream()
+        .filter(setting -> setting.key().equals(key))
+        .findFirst()
+        .orElseThrow(
+            () ->
+                new IllegalArgumentException(
+                    "Cannot set "
+                        + key
+                        + ": there is no such setting. Did you mean "
+                        + nearest(key)
+                        + "?"))
+        .parse(value);
+  }
+
+  public <V> V get(Setting<V> setting) {
+    return setting.parse(values.getOrDefault(setting.key(), setting.defaultText()));
+  }
+
+  /** The application's Python interpreter, or empty. */
+  String python() {
+    return python;
+  }
+
+  public Map<String, String> ncclEnvironment() {
+    return values.keySet().stream()
+        .filter(key -> key.startsWith(NCCL_VARIABLES))
+        .collect(Collectors.toMap(key -> key.substring(NCCL_VARIABLES.length()), values::get));
+  }
+
+  private void take(Tuple2<String, String> entry) {
+    if (entry._1().toLowerCase(Locale.ROOT).startsWith(PREFIX)) {
+      values.put(entry._1(), entry._2());
+    }
+  }
+
+  private static String nearest(String key) {
+    if (key.contains("NCCL_")) {
+      return NCCL_VARIABLES + key.substring(key.indexOf("NCCL_"));
+    }
+    String typed = key.toLowerCase(Locale.ROOT);
+    String lastWord = "." + typed.substring(typed.lastIndexOf('.') + 1);
+    Comparator<String> byLastWord =
+        Comparator.comparing(known -> !known.toLowerCase(Locale.ROOT).endsWith(lastWord));
+    return ALL.stream()
+        .map(Setting::key)
+        .min(
+            byLastWord.thenComparing(
+                known ->
+                    LevenshteinDistance.getDefaultInstance()
+                        .apply(typed, known.toLowerCase(Locale.ROOT))))
+        .orElseThrow();
+  }
+}

@@ -1,0 +1,260 @@
+package io.gradring.spark.doctor;
+
+import static io.gradring.spark.doctor.CheckResult.Severity.OK;
+import static io.gradring.spark.doctor.CheckResult.Severity.PROBLEM;
+import static io.gradring.spark.doctor.CheckResult.Severity.WARNING;
+
+import io.gradring.Communicator;
+import io.gradring.DataType;
+import io.gradring.GradringException;
+import io.gradring.Op;
+import io.gradring.Tensor;
+import io.gradring.codec.RecordCodec;
+import io.gradring.failure.Timeout;
+import io.gradring.spark.conf.Backends;
+import io.gradring.spark.conf.ClusterResources;
+import io.gradring.spark.conf.Settings;
+import io.gradring.spark.doctor.CheckResult.Severity;
+import io.gradring.spark.driver.Run;
+import io.gradring.spark.driver.TaskSlots;
+import io.gradring.spi.Prerequisite;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import java.util.stream.IntStream;
+import org.apache.spark.SparkConf;
+import org.apache.spark.SparkContext;
+import org.apache.spark.api.java.JavaSparkContext;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.util.Utils;
+
+/** Looks for what would keep runs from working. It needs no barrier stage until its last check. */
+public final class Doctor {
+  private static final long AMPLE_SHM_BYTES = 512 << 20;
+  private static final int ROUNDS = 5;
+  private static final int ELEMENTS = 1 << 20;
+
+  private final SparkSession session;
+  private final SparkContext context;
+  private final int workers;
+  private final List<CheckResult> results = new ArrayList<>();
+
+  public Doctor(SparkSession session, int workers) {
+    this.session = session;
+    this.context = session.sparkContext();
+    this.workers = workers;
+  }
+
+  public List<CheckResult> examine() {
+    Settings settings;
+    try {
+      settings = Settings.of(context.getConf(), session, Map.of());
+    } catch (IllegalArgumentException wrong) {
+      return List.of(new CheckResult(PROBLEM, "settings", String.valueOf(wrong.getMessage())));
+    }
+    Backends backends = new Backends(context, settings);
+    checkSparkSettings(context.getConf());
+    try {
+      int slots =
+          new TaskSlots(context, backends.usesAssignedGpus(), settings.get(Settings.START_TIMEOUT))
+              .awaitAll();
+      add(
+          workers > slots ? PROBLEM : OK,
+          "slots",
+          slots
+              + " task slots"
+              + (workers > slots
+                  ? " are too few for "
+                      + workers
+                      + " workers, which must all run at once. Use fewer workers, or give Spark"
+                      + " more executors, cores or GPUs"
+                  : ""));
+      Collection<ExecutorReport> reports = visitExecutors(settings, slots);
+      reports.forEach(report -> judge(report, backends));
+      compareVersions(reports, backends.requiresGpus());
+      allReduce(settings, Math.min(workers, slots));
+    } catch (GradringException e) {
+      add(PROBLEM, "cluster", String.valueOf(e.getMessage()));
+    }
+    return results;
+  }
+
+  private void checkSparkSettings(SparkConf conf) {
+    if (ClusterResources.hasDynamicAllocation(context)) {
+      add(
+          PROBLEM,
+          "settings",
+          "Spark refuses barrier stages under dynamic allocation. Set"
+              + " spark.dynamicAllocation.enabled=false");
+    }
+    if (conf.getBoolean("spark.kryo.registrationRequired", false)
+        && !conf.get("spark.kryo.registrator", "").contains("io.gradring")) {
+      add(
+          WARNING,
+          "settings",
+          "Kryo will refuse input that has to be shuffled. Add"
+              + " io.gradring.spark.GradringRegistrator to spark.kryo.registrator");
+    }
+  }
+
+  /**
+   * Spark places tasks as it likes, so rounds of slower and slower ones go out until all have one.
+   */
+  private Collection<ExecutorReport> visitExecutors(Settings settings, int slots) {
+    int executors = Math.max(1, context.statusTracker().getExecutorInfos().length - 1);
+    Map<String, ExecutorReport> reports = new TreeMap<>();
+    for (int round = 0; round < ROUNDS && reports.size() < executors; round++) {
+      long pause = 200L * round;
+      Future<List<byte[]>> job =
+          JavaSparkContext.fromSparkContext(context)
+              .parallelize(new ArrayList<>(Collections.nCopies(slots, 0)), slots)
+              .map(
+                  task -> {
+                    Thread.sleep(pause);
+                    return RecordCodec.encode(ExecutorReport.take(settings));
+                  })
+              .collectAsync();
+      for (byte[] encoded : await(job, settings.get(Settings.START_TIMEOUT))) {
+        ExecutorReport report = RecordCodec.decode(encoded, ExecutorReport.class);
+        reports.put(report.executor(), report);
+      }
+    }
+    if (reports.size() < executors) {
+      add(
+          WARNING,
+          "cluster",
+          "only "
+              + reports.size()
+              + " of "
+              + executors
+              + " executors took a task. Try again when other jobs have ended");
+    }
+    return reports.values();
+  }
+
+  private static List<byte[]> await(Future<List<byte[]>> job, Timeout limit) {
+    try {
+      return job.get(limit.duration().toMillis(), TimeUnit.MILLISECONDS);
+    } catch (TimeoutException e) {
+      throw new GradringException("The check " + limit.expired("the executors to take a task"), e);
+    } catch (ExecutionException e) {
+      throw new GradringException(
+          "The executors cannot run the check. Give Gradring's jar to --jars: "
+              + String.valueOf(e.getMessage()).lines().findFirst().orElse(""),
+          e);
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+      throw new GradringException("The check was interrupted", e);
+    } finally {
+      job.cancel(true);
+    }
+  }
+
+  private void judge(ExecutorReport report, Backends backends) {
+    boolean needsGpus = backends.requiresGpus();
+    String subject = "executor " + report.executor() + " on " + report.host();
+    Severity withoutGpus = needsGpus ? PROBLEM : WARNING;
+    add(report.network().usable() ? OK : PROBLEM, subject, report.network().text());
+    if (!report.bridgeProblem().isEmpty()) {
+      add(
+          withoutGpus,
+          subject,
+          "no native bridge, so no GPUs, shared memory or vector loops: "
+              + report.bridgeProblem()
+              + ". Use a jar built on this kind of Linux host");
+    }
+    if (!backends.mayUseGpus()) {
+      return;
+    }
+    for (Prerequisite needed : report.prerequisites()) {
+      Severity ifAbsent = needed.kind() == Prerequisite.Kind.BLAS ? WARNING : withoutGpus;
+      add(needed.present() ? OK : ifAbsent, subject, needed.text());
+    }
+    boolean small = report.shmBytes() < AMPLE_SHM_BYTES;
+    add(
+        small ? WARNING : OK,
+        subject,
+        "/dev/shm holds "
+            + Utils.bytesToString(report.shmBytes())
+            + (small
+                ? ", which is small for NCCL; the host backend does not use it. Give the container"
+                    + " --shm-size=1g, or mount a memory volume there"
+                : ""));
+    if (report.findPresent(Prerequisite.Kind.DRIVER).isPresent()
+        && !needsGpus
+        && !ClusterResources.isOnThisMachine(context)) {
+      add(
+          WARNING,
+          subject,
+          "it has GPUs, but Spark gives tasks none, so runs use the host backend. Set"
+              + " spark.executor.resource.gpu.amount and a discovery script");
+    }
+  }
+
+  private void compareVersions(Collection<ExecutorReport> reports, boolean needsGpus) {
+    Map<String, List<String>> executors = new TreeMap<>();
+    for (ExecutorReport report : reports) {
+      report
+          .findPresent(Prerequisite.Kind.COLLECTIVES)
+          .ifPresent(
+              library ->
+                  executors
+                      .computeIfAbsent(library.version(), first -> new ArrayList<>())
+                      .add(report.executor()));
+    }
+    if (executors.size() > 1) {
+      add(
+          needsGpus ? PROBLEM : WARNING,
+          "cluster",
+          "the executors have different NCCL versions: "
+              + executors
+              + ". Install one everywhere, or name it in "
+              + Settings.NCCL_LIBRARY.key());
+    }
+  }
+
+  private void allReduce(Settings settings, int count) {
+    JavaSparkContext java = JavaSparkContext.fromSparkContext(context);
+    try {
+      List<String> verdicts =
+          new Run<Object, String>(context, settings, (comm, none) -> checkSum(comm), "doctor")
+              .execute(count, ranks -> java.parallelize(List.of(), ranks));
+      add(
+          OK,
+          "allreduce",
+          "4 MiB summed correctly by "
+              + verdicts.size()
+              + " workers on the "
+              + verdicts.get(0)
+              + " backend");
+    } catch (GradringException e) {
+      add(PROBLEM, "allreduce", String.valueOf(e.getMessage()));
+    }
+  }
+
+  /** Returns the backend's name. */
+  private static String checkSum(Communicator comm) {
+    Tensor values = comm.tensor(DataType.INT32, ELEMENTS);
+    int[] sums = IntStream.range(0, ELEMENTS).map(i -> i % 1000 + comm.rank()).toArray();
+    values.copyFrom(sums);
+    comm.allReduce(values, Op.SUM);
+    values.copyTo(sums);
+    int size = comm.size();
+    if (IntStream.range(0, ELEMENTS)
+        .anyMatch(i -> sums[i] != i % 1000 * size + size * (size - 1) / 2)) {
+      throw new GradringException("the sum is wrong. Check this host's memory and network");
+    }
+    return comm.backend().name();
+  }
+
+  private void add(Severity severity, String subject, String text) {
+    results.add(new CheckResult(severity, subject, text));
+  }
+}

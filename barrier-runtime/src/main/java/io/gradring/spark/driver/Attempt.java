@@ -1,0 +1,211 @@
+package io.gradring.spark.driver;
+
+import io.gradring.GradringException;
+import io.gradring.failure.RankFailure;
+import io.gradring.failure.Timeout;
+import io.gradring.spark.conf.Settings;
+import io.gradring.spark.rpc.AttemptSpec;
+import io.gradring.spark.rpc.DriverEndpoint;
+import io.gradring.spark.rpc.Messages;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import java.util.function.Consumer;
+import org.apache.spark.SparkContext;
+import org.apache.spark.SparkJobInfo;
+import org.apache.spark.SparkStageInfo;
+import org.apache.spark.api.java.JavaFutureAction;
+import org.apache.spark.api.java.JavaSparkContext;
+import org.apache.spark.api.java.JavaSparkStatusTracker;
+import org.apache.spark.rdd.RDD;
+import org.apache.spark.rpc.RpcEndpointRef;
+import org.apache.spark.rpc.RpcEnv;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** One barrier job, watched from the driver until it ends or gives a reason to end it. */
+final class Attempt<R extends @Nullable Object> {
+  private static final Logger LOG = LoggerFactory.getLogger(Run.LOGGER);
+  private static final String INTERRUPT_ON_CANCEL = "spark.job.interruptOnCancel";
+  private static final long POLL_MILLIS = 50;
+
+  /**
+   * How long to wait for the root cause, such as a lost executor, after a rank reports only that a
+   * peer failed.
+   */
+  private static final Duration ROOT_CAUSE_WAIT = Duration.ofMillis(1500);
+
+  /** The attempt failed for a reason that another attempt may not meet. */
+  static final class RankLost extends Exception {
+    private static final long serialVersionUID = 1;
+
+    RankLost(String message, Throwable cause) {
+      super(message, cause);
+    }
+  }
+
+  private final SparkContext context;
+  private final AttemptSpec spec;
+  private final TaskSlots slots;
+  private final Consumer<Messages.FromRank> listener;
+  private final Runnable whileWaiting;
+  private final Timeout startTimeout;
+  private final Duration warnAfter;
+  private final FailureTracker failures;
+  private Duration nextWarning;
+  private long unstartedSince = System.nanoTime();
+
+  Attempt(
+      SparkContext context,
+      AttemptSpec spec,
+      TaskSlots slots,
+      Consumer<Messages.FromRank> listener,
+      Runnable whileWaiting) {
+    this.whileWaiting = whileWaiting;
+    this.context = context;
+    this.spec = spec;
+    this.slots = slots;
+    this.listener = listener;
+    this.startTimeout = spec.settings().get(Settings.START_TIMEOUT);
+    this.warnAfter = spec.settings().get(Settings.WARN_AFTER).duration();
+    this.nextWarning = warnAfter;
+    this.failures =
+        new FailureTracker(
+            spec.workers(),
+            Collections.min(
+                List.of(
+                    startTimeout.duration(), spec.settings().get(Settings.TIMEOUT).duration())));
+  }
+
+  List<R> run(RDD<R> ranks) throws RankLost {
+    RpcEnv rpc = context.env().rpcEnv();
+    RpcEndpointRef endpoint =
+        rpc.setupEndpoint(
+            spec.endpoint(), new DriverEndpoint(context, spec, listener.andThen(failures::record)));
+    try {
+      JavaFutureAction<List<R>> job = submit(ranks);
+      try {
+        return await(job);
+      } finally {
+        job.cancel(true);
+      }
+    } finally {
+      rpc.stop(endpoint);
+    }
+  }
+
+  /** A cancelled job must also interrupt workers that sleep or block in their own code. */
+  private JavaFutureAction<List<R>> submit(RDD<R> ranks) {
+    slots.ownProfile().ifPresent(ranks::withResources);
+    String previous = context.getLocalProperty(INTERRUPT_ON_CANCEL);
+    context.setLocalProperty(INTERRUPT_ON_CANCEL, "true");
+    try {
+      return ranks.toJavaRDD().collectAsync();
+    } finally {
+      context.setLocalProperty(INTERRUPT_ON_CANCEL, previous);
+    }
+  }
+
+  private List<R> await(JavaFutureAction<List<R>> job) throws RankLost {
+    while (true) {
+      try {
+        return job.get(POLL_MILLIS, TimeUnit.MILLISECONDS);
+      } catch (TimeoutException stillRunning) {
+        failOnReportedCause();
+        failOnUnexplainedFailure();
+        failIfNeverScheduled(job);
+        warnOfStall();
+        whileWaiting.run();
+      } catch (ExecutionException e) {
+        failOnReportedCause();
+        throw explain(Objects.requireNonNullElse(e.getCause(), e));
+      } catch (InterruptedException e) {
+        Thread.currentThread().interrupt();
+        throw new GradringException("The run was interrupted, and its job is cancelled", e);
+      }
+    }
+  }
+
+  private void failOnReportedCause() {
+    Optional<FailureTracker.Report> report = failures.cause();
+    if (report.isPresent()) {
+      Messages.Failed failure = report.get().failure();
+      String detail =
+          failure.kind() == RankFailure.Kind.TIMEOUT
+              ? ". " + failures.describeWaits()
+              : " (" + failures.name(report.get().rank()) + ")";
+      throw new GradringException(failure.message() + detail, failure.trace().toThrowable());
+    }
+  }
+
+  private void failOnUnexplainedFailure() throws RankLost {
+    Optional<FailureTracker.Report> secondary = failures.firstSecondary();
+    if (secondary.isPresent()
+        && System.nanoTime() - secondary.get().heardAt() > ROOT_CAUSE_WAIT.toNanos()) {
+      throw new RankLost(
+          secondary.get().failure().message(), secondary.get().failure().trace().toThrowable());
+    }
+  }
+
+  /** Spark gives a barrier job's failure only as text. */
+  private GradringException explain(Throwable failure) throws RankLost {
+    String text = String.valueOf(failure.getMessage());
+    for (String loss : List.of("ExecutorLostFailure", "FetchFailed")) {
+      if (text.contains(loss)) {
+        throw new RankLost(
+            "The run lost an executor: "
+                + text.substring(text.indexOf(loss)).lines().findFirst().orElse(loss),
+            failure);
+      }
+    }
+    return new GradringException(
+        "The run's job ended: " + text.lines().limit(2).reduce("", (a, b) -> a + " " + b).strip(),
+        failure);
+  }
+
+  /**
+   * The start's deadline does not count the stages that make the input. Once a rank has joined,
+   * that rank enforces it.
+   */
+  private void failIfNeverScheduled(JavaFutureAction<List<R>> job) {
+    if (!failures.isEmpty() || (slots.count() >= spec.workers() && !isSubmitted(job))) {
+      unstartedSince = System.nanoTime();
+    } else if (Duration.ofNanos(System.nanoTime() - unstartedSince)
+            .compareTo(startTimeout.duration())
+        > 0) {
+      throw new GradringException(
+          "The run "
+              + startTimeout.expired(
+                  spec.workers()
+                      + " task slots to be free at once; the cluster has "
+                      + slots.count()
+                      + ", which other jobs may be using"));
+    }
+  }
+
+  private boolean isSubmitted(JavaFutureAction<List<R>> job) {
+    JavaSparkStatusTracker tracker = JavaSparkContext.fromSparkContext(context).statusTracker();
+    SparkJobInfo info = tracker.getJobInfo(job.jobIds().get(0));
+    SparkStageInfo last =
+        info == null ? null : tracker.getStageInfo(Arrays.stream(info.stageIds()).max().orElse(-1));
+    return last != null && last.submissionTime() > 0;
+  }
+
+  private void warnOfStall() {
+    Duration waited = failures.longestWait();
+    if (waited.compareTo(nextWarning) >= 0) {
+      LOG.warn(
+          "A run has been stalled for {}. {}", Timeout.format(waited), failures.describeWaits());
+      nextWarning = waited.plus(warnAfter);
+    } else if (waited.compareTo(warnAfter) < 0) {
+      nextWarning = warnAfter;
+    }
+  }
+}

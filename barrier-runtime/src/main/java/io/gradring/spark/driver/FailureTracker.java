@@ -1,0 +1,116 @@
+package io.gradring.spark.driver;
+
+import io.gradring.failure.RankFailure;
+import io.gradring.spark.rpc.Messages.Failed;
+import io.gradring.spark.rpc.Messages.FromRank;
+import io.gradring.spark.rpc.Messages.Stalled;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What the driver has heard from an attempt's ranks: where they are, who waits, and who failed
+ * first.
+ */
+final class FailureTracker {
+  private static final int RANKS_NAMED = 16;
+
+  record Report(int rank, Failed failure, long heardAt) {}
+
+  private record Wait(Stalled stalled, long heardAt) {}
+
+  private final int size;
+
+  /** A rank that waits says so several times in this long. */
+  private final long staleNanos;
+
+  private final Map<Integer, String> hosts = new HashMap<>();
+  private final Map<Integer, Wait> waits = new HashMap<>();
+  private @Nullable Report cause;
+  private @Nullable Report secondary;
+
+  FailureTracker(int size, Duration shortestTimeout) {
+    this.size = size;
+    this.staleNanos = Math.min(3_000, shortestTimeout.toMillis() / 4 * 3) * 1_000_000;
+  }
+
+  synchronized void record(FromRank message) {
+    hosts.put(message.rank(), message.host());
+    if (message.body() instanceof Stalled stalled) {
+      waits.put(message.rank(), new Wait(stalled, System.nanoTime()));
+    } else if (message.body() instanceof Failed failed) {
+      Report report = new Report(message.rank(), failed, System.nanoTime());
+      if (failed.kind() == RankFailure.Kind.SECONDARY) {
+        secondary = secondary == null ? report : secondary;
+      } else {
+        cause = cause == null ? report : cause;
+      }
+    }
+  }
+
+  synchronized boolean isEmpty() {
+    return hosts.isEmpty();
+  }
+
+  /** The first failure that does not merely follow from another. */
+  synchronized Optional<Report> cause() {
+    return Optional.ofNullable(cause);
+  }
+
+  synchronized Optional<Report> firstSecondary() {
+    return Optional.ofNullable(secondary);
+  }
+
+  synchronized Duration longestWait() {
+    return Duration.ofNanos(
+        waits.values().stream()
+            .filter(this::isCurrent)
+            .mapToLong(wait -> wait.stalled().waitedNanos())
+            .max()
+            .orElse(0));
+  }
+
+  /** Says who waits in what, and who is missing. */
+  synchronized String describeWaits() {
+    Map<String, List<Integer>> waiting = new LinkedHashMap<>();
+    List<Integer> missing = new ArrayList<>();
+    for (int rank = 0; rank < size; rank++) {
+      Wait wait = waits.get(rank);
+      (wait != null && isCurrent(wait)
+              ? waiting.computeIfAbsent(wait.stalled().operation(), operation -> new ArrayList<>())
+              : missing)
+          .add(rank);
+    }
+    List<String> sentences = new ArrayList<>();
+    if (!missing.isEmpty()) {
+      sentences.add("Missing: " + names(missing));
+    }
+    waiting.entrySet().stream()
+        .limit(RANKS_NAMED)
+        .forEach(
+            entry ->
+                sentences.add("Waiting in " + entry.getKey() + ": " + names(entry.getValue())));
+    return String.join(". ", sentences);
+  }
+
+  synchronized String name(int rank) {
+    return "rank "
+        + rank
+        + (hosts.containsKey(rank) ? " on " + hosts.get(rank) : ", which never joined");
+  }
+
+  private String names(List<Integer> ranks) {
+    return ranks.stream().limit(RANKS_NAMED).map(this::name).collect(Collectors.joining("; "))
+        + (ranks.size() > RANKS_NAMED ? " and " + (ranks.size() - RANKS_NAMED) + " more" : "");
+  }
+
+  private boolean isCurrent(Wait wait) {
+    return System.nanoTime() - wait.heardAt() < staleNanos;
+  }
+}

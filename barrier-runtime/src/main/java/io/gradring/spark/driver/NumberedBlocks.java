@@ -1,0 +1,49 @@
+package io.gradring.spark.driver;
+
+import java.util.ArrayList;
+import java.util.Iterator;
+import java.util.List;
+import java.util.stream.IntStream;
+import scala.Tuple2;
+
+/**
+ * Cuts a partition's rows into blocks for the shuffle. The blocks' numbers sort in the order of the
+ * rows, and a number modulo the workers is the block's rank.
+ */
+final class NumberedBlocks implements Iterator<Tuple2<Long, Object[]>> {
+  private final Iterator<?> rows;
+  private final int workers;
+  private final int rowsInBlock;
+  private final List<Object> round = new ArrayList<>();
+  private long number;
+  private int nextWorker;
+
+  NumberedBlocks(int partition, Iterator<?> rows, int workers, int rowsInBlock) {
+    this.rowsInBlock = rowsInBlock;
+    this.rows = rows;
+    this.workers = workers;
+    // Each partition begins with another worker, so that the odd rows spread out.
+    this.number = (long) partition * workers * (1L << 28) + partition % workers;
+  }
+
+  @Override
+  public boolean hasNext() {
+    return nextWorker > 0 || rows.hasNext();
+  }
+
+  @Override
+  public Tuple2<Long, Object[]> next() {
+    if (nextWorker == 0) {
+      round.clear();
+      while (round.size() < rowsInBlock * workers && rows.hasNext()) {
+        round.add(rows.next());
+      }
+    }
+    Object[] block =
+        IntStream.iterate(nextWorker, i -> i < round.size(), i -> i + workers)
+            .mapToObj(round::get)
+            .toArray();
+    nextWorker = (nextWorker + 1) % workers;
+    return new Tuple2<>(number++, block);
+  }
+}

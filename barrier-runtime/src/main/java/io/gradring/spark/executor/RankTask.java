@@ -1,0 +1,102 @@
+package io.gradring.spark.executor;
+
+import io.gradring.comm.RankSession;
+import io.gradring.failure.RankFailure;
+import io.gradring.failure.RankHealth;
+import io.gradring.spark.conf.Backends;
+import io.gradring.spark.conf.ClusterResources;
+import io.gradring.spark.conf.Settings;
+import io.gradring.spark.rpc.AttemptSpec;
+import io.gradring.spark.rpc.DriverClient;
+import io.gradring.spark.rpc.KryoCodec;
+import io.gradring.spi.BackendProvider;
+import io.gradring.spi.RankBackend;
+import io.gradring.transport.RankTransport;
+import io.gradring.transport.mesh.HostIdentity;
+import io.gradring.transport.mesh.MeshOptions;
+import io.gradring.transport.tcp.ConnectOptions;
+import java.io.IOException;
+import java.util.Iterator;
+import org.apache.spark.SparkEnv;
+import org.apache.spark.TaskContext;
+import org.apache.spark.resource.ResourceInformation;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A rank, as its executor sees it: it starts the backend, runs the worker, and frees what is left.
+ */
+final class RankTask {
+  private final AttemptSpec spec;
+  private final Settings settings;
+  private final TaskContext task;
+  private final SparkEnv env = SparkEnv.get();
+  private final String hostName = env.blockManager().blockManagerId().host();
+  private final DriverClient driver;
+  private final RankHealth health;
+
+  RankTask(AttemptSpec spec, TaskContext task) {
+    this.spec = spec;
+    this.settings = spec.settings();
+    this.task = task;
+    this.driver = new DriverClient(env, spec, task, hostName);
+    this.health = driver.health();
+  }
+
+  <T, R extends @Nullable Object> R run(RankWorker<T, R> worker, Iterator<T> rows) {
+    RankSession rank = null;
+    String doing = "The start";
+    try {
+      RankBackend backend = startBackend();
+      rank =
+          new RankSession(
+              backend, health, new KryoCodec(env.conf()), settings.get(Settings.ADASUM));
+      driver.started(backend.describe());
+      doing = "The worker";
+      R result = worker.run(rank.world(), rows);
+      rank.finish();
+      driver.flushReports();
+      return result;
+    } catch (Throwable thrown) {
+      // A kill interrupts the worker, and a lost executor takes its shuffle output with it.
+      boolean follows = task.isInterrupted() || task.fetchFailed().isDefined();
+      RankFailure failure =
+          health.fail(doing, follows ? RankFailure.secondary(thrown.toString(), thrown) : thrown);
+      driver.awaitReport();
+      throw failure;
+    } finally {
+      driver.close();
+      if (rank != null) {
+        rank.close();
+      }
+      driver.awaitRootCause();
+    }
+  }
+
+  private RankBackend startBackend() throws IOException {
+    BackendProvider provider = Backends.provider(spec.backend(), settings, assignedGpu());
+    Settings.Ports ports = settings.get(Settings.PORTS);
+    ConnectOptions connect =
+        new ConnectOptions(
+            spec.secret(),
+            ListenAddress.of(settings, env, hostName),
+            ports.first(),
+            ports.last(),
+            settings.get(Settings.START_TIMEOUT));
+    MeshOptions options =
+        new MeshOptions(
+            spec.workers(),
+            hostName,
+            HostIdentity.of(hostName),
+            connect,
+            settings.get(Settings.TRANSPORT),
+            provider.socketsPerPeer(),
+            MeshOptions.DEFAULT_SLOT_BYTES,
+            settings.get(Settings.TIMEOUT));
+    return provider.start(RankTransport.join(options, health, driver), health, driver);
+  }
+
+  private String assignedGpu() {
+    ResourceInformation gpus = task.resourcesJMap().get(ClusterResources.GPU);
+    return gpus == null || gpus.addresses().length == 0 ? "" : gpus.addresses()[0];
+  }
+}

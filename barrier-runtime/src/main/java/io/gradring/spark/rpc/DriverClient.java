@@ -1,0 +1,187 @@
+package io.gradring.spark.rpc;
+
+import io.gradring.Progress;
+import io.gradring.failure.RankFailure;
+import io.gradring.failure.RankHealth;
+import io.gradring.failure.Supervisor;
+import io.gradring.failure.Waiter;
+import io.gradring.spark.conf.Settings;
+import io.gradring.spark.rpc.Messages.Body;
+import io.gradring.spark.rpc.Messages.Failed;
+import io.gradring.spark.rpc.Messages.FromRank;
+import io.gradring.spark.rpc.Messages.HadoopSettings;
+import io.gradring.spark.rpc.Messages.RendezvousEntry;
+import io.gradring.spark.rpc.Messages.RendezvousResult;
+import io.gradring.spark.rpc.Messages.Reported;
+import io.gradring.spark.rpc.Messages.Stalled;
+import io.gradring.spark.rpc.Messages.Started;
+import io.gradring.spark.rpc.Messages.WantsHadoopSettings;
+import io.gradring.timing.CallSpans;
+import io.gradring.transport.mesh.Rendezvous;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.BooleanSupplier;
+import org.apache.commons.lang3.StringUtils;
+import org.apache.spark.SparkEnv;
+import org.apache.spark.TaskContext;
+import org.apache.spark.rpc.RpcEndpointRef;
+import org.apache.spark.rpc.RpcTimeout;
+import org.apache.spark.util.RpcUtils;
+import org.jspecify.annotations.Nullable;
+import scala.concurrent.Future;
+import scala.concurrent.duration.FiniteDuration;
+import scala.util.Try;
+
+/** A rank's connection to its attempt's {@link DriverEndpoint}, over Spark's own RPC. */
+public final class DriverClient implements Rendezvous, Supervisor {
+  private static final long BRIEF_WAIT_NANOS = TimeUnit.SECONDS.toNanos(5);
+
+  private final AttemptSpec spec;
+  private final TaskContext task;
+  private final String hostName;
+  private final RpcEndpointRef endpoint;
+  private final RpcTimeout timeout;
+  private final RankHealth health;
+  private final @Nullable CallSpans spans;
+  private final ProgressReporter reporter;
+  private volatile @Nullable Future<Object> lastProgress;
+  private volatile @Nullable Future<Object> report;
+  private volatile boolean failedSecondarily;
+
+  public DriverClient(SparkEnv env, AttemptSpec spec, TaskContext task, String hostName) {
+    this.spec = spec;
+    this.task = task;
+    this.hostName = hostName;
+    this.endpoint = RpcUtils.makeDriverRef(spec.endpoint(), env.conf(), env.rpcEnv());
+    // Later than the rank's own deadline, which has the better message.
+    long seconds =
+        Math.min(
+                spec.settings().get(Settings.START_TIMEOUT).duration().toSeconds(),
+                Integer.MAX_VALUE)
+            + 10;
+    this.timeout =
+        new RpcTimeout(new FiniteDuration(seconds, TimeUnit.SECONDS), Settings.START_TIMEOUT.key());
+    this.health = new RankHealth(task.partitionId(), this);
+    this.spans = spec.settings().get(Settings.TIMELINE).isEmpty() ? null : new CallSpans();
+    this.reporter = new ProgressReporter(health.rank(), spec.workers(), this::send);
+  }
+
+  public RankHealth health() {
+    return health;
+  }
+
+  @Override
+  public List<byte[]> exchange(byte[] mine) {
+    return List.of(
+        answerTo(new RendezvousEntry(mine), RendezvousResult.class, "the other ranks to join")
+            .all());
+  }
+
+  @Override
+  public Map<String, String> fileSystemSettings() {
+    return answerTo(new WantsHadoopSettings(), HadoopSettings.class, "the driver").values();
+  }
+
+  @Override
+  public boolean isCancelled() {
+    return task.isInterrupted();
+  }
+
+  @Override
+  public void stalled(String operation, long waitedNanos) {
+    ask(new Stalled(operation, waitedNanos));
+  }
+
+  @Override
+  public void failed(RankFailure failure) {
+    failedSecondarily = failure.kind() == RankFailure.Kind.SECONDARY;
+    if (!isCancelled()) {
+      reporter.flush();
+      String message = StringUtils.abbreviate(failure.getMessage(), ExceptionTrace.MAX_TEXT);
+      report =
+          ask(
+              new Failed(
+                  failure.kind(),
+                  message,
+                  ExceptionTrace.of(Objects.requireNonNullElse(failure.getCause(), failure))));
+    }
+  }
+
+  @Override
+  public void report(Progress progress) {
+    if (health.rank() == 0) {
+      reporter.add(progress);
+    }
+  }
+
+  /** Lets the last reports arrive before the task's result. */
+  public void flushReports() {
+    reporter.flush();
+    Future<Object> sent = lastProgress;
+    awaitBriefly(() -> sent == null || sent.isCompleted());
+  }
+
+  public void close() {
+    reporter.close();
+  }
+
+  public void started(String description) {
+    ask(new Started(description));
+    health.meter().start(spans);
+  }
+
+  private void send(Progress[] reports) {
+    if (!isCancelled()) {
+      lastProgress =
+          ask(
+              new Reported(
+                  health.meter().read(), reports, spans == null ? new long[0] : spans.take()));
+    }
+  }
+
+  /** Lets the report of a failure arrive before anything that follows from it. */
+  public void awaitReport() {
+    Future<Object> sent = report;
+    awaitBriefly(() -> sent == null || sent.isCompleted());
+  }
+
+  /**
+   * Spark keeps only the first task failure, so a rank that failed only because a peer did waits
+   * for the peer's failure to arrive first.
+   */
+  public void awaitRootCause() {
+    awaitBriefly(() -> !failedSecondarily || task.fetchFailed().isDefined());
+  }
+
+  private void awaitBriefly(BooleanSupplier condition) {
+    long start = System.nanoTime();
+    while (!condition.getAsBoolean()
+        && !isCancelled()
+        && System.nanoTime() - start < BRIEF_WAIT_NANOS) {
+      LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(1));
+    }
+  }
+
+  private <V extends Record> V answerTo(Body question, Class<V> type, String waitingFor) {
+    Future<Object> answer = ask(question);
+    new Waiter(health, spec.settings().get(Settings.START_TIMEOUT))
+        .until(answer::isCompleted, Waiter.subject("the start", waitingFor));
+    Try<Object> outcome = answer.value().get();
+    if (outcome.isFailure()) {
+      throw RankFailure.secondary("the driver has ended the attempt", outcome.failed().get());
+    }
+    return Messages.open(outcome.get(), type, spec.secret())
+        .orElseThrow(
+            () -> RankFailure.primary("the driver's answer does not prove this run's secret"));
+  }
+
+  private Future<Object> ask(Body body) {
+    return endpoint.ask(
+        Messages.seal(new FromRank(health.rank(), hostName, body), spec.secret()),
+        timeout,
+        ClassTags.erased());
+  }
+}

@@ -1,0 +1,103 @@
+package io.gradring.spark.rpc;
+
+import io.gradring.GradringException;
+import io.gradring.spark.rpc.Messages.FromRank;
+import io.gradring.spark.rpc.Messages.HadoopSettings;
+import io.gradring.spark.rpc.Messages.RendezvousEntry;
+import io.gradring.spark.rpc.Messages.RendezvousResult;
+import io.gradring.spark.rpc.Messages.WantsHadoopSettings;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Consumer;
+import org.apache.spark.SparkContext;
+import org.apache.spark.rpc.RpcCallContext;
+import org.apache.spark.rpc.RpcEnv;
+import org.apache.spark.rpc.ThreadSafeRpcEndpoint;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import scala.PartialFunction;
+import scala.runtime.AbstractPartialFunction;
+import scala.runtime.BoxedUnit;
+
+/**
+ * The driver's endpoint for one attempt. It relays each round of the rendezvous, and never waits:
+ * it keeps the requests, and answers them all when the last has come.
+ */
+public final class DriverEndpoint implements ThreadSafeRpcEndpoint {
+  private static final Logger LOG = LoggerFactory.getLogger(DriverEndpoint.class);
+
+  private final SparkContext context;
+  private final RpcEnv rpcEnv;
+  private final AttemptSpec spec;
+  private final Consumer<FromRank> listener;
+  private final List<RpcCallContext> waiting = new ArrayList<>();
+  private final byte[][] posts;
+
+  public DriverEndpoint(SparkContext context, AttemptSpec spec, Consumer<FromRank> listener) {
+    this.context = context;
+    this.rpcEnv = context.env().rpcEnv();
+    this.spec = spec;
+    this.listener = listener;
+    this.posts = new byte[spec.workers()][];
+  }
+
+  @Override
+  public RpcEnv rpcEnv() {
+    return rpcEnv;
+  }
+
+  @Override
+  public PartialFunction<Object, BoxedUnit> receiveAndReply(RpcCallContext call) {
+    return new AbstractPartialFunction<>() {
+      @Override
+      public boolean isDefinedAt(Object message) {
+        return true;
+      }
+
+      @Override
+      public BoxedUnit apply(Object message) {
+        Messages.open(message, FromRank.class, spec.secret())
+            .ifPresentOrElse(
+                proven -> handle(proven, call),
+                () -> call.sendFailure(new GradringException("Not of this run")));
+        return BoxedUnit.UNIT;
+      }
+    };
+  }
+
+  @Override
+  public void onStop() {
+    waiting.forEach(call -> call.sendFailure(new GradringException("The attempt has ended")));
+  }
+
+  private void handle(FromRank message, RpcCallContext call) {
+    listener.accept(message);
+    if (message.body() instanceof RendezvousEntry post) {
+      relay(message.rank(), post, call);
+    } else if (message.body() instanceof WantsHadoopSettings) {
+      Map<String, String> values = new HashMap<>();
+      context.hadoopConfiguration().forEach(entry -> values.put(entry.getKey(), entry.getValue()));
+      call.reply(Messages.seal(new HadoopSettings(values), spec.secret()));
+    } else {
+      call.reply(new byte[0]);
+    }
+  }
+
+  private void relay(int rank, RendezvousEntry post, RpcCallContext call) {
+    posts[rank] = post.bytes();
+    waiting.add(call);
+    if (waiting.size() == posts.length) {
+      // Only sizes: a round may hold NCCL's unique id.
+      LOG.debug(
+          "Relayed a round of {}, with {} bytes from the ranks",
+          spec.endpoint(),
+          Arrays.stream(posts).map(bytes -> bytes.length).toList());
+      byte[] answer = Messages.seal(new RendezvousResult(posts), spec.secret());
+      waiting.forEach(question -> question.reply(answer));
+      waiting.clear();
+    }
+  }
+}

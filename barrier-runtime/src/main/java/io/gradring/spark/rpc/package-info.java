@@ -1,0 +1,5 @@
+/** Internal. Messages between the ranks and the driver. */
+@NullMarked
+package io.gradring.spark.rpc;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,5 @@
+/** Internal. Shows runs: the UI tab, metrics, the timeline and the progress bar. */
+@NullMarked
+package io.gradring.spark.ui;
+
+import org.jspecify.annotations.NullMarked;

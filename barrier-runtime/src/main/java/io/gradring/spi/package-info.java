@@ -1,0 +1,5 @@
+/** Internal. What a backend supplies. */
+@NullMarked
+package io.gradring.spi;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,230 @@
+package io.gradring.transport.agreement;
+
+import io.gradring.failure.RankFailure;
+import io.gradring.failure.Waiter;
+import io.gradring.signature.CallSignature;
+import io.gradring.transport.mesh.GroupTopology;
+import io.gradring.transport.mesh.Mesh;
+import io.gradring.transport.mesh.Rendezvous;
+import io.gradring.transport.shm.SharedSlots;
+import io.gradring.transport.tcp.Link;
+import java.io.IOException;
+import java.util.Arrays;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The check that a group's ranks are all in the same blocking collective.
+ *
+ * <p>A signature goes ahead of a call's first bytes on each socket, and with each step through the
+ * shared slots. Ranks that differ may choose algorithms that never meet, so over sockets each rank
+ * also checks its predecessor in rank order: if any two differ, two neighbours do.
+ */
+public final class GroupAgreement implements Waiter.Subject, SharedSlots.Caller, AutoCloseable {
+  private record SlotsOffset(long offset) {}
+
+  private final CallHistory history;
+  private final Mesh mesh;
+  private final Waiter waiter;
+  private final GroupTopology topology;
+  private final CallSignature theirs = new CallSignature();
+  private @Nullable SharedSlots slots;
+  private CallSignature call = new CallSignature();
+  private long begun;
+
+  /** A world rank. */
+  private int awaited;
+
+  public GroupAgreement(CallHistory history, GroupTopology topology) {
+    this.history = history;
+    this.mesh = history.mesh;
+    this.waiter = mesh.waiter();
+    this.topology = topology;
+    history.add(this);
+  }
+
+  /** Sets up the slots of the members that share memory. Every member must call it, once. */
+  public void openSlots(Rendezvous rendezvous) {
+    int[] local = topology.membersInDomain();
+    int place = Arrays.binarySearch(local, topology.rank());
+    int[] worldRanks = Arrays.stream(local).map(topology::worldRank).toArray();
+    try {
+      SharedSlots own =
+          local.length > 1
+              ? new SharedSlots(this, mesh.arenas(), worldRanks, place, mesh.slotBytes())
+              : null;
+      slots = own;
+      List<SlotsOffset> offsets =
+          rendezvous.exchange(new SlotsOffset(own == null ? 0 : own.offset()), SlotsOffset.class);
+      for (int peer = 0; own != null && peer < local.length; peer++) {
+        if (peer != place) {
+          own.mapPeer(peer, offsets.get(local[peer]).offset());
+        }
+      }
+    } catch (IOException e) {
+      throw RankFailure.primary(
+          "out of shared memory for "
+              + SharedSlots.bytesFor(mesh.slotBytes())
+              + " bytes ("
+              + e.getMessage()
+              + "). Raise spark.executor.memoryOverhead, or set spark.gradring.host.transport to"
+              + " tcp");
+    }
+  }
+
+  /** Null for a rank that shares memory with no other member. */
+  public @Nullable SharedSlots slots() {
+    return slots;
+  }
+
+  /** Starts a collective, which must be followed by {@link #end} or {@link #abandon}. */
+  public void begin(CallSignature next) {
+    call = next;
+    begun++;
+    history.beginCall();
+    waiter.reset();
+  }
+
+  public void end() {
+    if (topology.isInOneDomain()) {
+      return;
+    }
+    while (!announceToSuccessor()) {
+      pauseFor(topology.worldRank(topology.neighbour(1)));
+    }
+    int predecessor = topology.worldRank(topology.neighbour(-1));
+    while (!isChecked(predecessor)) {
+      pauseFor(predecessor);
+    }
+  }
+
+  /** Tells the peers that read this rank's memory that the call has failed. */
+  public void abandon() {
+    if (slots != null) {
+      slots.withdraw();
+    }
+  }
+
+  /** Returns the peer's first socket, on which the call's signature is sent or queued. */
+  public Link announceTo(int worldRank) {
+    Link link = mesh.link(worldRank, 0);
+    if (history.markAnnounced(worldRank)) {
+      link.announce(call);
+    }
+    return link;
+  }
+
+  /** Returns whether the peer's signature has come. It fails if that is of another call. */
+  public boolean isChecked(int worldRank) {
+    Link link = mesh.link(worldRank, 0);
+    if (!history.isChecked(worldRank) && link.peek(theirs)) {
+      if (!call.matches(theirs)) {
+        throw call.mismatch(worldRank, theirs);
+      }
+      link.skipSignature();
+      history.markChecked(worldRank);
+    }
+    return history.isChecked(worldRank);
+  }
+
+  /** Fails if a member has gone. It also serves waits on something other than this group. */
+  public void checkConnections() {
+    for (int member = 0; member < topology.size(); member++) {
+      if (member != topology.rank()) {
+        mesh.link(topology.worldRank(member), 0).readAhead();
+      }
+    }
+  }
+
+  /** For transfers whose bytes go another way. A slow wait runs {@code inspection}. */
+  public TransferHandshake newHandshake(long token, Runnable inspection) {
+    return new TransferHandshake(history, topology, token, inspection);
+  }
+
+  @Override
+  public CallSignature call() {
+    return call;
+  }
+
+  @Override
+  public void beginWait() {
+    waiter.reset();
+  }
+
+  @Override
+  public void pauseFor(int worldRank) {
+    awaited = worldRank;
+    if (!topology.isInOneDomain()) {
+      announceToSuccessor();
+    }
+    waiter.pause(this);
+  }
+
+  @Override
+  public String name(int worldRank) {
+    return mesh.name(worldRank);
+  }
+
+  @Override
+  public String operation() {
+    return call.toString();
+  }
+
+  @Override
+  public boolean isForLatecomer() {
+    return awaited == mesh.rank() || !history.isChecked(awaited);
+  }
+
+  @Override
+  public String waitingFor() {
+    return mesh.name(awaited);
+  }
+
+  /** Looks for a member that has announced a call which cannot come after this one. */
+  @Override
+  public void inspect() {
+    for (int member = 0; member < topology.size(); member++) {
+      int peer = topology.worldRank(member);
+      if (member != topology.rank()
+          && !history.isChecked(peer)
+          && mesh.link(peer, 0).peek(theirs)
+          && cannotFollow(peer)) {
+        throw call.mismatch(peer, theirs);
+      }
+    }
+    checkConnections();
+  }
+
+  @Override
+  public void close() {
+    if (slots != null) {
+      slots.close();
+    }
+  }
+
+  GroupTopology topology() {
+    return topology;
+  }
+
+  /** Counts a collective that puts no signature on this group's sockets or slots. */
+  void countQueued() {
+    begun++;
+  }
+
+  long callsSharedWith(int worldRank) {
+    return topology.contains(worldRank) ? begun : 0;
+  }
+
+  private boolean cannotFollow(int peer) {
+    if (theirs.isPointToPoint()) {
+      return theirs.sequence() < PointToPoint.sequence(history, peer);
+    }
+    return theirs.group() == call.group()
+        && theirs.sequence() <= call.sequence()
+        && !call.matches(theirs);
+  }
+
+  private boolean announceToSuccessor() {
+    return announceTo(topology.worldRank(topology.neighbour(1))).flush();
+  }
+}

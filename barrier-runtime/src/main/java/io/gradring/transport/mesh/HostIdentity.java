@@ -1,0 +1,21 @@
+package io.gradring.transport.mesh;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+
+/** Tells hosts apart. Containers count as hosts of their own, whatever they are called. */
+public final class HostIdentity {
+  private HostIdentity() {}
+
+  /** Without Linux's /proc, all there is to go by is {@code hostName}. */
+  public static String of(String hostName) {
+    try {
+      return Files.readString(Path.of("/proc/sys/kernel/random/boot_id")).strip()
+          + Files.readSymbolicLink(Path.of("/proc/self/ns/pid"))
+          + Files.readSymbolicLink(Path.of("/proc/self/ns/net"));
+    } catch (IOException noProc) {
+      return hostName;
+    }
+  }
+}

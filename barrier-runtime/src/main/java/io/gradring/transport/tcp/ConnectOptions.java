@@ -1,0 +1,12 @@
+package io.gradring.transport.tcp;
+
+import io.gradring.failure.Timeout;
+import java.net.InetAddress;
+
+/**
+ * Where a rank listens while the ranks connect, and whom it lets in.
+ *
+ * @param firstPort with {@code lastPort}, the range to listen in; 0 for any free port
+ */
+public record ConnectOptions(
+    Secret secret, InetAddress address, int firstPort, int lastPort, Timeout timeout) {}

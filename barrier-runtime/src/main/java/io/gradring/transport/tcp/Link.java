@@ -1,0 +1,151 @@
+package io.gradring.transport.tcp;
+
+import io.gradring.bridge.NativeBuffer;
+import io.gradring.bridge.RawMemory;
+import io.gradring.failure.RankFailure;
+import io.gradring.signature.CallSignature;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.channels.SocketChannel;
+
+/**
+ * One socket to a peer. Nothing here waits: each method moves what it can and returns.
+ *
+ * <p>The stream is a call's signature, three little-endian words, and then whatever bytes that call
+ * sends. Both ends know how many from the signature, so no length is ever taken from the peer.
+ */
+public final class Link implements AutoCloseable {
+  private static final int SIGNATURE_BYTES = 3 * Long.BYTES;
+
+  /** Up to this much travels in one system call with its signature. */
+  private static final int BUFFER_BYTES = 8 << 10;
+
+  private static final int MAX_TRANSFER = 1 << 30;
+
+  private final SocketChannel channel;
+  private final String peer;
+  private final NativeBuffer buffers = new NativeBuffer(2L * BUFFER_BYTES);
+  private final long outbound = buffers.address();
+  private final long inbound = outbound + BUFFER_BYTES;
+  private final ByteBuffer[] windows = {RawMemory.newWindow(), RawMemory.newWindow()};
+  private int unsentFrom;
+  private int unsentTo;
+  private int unreadFrom;
+  private int unreadTo;
+
+  public Link(SocketChannel channel, String peer) {
+    this.channel = channel;
+    this.peer = peer;
+  }
+
+  /** Queues a signature, to leave with the next bytes or {@link #flush}. */
+  public void announce(CallSignature call) {
+    RawMemory.putLong(outbound + unsentTo, call.position());
+    RawMemory.putLong(outbound + unsentTo + 8, call.shape());
+    RawMemory.putLong(outbound + unsentTo + 16, call.count());
+    unsentTo += SIGNATURE_BYTES;
+  }
+
+  /** Returns whether every queued signature has left. */
+  public boolean flush() {
+    if (unsentTo > 0) {
+      send(outbound, 0);
+    }
+    return unsentTo == 0;
+  }
+
+  /** Returns how many of the bytes the socket took. */
+  public long send(long address, long bytes) {
+    int queued = unsentTo - unsentFrom;
+    try {
+      if (queued == 0) {
+        return channel.write(window(0, address, bytes));
+      }
+      long written;
+      if (unsentTo + bytes <= BUFFER_BYTES) {
+        RawMemory.copy(address, outbound + unsentTo, bytes);
+        written = channel.write(window(0, outbound + unsentFrom, queued + bytes));
+      } else {
+        window(0, outbound + unsentFrom, queued);
+        window(1, address, bytes);
+        written = channel.write(windows);
+      }
+      if (written < queued) {
+        unsentFrom += (int) written;
+        return 0;
+      }
+      unsentFrom = 0;
+      unsentTo = 0;
+      return written - queued;
+    } catch (IOException e) {
+      throw lost(e);
+    }
+  }
+
+  /**
+   * Reads the next signature into {@code call} and leaves it in place; false if it has not come.
+   */
+  public boolean peek(CallSignature call) {
+    if (unreadTo - unreadFrom < SIGNATURE_BYTES) {
+      readAhead();
+      if (unreadTo - unreadFrom < SIGNATURE_BYTES) {
+        return false;
+      }
+    }
+    long at = inbound + unreadFrom;
+    call.decode(RawMemory.getLong(at), RawMemory.getLong(at + 8), RawMemory.getLong(at + 16));
+    return true;
+  }
+
+  public void skipSignature() {
+    unreadFrom += SIGNATURE_BYTES;
+  }
+
+  /** Returns how many bytes came. */
+  public long receive(long address, long bytes) {
+    int buffered = (int) Math.min(bytes, unreadTo - unreadFrom);
+    if (buffered == 0) {
+      return read(address, bytes);
+    }
+    RawMemory.copy(inbound + unreadFrom, address, buffered);
+    unreadFrom += buffered;
+    return buffered;
+  }
+
+  /** Buffers what has come, and so notices a peer that has gone. */
+  public void readAhead() {
+    if (unreadFrom > 0) {
+      unreadTo -= unreadFrom;
+      RawMemory.copy(inbound + unreadFrom, inbound, unreadTo);
+      unreadFrom = 0;
+    }
+    unreadTo += read(inbound + unreadTo, BUFFER_BYTES - unreadTo);
+  }
+
+  @Override
+  public void close() {
+    Connector.discard(channel);
+    buffers.close();
+  }
+
+  private int read(long address, long bytes) {
+    try {
+      int read = channel.read(window(0, address, bytes));
+      if (read < 0) {
+        throw new IOException("it closed the connection");
+      }
+      return read;
+    } catch (IOException e) {
+      throw lost(e);
+    }
+  }
+
+  private ByteBuffer window(int which, long address, long bytes) {
+    RawMemory.aim(windows[which], address);
+    return windows[which].clear().limit((int) Math.min(bytes, MAX_TRANSFER));
+  }
+
+  private RankFailure lost(IOException cause) {
+    return RankFailure.secondary("lost " + peer + ": " + cause.getMessage(), cause);
+  }
+}

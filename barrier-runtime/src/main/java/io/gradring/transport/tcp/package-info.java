@@ -1,0 +1,5 @@
+/** Internal. Authenticated sockets between ranks. */
+@NullMarked
+package io.gradring.transport.tcp;
+
+import org.jspecify.annotations.NullMarked;

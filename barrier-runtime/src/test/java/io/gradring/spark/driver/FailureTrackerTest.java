@@ -1,0 +1,64 @@
+package io.gradring.spark.driver;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.gradring.failure.RankFailure.Kind;
+import io.gradring.spark.rpc.Messages.Failed;
+import io.gradring.spark.rpc.Messages.FromRank;
+import io.gradring.spark.rpc.Messages.Stalled;
+import io.gradring.spark.rpc.Messages.Started;
+import java.time.Duration;
+import org.junit.jupiter.api.Test;
+
+class FailureTrackerTest {
+  private final FailureTracker tracker = new FailureTracker(4, Duration.ofMinutes(10));
+
+  @Test
+  void theCauseIsTheFirstFailureThatDoesNotFollowFromAnother() {
+    tracker.record(failed(0, Kind.SECONDARY));
+    tracker.record(failed(1, Kind.SECONDARY));
+    assertThat(tracker.cause()).isEmpty();
+
+    tracker.record(failed(3, Kind.PRIMARY));
+    tracker.record(failed(2, Kind.PRIMARY));
+
+    assertThat(tracker.cause().orElseThrow().rank()).isEqualTo(3);
+    assertThat(tracker.firstSecondary().orElseThrow().rank()).isZero();
+  }
+
+  @Test
+  void saysWhoWaitsInWhatAndWhoIsMissing() {
+    tracker.record(stalled(0, "barrier #1", 2));
+    tracker.record(new FromRank(1, "host1", new Started("")));
+    tracker.record(stalled(2, "barrier #1", 7));
+
+    assertThat(tracker.describeWaits())
+        .isEqualTo(
+            "Missing: rank 1 on host1; rank 3, which never joined. Waiting in barrier #1: rank 0 on"
+                + " host0; rank 2 on host2");
+    assertThat(tracker.longestWait()).hasSeconds(7);
+  }
+
+  @Test
+  void aRankThatHasStoppedReportingItsWaitIsMissing() {
+    FailureTracker impatient = new FailureTracker(1, Duration.ZERO);
+    impatient.record(stalled(0, "barrier #1", 2));
+
+    assertThat(impatient.describeWaits()).isEqualTo("Missing: rank 0 on host0");
+    assertThat(impatient.longestWait()).isZero();
+  }
+
+  @Test
+  void namesOnlyTheFirstOfManyRanks() {
+    assertThat(new FailureTracker(1000, Duration.ofMinutes(10)).describeWaits())
+        .endsWith("rank 15, which never joined and 984 more");
+  }
+
+  private static FromRank stalled(int rank, String operation, int seconds) {
+    return new FromRank(rank, "host" + rank, new Stalled(operation, seconds * 1_000_000_000L));
+  }
+
+  private static FromRank failed(int rank, Kind kind) {
+    return new FromRank(rank, "host" + rank, new Failed(kind, "it failed", null));
+  }
+}

@@ -1,0 +1,186 @@
+package io.gradring.transport.tcp;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
+import io.gradring.bridge.NativeLibrary;
+import io.gradring.codec.RecordCodec;
+import io.gradring.failure.RankFailure;
+import io.gradring.failure.RankHealth;
+import io.gradring.failure.Timeout;
+import io.gradring.signature.CallSignature;
+import io.gradring.signature.Collective;
+import io.gradring.testing.ranks.Unsupervised;
+import io.gradring.transport.RankTransport;
+import io.gradring.transport.mesh.MeshOptions;
+import io.gradring.transport.mesh.MeshOptions.Transport;
+import io.gradring.transport.tcp.ConnectionHandshake.Greeting;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.Socket;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Random;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Test;
+
+/**
+ * A real rank 0, whose peer is this test with a bare socket. The module's tests have a small heap.
+ */
+class WireTest {
+  private static final Timeout LIMIT = new Timeout(Duration.ofSeconds(20), "the test's limit");
+  private static final InetAddress LOOPBACK = InetAddress.getLoopbackAddress();
+
+  private final Secret secret = new Secret();
+  private final List<Socket> sockets = new ArrayList<>();
+  private final Random random = new Random(1);
+  private Transport transport = Transport.TCP;
+
+  @AfterEach
+  void closeSockets() throws IOException {
+    for (Socket socket : sockets) {
+      socket.close();
+    }
+  }
+
+  @Test
+  void straySilentAndUnprovenCallersGetNothingAndStopNobody() throws IOException {
+    CompletableFuture<Integer> port = new CompletableFuture<>();
+    CompletableFuture<Void> rank = startRank(port, joined -> {});
+    byte[] valid = new Greeting(1, 0, 0).signed(secret).array();
+    List<Socket> refused = new ArrayList<>();
+    for (int length = 0; length < valid.length; length++) {
+      call(port.join(), Arrays.copyOf(valid, length));
+      byte[] damaged = valid.clone();
+      damaged[length] ^= (byte) (1 << random.nextInt(8));
+      refused.add(call(port.join(), damaged));
+    }
+    refused.add(call(port.join(), new Greeting(1, 0, 0).signed(new Secret()).array()));
+    for (Socket socket : refused) {
+      assertThat(socket.getInputStream().read()).isEqualTo(-1);
+    }
+
+    byte[] answer = call(port.join(), valid).getInputStream().readNBytes(valid.length);
+    assertThat(Greeting.verified(answer, secret)).isEqualTo(new Greeting(0, 1, 0));
+    rank.join();
+    assertThatThrownBy(() -> call(port.join(), valid))
+        .as("the listener is gone")
+        .isInstanceOf(IOException.class);
+  }
+
+  @Test
+  void refusesEveryTruncatedOrDamagedSignatureAndLength() throws IOException {
+    CallSignature call = new CallSignature().set(Collective.ALL_GATHER_OBJECT).at(0, 1);
+    byte[] valid =
+        ByteBuffer.allocate(36)
+            .order(ByteOrder.LITTLE_ENDIAN)
+            .putLong(call.position())
+            .putLong(call.shape())
+            .putLong(call.count())
+            .putLong(4)
+            .putInt(0x04030201)
+            .array();
+    Consumer<RankTransport> gather =
+        joined ->
+            assertThat(joined.world().allGatherBytes(call, new byte[0]).get(1))
+                .containsExactly(1, 2, 3, 4);
+    feed(valid, gather).join();
+
+    for (int length = 0; length < valid.length; length++) {
+      assertThatThrownBy(feed(Arrays.copyOf(valid, length), gather)::join)
+          .cause()
+          .isInstanceOf(RankFailure.class)
+          .hasMessageContaining("lost rank 1");
+    }
+    for (int at = 0; at < 32; at++) {
+      for (int flip : new int[] {0x80, 8 + random.nextInt(248), 0x03}) {
+        byte[] damaged = valid.clone();
+        damaged[at] ^= (byte) flip;
+        assertThatThrownBy(feed(damaged, gather)::join)
+            .cause()
+            .isInstanceOf(RankFailure.class)
+            .hasMessageFindingMatch("damaged|calls differ|lost rank 1");
+      }
+    }
+  }
+
+  @Test
+  void usesTcpWithAPeerWhoseMemoryIsNotWhatItsAddressSays() throws IOException {
+    assumeTrue(NativeLibrary.isLoaded(), "needs the native bridge");
+    transport = Transport.AUTO;
+    feed(
+            new byte[0],
+            joined ->
+                assertThat(joined.describe())
+                    .startsWith("TCP (no shared memory")
+                    .contains("is not the peer"))
+        .join();
+  }
+
+  private CompletableFuture<Void> feed(byte[] bytes, Consumer<RankTransport> reader)
+      throws IOException {
+    CompletableFuture<Integer> port = new CompletableFuture<>();
+    CompletableFuture<Void> rank = startRank(port, reader);
+    Socket socket = call(port.join(), new Greeting(1, 0, 0).signed(secret).array());
+    socket.getOutputStream().write(bytes);
+    socket.shutdownOutput();
+    return rank;
+  }
+
+  /** In the rendezvous, rank 1 says what rank 0 said, but for its memory's token. */
+  private CompletableFuture<Void> startRank(
+      CompletableFuture<Integer> port, Consumer<RankTransport> work) {
+    MeshOptions options =
+        new MeshOptions(
+            2,
+            "host",
+            "host",
+            new ConnectOptions(secret, LOOPBACK, 0, 0, LIMIT),
+            transport,
+            1,
+            1024,
+            LIMIT);
+    return CompletableFuture.runAsync(
+        () -> {
+          try (RankTransport joined =
+              RankTransport.join(
+                  options,
+                  new RankHealth(0, new Unsupervised()),
+                  mine -> {
+                    if (port.isDone()) {
+                      return List.of(mine, mine);
+                    }
+                    PeerAddress own = RecordCodec.decode(mine, PeerAddress.class);
+                    port.complete(own.port());
+                    return List.of(
+                        mine,
+                        RecordCodec.encode(
+                            new PeerAddress(
+                                "host",
+                                "host",
+                                own.address(),
+                                0,
+                                own.process(),
+                                own.memoryFile(),
+                                own.memoryToken() + 1)));
+                  })) {
+            work.accept(joined);
+          }
+        });
+  }
+
+  private Socket call(int port, byte[] greeting) throws IOException {
+    Socket socket = new Socket(LOOPBACK, port);
+    sockets.add(socket);
+    socket.setSoTimeout(20_000);
+    socket.getOutputStream().write(greeting);
+    return socket;
+  }
+}

@@ -1,0 +1,244 @@
+package io.gradring.testing.ranks;
+
+import io.gradring.GradringException;
+import io.gradring.backend.cuda.NcclProvider;
+import io.gradring.backend.host.HostProvider;
+import io.gradring.backend.host.algorithm.AlgorithmThresholds;
+import io.gradring.backend.host.loops.CpuLoops;
+import io.gradring.backend.nccl.NcclOptions;
+import io.gradring.codec.ObjectCodec;
+import io.gradring.comm.AdasumForm;
+import io.gradring.comm.RankSession;
+import io.gradring.failure.RankFailure;
+import io.gradring.failure.RankHealth;
+import io.gradring.failure.Timeout;
+import io.gradring.failure.Waiter;
+import io.gradring.spi.BackendProvider;
+import io.gradring.transport.RankTransport;
+import io.gradring.transport.mesh.MeshOptions;
+import io.gradring.transport.mesh.MeshOptions.Transport;
+import io.gradring.transport.mesh.Rendezvous;
+import io.gradring.transport.tcp.ConnectOptions;
+import io.gradring.transport.tcp.Secret;
+import java.io.Serializable;
+import java.net.InetAddress;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.BiConsumer;
+import java.util.function.BiFunction;
+import java.util.function.IntUnaryOperator;
+import java.util.function.UnaryOperator;
+import java.util.stream.IntStream;
+import org.apache.commons.lang3.SerializationUtils;
+
+/** Ranks as threads, with no Spark: quick, and free to pretend to any layout of hosts. */
+public final class ThreadRanks implements Ranks {
+  public static final Timeout LIMIT = new Timeout(Duration.ofSeconds(20), "the test's limit");
+
+  private IntUnaryOperator hostOfRank = rank -> 0;
+  private Transport transport = Transport.AUTO;
+  private int sockets;
+  private int slotBytes = MeshOptions.DEFAULT_SLOT_BYTES;
+  private AlgorithmThresholds thresholds = AlgorithmThresholds.MEASURED;
+  private CpuLoops loops = CpuLoops.fastest();
+  private long sharedLimit = Long.MAX_VALUE;
+  private AdasumForm adasumForm = AdasumForm.FLAT;
+  private String ncclLibrary;
+  private UnaryOperator<NcclOptions> ncclChange = options -> options;
+
+  public ThreadRanks onHosts(IntUnaryOperator layout) {
+    hostOfRank = layout;
+    return this;
+  }
+
+  public ThreadRanks over(Transport chosen, int socketsPerPeer) {
+    transport = chosen;
+    sockets = socketsPerPeer;
+    return this;
+  }
+
+  /** Makes short inputs take the pipelined paths. */
+  public ThreadRanks withTinySegments() {
+    slotBytes = 640;
+    thresholds = new AlgorithmThresholds(128, 256, 128, 512);
+    return this;
+  }
+
+  public ThreadRanks with(AlgorithmThresholds chosen) {
+    thresholds = chosen;
+    return this;
+  }
+
+  public ThreadRanks with(CpuLoops chosen) {
+    loops = chosen;
+    return this;
+  }
+
+  public ThreadRanks with(AdasumForm chosen) {
+    adasumForm = chosen;
+    return this;
+  }
+
+  public ThreadRanks sharingAtMost(long bytes) {
+    sharedLimit = bytes;
+    return this;
+  }
+
+  /** An empty {@code library} is the one on the loader's path. */
+  public ThreadRanks onNccl(String library) {
+    ncclLibrary = library;
+    return this;
+  }
+
+  public ThreadRanks changing(UnaryOperator<NcclOptions> change) {
+    ncclChange = change;
+    return this;
+  }
+
+  @Override
+  public <R> List<R> run(int size, Job<R> job) {
+    return onThreads(size, (driver, rank) -> runRank(driver, rank, job));
+  }
+
+  /** Gives each rank its transport and no backend. */
+  public void checkTransports(int size, BiConsumer<RankTransport, RankHealth> check) {
+    onThreads(
+        size,
+        (driver, rank) -> {
+          RankHealth health = new RankHealth(rank, driver);
+          try (RankTransport joined =
+              RankTransport.join(
+                  meshOptions(driver, rank, sockets), health, driver.rendezvous(health))) {
+            check.accept(joined, health);
+          } catch (RuntimeException | Error thrown) {
+            health.fail("The check", thrown);
+          }
+          return null;
+        });
+  }
+
+  private static <R> List<R> onThreads(int size, BiFunction<Driver, Integer, R> work) {
+    Driver driver = new Driver(size);
+    List<R> results =
+        Collections.synchronizedList(new ArrayList<>(Collections.nCopies(size, null)));
+    List<Thread> threads =
+        IntStream.range(0, size)
+            .mapToObj(rank -> new Thread(() -> results.set(rank, work.apply(driver, rank))))
+            .toList();
+    threads.forEach(Thread::start);
+    for (Thread thread : threads) {
+      try {
+        thread.join();
+      } catch (InterruptedException e) {
+        threads.forEach(Thread::interrupt);
+        throw new AssertionError("The ranks did not end", e);
+      }
+    }
+    driver.failures.stream()
+        .min(Comparator.comparing(failure -> failure.kind() == RankFailure.Kind.SECONDARY))
+        .ifPresent(
+            first -> {
+              throw new GradringException(first.getMessage(), first);
+            });
+    return results;
+  }
+
+  private <R> R runRank(Driver driver, int number, Job<R> job) {
+    RankHealth health = new RankHealth(number, driver);
+    Rendezvous rendezvous = driver.rendezvous(health);
+    RankSession rank = null;
+    try {
+      BackendProvider provider =
+          ncclLibrary == null
+              ? new HostProvider(() -> loops, thresholds, sharedLimit, sockets)
+              : new NcclProvider(ncclChange.apply(onGpu(number)));
+      RankTransport joined =
+          RankTransport.join(
+              meshOptions(driver, number, provider.socketsPerPeer()), health, rendezvous);
+      rank =
+          new RankSession(
+              provider.start(joined, health, rendezvous), health, new JavaCodec(), adasumForm);
+      R result = job.run(rank.world());
+      rank.finish();
+      return result;
+    } catch (Throwable thrown) {
+      health.fail("The worker", thrown);
+      return null;
+    } finally {
+      if (rank != null) {
+        rank.close();
+      }
+    }
+  }
+
+  private MeshOptions meshOptions(Driver driver, int number, int socketsPerPeer) {
+    String host = "host" + hostOfRank.applyAsInt(number);
+    return new MeshOptions(
+        driver.size,
+        host,
+        host,
+        new ConnectOptions(driver.secret, InetAddress.getLoopbackAddress(), 0, 0, LIMIT),
+        transport,
+        socketsPerPeer,
+        slotBytes,
+        LIMIT);
+  }
+
+  private NcclOptions onGpu(int rank) {
+    return new NcclOptions(
+        Integer.toString(rank), ncclLibrary, "", "", Map.of(), true, LIMIT, LIMIT);
+  }
+
+  /** Cancels nobody once they have met, so the ranks must notice a failure by themselves. */
+  private static final class Driver extends Unsupervised {
+    final int size;
+    final Secret secret = new Secret();
+    final List<RankFailure> failures = new CopyOnWriteArrayList<>();
+    private final Map<Integer, Map<Integer, byte[]>> rounds = new ConcurrentHashMap<>();
+
+    Driver(int size) {
+      this.size = size;
+    }
+
+    Rendezvous rendezvous(RankHealth health) {
+      AtomicInteger round = new AtomicInteger();
+      return mine -> {
+        Map<Integer, byte[]> posts =
+            rounds.computeIfAbsent(round.getAndIncrement(), next -> new ConcurrentHashMap<>());
+        posts.put(health.rank(), mine);
+        new Waiter(health, LIMIT)
+            .until(
+                () -> posts.size() == size || !failures.isEmpty(),
+                Waiter.subject("the start", "ranks"));
+        if (posts.size() < size) {
+          throw RankFailure.secondary("a rank failed", null);
+        }
+        return IntStream.range(0, size).mapToObj(posts::get).toList();
+      };
+    }
+
+    @Override
+    public void failed(RankFailure failure) {
+      failures.add(failure);
+    }
+  }
+
+  private static final class JavaCodec implements ObjectCodec {
+    @Override
+    public byte[] encode(Object value) {
+      return SerializationUtils.serialize((Serializable) value);
+    }
+
+    @Override
+    public Object decode(byte[] bytes) {
+      return SerializationUtils.deserialize(bytes);
+    }
+  }
+}

@@ -1,0 +1,216 @@
+package io.gradring.backend.cuda;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.within;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import io.gradring.Backend;
+import io.gradring.DataType;
+import io.gradring.GradringException;
+import io.gradring.Op;
+import io.gradring.Tensor;
+import io.gradring.bridge.cuda.CudaGpu;
+import io.gradring.comm.CommunicatorContract;
+import io.gradring.gradient.GradientContract;
+import io.gradring.kernel.KernelResults;
+import io.gradring.ml.Data;
+import io.gradring.ml.LogisticRegression;
+import io.gradring.spark.conf.Backends;
+import io.gradring.testing.Command;
+import io.gradring.testing.Project;
+import io.gradring.testing.gpu.Simulation;
+import io.gradring.testing.ranks.Ranks;
+import io.gradring.testing.spark.Sessions;
+import io.gradring.testing.spark.SparkRanks;
+import java.io.File;
+import java.io.IOException;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.IntStream;
+import jcuda.driver.JCudaDriver;
+import org.apache.spark.SparkConf;
+import org.apache.spark.sql.SparkSession;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.EnabledIfSystemProperty;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** The contract, the kernels and training on real GPUs, in executor JVMs. bin/gpu-suite runs it. */
+@EnabledIfSystemProperty(
+    named = "gradring.gpuSuite",
+    matches = "true",
+    disabledReason = "needs real GPUs: run bin/gpu-suite")
+class GpuSuiteIT extends CommunicatorContract implements GradientContract {
+  private static final int RANKS = 3;
+
+  /** How much longer everything may take, as under a sanitizer. */
+  private static final int SLOWDOWN = Integer.getInteger("gradring.gpuSuite.slowdown", 1);
+
+  private static SparkSession spark;
+
+  @BeforeAll
+  static void startExecutors() throws IOException {
+
+    int gpus = Backends.visibleGpus();
+    assertThat(gpus).as("the GPUs that CUDA sees").isPositive();
+    System.out.println((Simulation.isActive() ? "SIMULATED GPUs: " : "GPUs: ") + gpus);
+    SparkConf conf =
+        gpus >= RANKS
+            ? Sessions.executorsWithGpus(
+                IntStream.range(0, RANKS).mapToObj(Integer::toString).toList())
+            : Sessions.withGpus(Sessions.executors(RANKS), List.of(CudaGpu.uuid(0)))
+                .set("spark.plugins", OwnHostPlugin.class.getName());
+    spark = Sessions.start(conf.set("spark.gradring.timeout", 30 * SLOWDOWN + "s"));
+  }
+
+  @AfterAll
+  static void stopExecutors() {
+    if (spark != null) {
+      spark.stop();
+    }
+  }
+
+  @Override
+  public Ranks ranks() {
+    return new SparkRanks(spark);
+  }
+
+  @ParameterizedTest
+  @EnumSource(names = {"FLOAT32", "FLOAT64"})
+  void everyKernelAgreesWithItsHostTwin(DataType type) {
+    KernelResults.assertLikePlainJava(ranks(), type);
+  }
+
+  @Test
+  void reducesATensorPastTwoGibibytesAndRefusesHostMemory() {
+    long count = (1L << 31) + 1000;
+    ranks()
+        .check(
+            2,
+            comm -> {
+              assertThat(comm.backend()).isEqualTo(Backend.NCCL);
+              assertThatThrownBy(() -> comm.wrap(4096, DataType.INT8, 1))
+                  .isInstanceOf(IllegalArgumentException.class);
+              Tensor tensor = comm.tensor(DataType.INT8, count);
+              int[] last = {comm.rank() + 1};
+              tensor.slice(count - 1, 1).copyFrom(last);
+              comm.allReduce(tensor, Op.SUM);
+              tensor.slice(count - 1, 1).copyTo(last);
+              assertThat(last).containsExactly(3);
+            });
+  }
+
+  /** Both calls launch before the ranks compare them, so the kernel really is stuck. */
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void abortsAKernelThatWaitsForAPeerAndGetsItsMemoryBack(boolean queued) {
+    Ranks.Job<Long> freeBytes =
+        comm -> {
+          comm.barrier();
+          long[] free = new long[1];
+          JCudaDriver.cuMemGetInfo(free, new long[1]);
+          comm.barrier();
+          return free[0];
+        };
+    long before = ranks().run(RANKS, freeBytes).get(0);
+    Ranks.Check stuck =
+        comm -> {
+          Tensor out = comm.tensor(DataType.FLOAT32, 1 << 28);
+          Tensor in = comm.tensor(DataType.FLOAT32, 16);
+          comm.sendReceive(out.slice(0, 16), 1 - comm.rank(), in, 1 - comm.rank());
+          if (comm.rank() == 0 && queued) {
+            for (int call = 0; call < 10; call++) {
+              comm.allReduceOnStream(in, Op.SUM);
+            }
+            JCudaDriver.cuCtxSynchronize();
+            comm.synchronize();
+          } else if (comm.rank() == 0) {
+            comm.receive(in, 1);
+          }
+          Thread.sleep(60_000);
+        };
+    assertThatThrownBy(
+            () ->
+                new SparkRanks(spark, Map.of("spark.gradring.timeout", 2 * SLOWDOWN + "s"))
+                    .check(2, stuck))
+        .isInstanceOf(GradringException.class)
+        .hasMessageContainingAll("timed out", "Missing: rank 1");
+    assertThat(ranks().run(RANKS, freeBytes).get(0)).isGreaterThan(before - (512 << 20));
+  }
+
+  @ParameterizedTest
+  @EnumSource
+  void anEstimatorReachesTheHostBackendsObjective(Data.Form form) {
+    double[] objectives = new double[2];
+    for (int i = 0; i < 2; i++) {
+      spark.conf().set("spark.gradring.backend", i == 0 ? "host" : "auto");
+      double[] history =
+          new LogisticRegression()
+              .setRegParam(0.01)
+              .setElasticNetParam(0.5)
+              .setTol(1e-12)
+              .setNumWorkers(2)
+              .fit(Data.frame(spark, Data.rows(form, 3, 100, 1), 2))
+              .summary()
+              .objectiveHistory();
+      objectives[i] = history[history.length - 1];
+    }
+    assertThat(objectives[1]).isCloseTo(objectives[0], within(1e-8));
+  }
+
+  /** In the last case the rows stream from a file. */
+  @ParameterizedTest
+  @CsvSource({"float64, 0", "float32, 0", "float64, 9k"})
+  void aFitRepeatsBitForBitAndIsTheHostBackends(String precision, String memory) {
+    var data = Data.frame(spark, Data.rows(Data.Form.MIXED, 3, 1, 1), 2);
+    var estimator =
+        new LogisticRegression()
+            .setRegParam(0.05)
+            .setMaxBlockSizeInMB(0.004)
+            .setPrecision(precision)
+            .setNumWorkers(2);
+    try {
+      spark.conf().set("spark.gradring.dataMemory", memory);
+      spark.conf().set("spark.gradring.backend", "host");
+      double[] onHost = estimator.fit(data).coefficientMatrix().toArray();
+      spark.conf().set("spark.gradring.backend", "auto");
+      assertThat(estimator.fit(data).coefficientMatrix().toArray())
+          .isEqualTo(estimator.fit(data).coefficientMatrix().toArray())
+          .containsExactly(onHost, within(1e-3));
+    } finally {
+      spark.conf().unset("spark.gradring.dataMemory");
+    }
+  }
+
+  @Test
+  void trainsToTheHostBackendsLoss() throws IOException {
+    JsonNode gpu = train("nccl");
+    JsonNode host = train("host");
+    assertThat(gpu.get("backend").asText()).isEqualTo("NCCL");
+    assertThat(gpu.get("loss").asDouble()).isCloseTo(host.get("loss").asDouble(), within(1e-4));
+    assertThat(gpu.get("testAccuracy").asDouble()).isGreaterThan(0.9);
+  }
+
+  private static JsonNode train(String backend) throws IOException {
+    String plugins = Backends.visibleGpus() < 2 ? OwnHostPlugin.class.getName() : "";
+    String classes = Project.jar() + File.pathSeparator + Project.testClasses();
+    return Command.run(
+            Command.java(
+                classes + File.pathSeparator + Project.sparkJars(),
+                "io.gradring.cli.Main",
+                "train",
+                "--workers=2",
+                "--epochs=6",
+                "--json",
+                "--conf=spark.gradring.backend=" + backend,
+                "--conf=spark.plugins=" + plugins,
+                "--conf=spark.executor.extraClassPath=" + classes),
+            Map.of())
+        .json();
+  }
+}

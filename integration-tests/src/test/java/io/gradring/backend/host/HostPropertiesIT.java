@@ -1,0 +1,133 @@
+package io.gradring.backend.host;
+
+import static io.gradring.comm.CommunicatorContract.OPS;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.gradring.Communicator;
+import io.gradring.DataType;
+import io.gradring.Op;
+import io.gradring.Tensor;
+import io.gradring.backend.host.loops.CpuLoops;
+import io.gradring.comm.Case;
+import io.gradring.comm.Case.Kind;
+import io.gradring.comm.CommunicatorContract;
+import io.gradring.testing.Needs;
+import io.gradring.testing.ranks.ThreadRanks;
+import io.gradring.transport.mesh.MeshOptions.Transport;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Random;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** Seeded random programs of collectives on random layouts of hosts. */
+class HostPropertiesIT {
+  @ParameterizedTest
+  @ValueSource(ints = {1, 2, 3, 4, 5, 6, 7, 8, 9})
+  void everyCollectiveAgreesWithAPlainLoop(int size) {
+    List<CpuLoops> loops = CpuLoops.available();
+    for (int hosts : new int[] {1, 2, 3, size}) {
+      Random random = new Random(100L * size + hosts);
+      int[] layout = random.ints(size, 0, hosts).toArray();
+      long seed = random.nextLong();
+      new ThreadRanks()
+          .withTinySegments()
+          .onHosts(rank -> hosts == size ? rank : layout[rank])
+          .over(Transport.AUTO, random.nextInt(4))
+          .with(loops.get(random.nextInt(loops.size())))
+          .sharingAtMost(random.nextBoolean() ? Long.MAX_VALUE : 4096)
+          .check(size, comm -> runProgram(comm, seed, 60, 3000));
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {1, 5})
+  void sixtyFourRanksAgreeWithAPlainLoop(int hosts) {
+    new ThreadRanks()
+        .onHosts(rank -> rank % hosts)
+        .check(
+            64,
+            comm -> {
+              for (Kind kind : Kind.values()) {
+                new Case(kind, DataType.FLOAT32, Op.SUM, 33, 17, false, 1).check(comm);
+              }
+              new Case(Kind.ALL_REDUCE, DataType.INT32, Op.AVERAGE, 30_001, 0, false, 2)
+                  .check(comm);
+            });
+  }
+
+  /** In the half type itself, adding 1 to the large value would change nothing. */
+  @ParameterizedTest
+  @EnumSource(names = {"FLOAT16", "BFLOAT16"})
+  void halfTypesAccumulateInFloat32(DataType type) {
+    float large = type == DataType.FLOAT16 ? 2048 : 256;
+    for (int hosts : new int[] {1, 2, 5}) {
+      new ThreadRanks()
+          .withTinySegments()
+          .onHosts(rank -> rank % hosts)
+          .check(
+              5,
+              comm -> {
+                for (int count : new int[] {1, 4000}) {
+                  float[] values = new float[count];
+                  Arrays.fill(values, comm.rank() == 1 ? large : 1);
+                  Tensor tensor = comm.tensor(type, count);
+                  tensor.copyFrom(values);
+                  comm.allReduce(tensor, Op.SUM);
+                  tensor.copyTo(values);
+                  assertThat(values).containsOnly(large + 4);
+                }
+              });
+    }
+  }
+
+  @Test
+  void countsRanksWithinTheirHost() {
+    List<String> places =
+        new ThreadRanks()
+            .onHosts(rank -> rank % 2)
+            .run(5, comm -> comm.localRank() + " of " + comm.localSize());
+    assertThat(places).containsExactly("0 of 3", "0 of 2", "1 of 3", "1 of 2", "2 of 3");
+  }
+
+  @ParameterizedTest
+  @EnumSource(names = {"SHM", "TCP"})
+  void reducesATensorPastTwoGibibytes(Transport transport) {
+    Needs.bridge();
+    long count = (1L << 31) + 1000;
+    long[] probes = {0, count / 2, Integer.MAX_VALUE, 1L << 31, count - 1};
+    new ThreadRanks()
+        .over(transport, 0)
+        .check(
+            2,
+            comm -> {
+              Tensor tensor = comm.tensor(DataType.INT8, count);
+              Arrays.stream(probes)
+                  .forEach(at -> tensor.slice(at, 1).copyFrom(new int[] {comm.rank() + 1}));
+              comm.allReduce(tensor, Op.SUM);
+              for (long at : probes) {
+                assertThat(CommunicatorContract.ints(tensor.slice(at, 1))).containsExactly(3);
+              }
+            });
+  }
+
+  private static void runProgram(Communicator comm, long seed, int calls, int mostElements) {
+    Random random = new Random(seed);
+    for (int call = 0; call < calls; call++) {
+      Kind kind = List.of(Kind.values()).get(call % Kind.values().length);
+      DataType type = List.of(DataType.values()).get(random.nextInt(DataType.values().length));
+      int count = random.nextInt(random.nextInt(3) == 0 ? 12 : mostElements);
+      new Case(
+              kind,
+              type,
+              OPS.get(random.nextInt(OPS.size())),
+              count,
+              random.nextInt(comm.size()),
+              random.nextBoolean(),
+              call)
+          .check(comm);
+    }
+  }
+}

@@ -1,0 +1,88 @@
+package io.gradring.benchmarks.gpu;
+
+import io.gradring.DataType;
+import io.gradring.comm.InternalCommunicator;
+import io.gradring.ml.data.BadInputException;
+import io.gradring.ml.data.DataLoader;
+import io.gradring.ml.data.DataSummary;
+import io.gradring.ml.data.InputSpec;
+import io.gradring.ml.data.RowStore;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.Iterator;
+import java.util.List;
+import java.util.SplittableRandom;
+import java.util.stream.DoubleStream;
+import java.util.stream.IntStream;
+
+/**
+ * Rows for both sides of a comparison: the blocks, so many times over. Each repeat has memory of
+ * its own on the GPU, and saves only the time to draw it.
+ */
+record GeneratedRows(int columns, List<Block> blocks, int repeats) {
+  /** Dense and row-major, or compressed if there are {@code starts}. */
+  @SuppressWarnings("ArrayRecordComponent") // Never compared.
+  record Block(double[] labels, double[] values, int[] starts, int[] indices) {
+    static Block dense(double[] labels, double[] values) {
+      return new Block(labels, values, new int[0], new int[0]);
+    }
+
+    boolean isSparse() {
+      return starts.length > 0;
+    }
+
+    int[] lengths() {
+      return IntStream.range(0, labels.length).map(row -> starts[row + 1] - starts[row]).toArray();
+    }
+
+    /** The model's last element is the intercept. */
+    double margin(int row, double[] model) {
+      int columns = model.length - 1;
+      int first = isSparse() ? starts[row] : row * columns;
+      int end = isSparse() ? starts[row + 1] : first + columns;
+      double margin = model[columns];
+      for (int entry = first; entry < end; entry++) {
+        margin += values[entry] * model[isSparse() ? indices[entry] : entry - first];
+      }
+      return margin;
+    }
+  }
+
+  /** Uniform about 0, and exact in float32, so that every precision has the same numbers. */
+  static double[] draw(SplittableRandom random, int count, double deviation) {
+    double[] values = new double[count];
+    double width = deviation * Math.sqrt(12);
+    Arrays.setAll(values, i -> (float) ((random.nextDouble() - 0.5) * width));
+    return values;
+  }
+
+  long count() {
+    return repeats * blocks.stream().mapToLong(block -> block.labels().length).sum();
+  }
+
+  long entries() {
+    return repeats * blocks.stream().mapToLong(block -> block.values().length).sum();
+  }
+
+  /** As a fit does, once Spark has packed its rows. See {@link InputSpec} for {@code stack}. */
+  DataSummary load(InternalCommunicator comm, RowStore rows, int classes, int stack)
+      throws BadInputException {
+    boolean float32 = rows.type() == DataType.FLOAT32;
+    InputSpec input =
+        new InputSpec(
+            "features", "label", null, classes, InputSpec.USUAL_BLOCK_BYTES, stack, float32);
+    Iterator<Object[]> packed =
+        Collections.nCopies(repeats, blocks).stream()
+            .flatMap(List::stream)
+            .map(this::pack)
+            .iterator();
+    return DataLoader.load(comm, packed, input, false, rows);
+  }
+
+  private Object[] pack(Block block) {
+    double[] weights = DoubleStream.generate(() -> 1).limit(block.labels().length).toArray();
+    return new Object[] {
+      new int[] {columns}, block.labels(), weights, block.values(), block.starts(), block.indices()
+    };
+  }
+}

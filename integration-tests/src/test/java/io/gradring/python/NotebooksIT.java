@@ -1,0 +1,109 @@
+package io.gradring.python;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.gradring.plugin.GradringPlugin;
+import io.gradring.testing.Command;
+import io.gradring.testing.Manual;
+import io.gradring.testing.Project;
+import io.gradring.testing.Tools;
+import io.gradring.testing.spark.Distribution;
+import java.io.File;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Map;
+import java.util.stream.Collectors;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.EnumSource;
+
+/** PySpark, Jupyter and spark-shell, on whole distributions. */
+class NotebooksIT {
+  @TempDir Path folder;
+
+  @ParameterizedTest
+  @EnumSource(names = {"SPARK_3_5_SCALA_2_12", "SPARK_4_1"})
+  void thePackageInTheJarFollowsPySparksConventions(Distribution spark) {
+    String jar = Project.jar().toString();
+    Map<String, String> environment = spark.environment();
+    environment.put(
+        "SNIPPETS",
+        Manual.snippets("python").map(Manual.Snippet::text).collect(Collectors.joining()));
+    Command run =
+        run(
+            environment,
+            spark.program("spark-submit"),
+            "--master",
+            "local[4]",
+            "--jars",
+            jar,
+            "--py-files",
+            jar,
+            test("test_ml.py"));
+    assertThat(run.output()).contains("Ran 6 tests");
+  }
+
+  @Test
+  void theNotebookRunsFromTheWheelAndSurvivesAnInterrupt() throws IOException {
+    Map<String, String> environment = Distribution.SPARK_4_1.environment();
+    environment.put("PATH", Tools.path("python/bin") + File.pathSeparator + System.getenv("PATH"));
+    run(environment, Project.path("bin/wheel").toString()).output();
+    String site = folder.resolve("site").toString();
+    String wheel = Project.besideJar("-py3-none-any.whl").toString();
+    run(environment, Tools.python(), "-m", "pip", "install", "--no-index", "--target", site, wheel)
+        .output();
+    environment.put("PYTHONPATH", site);
+    environment.put("NOTEBOOK", Project.path("examples/notebooks/fashion-mnist.ipynb").toString());
+    Command run = run(environment, Tools.python(), test("test_notebook.py"));
+    assertThat(run.output() + run.err()).contains("Ran 1 test");
+  }
+
+  @ParameterizedTest
+  @CsvSource({"SPARK_3_5_SCALA_2_12, false", "SPARK_4_1, false", "SPARK_4_1, true"})
+  void workersFromAShellsCellsRunOnExecutors(Distribution spark, boolean withPlugin)
+      throws IOException {
+    Path script = folder.resolve("script.scala");
+    Files.writeString(
+        script,
+        Files.readString(Project.path("examples/notebooks/shell.scala"))
+            + """
+            println("Rows: " + Gradring.on(spark.range(10)).workers(2).run((comm: Communicator, rows: java.util.Iterator[java.lang.Long]) => rows.asScala.size))
+            println("Ranks: " + Gradring.on[AnyRef](spark).run((comm: Communicator, none: java.util.Iterator[AnyRef]) => comm.rank))
+            val clock = new java.util.Timer(true)
+            Gradring.on(readings).run((comm: Communicator, rows: java.util.Iterator[Reading]) => clock.purge())
+            """);
+    Command shell =
+        run(
+            spark.environment(),
+            "sh",
+            "-c",
+            "exec \"$@\" < \"$0\"",
+            script.toString(),
+            spark.program("spark-shell"),
+            "--master",
+            "local-cluster[2,1,1024]",
+            "--jars",
+            Project.jar().toString(),
+            "--conf",
+            "spark.plugins=" + (withPlugin ? GradringPlugin.class.getName() : ""));
+    assertThat(shell.output())
+        .contains(
+            "The sum is 5050.0",
+            "The sum of squares is 338350.0",
+            "Rows: [5, 5]",
+            "Ranks: [0, 1]",
+            "Cannot send the worker",
+            "name: clock");
+  }
+
+  private static String test(String name) {
+    return Project.path("integration-tests/src/test/python/" + name).toString();
+  }
+
+  private Command run(Map<String, String> environment, String... line) {
+    return Command.run(Command.in(folder, line), environment);
+  }
+}

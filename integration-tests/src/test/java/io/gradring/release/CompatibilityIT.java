@@ -1,0 +1,149 @@
+package io.gradring.release;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
+import io.gradring.testing.Command;
+import io.gradring.testing.Project;
+import io.gradring.testing.Tools;
+import java.io.File;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.Map;
+import java.util.stream.Collectors;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** The new jar against the first release's own, which .ci/install builds from its commit. */
+class CompatibilityIT {
+  private static final String RELEASED_PACKAGES =
+      "io.gradring;io.gradring.djl;io.gradring.gradient;io.gradring.ml;io.gradring.plugin;io.gradring.spark";
+
+  private static final String PROGRAM =
+      """
+      import io.gradring.*;
+      import io.gradring.gradient.*;
+      import io.gradring.ml.LogisticRegression;
+      import io.gradring.spark.Gradring;
+      import java.util.List;
+      import org.apache.spark.ml.linalg.SQLDataTypes;
+      import org.apache.spark.ml.linalg.Vectors;
+      import org.apache.spark.sql.*;
+      import org.apache.spark.sql.types.StructType;
+
+      public class Old {
+        public static void main(String[] arguments) {
+          SparkSession spark = SparkSession.builder().master("local[2]")
+              .config("spark.ui.enabled", false).config("spark.gradring.backend", "host")
+              .getOrCreate();
+          String folder = arguments[0];
+          System.out.println("weights " + Gradring.on(spark).workers(2).run((comm, none) -> {
+            GradientSync sync = GradientSync.on(comm).parameter("w", 1)
+                .optimizer(Optimizer.sgd(0.5, 0)).build();
+            Checkpoints checkpoints = Checkpoints.in(comm, folder).include("model", sync);
+            checkpoints.restore();
+            sync.begin(1);
+            sync.gradient("w").copyFrom(new float[] {2 + 4 * comm.rank()});
+            sync.readyAll();
+            sync.end();
+            checkpoints.save(sync.steps());
+            float[] weight = new float[1];
+            sync.weights().copyTo(weight);
+            return weight[0];
+          }));
+
+          LogisticRegression estimator = new LogisticRegression().setNumWorkers(2).setRegParam(1);
+          System.out.println(estimator.numWorkers().name() + " " + estimator.getNumWorkers());
+          Dataset<Row> data = spark.createDataFrame(
+              List.of(RowFactory.create(0.0, Vectors.dense(-1)), RowFactory.create(1.0, Vectors.dense(1))),
+              new StructType().add("label", "double").add("features", SQLDataTypes.VectorType()));
+          System.out.println("predicts " + estimator.fit(data).predict(Vectors.dense(3)));
+          spark.stop();
+        }
+      }
+      """;
+
+  @TempDir Path folder;
+
+  @Test
+  void japicmpFindsNoBreakInBinariesOrSources() {
+    compare(released(), Project.jar()).output();
+  }
+
+  /** The control: the release lacks what has been added since. */
+  @Test
+  void japicmpFindsWhatIsRemoved() {
+    Command backwards = compare(Project.jar(), released());
+
+    assertThat(backwards.status()).isNotZero();
+    assertThat(backwards.out() + backwards.err()).contains("allReduceOnStream");
+  }
+
+  @Test
+  void aProgramCompiledAgainstTheReleaseGoesOnFromItsCheckpointOnTheNewJar() throws IOException {
+    Path source = Files.writeString(folder.resolve("Old.java"), PROGRAM);
+    Command.run(
+            Path.of(System.getProperty("java.home"), "bin", "javac").toString(),
+            "-proc:none",
+            "-cp",
+            classPath(released()),
+            source.toString())
+        .output();
+
+    // Each run takes one step of 0.5 down a mean gradient of 4.
+    assertThat(runProgram(released()))
+        .contains("weights [-2.0, -2.0]", "numWorkers 2", "predicts 1.0");
+    assertThat(runProgram(Project.jar()))
+        .contains("weights [-4.0, -4.0]", "numWorkers 2", "predicts 1.0");
+  }
+
+  private String runProgram(Path jar) {
+    return Command.run(
+            Command.java(classPath(jar), "Old", folder.resolve("checkpoints").toString()), Map.of())
+        .output();
+  }
+
+  private String classPath(Path jar) {
+    return String.join(File.pathSeparator, folder.toString(), jar.toString(), Project.sparkJars());
+  }
+
+  private static Command compare(Path older, Path newer) {
+    String libraries =
+        Arrays.stream(System.getProperty("java.class.path").split(File.pathSeparator))
+            .filter(
+                entry ->
+                    entry.endsWith(".jar")
+                        && !Path.of(entry).getFileName().toString().startsWith("gradring"))
+            .collect(Collectors.joining(File.pathSeparator));
+    return Command.run(
+        Command.java(
+            Tools.path("japicmp") + "/*",
+            "japicmp.JApiCmp",
+            "--old",
+            older.toString(),
+            "--new",
+            newer.toString(),
+            "--old-classpath",
+            libraries,
+            "--new-classpath",
+            libraries,
+            "--include",
+            RELEASED_PACKAGES,
+            "--include-exclusively",
+            // It was public for Gradring's own use, and never part of the API.
+            "--exclude",
+            "io.gradring.spark.Hooks",
+            "--only-incompatible",
+            "--error-on-binary-incompatibility",
+            "--error-on-source-incompatibility"),
+        Map.of());
+  }
+
+  private static Path released() {
+    Path jar = Tools.path("gradring-0.1.0/gradring-0.1.0.jar");
+    assumeTrue(Files.exists(jar), "needs a clone with the history");
+    return jar;
+  }
+}

@@ -1,0 +1,98 @@
+package io.gradring.cli.io.text;
+
+import java.io.IOException;
+import java.io.Serializable;
+import java.math.BigDecimal;
+import java.text.Normalizer;
+import java.util.Locale;
+import java.util.Set;
+import org.apache.commons.lang3.StringUtils;
+import org.jspecify.annotations.Nullable;
+
+/** Parses a file's numbers and labels, and rejects or drops rows with a missing value. */
+record ValueParser(boolean decimalComma, boolean dropIncomplete) implements Serializable {
+  private static final Set<String> MISSING = Set.of("", "?", "na", "n/a", "#n/a", "nan", "null");
+
+  static boolean isMissing(String text) {
+    return MISSING.contains(text.toLowerCase(Locale.ROOT));
+  }
+
+  /** Whether it is a number with either a decimal point or a decimal comma. */
+  static boolean looksNumeric(String text) {
+    return !Double.isNaN(plain(text.replace(',', '.')));
+  }
+
+  /**
+   * Parses a finite number with no decimal comma, or returns NaN. {@code Double.parseDouble} alone
+   * would also accept "3d".
+   */
+  static double plain(String text) {
+    if (!StringUtils.containsOnly(text, "0123456789.-+eE")) {
+      return Double.NaN;
+    }
+    try {
+      double value = Double.parseDouble(text);
+      return Double.isFinite(value) ? value : Double.NaN;
+    } catch (NumberFormatException e) {
+      return Double.NaN;
+    }
+  }
+
+  /**
+   * Returns NaN if the value is missing and its row is to be dropped. {@code advice} ends the error
+   * for text that is no number.
+   */
+  double number(String text, NumberedLine line, String place, String advice) throws IOException {
+    double value = parse(text);
+    if (Double.isNaN(value) && !drops(text, line, place)) {
+      refuseOtherMark(text, line, place);
+      throw line.problem(
+          place + " is " + NumberedLine.quote(text) + ", not a finite number. " + advice);
+    }
+    return value;
+  }
+
+  /**
+   * Normalises a label, so that +1, 1 and 1.0 are the same. Returns null if the row is to be
+   * dropped.
+   */
+  @Nullable String label(String text, NumberedLine line) throws IOException {
+    double value = parse(text);
+    if (!Double.isNaN(value)) {
+      return BigDecimal.valueOf(value).stripTrailingZeros().toPlainString();
+    }
+    refuseOtherMark(text, line, "the label");
+    return drops(text, line, "the label") ? null : Normalizer.normalize(text, Normalizer.Form.NFC);
+  }
+
+  private double parse(String text) {
+    if (!decimalComma) {
+      return plain(text);
+    }
+    return text.contains(".") ? Double.NaN : plain(text.replace(',', '.'));
+  }
+
+  private boolean drops(String text, NumberedLine line, String place) throws IOException {
+    if (isMissing(text) && !dropIncomplete) {
+      throw line.problem(
+          place
+              + " is missing ("
+              + NumberedLine.quote(text)
+              + "). Fill it in, or give --drop-incomplete to leave such rows out");
+    }
+    return isMissing(text);
+  }
+
+  private void refuseOtherMark(String text, NumberedLine line, String place) throws IOException {
+    if (looksNumeric(text)) {
+      throw line.problem(
+          place
+              + " is "
+              + NumberedLine.quote(text)
+              + (decimalComma
+                  ? ", with a point, but --decimal-comma was given"
+                  : ". Give --decimal-comma if that is a decimal comma")
+              + ". Marks between thousands must be removed");
+    }
+  }
+}

@@ -1,0 +1,157 @@
+package io.gradring.cli.option;
+
+import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import io.gradring.plugin.GradringPlugin;
+import io.gradring.spark.Gradring;
+import io.gradring.spark.conf.Backends;
+import io.gradring.spark.conf.Settings;
+import java.io.PrintWriter;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import org.apache.spark.SparkConf;
+import org.apache.spark.serializer.KryoRegistrator;
+import org.apache.spark.sql.SparkSession;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Help.Visibility;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Model.OptionSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.ParameterException;
+import picocli.CommandLine.Spec;
+
+/** The flags that every command takes, and the Spark session that they configure. */
+public final class RunOptions {
+  private static final String REGISTRATORS = "spark.kryo.registrator";
+  private static final int MOST_DEFAULT_CORES = 4;
+
+  @Spec(Spec.Target.MIXEE)
+  @SuppressWarnings("NullAway.Init") // Injected.
+  private CommandSpec command;
+
+  @Option(
+      names = "--workers",
+      paramLabel = "N",
+      description =
+          "Ranks. Default: one for each GPU, else for each task slot (on this machine, up to 4).")
+  private @Nullable Integer workers;
+
+  @Option(
+      names = "--master",
+      paramLabel = "URL",
+      description =
+          "Run on this cluster, through your spark-submit. Default: executor JVMs on this machine.")
+  private @Nullable String master;
+
+  @Option(
+      names = "--conf",
+      paramLabel = "KEY=VALUE",
+      showDefaultValue = Visibility.NEVER,
+      description = "A Spark or Gradring setting. May be repeated.")
+  private Map<String, String> settings = new LinkedHashMap<>();
+
+  @Option(names = "--json", description = "Print the result as one JSON document.")
+  private boolean json;
+
+  private final Class<? extends KryoRegistrator> registrator;
+
+  /** {@code registrator} registers with Kryo all that the command sends through Spark. */
+  public RunOptions(Class<? extends KryoRegistrator> registrator) {
+    this.registrator = registrator;
+  }
+
+  public void require(boolean valid, String otherwise) {
+    if (!valid) {
+      throw new ParameterException(command.commandLine(), otherwise);
+    }
+  }
+
+  /** Fails with a usage error if any flag that {@code group} declares was given. */
+  public void refuse(Object group, String chosen) {
+    for (OptionSpec flag : CommandSpec.forAnnotatedObject(group).options()) {
+      require(
+          !command.commandLine().getParseResult().hasMatchedOption(flag.longestName()),
+          flag.longestName() + " does not apply to " + chosen);
+    }
+  }
+
+  /** Refuses wrong options before anything slow has started. */
+  private SparkConf conf() {
+    require(workers == null || workers > 0, "--workers must be at least 1");
+    SparkConf conf = new SparkConf().setIfMissing("spark.plugins", GradringPlugin.class.getName());
+    settings.forEach(conf::set);
+    conf.set(REGISTRATORS, registrator.getName() + "," + conf.get(REGISTRATORS, ""));
+    try {
+      Settings.of(conf);
+    } catch (IllegalArgumentException e) {
+      throw new ParameterException(command.commandLine(), e.getMessage(), e);
+    }
+    if (master != null) {
+      conf.setMaster(master);
+    } else if (isOnThisMachine()) {
+      useThisMachine(conf);
+    }
+    return conf.setAppName(command.qualifiedName());
+  }
+
+  /**
+   * Turns the executors' optimising JIT compiler off when the ranks use every core of this machine.
+   * It would spend seconds on Spark's classes, taking cores from ranks that run native code anyway.
+   */
+  public SparkConf confForNativeWork() {
+    return isOnThisMachine() && executorsHere() >= Runtime.getRuntime().availableProcessors()
+        ? conf().setIfMissing("spark.executor.extraJavaOptions", "-XX:TieredStopAtLevel=1")
+        : conf();
+  }
+
+  public SparkSession startSpark() {
+    return SparkSession.builder().config(conf()).getOrCreate();
+  }
+
+  public <T> Gradring<T> sized(Gradring<T> run) {
+    return workers == null ? run : run.workers(workers);
+  }
+
+  /** The number of ranks, or 0 to let Gradring choose. */
+  public int workers() {
+    return workers == null ? 0 : workers;
+  }
+
+  /** Standard error, for progress, so that standard output holds only the result. */
+  public PrintWriter err() {
+    return command.commandLine().getErr();
+  }
+
+  public void print(Object result, String text) throws JsonProcessingException {
+    command
+        .commandLine()
+        .getOut()
+        .println(
+            json
+                ? new ObjectMapper().writerWithDefaultPrettyPrinter().writeValueAsString(result)
+                : text);
+  }
+
+  private boolean isOnThisMachine() {
+    return master == null
+        && !settings.containsKey("spark.master")
+        && !new SparkConf().contains("spark.master");
+  }
+
+  private int executorsHere() {
+    int cores = Math.min(Runtime.getRuntime().availableProcessors(), MOST_DEFAULT_CORES);
+    return workers != null ? workers : Math.max(cores, Backends.visibleGpus());
+  }
+
+  /** One executor JVM for each worker, reachable from this machine alone. */
+  private void useThisMachine(SparkConf conf) {
+    conf.setIfMissing("spark.executor.memory", "1g")
+        .setIfMissing("spark.ui.enabled", "false")
+        .setMaster(
+            "local-cluster["
+                + executorsHere()
+                + ",1,"
+                + conf.getSizeAsMb("spark.executor.memory")
+                + "]");
+  }
+}

@@ -1,0 +1,43 @@
+package io.gradring.cli.train;
+
+import io.gradring.cli.io.GeneratedData;
+import io.gradring.cli.io.IdxFolder;
+import io.gradring.cli.io.TrainingDataReader;
+import io.gradring.cli.io.text.TextFileOptions;
+import io.gradring.cli.option.RunOptions;
+import java.io.IOException;
+import org.apache.hadoop.conf.Configuration;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+/** The {@code --data} flag, and the choice of a reader for it. */
+final class DataOptions {
+  @Option(
+      names = "--data",
+      paramLabel = "PATH",
+      description =
+          "A CSV or LIBSVM file, a folder of such parts, or the folder of Fashion-MNIST's or"
+              + " MNIST's four files. Default: a small generated set.")
+  private @Nullable String data;
+
+  @Mixin private TextFileOptions files = new TextFileOptions();
+
+  /** Runs the checks that need no executors, so that bad input fails before Spark starts. */
+  TrainingDataReader open(ModelKind kind, RunOptions options, Configuration hadoop)
+      throws IOException {
+    if (data == null) {
+      options.refuse(new TextFileOptions(), "the generated set; give --data");
+      options.err().println("No --data: training on a small generated set.");
+      return spark -> new GeneratedData(kind == ModelKind.SVC ? 2 : 10);
+    }
+    options.require(!data.isEmpty(), "--data needs the name of a file or folder");
+    if (IdxFolder.isAt(data, hadoop)) {
+      options.refuse(new TextFileOptions(), "a folder of IDX files");
+      IdxFolder folder = IdxFolder.open(data, hadoop);
+      return spark -> folder;
+    }
+    files.check(options, PerceptronOptions.MOST_WEIGHTS);
+    return files.open(data, kind.classifies(), options, hadoop);
+  }
+}

@@ -1,0 +1,79 @@
+package io.gradring.cli.train;
+
+import io.gradring.cli.option.RunOptions;
+import io.gradring.ml.LinearRegression;
+import io.gradring.ml.LinearSVC;
+import io.gradring.ml.LogisticRegression;
+import org.apache.spark.ml.param.Params;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Option;
+
+/** The flags of the three linear models, and the estimators that they describe. */
+final class LinearOptions {
+  @Option(
+      names = "--penalty",
+      paramLabel = "STRENGTH",
+      description = "logistic, linear, svc: MLlib's regParam.")
+  private double penalty;
+
+  @Option(
+      names = "--l1-ratio",
+      paramLabel = "SHARE",
+      description =
+          "logistic, linear: the penalty's share of L1, from 0 (ridge) to 1 (lasso). Default: 0.")
+  private @Nullable Double l1Ratio;
+
+  @Option(
+      names = "--iterations",
+      paramLabel = "N",
+      description = "logistic, linear, svc: the most iterations.")
+  private int iterations = 100;
+
+  @Option(
+      names = "--tolerance",
+      paramLabel = "CHANGE",
+      description = "logistic, linear, svc: MLlib's tol, for stopping early.")
+  private double tolerance = 1e-6;
+
+  @Option(names = "--no-intercept", description = "logistic, linear, svc: fit no constant term.")
+  private boolean noIntercept;
+
+  void check(ModelKind kind, RunOptions options) {
+    options.require(penalty >= 0 && Double.isFinite(penalty), "--penalty must be at least 0");
+    options.require(iterations > 0, "--iterations must be at least 1");
+    options.require(tolerance >= 0 && Double.isFinite(tolerance), "--tolerance must be at least 0");
+    if (l1Ratio != null) {
+      options.require(kind != ModelKind.SVC, "--l1-ratio does not apply to --model svc");
+      options.require(l1Ratio >= 0 && l1Ratio <= 1, "--l1-ratio must be from 0 to 1");
+      options.require(penalty > 0, "--l1-ratio needs a --penalty above 0");
+    }
+  }
+
+  FittedModel logistic(Dataset<Row> data, CommonEstimatorParams common) {
+    var model = withFlags(new LogisticRegression(), common).fit(data);
+    return new FittedModel(model, model.summary().objectiveHistory());
+  }
+
+  FittedModel linear(Dataset<Row> data, CommonEstimatorParams common) {
+    var model = withFlags(new LinearRegression(), common).fit(data);
+    return new FittedModel(model, model.summary().objectiveHistory());
+  }
+
+  FittedModel svc(Dataset<Row> data, CommonEstimatorParams common) {
+    var model = withFlags(new LinearSVC(), common).fit(data);
+    return new FittedModel(model, model.summary().objectiveHistory());
+  }
+
+  private <E extends Params> E withFlags(E estimator, CommonEstimatorParams common) {
+    estimator.set("regParam", penalty);
+    estimator.set("maxIter", iterations);
+    estimator.set("tol", tolerance);
+    estimator.set("fitIntercept", !noIntercept);
+    if (l1Ratio != null) {
+      estimator.set("elasticNetParam", l1Ratio);
+    }
+    return common.appliedTo(estimator);
+  }
+}

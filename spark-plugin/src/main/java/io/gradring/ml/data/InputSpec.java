@@ -1,0 +1,26 @@
+package io.gradring.ml.data;
+
+import java.io.Serializable;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Which columns a fit reads, and how it wants them packed.
+ *
+ * @param classes the labels must be whole numbers below this; 0 allows any finite label
+ * @param blockBytes about how large a block grows
+ * @param stack if above 0, blocks are dense, and each run of so many rows of a partition has a
+ *     weight of 1 in all, as the stacks of MLlib's perceptron have
+ * @param float32 whether features, labels and weights are rounded to float32 as they are read
+ */
+public record InputSpec(
+    String features,
+    String label,
+    @Nullable String weight,
+    int classes,
+    long blockBytes,
+    int stack,
+    boolean float32)
+    implements Serializable {
+  /** A block of this size is still in the cache for its second product. */
+  public static final long USUAL_BLOCK_BYTES = 1 << 20;
+}

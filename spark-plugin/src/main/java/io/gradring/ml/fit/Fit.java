@@ -1,0 +1,168 @@
+package io.gradring.ml.fit;
+
+import io.gradring.ml.data.BadInputException;
+import io.gradring.ml.data.InputSpec;
+import io.gradring.ml.data.RowPacker;
+import io.gradring.ml.param.SharedParams;
+import io.gradring.spark.conf.ClusterResources;
+import io.gradring.spark.conf.Settings;
+import io.gradring.spark.driver.JarDistribution;
+import io.gradring.spark.driver.Repartitioner;
+import io.gradring.spark.driver.Run;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
+import org.apache.commons.codec.digest.DigestUtils;
+import org.apache.hadoop.fs.Path;
+import org.apache.spark.SparkContext;
+import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.ml.attribute.Attribute;
+import org.apache.spark.ml.attribute.BinaryAttribute;
+import org.apache.spark.ml.attribute.NominalAttribute;
+import org.apache.spark.ml.param.Param;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.SparkSession;
+import org.jspecify.annotations.Nullable;
+
+/** One fit, from the driver: it reads the parameters that estimators share, and runs the task. */
+public final class Fit {
+
+  private final SharedParams estimator;
+  private final Dataset<?> dataset;
+  private String start = "";
+
+  public Fit(SharedParams estimator, Dataset<?> dataset) {
+    this.estimator = estimator;
+    this.dataset = dataset;
+    if (estimator.hasParam("aggregationDepth") && !get("aggregationDepth").equals(2)) {
+      throw unsupported(
+          "aggregationDepth", "workers reduce among themselves, with no tree to the driver");
+    }
+  }
+
+  public IllegalArgumentException refusal(String reason) {
+    return new IllegalArgumentException("Cannot fit " + name() + ": " + reason);
+  }
+
+  public IllegalArgumentException unsupported(String parameter, String why) {
+    return refusal(
+        "the parameter " + parameter + " is not supported, as " + why + ". Leave it unset");
+  }
+
+  /** The number of classes that the label's metadata gives, or 0. */
+  public int knownClasses() {
+    Attribute label = Attribute.fromStructField(dataset.schema().apply((String) get("labelCol")));
+    if (label instanceof NominalAttribute nominal && nominal.getNumValues().isDefined()) {
+      return (Integer) nominal.getNumValues().get();
+    }
+    return label instanceof BinaryAttribute ? 2 : 0;
+  }
+
+  /** A start that is no parameter shapes the fit too, so it needs checkpoints of its own. */
+  public void startsFrom(double[] coefficients, double[] intercepts) {
+    start =
+        " from "
+            + DigestUtils.sha256Hex(Arrays.toString(coefficients) + Arrays.toString(intercepts));
+  }
+
+  /** See {@link InputSpec} for {@code classes} and {@code stack}. */
+  public <M> FitResult<M> run(FitTask<M> task, int classes, int stack) {
+    InputSpec input = input(classes, stack);
+    SparkSession session = dataset.sparkSession();
+    SparkContext context = session.sparkContext();
+    Settings settings = Settings.of(context.getConf(), session, Map.of());
+    FitWorker<M> worker =
+        new FitWorker<>(task, input, config(), ClusterResources.dataMemory(context, settings));
+    JavaRDD<Object[]> blocks = RowPacker.blocks(dataset, input);
+    JarDistribution.ship(context);
+    // Blocks are large, so they move one at a time.
+    List<byte[]> returned =
+        new Run<>(context, settings, worker, name())
+            .execute(
+                estimator.getNumWorkers(), count -> Repartitioner.repartition(blocks, count, 1));
+    try {
+      FitResult<M> result = worker.result(returned);
+      result.pace().keepFor(estimator);
+      return result;
+    } catch (BadInputException problem) {
+      throw refusal(String.valueOf(problem.getMessage()));
+    }
+  }
+
+  private InputSpec input(int classes, int stack) {
+    String weight = isDefined("weightCol") ? (String) get("weightCol") : "";
+    double megabytes = isDefined("maxBlockSizeInMB") ? (Double) get("maxBlockSizeInMB") : 0;
+    if (megabytes > 1024) {
+      throw refusal("maxBlockSizeInMB is " + megabytes + ", and may be at most 1024");
+    }
+    return new InputSpec(
+        (String) get("featuresCol"),
+        (String) get("labelCol"),
+        weight.isEmpty() ? null : weight,
+        classes,
+        megabytes > 0 ? (long) Math.ceil(megabytes * (1 << 20)) : InputSpec.USUAL_BLOCK_BYTES,
+        stack,
+        lowersPrecision() && estimator.getPrecision().equals("float32"));
+  }
+
+  private SolverConfig config() {
+    int iterations = (Integer) get("maxIter");
+    String folder = checkpointFolder();
+    if (folder != null && iterations > FitRecorder.MOST_ITERATIONS) {
+      throw refusal("with checkpoints, maxIter may be at most " + FitRecorder.MOST_ITERATIONS);
+    }
+    return new SolverConfig(
+        iterations,
+        (Double) get("tol"),
+        folder,
+        estimator.getCheckpointInterval(),
+        folder == null ? "" : name() + shapingParameters() + start);
+  }
+
+  /** Executors have working folders of their own. */
+  private @Nullable String checkpointFolder() {
+    String folder = estimator.getCheckpointDir();
+    try {
+      return folder.isEmpty()
+          ? null
+          : new Path(folder)
+              .getFileSystem(dataset.sparkSession().sparkContext().hadoopConfiguration())
+              .makeQualified(new Path(folder))
+              .toString();
+    } catch (IOException e) {
+      throw new UncheckedIOException("Cannot keep checkpoints in " + folder, e);
+    }
+  }
+
+  /** This text is part of the checkpoints' format. Columns' names say nothing of their contents. */
+  private String shapingParameters() {
+    return Arrays.stream(estimator.params())
+        .map(Param::name)
+        .filter(
+            name -> isDefined(name) && !name.matches("numWorkers|checkpoint.*|.*Col|thresholds?"))
+        // Checkpoints from before there was a precision have the default.
+        .filter(name -> !name.equals("precision") || lowersPrecision())
+        .map(name -> name + "=" + estimator.getParam(name).jsonEncode(get(name)))
+        .map(term -> term.length() > 200 ? DigestUtils.sha256Hex(term) : term)
+        .collect(Collectors.joining(", ", "(", ")"));
+  }
+
+  private boolean lowersPrecision() {
+    return !estimator.getPrecision().equals(estimator.getDefault(estimator.precision()).get());
+  }
+
+  private boolean isDefined(String parameter) {
+    return estimator.hasParam(parameter) && estimator.isDefined(estimator.getParam(parameter));
+  }
+
+  private Object get(String parameter) {
+    return estimator.getOrDefault(estimator.getParam(parameter));
+  }
+
+  private String name() {
+    return estimator.getClass().getSimpleName();
+  }
+}

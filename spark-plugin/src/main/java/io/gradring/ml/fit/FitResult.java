@@ -1,0 +1,5 @@
+package io.gradring.ml.fit;
+
+/** A fitted model's numbers, and the objective at the start and after each iteration. */
+@SuppressWarnings("ArrayRecordComponent") // Never compared.
+public record FitResult<M>(M model, double[] history, FitPace pace) {}

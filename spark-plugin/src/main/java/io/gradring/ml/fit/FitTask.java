@@ -1,0 +1,26 @@
+package io.gradring.ml.fit;
+
+import io.gradring.DataType;
+import io.gradring.ml.data.BadInputException;
+import io.gradring.ml.data.DataSummary;
+import io.gradring.ml.data.RowStore;
+import java.io.IOException;
+import java.io.Serializable;
+
+/**
+ * What every rank does in one fit.
+ *
+ * @param <M> the numbers of the fitted model, in records and arrays
+ */
+public interface FitTask<M> extends Serializable {
+  /** How the rows are kept. */
+  default DataType type() {
+    return DataType.FLOAT64;
+  }
+
+  /** Suits the loaded rows to this task's passes, before they are sealed. */
+  default void arrange(RowStore rows, DataSummary summary, SolverConfig config) {}
+
+  /** Only rank 0's model is used. */
+  M run(FitContext context) throws BadInputException, IOException;
+}

@@ -1,0 +1,48 @@
+package io.gradring.ml.linear;
+
+import static io.gradring.DataType.FLOAT64;
+import static io.gradring.kernel.HostElements.add;
+import static io.gradring.kernel.HostElements.get;
+import static io.gradring.kernel.HostElements.set;
+
+import io.gradring.Tensor;
+import io.gradring.kernel.Kernel;
+import io.gradring.kernel.Operand;
+
+/** The kernels in linear_kernels.h. */
+public final class LinearKernels {
+  private LinearKernels() {}
+
+  /** Y = diag(factors) X. */
+  record ScaleRows(
+      long rows,
+      long columns,
+      @Operand(count = "rows") Tensor factors,
+      @Operand(count = "rows * columns") Tensor x,
+      @Operand(count = "rows * columns") Tensor y)
+      implements Kernel.BlockPerItem {
+    @Override
+    public void runInJava(long row) {
+      for (long at = row * columns; at < (row + 1) * columns; at++) {
+        set(y, at, get(factors, row) * get(x, at));
+      }
+    }
+  }
+
+  /** gradient = scales gradient + l2 x, element by element. Adds half of l2 x² to the total. */
+  record Penalise(
+      long n,
+      @Operand(count = "n") Tensor scales,
+      @Operand(count = "n") Tensor l2,
+      @Operand(count = "n") Tensor x,
+      @Operand(count = "n") Tensor gradient,
+      @Operand(count = "1", type = FLOAT64) Tensor total)
+      implements Kernel {
+    @Override
+    public void runInJava(long i) {
+      double pull = get(l2, i) * get(x, i);
+      set(gradient, i, get(scales, i) * get(gradient, i) + pull);
+      add(total, 0, pull * get(x, i) / 2);
+    }
+  }
+}

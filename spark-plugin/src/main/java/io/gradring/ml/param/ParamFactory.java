@@ -1,0 +1,49 @@
+package io.gradring.ml.param;
+
+import java.lang.reflect.Constructor;
+import java.util.Arrays;
+import java.util.List;
+import org.apache.spark.ml.param.Param;
+import org.apache.spark.ml.param.ParamValidators;
+import org.apache.spark.ml.param.ParamValidators$;
+import org.apache.spark.ml.param.Params;
+import org.apache.spark.ml.util.Identifiable;
+import scala.Function1;
+import scala.reflect.ClassTag;
+
+/** Makes a {@code Param}. In Spark 4.0.0 alone, each of its constructors also takes a class tag. */
+public final class ParamFactory {
+  private ParamFactory() {}
+
+  public static <V> Param<V> of(Params owner, String name, String meaning) {
+    return of(owner, name, meaning, ParamValidators$.MODULE$.alwaysTrue());
+  }
+
+  public static Param<String> oneOf(Params owner, String name, String meaning, String... values) {
+    return of(owner, name, meaning, ParamValidators.inArray(List.of(values)));
+  }
+
+  public static <V, P extends Param<V>> P withDefault(Params owner, P param, V value) {
+    owner.setDefault(param, value);
+    return param;
+  }
+
+  @SuppressWarnings("unchecked")
+  public static <V> Param<V> of(
+      Params owner, String name, String meaning, Function1<V, Object> isValid) {
+    Constructor<?> constructor =
+        Arrays.stream(Param.class.getConstructors())
+            .filter(candidate -> candidate.getParameterCount() > 3)
+            .filter(candidate -> candidate.getParameterTypes()[0] == Identifiable.class)
+            .filter(candidate -> candidate.getParameterTypes()[3] == Function1.class)
+            .findFirst()
+            .orElseThrow();
+    Object[] arguments = {owner, name, meaning, isValid, ClassTag.AnyRef()};
+    try {
+      return (Param<V>)
+          constructor.newInstance(Arrays.copyOf(arguments, constructor.getParameterCount()));
+    } catch (ReflectiveOperationException e) {
+      throw new LinkageError("Cannot make the parameter " + name + " on this Spark", e);
+    }
+  }
+}

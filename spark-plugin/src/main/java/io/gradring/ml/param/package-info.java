@@ -1,0 +1,5 @@
+/** Internal. The Spark ML parameters that estimators share. */
+@NullMarked
+package io.gradring.ml.param;
+
+import org.jspecify.annotations.NullMarked;

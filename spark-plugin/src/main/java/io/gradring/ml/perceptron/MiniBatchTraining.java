@@ -1,0 +1,131 @@
+package io.gradring.ml.perceptron;
+
+import io.gradring.DataType;
+import io.gradring.Op;
+import io.gradring.Tensor;
+import io.gradring.comm.InternalCommunicator;
+import io.gradring.gradient.GradientSync;
+import io.gradring.kernel.Kernels;
+import io.gradring.ml.data.DeviceChunk;
+import io.gradring.ml.fit.FitContext;
+import io.gradring.ml.fit.FitRecorder;
+import java.util.List;
+
+/**
+ * One rank's part in mini-batch training. The history has each epoch's mean loss. Only an epoch's
+ * end and a checkpoint wait for the device.
+ */
+final class MiniBatchTraining {
+  private final InternalCommunicator communicator;
+  private final Kernels kernels;
+  private final FitRecorder recorder;
+  private final double allRows;
+  private final MiniBatches batches;
+  private final GradientSync sync;
+  private final Perceptron model;
+  private final Tensor batchLoss;
+
+  /** This rank's part of the epoch's loss so far. */
+  private final Tensor epochLoss;
+
+  private long checkedSteps;
+
+  MiniBatchTraining(FitContext context, MiniBatchTask task) {
+    this.communicator = context.communicator();
+    this.kernels = communicator.kernels();
+    this.recorder = context.recorder();
+    this.allRows = (double) context.summary().rows();
+    this.batches = new MiniBatches(context, task.batchSize(), task.seed());
+    GradientSync.Builder builder =
+        GradientSync.on(communicator)
+            .reduce(task.reduce())
+            .compression(task.compression())
+            .optimizer(task.optimizer(steps()));
+    Perceptron.parameters(task.network().layers()).forEach(builder::parameter);
+    this.sync = builder.build();
+    this.model =
+        new Perceptron(
+            communicator,
+            task.network().layers(),
+            sync.weights(),
+            sync.gradients(),
+            batches.mostRows(),
+            task.tf32());
+    this.batchLoss = communicator.tensor(DataType.FLOAT64, 1);
+    this.epochLoss = communicator.tensor(DataType.FLOAT64, 1);
+    sync.weights().copyFrom(task.network().weights());
+  }
+
+  /** Returns the weights. */
+  double[] run() {
+    recorder.resume(state -> state.include("model", sync).shared("loss", epochLoss));
+    keepLossOnRankZero();
+    checkedSteps = sync.steps();
+    DeviceChunk batch = batches.batch(sync.steps());
+    while (sync.steps() < steps() && !hasConverged()) {
+      takeStep(batch);
+      // Before any wait, so that the host shuffles the next epoch while the device works.
+      batch = sync.steps() < steps() ? batches.batch(sync.steps()) : batch;
+      if (sync.steps() % batches.perEpoch() == 0) {
+        double[] loss = new double[1];
+        sumLoss();
+        epochLoss.copyTo(loss);
+        kernels.fill(epochLoss, 0);
+        recorder.record(sync.steps() / batches.perEpoch(), loss[0]);
+      }
+      if (recorder.savesAt(sync.steps(), batches.perEpoch())) {
+        sumLoss();
+        recorder.save(sync.steps());
+        keepLossOnRankZero();
+      }
+    }
+    sync.finish();
+    double[] weights = new double[communicator.rank() == 0 ? (int) sync.weights().count() : 0];
+    sync.weights().slice(0, weights.length).copyTo(weights);
+    return weights;
+  }
+
+  private long steps() {
+    return recorder.config().maxIterations() * batches.perEpoch();
+  }
+
+  private void takeStep(DeviceChunk batch) {
+    long examples = batches.allRows(sync.steps());
+    sync.begin(batch.rows(), examples);
+    if (batch.rows() > 0) {
+      kernels.fill(batchLoss, 0);
+      model.evaluate(batch, 1.0 / batch.rows(), batchLoss);
+      kernels.combine(batch.rows() / allRows, batchLoss, 1, epochLoss);
+      model.differentiate(batch, 0, sync::ready);
+    }
+    sync.readyAll();
+    sync.endOnStream();
+    recorder.countExamples(examples);
+  }
+
+  /** Fails if a step was skipped since the last time. */
+  private void sumLoss() {
+    communicator.allReduceOnStream(epochLoss, Op.SUM);
+    if (sync.nonFiniteSteps() > 0) {
+      throw new ArithmeticException(
+          "a gradient of the steps %d to %d is not finite. Lower the learning rate, or scale the features down"
+              .formatted(checkedSteps + 1, sync.steps()));
+    }
+    checkedSteps = sync.steps();
+  }
+
+  private boolean hasConverged() {
+    List<Double> losses = recorder.history();
+    int last = losses.size() - 1;
+    return last > 0
+        && Math.abs(losses.get(last) - losses.get(last - 1))
+            < recorder.config().tolerance() * losses.get(last);
+  }
+
+  /** After a sum, so that the next does not count it again. */
+  private void keepLossOnRankZero() {
+    if (communicator.rank() != 0) {
+      kernels.fill(epochLoss, 0);
+    }
+  }
+}

@@ -1,0 +1,139 @@
+package io.gradring.ml.solver;
+
+import io.gradring.DataType;
+import io.gradring.Tensor;
+import io.gradring.kernel.GemmShape;
+import io.gradring.kernel.Kernels;
+import io.gradring.memory.DeviceTensor;
+import java.util.ArrayList;
+import java.util.List;
+
+/**
+ * L-BFGS's memory of its last steps, of which each rank holds a shard. The two-loop recursion runs
+ * on the vectors' dot products alone, so an iteration reads the memory twice and makes one small
+ * allreduce, whatever the number of pairs.
+ */
+final class LbfgsMemory {
+  private static final int PAIRS = 10;
+
+  /**
+   * The basis is a ring of pairs, each a step and then its change of gradient. The gradient lies
+   * after the newest, where the next step will, so that the three new vectors are one matrix.
+   */
+  private static final int ROWS = 2 * (PAIRS + 1) + 1;
+
+  private final Kernels kernels;
+  private final int each;
+  private final Tensor basis;
+
+  private final DeviceTensor mixture;
+  private final GlobalSums totals;
+  private final double[][] dots = new double[ROWS][ROWS];
+
+  /** The rows of the pairs' steps, the oldest first. */
+  private final List<Integer> steps = new ArrayList<>();
+
+  private int rowsInUse = 1;
+  private int nextRow;
+  private int gradientRow;
+
+  LbfgsMemory(VectorShards shards) {
+    this.kernels = shards.communicator().kernels();
+    this.each = shards.each();
+    this.basis = shards.communicator().tensor(DataType.FLOAT64, (long) ROWS * each);
+
+    this.mixture = shards.communicator().tensor(DataType.FLOAT64, ROWS);
+    this.totals = new GlobalSums(shards.communicator(), 3 * ROWS);
+  }
+
+  boolean isEmpty() {
+    return steps.isEmpty();
+  }
+
+  double gradientNorm() {
+    return Math.sqrt(dots[gradientRow][gradientRow]);
+  }
+
+  /** Forgets every pair. This is a collective call. */
+  void restart(Iterate at) {
+    steps.clear();
+    rowsInUse = 1;
+    nextRow = 0;
+    gradientRow = 0;
+    kernels.copy(at.steepest(), row(0));
+    kernels.addDot(at.steepest(), at.steepest(), totals.at(0));
+    dots[0][0] = totals.take()[0];
+  }
+
+  /** Takes in a step. This is a collective call. */
+  void advance(Iterate from, Iterate to) {
+    int step = nextRow;
+    gradientRow = step + 2;
+    steps.remove(Integer.valueOf(gradientRow));
+    rowsInUse = Math.max(rowsInUse, gradientRow + 1);
+    kernels.addScaled(to.x(), -1, from.x(), row(step));
+    kernels.addScaled(to.gradient(), -1, from.gradient(), row(step + 1));
+    kernels.copy(to.steepest(), row(gradientRow));
+    kernels.multiply(
+        GemmShape.of(rowsInUse, 3, each).withTransposedB(),
+        used(),
+        basis.slice((long) step * each, 3L * each),
+        1,
+        totals.first(3 * rowsInUse));
+    double[] sums = totals.take();
+    for (int other = 0; other < rowsInUse; other++) {
+      for (int i = 0; i < 3; i++) {
+        dots[other][step + i] = sums[3 * other + i];
+        dots[step + i][other] = sums[3 * other + i];
+      }
+    }
+    // A step along which the slope did not rise says nothing usable of the curvature.
+    if (dots[step][step + 1] > 1e-12 * Math.sqrt(dots[step][step] * dots[step + 1][step + 1])) {
+      steps.add(step);
+      nextRow = (step + 2) % (ROWS - 1);
+      steps.remove(Integer.valueOf(nextRow));
+    }
+  }
+
+  /** Sets the direction of the next step, and returns the objective's slope along it. */
+  double direct(Tensor direction) {
+    double[] mix = new double[rowsInUse];
+    double[] alphas = new double[steps.size()];
+    mix[gradientRow] = -1;
+    for (int i = steps.size() - 1; i >= 0; i--) {
+      int step = steps.get(i);
+      alphas[i] = dot(step, mix) / dots[step][step + 1];
+      mix[step + 1] -= alphas[i];
+    }
+    if (!steps.isEmpty()) {
+      int newest = steps.get(steps.size() - 1);
+      for (int row = 0; row < mix.length; row++) {
+        mix[row] *= dots[newest][newest + 1] / dots[newest + 1][newest + 1];
+      }
+    }
+    for (int i = 0; i < steps.size(); i++) {
+      int step = steps.get(i);
+      mix[step] += alphas[i] - dot(step + 1, mix) / dots[step][step + 1];
+    }
+    mixture.slice(0, rowsInUse).queueCopyFrom(mix);
+    kernels.multiply(
+        GemmShape.of(1, each, rowsInUse), mixture.slice(0, rowsInUse), used(), 0, direction);
+    return dot(gradientRow, mix);
+  }
+
+  private double dot(int row, double[] mix) {
+    double sum = 0;
+    for (int other = 0; other < mix.length; other++) {
+      sum += dots[row][other] * mix[other];
+    }
+    return sum;
+  }
+
+  private Tensor used() {
+    return basis.slice(0, (long) rowsInUse * each);
+  }
+
+  private Tensor row(int index) {
+    return basis.slice((long) index * each, each);
+  }
+}

@@ -1,0 +1,39 @@
+package io.gradring.ml.solver;
+
+import io.gradring.Tensor;
+import io.gradring.ml.fit.FitRecorder;
+import org.jspecify.annotations.Nullable;
+
+/** Checkpoints a sharded position as a whole, so that any number of workers can go on from it. */
+final class SolverCheckpoint {
+  private static final int USUAL_INTERVAL = 10;
+
+  private final VectorShards shards;
+  private final FitRecorder recorder;
+  private final @Nullable Tensor whole;
+
+  SolverCheckpoint(VectorShards shards, FitRecorder recorder) {
+    this.shards = shards;
+    this.recorder = recorder;
+    this.whole = recorder.config().folder() == null ? null : shards.whole();
+  }
+
+  /** Returns the iterations that are done, and if there are any, sets x. */
+  int resume(Tensor x) {
+    if (whole == null) {
+      return (int) recorder.resume(nothing -> {});
+    }
+    int done = (int) recorder.resume(state -> state.shared("position", shards.unpadded(whole)));
+    if (done > 0) {
+      shards.communicator().kernels().copy(shards.mine(whole), x);
+    }
+    return done;
+  }
+
+  void saveIfDue(int iteration, Tensor x) {
+    if (whole != null && recorder.savesAt(iteration, USUAL_INTERVAL)) {
+      shards.communicator().allGather(x, whole);
+      recorder.save(iteration);
+    }
+  }
+}
