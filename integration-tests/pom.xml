@@ -63,6 +63,7 @@
 
   <properties>
     <simulated>${project.build.directory}/simulated</simulated>
+    <skipped.tags>slow</skipped.tags>
   </properties>
 
   <build>
@@ -121,6 +122,7 @@
                 <exclude>org.jcuda:*</exclude>
                 <exclude>info.picocli:*</exclude>
               </classpathDependencyExcludes>
+              <excludedGroups>${skipped.tags}</excludedGroups>
               <trimStackTrace>false</trimStackTrace>
               <systemPropertyVariables>
                 <gradring.root>${root}</gradring.root>
@@ -147,6 +149,29 @@
   </build>
 
   <profiles>
+    <profile>
+      <id>slow</id>
+      <activation>
+        <property>
+          <name>env.GRADRING_TOOLS</name>
+        </property>
+      </activation>
+      <properties>
+        <skipped.tags />
+      </properties>
+    </profile>
+    <profile>
+      <!-- A test that is asked for by name runs, slow or not. -->
+      <id>named-tests</id>
+      <activation>
+        <property>
+          <name>it.test</name>
+        </property>
+      </activation>
+      <properties>
+        <skipped.tags />
+      </properties>
+    </profile>
     <profile>
       <id>linux</id>
       <activation>

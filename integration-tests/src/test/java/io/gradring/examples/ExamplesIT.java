@@ -5,9 +5,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.gradring.testing.Command;
 import io.gradring.testing.Project;
 import java.util.Map;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** The Java examples, through Spark's own submitter. */
+@Tag("slow")
 class ExamplesIT {
   @Test
   void aPipelineTellsUnseenNotesApart() {

@@ -14,6 +14,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Map;
 import java.util.stream.Collectors;
+import org.apache.commons.lang3.StringUtils;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -26,7 +27,7 @@ class NotebooksIT {
 
   @ParameterizedTest
   @EnumSource(names = {"SPARK_3_5_SCALA_2_12", "SPARK_4_1"})
-  void thePackageInTheJarFollowsPySparksConventions(Distribution spark) {
+  void thePackageInTheJarFollowsPySparksConventions(Distribution spark) throws IOException {
     String jar = Project.jar().toString();
     Map<String, String> environment = spark.environment();
     environment.put(
@@ -43,7 +44,9 @@ class NotebooksIT {
             "--py-files",
             jar,
             test("test_ml.py"));
-    assertThat(run.output()).contains("Ran 6 tests");
+    int written =
+        StringUtils.countMatches(Files.readString(Path.of(test("test_ml.py"))), "def test_");
+    assertThat(run.output()).contains("Ran " + written + " tests");
   }
 
   @Test

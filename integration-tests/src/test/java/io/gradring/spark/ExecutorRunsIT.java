@@ -19,9 +19,11 @@ import java.util.spi.ToolProvider;
 import org.apache.spark.SparkConf;
 import org.apache.spark.TaskContext;
 import org.apache.spark.sql.SparkSession;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** The packaged jar on executor JVMs, which start together and get their GPUs from Spark. */
+@Tag("slow")
 class ExecutorRunsIT {
   record Seen(long process, String assigned, int device, long idsMade, int sum, String debug)
       implements Serializable {}

@@ -15,11 +15,13 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Supplier;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** NCCL's variables, which belong to the process and are mostly read once. */
+@Tag("slow")
 class NcclEnvironmentIT extends SimulatedRuns {
   private static final String NAME = "NCCL_TEST_VARIABLE";
 

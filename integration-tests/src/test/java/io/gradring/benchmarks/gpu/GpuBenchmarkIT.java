@@ -11,11 +11,13 @@ import io.gradring.testing.Project;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /**
  * The tiny form of {@code benchmark gpu}. PyTorch takes part if PYSPARK_PYTHON or python3 has it.
  */
+@Tag("slow")
 class GpuBenchmarkIT {
   @BeforeAll
   static void needsTheSimulation() {

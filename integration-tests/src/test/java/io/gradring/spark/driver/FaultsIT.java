@@ -25,6 +25,7 @@ import org.apache.spark.sql.SparkSession;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.DynamicTest;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestFactory;
 import org.junit.jupiter.api.io.TempDir;
@@ -34,6 +35,7 @@ import org.junit.jupiter.api.io.TempDir;
  * and the job must then reach the right result. {@code -Dfaults=200} is the long form; every 48
  * faults cover each blow at each moment in each way.
  */
+@Tag("slow")
 class FaultsIT {
   private static final int WORKERS = 2;
   private static final int FAULTS = Integer.getInteger("faults", 12);
