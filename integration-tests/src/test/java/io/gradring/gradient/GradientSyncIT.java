@@ -9,6 +9,7 @@ import io.gradring.Communicator;
 import io.gradring.DataType;
 import io.gradring.Op;
 import io.gradring.testing.Eventually;
+import io.gradring.testing.Logs;
 import io.gradring.testing.Needs;
 import io.gradring.testing.gpu.Simulation;
 import io.gradring.testing.ranks.ThreadRanks;
@@ -153,6 +154,38 @@ class GradientSyncIT {
               sync.end();
             });
     assertThat(Simulation.counter("bytes_to_host") - before).isBetween(1L, 2000L);
+  }
+
+  @ParameterizedTest
+  @CsvSource({"2, false", "8, true"})
+  void topKWarnsWhereItOutgrowsThePlainGradientAndGivesTheSameMean(int ranks, boolean outgrows) {
+    try (Logs logs = new Logs()) {
+      List<double[]> means =
+          new ThreadRanks()
+              .run(
+                  ranks,
+                  comm -> {
+                    GradientSync sync =
+                        GradientSync.on(comm)
+                            .parameter("a", 8)
+                            .compression(Compression.topK(0.25))
+                            .build();
+                    int[] gradient = {1, 1, 1, 1, 1, 1, 1, 1};
+                    gradient[comm.rank()] = 8;
+                    gradient[(comm.rank() + 1) % 8] = 16;
+                    sync.begin(1);
+                    sync.gradients().copyFrom(gradient);
+                    sync.readyAll();
+                    sync.end();
+                    return Plain.read(sync.gradients());
+                  });
+      double[] expected =
+          outgrows ? new double[] {3, 3, 3, 3, 3, 3, 3, 3} : new double[] {4, 12, 8, 0, 0, 0, 0, 0};
+      assertThat(means).allSatisfy(mean -> assertThat(mean).isEqualTo(expected));
+      assertThat(logs.lines())
+          .filteredOn(line -> line.matches("WARN topk:0.25 on 8 ranks.*plain.*"))
+          .hasSize(outgrows ? 1 : 0);
+    }
   }
 
   private List<double[]> train(Scenario scenario, String name, int steps) {

@@ -14,12 +14,17 @@ import io.gradring.memory.DeviceTensor;
 import io.gradring.memory.ScratchTensor;
 import java.util.List;
 import java.util.OptionalDouble;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * Sends only the large elements, each with its index, and carries the others into the next step.
- * Every rank adds all ranks' entries in rank order, and so gets the same bits.
+ * Every rank adds all ranks' entries in rank order, and so gets the same bits. Where the entries
+ * would take more bytes than the whole bucket, they are summed by a plain allreduce.
  */
 public final class SparseReducer implements BucketReducer {
+  private static final Logger LOG = LoggerFactory.getLogger(SparseReducer.class);
+
   private final Communicator communicator;
   private final Kernels kernels;
   private final TopKSelector selector;
@@ -47,7 +52,17 @@ public final class SparseReducer implements BucketReducer {
 
   public static SparseReducer topK(
       GradientBuffers buffers, StepDecision decision, Op op, double fraction) {
-    return new SparseReducer(buffers, decision, op, OptionalDouble.of(fraction));
+    SparseReducer reducer = new SparseReducer(buffers, decision, op, OptionalDouble.of(fraction));
+    if (buffers.communicator.rank() == 0
+        && reducer.outgrowsPlain(fraction, buffers.gradients.type())) {
+      LOG.warn(
+          "topk:{} on {} ranks would send more than the plain gradient, so its elements go in a"
+              + " plain allreduce, which saves nothing. Lower the fraction, or use the compression"
+              + " bfloat16 or none",
+          fraction,
+          buffers.communicator.size());
+    }
+    return reducer;
   }
 
   public static SparseReducer threshold(
@@ -63,6 +78,27 @@ public final class SparseReducer implements BucketReducer {
     backup.keep(bucket);
     kernels.combine(scale * magnification, values, 1, unsent);
     long most = select(unsent);
+    if (outgrowsPlain((double) most / (double) values.count(), values.type())) {
+      allReduceSelected(unsent, most, values);
+    } else {
+      allGatherSelected(unsent, most, values);
+    }
+  }
+
+  /** For each other rank, a gather moves all entries, and an allreduce twice a rank's share. */
+  private boolean outgrowsPlain(double sentFraction, DataType type) {
+    return sentFraction * Long.BYTES * communicator.size() > 2 * type.bytes();
+  }
+
+  private void allReduceSelected(Tensor unsent, long most, Tensor values) {
+    DeviceTensor mine = entries.of(DataType.INT64, most);
+    selector.extract(unsent, mine);
+    kernels.fill(values, 0);
+    selector.addEntries(1 / magnification, mine, values);
+    communicator.allReduce(values, Op.SUM);
+  }
+
+  private void allGatherSelected(Tensor unsent, long most, Tensor values) {
     DeviceTensor all = entries.of(DataType.INT64, most * communicator.size());
     DeviceTensor mine = all.slice(most * communicator.rank(), most);
     selector.extract(unsent, mine);
