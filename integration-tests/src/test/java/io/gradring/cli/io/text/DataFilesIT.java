@@ -120,6 +120,15 @@ class DataFilesIT {
         arguments("a,b,y\n", "has no complete rows"),
         arguments(CSV + "1,0", "line 5: there are 2 fields"),
         arguments(CSV + "1,5,0,1", "line 5: there are 4 fields"),
+        arguments("a,b,y\n\"1,526.5\",0,1\n2,1,0\n", "a comma between thousands"),
+        arguments("\"1,526.5\",1\n\"2,100.0\",0\n", "a comma between thousands"),
+        arguments("a;b;y\n1,526.5;0;1\n2,100.25;1;0\n", "a comma between thousands"),
+        arguments(CSV + "1,526.5,0,1", "a comma between thousands"),
+        arguments(CSV + "1'526.5,0,1", "an apostrophe between thousands"),
+        arguments(CSV + "12%,0,1", "the sign %"),
+        arguments(CSV + "(0.5),0,1", "as in -0.5"),
+        arguments(CSV + "\u22120.5,0,1", "as in -0.5"),
+        arguments(CSV + "$12,0,1", "the sign $"),
         arguments(CSV + "3d,0,1", "'3d', not a finite number"),
         arguments(CSV + "1,0,\"1", "a quote is not closed"),
         arguments(CSV + "1,0,0.5", "--model linear"),
@@ -135,6 +144,14 @@ class DataFilesIT {
   @MethodSource("brokenFiles")
   void namesWhatIsBroken(String text, String message) throws IOException {
     assertRefused(write("data", text), new TextFileOptions(), message);
+  }
+
+  @Test
+  void namesTheCommaInALabelThatMustBeANumber() throws IOException {
+    Path file = write("data", "a,y\n1,\"1,526.5\"\n2,\"2,100.0\"\n");
+    assertThatIOException()
+        .isThrownBy(() -> rows(file, new TextFileOptions(), false))
+        .withMessageContainingAll("the label", "a comma between thousands");
   }
 
   @Test
@@ -188,12 +205,17 @@ class DataFilesIT {
   }
 
   private static List<String> rows(Path data, TextFileOptions flags) throws IOException {
+    return rows(data, flags, true);
+  }
+
+  private static List<String> rows(Path data, TextFileOptions flags, boolean classes)
+      throws IOException {
     TextFileReader.ReadSettings source = flags.source(spark.sparkContext().hadoopConfiguration());
     TextFiles train = TextFiles.list("--data", data.toString(), source);
     TextFiles test =
         flags.testData == null ? null : TextFiles.list("--test-data", flags.testData, source);
     return new TextData(
-            spark, flags.format(train.sample(), (group, format) -> {}), train, test, true)
+            spark, flags.format(train.sample(), (group, format) -> {}), train, test, classes)
         .load(spark, Split.TRAIN, 2).collectAsList().stream()
             .map(row -> row.getDouble(0) + " " + Arrays.toString(((Vector) row.get(1)).toArray()))
             .toList();

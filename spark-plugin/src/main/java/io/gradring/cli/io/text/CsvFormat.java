@@ -3,6 +3,7 @@ package io.gradring.cli.io.text;
 import java.io.IOException;
 import java.util.Arrays;
 import java.util.List;
+import java.util.regex.Pattern;
 import org.apache.commons.lang3.StringUtils;
 import org.apache.spark.ml.linalg.Vectors;
 import org.jspecify.annotations.Nullable;
@@ -24,6 +25,8 @@ record CsvFormat(
     int label,
     List<Integer> features)
     implements TextFormat {
+  private static final Pattern SPLIT_NUMBER = Pattern.compile("(^|,)[+-]?\\d{1,3},\\d{3}([.,]|$)");
+
   @Override
   public LineParser parser() {
     CsvSplitter splitter = new CsvSplitter(separator);
@@ -75,7 +78,12 @@ record CsvFormat(
               + fields.size()
               + " fields, but the first line has "
               + columns.size()
-              + ". Correct the row, or give --separator, or --skip-lines for a title");
+              + (separator == ','
+                      && fields.size() > columns.size()
+                      && SPLIT_NUMBER.matcher(line.text()).find()
+                  ? ". If a number has a comma between thousands, remove it. Or else correct"
+                  : ". Correct")
+              + " the row, or give --separator, or --skip-lines for a title");
     }
     String name = valueParser.label(field(fields, label), line);
     double[] row = new double[features.size()];

@@ -159,7 +159,8 @@ final class CsvFormatDetector {
 
   private boolean startsWithHeader(int label, List<Integer> features) throws IOException {
     if (features.stream().noneMatch(i -> ValueParser.looksNumeric(top.get(i)))
-        && features.stream().anyMatch(i -> isName(top.get(i)))) {
+        && features.stream()
+            .anyMatch(i -> isName(top.get(i)) && !ValueParser.looksFormatted(top.get(i)))) {
       return true;
     }
     // Columns may be named by numbers: pandas counts them from 0.

@@ -82,6 +82,7 @@ record FileStatistics(String problem, long rows, long dropped, int columns, Stri
 
   private static void checkTarget(String label, NumberedLine line) throws IOException {
     if (Double.isNaN(ValueParser.plain(label))) {
+      ValueParser.refuseFormatting(label, line, "the label");
       throw line.problem(
           "the label is "
               + NumberedLine.quote(label)

@@ -6,6 +6,8 @@ import java.math.BigDecimal;
 import java.text.Normalizer;
 import java.util.Locale;
 import java.util.Set;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import org.apache.commons.lang3.StringUtils;
 import org.jspecify.annotations.Nullable;
 
@@ -13,8 +15,54 @@ import org.jspecify.annotations.Nullable;
 record ValueParser(boolean decimalComma, boolean dropIncomplete) implements Serializable {
   private static final Set<String> MISSING = Set.of("", "?", "na", "n/a", "#n/a", "nan", "null");
 
+  /** Digits in groups, as in 1,526.5, 1.526,5, 1'526, 1 526 or 12,34,567. */
+  private static final Pattern GROUPED =
+      Pattern.compile("[+-]?\\d{1,3}([,.'’ \\u00a0\\u202f])(\\d{2,3}\\1)*\\d{3}((?!\\1)[.,]\\d+)?");
+
+  private static final Pattern UNIT = Pattern.compile("\\h*([%\\p{Sc}])\\h*");
+
+  /** An infinity, or digits with other signs, as in (0.5): no sign of a column of classes. */
+  private static final Pattern NEARLY_A_NUMBER =
+      Pattern.compile("(?i)[+-]?(inf|infinity)|(?=.*\\p{Nd})\\P{L}+");
+
   static boolean isMissing(String text) {
     return MISSING.contains(text.toLowerCase(Locale.ROOT));
+  }
+
+  /**
+   * Whether it is a number as a spreadsheet may show it: with marks between thousands, or a unit.
+   */
+  static boolean looksFormatted(String text) {
+    String bare = UNIT.matcher(text).replaceFirst("");
+    return looksNumeric(bare) || GROUPED.matcher(bare).matches();
+  }
+
+  /** Throws, and names the mark, if the text is a number but for how it is formatted. */
+  static void refuseFormatting(String text, NumberedLine line, String place) throws IOException {
+    if (looksFormatted(text)) {
+      Matcher grouped = GROUPED.matcher(text);
+      Matcher unit = UNIT.matcher(text);
+      String mark =
+          unit.find()
+              ? "the sign " + unit.group(1)
+              : grouped.matches() ? nameOf(grouped.group(1)) + " between thousands" : "a comma";
+      throw line.problem(
+          place
+              + " is "
+              + NumberedLine.quote(text)
+              + ", with "
+              + mark
+              + ". Save the numbers with no such marks");
+    }
+  }
+
+  private static String nameOf(String mark) {
+    return switch (mark) {
+      case "," -> "a comma";
+      case "." -> "a point";
+      case "'", "’" -> "an apostrophe";
+      default -> "a space";
+    };
   }
 
   /** Whether it is a number with either a decimal point or a decimal comma. */
@@ -46,8 +94,15 @@ record ValueParser(boolean decimalComma, boolean dropIncomplete) implements Seri
     double value = parse(text);
     if (Double.isNaN(value) && !drops(text, line, place)) {
       refuseOtherMark(text, line, place);
+      refuseFormatting(text, line, place);
       throw line.problem(
-          place + " is " + NumberedLine.quote(text) + ", not a finite number. " + advice);
+          place
+              + " is "
+              + NumberedLine.quote(text)
+              + ", not a finite number. "
+              + (NEARLY_A_NUMBER.matcher(text).matches()
+                  ? "Write a plain number, as in -0.5 or 1e-3"
+                  : advice));
     }
     return value;
   }
