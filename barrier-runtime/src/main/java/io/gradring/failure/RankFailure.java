@@ -28,6 +28,18 @@ public final class RankFailure extends GradringException {
     return new RankFailure(Kind.PRIMARY, message, null);
   }
 
+  /** For a process that has run out of file descriptors. */
+  public static RankFailure cannotOpen(String what, Throwable cause) {
+    return new RankFailure(
+        Kind.PRIMARY,
+        "cannot open "
+            + what
+            + ": "
+            + cause.getMessage()
+            + ". Raise the executors' limit on open files (ulimit -n), or put fewer ranks in each",
+        cause);
+  }
+
   public static RankFailure secondary(String message, @Nullable Throwable cause) {
     return new RankFailure(Kind.SECONDARY, message, cause);
   }

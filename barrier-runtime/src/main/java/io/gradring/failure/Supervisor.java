@@ -20,4 +20,9 @@ public interface Supervisor {
 
   /** Gives the rank's first failure, as it happens. */
   void failed(RankFailure failure);
+
+  /**
+   * Waits a few seconds at most for that report to arrive, ahead of anything that follows from it.
+   */
+  void awaitReport();
 }

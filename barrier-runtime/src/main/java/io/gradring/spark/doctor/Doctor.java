@@ -64,7 +64,7 @@ public final class Doctor {
     try {
       int slots =
           new TaskSlots(context, backends.usesAssignedGpus(), settings.get(Settings.START_TIMEOUT))
-              .awaitAll();
+              .awaitAll(() -> {});
       add(
           workers > slots ? PROBLEM : OK,
           "slots",

@@ -10,6 +10,7 @@ import io.gradring.spark.rpc.Messages;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.Collections;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
@@ -84,7 +85,7 @@ final class Attempt<R extends @Nullable Object> {
                     startTimeout.duration(), spec.settings().get(Settings.TIMEOUT).duration())));
   }
 
-  List<R> run(RDD<R> ranks) throws RankLost {
+  List<R> run(RDD<R> ranks, Runnable onSubmitted) throws RankLost {
     RpcEnv rpc = context.env().rpcEnv();
     RpcEndpointRef endpoint =
         rpc.setupEndpoint(
@@ -92,6 +93,7 @@ final class Attempt<R extends @Nullable Object> {
     try {
       JavaFutureAction<List<R>> job = submit(ranks);
       try {
+        onSubmitted.run();
         return await(job);
       } finally {
         job.cancel(true);
@@ -121,6 +123,7 @@ final class Attempt<R extends @Nullable Object> {
         failOnReportedCause();
         failOnUnexplainedFailure();
         failIfNeverScheduled(job);
+        failIfResultsAreLost();
         warnOfStall();
         whileWaiting.run();
       } catch (ExecutionException e) {
@@ -196,6 +199,20 @@ final class Attempt<R extends @Nullable Object> {
     SparkStageInfo last =
         info == null ? null : tracker.getStageInfo(Arrays.stream(info.stageIds()).max().orElse(-1));
     return last != null && last.submissionTime() > 0;
+  }
+
+  /** If the thread that reads a task's result runs out of memory, Spark never ends the job. */
+  private void failIfResultsAreLost() {
+    Timeout limit =
+        Collections.max(
+            List.of(spec.settings().get(Settings.TIMEOUT), startTimeout),
+            Comparator.comparing(Timeout::duration));
+    if (failures.waitForResults().compareTo(limit.duration()) > 0) {
+      throw new GradringException(
+          "Every worker has returned, but the run "
+              + limit.expired("Spark to deliver their results")
+              + ". If the driver's log shows an OutOfMemoryError, raise spark.driver.memory");
+    }
   }
 
   private void warnOfStall() {

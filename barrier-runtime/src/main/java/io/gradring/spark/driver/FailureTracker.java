@@ -3,6 +3,7 @@ package io.gradring.spark.driver;
 import io.gradring.failure.RankFailure;
 import io.gradring.spark.rpc.Messages.Failed;
 import io.gradring.spark.rpc.Messages.FromRank;
+import io.gradring.spark.rpc.Messages.Returned;
 import io.gradring.spark.rpc.Messages.Stalled;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -11,6 +12,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
@@ -34,6 +36,7 @@ final class FailureTracker {
   private final Map<Integer, Wait> waits = new HashMap<>();
   private @Nullable Report cause;
   private @Nullable Report secondary;
+  private OptionalLong returnedAt = OptionalLong.empty();
 
   FailureTracker(int size, Duration shortestTimeout) {
     this.size = size;
@@ -44,6 +47,8 @@ final class FailureTracker {
     hosts.put(message.rank(), message.host());
     if (message.body() instanceof Stalled stalled) {
       waits.put(message.rank(), new Wait(stalled, System.nanoTime()));
+    } else if (message.body() instanceof Returned) {
+      returnedAt = OptionalLong.of(System.nanoTime());
     } else if (message.body() instanceof Failed failed) {
       Report report = new Report(message.rank(), failed, System.nanoTime());
       if (failed.kind() == RankFailure.Kind.SECONDARY) {
@@ -65,6 +70,12 @@ final class FailureTracker {
 
   synchronized Optional<Report> firstSecondary() {
     return Optional.ofNullable(secondary);
+  }
+
+  /** Zero until every worker has returned. */
+  synchronized Duration waitForResults() {
+    long now = System.nanoTime();
+    return Duration.ofNanos(now - returnedAt.orElse(now));
   }
 
   synchronized Duration longestWait() {

@@ -33,6 +33,7 @@ public final class Run<T, R extends @Nullable Object> {
   private final Settings settings;
   private final RankWorker<T, R> worker;
   private final String name;
+  private final PlaceholderJob placeholder;
   private final long number = RUNS.incrementAndGet();
 
   public Run(SparkContext context, Settings settings, RankWorker<T, R> worker, String name) {
@@ -40,25 +41,33 @@ public final class Run<T, R extends @Nullable Object> {
     this.context = context;
     this.settings = settings;
     this.worker = worker;
+    this.placeholder = new PlaceholderJob(context);
   }
 
   /** With no {@code requested} workers, it takes all that the cluster has room for. */
   public List<R> execute(int requested, IntFunction<JavaRDD<T>> shares) {
     refuseDynamicAllocation();
     refuseUnserializable();
+    try (placeholder) {
+      return runOnSlots(requested, shares);
+    }
+  }
+
+  private List<R> runOnSlots(int requested, IntFunction<JavaRDD<T>> shares) {
     Backends backends = new Backends(context, settings);
     TaskSlots slots =
         new TaskSlots(context, backends.usesAssignedGpus(), settings.get(Settings.START_TIMEOUT));
     int workers = requested > 0 ? requested : defaultWorkers(slots, backends);
     Backends.Choice choice = backends.choose(workers);
     JavaRDD<T> input = shares.apply(workers);
-    slots.await(workers);
+    slots.await(workers, placeholder::keepPending);
     RunDescription info =
         new RunDescription(number, name, choice.backend(), choice.reason(), workers);
 
     RunQueue queue = RunQueue.of(context);
-    queue.take(workers, slots::count);
+    queue.take(workers, slots::count, placeholder::keepPending);
     try {
+      placeholder.throwIfCancelled();
       return runWithEvents(info, input, slots);
     } finally {
       queue.release(workers);
@@ -94,7 +103,7 @@ public final class Run<T, R extends @Nullable Object> {
 
       try {
         return new Attempt<R>(context, spec, slots, events::onMessage, events::dispatchPending)
-            .run(new RankRdd<>(input.rdd(), spec, worker));
+            .run(new RankRdd<>(input.rdd(), spec, worker), placeholder::end);
       } catch (Attempt.RankLost lost) {
         if (attempt == retries) {
           throw new GradringException(
@@ -117,17 +126,17 @@ public final class Run<T, R extends @Nullable Object> {
     }
   }
 
-  private static void awaitReplacement(TaskSlots slots, int workers, Attempt.RankLost lost) {
+  private void awaitReplacement(TaskSlots slots, int workers, Attempt.RankLost lost) {
     try {
-      slots.await(workers);
+      slots.await(workers, placeholder::keepPending);
     } catch (GradringException e) {
       throw new GradringException(
           lost.getMessage() + ". It could not start again. " + e.getMessage(), lost.getCause());
     }
   }
 
-  private static int defaultWorkers(TaskSlots slots, Backends backends) {
-    int count = slots.awaitAll();
+  private int defaultWorkers(TaskSlots slots, Backends backends) {
+    int count = slots.awaitAll(placeholder::keepPending);
     int gpus = backends.unassignedGpus();
     return gpus > 0 ? Math.min(gpus, count) : count;
   }

@@ -25,12 +25,13 @@ final class RunQueue {
     return OF_CONTEXT.computeIfAbsent(context, unused -> new RunQueue());
   }
 
-  /** {@link #release} must follow. */
-  synchronized void take(int workers, IntSupplier slots) {
+  /** {@link #release} must follow, unless {@code whileWaiting} throws. */
+  synchronized void take(int workers, IntSupplier slots, Runnable whileWaiting) {
     queue.add(Thread.currentThread());
     try {
       while (queue.peek() != Thread.currentThread()
           || (taken > 0 && taken + workers > slots.getAsInt())) {
+        whileWaiting.run();
         wait(POLL_MILLIS);
       }
       taken += workers;

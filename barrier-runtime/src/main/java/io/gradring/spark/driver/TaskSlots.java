@@ -61,22 +61,31 @@ public final class TaskSlots {
     return context.maxNumConcurrentTasks(profile);
   }
 
-  /** Executors register for some seconds after a session starts. */
-  public int awaitAll() {
+  /**
+   * Executors register for some seconds after a session starts. See {@link #await} for {@code
+   * whileShort}.
+   */
+  public int awaitAll(Runnable whileShort) {
     OptionalInt most = most();
     long quiet = most.isPresent() ? 3 * SETTLED_MILLIS : SETTLED_MILLIS;
     await(
         () ->
             count() > 0
                 && (count() >= most.orElse(Integer.MAX_VALUE)
-                    || millisSinceNewestExecutor() > quiet));
-    await(Math.max(1, count()));
+                    || millisSinceNewestExecutor() > quiet),
+        () -> {
+          if (count() == 0) {
+            whileShort.run();
+          }
+        });
+    await(Math.max(1, count()), whileShort);
     return count();
   }
 
-  void await(int workers) {
+  /** {@code whileShort} runs at every poll, once the wait is longer than a usual start. */
+  void await(int workers, Runnable whileShort) {
     int most = most().orElse(Integer.MAX_VALUE);
-    if (count() < workers && (workers > most || !await(() -> count() >= workers))) {
+    if (count() < workers && (workers > most || !await(() -> count() >= workers, whileShort))) {
       throw new GradringException(
           "Cannot run "
               + workers
@@ -159,13 +168,16 @@ public final class TaskSlots {
     return System.currentTimeMillis() - newest;
   }
 
-  private boolean await(BooleanSupplier condition) {
+  private boolean await(BooleanSupplier condition, Runnable whileShort) {
     long start = System.nanoTime();
     try {
       while (!condition.getAsBoolean()) {
-        if ((System.nanoTime() - start) / 1_000_000 > limit.duration().toMillis()
-            || context.isStopped()) {
+        long waited = (System.nanoTime() - start) / 1_000_000;
+        if (waited > limit.duration().toMillis() || context.isStopped()) {
           return false;
+        }
+        if (waited > SETTLED_MILLIS) {
+          whileShort.run();
         }
         Thread.sleep(POLL_MILLIS);
       }

@@ -17,6 +17,7 @@ import io.gradring.transport.mesh.MeshOptions;
 import io.gradring.transport.tcp.ConnectOptions;
 import java.io.IOException;
 import java.util.Iterator;
+import org.apache.commons.lang3.exception.ExceptionUtils;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
 import org.apache.spark.resource.ResourceInformation;
@@ -54,13 +55,15 @@ final class RankTask {
       doing = "The worker";
       R result = worker.run(rank.world(), rows);
       rank.finish();
-      driver.flushReports();
+      driver.returned();
       return result;
     } catch (Throwable thrown) {
       // A kill interrupts the worker, and a lost executor takes its shuffle output with it.
       boolean follows = task.isInterrupted() || task.fetchFailed().isDefined();
       RankFailure failure =
-          health.fail(doing, follows ? RankFailure.secondary(thrown.toString(), thrown) : thrown);
+          health.fail(
+              doing,
+              follows ? RankFailure.secondary(thrown.toString(), thrown) : trueCause(thrown));
       driver.awaitReport();
       throw failure;
     } finally {
@@ -70,6 +73,15 @@ final class RankTask {
       }
       driver.awaitRootCause();
     }
+  }
+
+  /** The JDK hides a lack of file descriptors behind whatever class then fails to start. */
+  private static Throwable trueCause(Throwable thrown) {
+    Throwable root = ExceptionUtils.getRootCause(thrown);
+    boolean outOfFiles =
+        thrown instanceof LinkageError
+            && String.valueOf(root.getMessage()).contains("Too many open files");
+    return outOfFiles ? RankFailure.cannotOpen("files", root) : thrown;
   }
 
   private RankBackend startBackend() throws IOException {

@@ -13,6 +13,7 @@ import io.gradring.spark.rpc.Messages.HadoopSettings;
 import io.gradring.spark.rpc.Messages.RendezvousEntry;
 import io.gradring.spark.rpc.Messages.RendezvousResult;
 import io.gradring.spark.rpc.Messages.Reported;
+import io.gradring.spark.rpc.Messages.Returned;
 import io.gradring.spark.rpc.Messages.Stalled;
 import io.gradring.spark.rpc.Messages.Started;
 import io.gradring.spark.rpc.Messages.WantsHadoopSettings;
@@ -99,14 +100,19 @@ public final class DriverClient implements Rendezvous, Supervisor {
   public void failed(RankFailure failure) {
     failedSecondarily = failure.kind() == RankFailure.Kind.SECONDARY;
     if (!isCancelled()) {
-      reporter.flush();
       String message = StringUtils.abbreviate(failure.getMessage(), ExceptionTrace.MAX_TEXT);
-      report =
-          ask(
-              new Failed(
-                  failure.kind(),
-                  message,
-                  ExceptionTrace.of(Objects.requireNonNullElse(failure.getCause(), failure))));
+      try {
+        reporter.flush();
+        report =
+            ask(
+                new Failed(
+                    failure.kind(),
+                    message,
+                    ExceptionTrace.of(Objects.requireNonNullElse(failure.getCause(), failure))));
+      } catch (LinkageError unusable) {
+        // A JVM out of files cannot start its cryptography. Spark then reports the task's failure.
+        failure.addSuppressed(unusable);
+      }
     }
   }
 
@@ -117,8 +123,14 @@ public final class DriverClient implements Rendezvous, Supervisor {
     }
   }
 
-  /** Lets the last reports arrive before the task's result. */
-  public void flushReports() {
+  /**
+   * Call it once every worker has returned. It lets the last reports arrive before the task's
+   * result.
+   */
+  public void returned() {
+    if (health.rank() == 0) {
+      ask(new Returned());
+    }
     reporter.flush();
     Future<Object> sent = lastProgress;
     awaitBriefly(() -> sent == null || sent.isCompleted());
@@ -142,7 +154,7 @@ public final class DriverClient implements Rendezvous, Supervisor {
     }
   }
 
-  /** Lets the report of a failure arrive before anything that follows from it. */
+  @Override
   public void awaitReport() {
     Future<Object> sent = report;
     awaitBriefly(() -> sent == null || sent.isCompleted());

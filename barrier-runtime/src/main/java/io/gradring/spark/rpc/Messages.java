@@ -29,6 +29,9 @@ public final class Messages {
   /** The answer is {@link HadoopSettings}. */
   record WantsHadoopSettings() implements Body {}
 
+  /** From rank 0, once every worker has returned. */
+  public record Returned() implements Body {}
+
   public record Stalled(String operation, long waitedNanos) implements Body {}
 
   public record Failed(RankFailure.Kind kind, String message, ExceptionTrace trace)

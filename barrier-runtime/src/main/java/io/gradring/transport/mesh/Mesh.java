@@ -50,13 +50,7 @@ public final class Mesh implements AutoCloseable {
     try {
       mesh.start(rendezvous);
       return mesh;
-    } catch (IOException e) {
-      mesh.close();
-      throw new RankFailure(
-          RankFailure.Kind.PRIMARY,
-          "cannot open sockets: " + e.getMessage() + ". Check the limit on open files",
-          e);
-    } catch (RuntimeException e) {
+    } catch (RuntimeException | Error e) {
       mesh.close();
       throw e;
     }
@@ -124,7 +118,7 @@ public final class Mesh implements AutoCloseable {
     return "rank " + rank + " on " + addresses.get(rank).hostName();
   }
 
-  private void start(Rendezvous rendezvous) throws IOException {
+  private void start(Rendezvous rendezvous) {
     createArena();
     try (Connector connector = new Connector(options.connect(), health)) {
       addresses = rendezvous.exchange(ownAddress(connector.port()), PeerAddress.class);

@@ -50,10 +50,14 @@ public final class Connector implements Waiter.Subject, AutoCloseable {
   private SocketChannel[][] proven = {};
   private int missing;
 
-  public Connector(ConnectOptions options, RankHealth health) throws IOException {
+  public Connector(ConnectOptions options, RankHealth health) {
     this.options = options;
     this.health = health;
-    this.listener = listen(options);
+    try {
+      this.listener = listen(options);
+    } catch (IOException e) {
+      throw cannotOpen(e);
+    }
   }
 
   public int port() {
@@ -61,7 +65,15 @@ public final class Connector implements Waiter.Subject, AutoCloseable {
   }
 
   /** Returns {@code lanes[peer]} sockets for each peer, which the caller then owns. */
-  public SocketChannel[][] connect(List<PeerAddress> everyone, int[] lanes) throws IOException {
+  public SocketChannel[][] connect(List<PeerAddress> everyone, int[] lanes) {
+    try {
+      return connectAll(everyone, lanes);
+    } catch (IOException e) {
+      throw cannotOpen(e);
+    }
+  }
+
+  private SocketChannel[][] connectAll(List<PeerAddress> everyone, int[] lanes) throws IOException {
     addresses = everyone;
     proven = Arrays.stream(lanes).mapToObj(SocketChannel[]::new).toArray(SocketChannel[][]::new);
     missing = Arrays.stream(lanes).sum();
@@ -114,6 +126,13 @@ public final class Connector implements Waiter.Subject, AutoCloseable {
     } catch (IOException ignored) {
       // The descriptor is gone either way.
     }
+  }
+
+  /** Reported before the sockets close, so that it comes ahead of the peers' lost connections. */
+  private RankFailure cannotOpen(IOException cause) {
+    RankFailure failure = health.fail("The start", RankFailure.cannotOpen("sockets", cause));
+    health.supervisor().awaitReport();
+    return failure;
   }
 
   /** Returns whether the call is complete. */

@@ -25,4 +25,7 @@ public class Unsupervised implements Supervisor {
 
   @Override
   public void failed(RankFailure failure) {}
+
+  @Override
+  public void awaitReport() {}
 }

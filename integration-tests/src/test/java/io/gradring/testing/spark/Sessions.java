@@ -59,6 +59,10 @@ public final class Sessions {
         .set("spark.task.resource.gpu.amount", "1");
   }
 
+  public static SparkConf withKryo(SparkConf conf, boolean kryo) {
+    return kryo ? conf.set("spark.serializer", "org.apache.spark.serializer.KryoSerializer") : conf;
+  }
+
   public static SparkSession start(SparkConf conf) {
     return SparkSession.builder().config(conf).getOrCreate();
   }
