@@ -52,6 +52,7 @@ final class CheckedCommunicator implements InternalCommunicator {
   private final int size;
   private final int localRank;
   private final int localSize;
+  private final int processSize;
   private @Nullable Adasum adasum;
 
   CheckedCommunicator(RankSession session, Collectives backend, int group) {
@@ -65,6 +66,7 @@ final class CheckedCommunicator implements InternalCommunicator {
     this.size = topology.size();
     this.localRank = topology.localRank(rank);
     this.localSize = topology.localSize();
+    this.processSize = topology.membersInProcess().length;
   }
 
   @Override
@@ -120,6 +122,11 @@ final class CheckedCommunicator implements InternalCommunicator {
   @Override
   public ScratchTensor newScratch() {
     return new ScratchTensor(tensors);
+  }
+
+  @Override
+  public int processSize() {
+    return processSize;
   }
 
   @Override

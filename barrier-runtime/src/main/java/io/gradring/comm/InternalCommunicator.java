@@ -50,6 +50,9 @@ public interface InternalCommunicator extends Communicator {
 
   MemoryLimits memoryLimits();
 
+  /** How many of the ranks are in this JVM, and so share its heap. */
+  int processSize();
+
   Kernels kernels();
 
   /** Runs several steps as one call. All of a rank's communicators share it. */

@@ -7,6 +7,7 @@ import io.gradring.Tensor;
 import io.gradring.comm.InternalCommunicator;
 import io.gradring.gradient.checkpoint.CheckpointFolder;
 import io.gradring.gradient.checkpoint.CheckpointFolder.Entry;
+import io.gradring.gradient.checkpoint.CheckpointWriter;
 import io.gradring.gradient.checkpoint.SafetensorsFile;
 import io.gradring.gradient.checkpoint.SavedState;
 import io.gradring.memory.DeviceTensor;
@@ -18,7 +19,7 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.TreeMap;
 import java.util.TreeSet;
-import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.FSError;
 import org.apache.hadoop.fs.Path;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -45,7 +46,6 @@ public final class Checkpoints {
   private static final Logger LOG = LoggerFactory.getLogger(Checkpoints.class);
   private static final String VERSION = "1";
   private static final String VERSION_KEY = "gradring.version";
-  private static final String WORKERS_KEY = "gradring.workers";
   private static final String STEP_KEY = "gradring.step";
   private static final String DESCRIPTION = "description.";
   private static final String PER_RANK = "perRank.";
@@ -81,21 +81,7 @@ public final class Checkpoints {
    */
   public static Checkpoints in(Communicator communicator, String folder) {
     InternalCommunicator own = InternalCommunicator.require(communicator, "Checkpoints");
-    Path root = new Path(folder);
-    if (!root.isAbsolute()) {
-      throw new IllegalArgumentException(
-          "Cannot keep checkpoints in '"
-              + folder
-              + "': executors have working folders of their own, so the path must be absolute");
-    }
-    Configuration hadoop = new Configuration();
-    own.fileSystemSettings().forEach(hadoop::set);
-    try {
-      return new Checkpoints(own, new CheckpointFolder(root.getFileSystem(hadoop), root));
-    } catch (IOException e) {
-      throw new GradringException(
-          "Rank " + communicator.rank() + " cannot reach " + folder + ": " + e, e);
-    }
+    return new Checkpoints(own, CheckpointFolder.of(own, folder));
   }
 
   /** Names a setting that shapes the model. A checkpoint with another value is refused. */
@@ -163,12 +149,20 @@ public final class Checkpoints {
           return result;
         }
       }
-    } catch (IOException e) {
-      throw failure("restore a checkpoint from", e);
+    } catch (IOException | FSError e) {
+      Throwable cause = CheckpointFolder.unwrap(e);
+      throw new GradringException(
+          "Rank %d cannot restore a checkpoint from %s: %s"
+              .formatted(communicator.rank(), folder.root(), cause.getMessage()),
+          cause);
     }
   }
 
-  /** Writes a checkpoint, which is whole on return. This is a collective call. */
+  /**
+   * Writes a checkpoint, which is whole on return. This is a collective call.
+   *
+   * @throws GradringException on every rank, if any cannot write. Earlier checkpoints are kept
+   */
   public void save(long step) {
     if (!restored) {
       throw new IllegalStateException(
@@ -186,49 +180,46 @@ public final class Checkpoints {
               + MAX_STEP);
     }
     states.forEach(state -> state.beforeSave.run());
-    try {
-      Entry entry =
-          Objects.requireNonNull(fromRankZero(communicator.rank() == 0 ? create(step) : null));
-      if (entry.step() != step) {
-        throw new IOException("it saves step " + step + " while rank 0 saves step " + entry.step());
-      }
-      if (!folder.files().exists(folder.folder(entry))) {
-        throw new IOException(
-            "it does not see the folder that rank 0 made. Use a file system that all executors"
-                + " share, such as HDFS or S3");
-      }
-      if (!perRank.isEmpty()) {
-        SafetensorsFile.write(
-            folder.files(),
-            folder.rankFile(entry, communicator.rank()),
-            Map.of(VERSION_KEY, VERSION),
-            perRank);
-      }
-      communicator.barrier();
-      if (communicator.rank() == 0) {
-        Map<String, String> metadata = new TreeMap<>(declared);
-        metadata.putAll(
-            Map.of(
-                VERSION_KEY,
-                VERSION,
-                STEP_KEY,
-                Long.toString(step),
-                WORKERS_KEY,
-                Integer.toString(communicator.size())));
-        SafetensorsFile.write(folder.files(), folder.sharedFile(entry), metadata, shared);
-        folder.deleteBefore(lastStep);
-      }
-      communicator.barrier();
-      lastStep = step;
-    } catch (IOException e) {
-      throw failure("save a checkpoint in", e);
+    Entry entry = Objects.requireNonNull(fromRankZero(Entry.fresh(step)));
+    if (entry.step() != step) {
+      throw new GradringException(
+          "Rank %d cannot save a checkpoint in %s: it saves step %d while rank 0 saves step %d"
+              .formatted(communicator.rank(), folder.root(), step, entry.step()));
+    }
+    CheckpointWriter writer = new CheckpointWriter(communicator, folder, entry);
+    writer.onRankZero(() -> folder.create(folder.folder(entry)));
+    writer.onEveryRank(() -> writeRankFile(entry));
+    writer.onRankZero(() -> commit(entry));
+    lastStep = step;
+  }
+
+  private void writeRankFile(Entry entry) throws IOException {
+    if (!folder.files().exists(folder.folder(entry))) {
+      throw new IOException(
+          "it does not see the folder that rank 0 made. Use a file system that all executors share,"
+              + " such as HDFS or S3");
+    }
+    if (!perRank.isEmpty()) {
+      SafetensorsFile.write(
+          folder.files(),
+          folder.rankFile(entry, communicator.rank()),
+          Map.of(VERSION_KEY, VERSION),
+          perRank);
     }
   }
 
-  private Entry create(long step) throws IOException {
-    Entry entry = Entry.fresh(step);
-    folder.files().mkdirs(folder.folder(entry));
-    return entry;
+  private void commit(Entry entry) throws IOException {
+    Map<String, String> metadata = new TreeMap<>(declared);
+    metadata.putAll(
+        Map.of(
+            VERSION_KEY,
+            VERSION,
+            STEP_KEY,
+            Long.toString(entry.step()),
+            CheckpointFolder.WORKERS_KEY,
+            Integer.toString(communicator.size())));
+    SafetensorsFile.write(folder.files(), folder.sharedFile(entry), metadata, shared);
+    folder.deleteBefore(lastStep);
   }
 
   /** Changes no tensor unless every rank's files are whole. */
@@ -286,7 +277,7 @@ public final class Checkpoints {
               + VERSION
               + ". Upgrade Gradring");
     }
-    int workers = Integer.parseInt(stored.remove(WORKERS_KEY));
+    int workers = Integer.parseInt(stored.remove(CheckpointFolder.WORKERS_KEY));
     Map<String, String> expected = new TreeMap<>(declared);
     expected.put(STEP_KEY, Long.toString(entry.step()));
     expected.putAll(shapes(shared));
@@ -337,19 +328,6 @@ public final class Checkpoints {
               + name
               + ": it is declared already, or begins with __ as the format's own names do");
     }
-  }
-
-  private GradringException failure(String action, IOException cause) {
-    return new GradringException(
-        "Rank "
-            + communicator.rank()
-            + " cannot "
-            + action
-            + " "
-            + folder.root()
-            + ": "
-            + cause.getMessage(),
-        cause);
   }
 
   private static Map<String, String> shapes(Map<String, DeviceTensor> tensors) {

@@ -6,10 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.within;
 
 import io.gradring.ml.Data.Form;
-import io.gradring.testing.Command;
-import io.gradring.testing.Project;
 import io.gradring.testing.spark.Sessions;
-import java.io.File;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -36,6 +33,7 @@ import org.apache.spark.sql.SparkSession;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -127,6 +125,23 @@ class EstimatorsIT {
   }
 
   @Test
+  void aLabelPastTheLastClassNamesWhatSetsTheClasses() {
+    Map.<Estimator<?>, String>of(
+            new LogisticRegression().setFamily("binomial"),
+            "the family is binomial",
+            perceptron().setLayers(new int[] {Data.COLUMNS, 2}),
+            "layers ends with 2",
+            new LinearSVC(),
+            "OneVsRest")
+        .forEach(
+            (estimator, cause) ->
+                assertThatIllegalArgumentException()
+                    .isThrownBy(() -> estimator.fit(classes(3)))
+                    .withMessageContainingAll("'label' holds 2.0", cause)
+                    .withMessageNotContaining("StringIndexer"));
+  }
+
+  @Test
   void parametersThatWouldHaveNoEffectAreRefusedByName() {
     Dataset<Row> data = classes(2);
     refused(
@@ -141,6 +156,7 @@ class EstimatorsIT {
   }
 
   @Test
+  @Tag("slow")
   void aPipelineSavesAndLoadsAndItsModelNeedsNoGradring() throws IOException {
     List<PipelineStage> stages =
         List.of(
@@ -165,21 +181,12 @@ class EstimatorsIT {
 
     PipelineModel model = loaded.fit(classes(2));
     model.save(path("model"));
-    String plainSpark = Project.testClasses() + File.pathSeparator + Project.sparkJars();
-    assertThat(
-            Command.run(
-                    Command.java(
-                        plainSpark,
-                        "-XX:TieredStopAtLevel=1",
-                        PlainSparkPredictions.class.getName(),
-                        path("model")),
-                    Map.of())
-                .output()
-                .strip())
-        .isEqualTo(PlainSparkPredictions.of(model, spark));
+    assertThat(PlainSparkPredictions.inPlainSpark(path("model")))
+        .containsExactly(PlainSparkPredictions.of(model, spark));
   }
 
   @Test
+  @Tag("slow")
   void crossValidationWaitsItsTurnForSlotsAndOneVsRestAgreesWithMllib() {
     // Less than the queue of fits takes, and more than one start does.
     spark.conf().set("spark.gradring.startTimeout", "5s");

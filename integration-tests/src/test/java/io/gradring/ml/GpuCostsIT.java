@@ -9,10 +9,12 @@ import io.gradring.comm.InternalCommunicator;
 import io.gradring.gradient.Compression;
 import io.gradring.gradient.GradientSync;
 import io.gradring.gradient.Optimizer;
+import io.gradring.ml.checkpoint.FitIdentity;
 import io.gradring.ml.data.BadInputException;
 import io.gradring.ml.data.DataLoader;
 import io.gradring.ml.data.DataSummary;
 import io.gradring.ml.data.InputSpec;
+import io.gradring.ml.data.InputSpec.Labels;
 import io.gradring.ml.data.PackedRows;
 import io.gradring.ml.data.RowStore;
 import io.gradring.ml.fit.FitContext;
@@ -229,10 +231,12 @@ class GpuCostsIT {
       List<Object[]> blocks)
       throws BadInputException, IOException {
     InputSpec input =
-        new InputSpec("features", "label", null, 2, InputSpec.USUAL_BLOCK_BYTES, 0, false);
+        new InputSpec(
+            "features", "label", null, new Labels(2, ""), InputSpec.USUAL_BLOCK_BYTES, 0, false);
     try (RowStore store = new RowStore(comm, type, 0)) {
-      DataSummary summary = DataLoader.load(comm, blocks.iterator(), input, false, store);
-      SolverConfig config = new SolverConfig(iterations, 0, null, 0, "");
+      DataSummary summary =
+          DataLoader.load(comm, blocks.iterator(), input, false, columns -> {}, store);
+      SolverConfig config = new SolverConfig(iterations, 0, null, 0, FitIdentity.NONE);
       task.arrange(store, summary, config);
       PackedRows rows = store.seal();
       FitRecorder recorder = new FitRecorder(comm, config, summary);

@@ -24,6 +24,7 @@ import org.apache.spark.sql.RowFactory;
 import org.apache.spark.sql.SparkSession;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -220,6 +221,7 @@ class LikeMllibIT {
     "SPARSE, 0.05, false, false, 0",
     "MIXED, 1, true, false, 10"
   })
+  @Tag("slow")
   void svc(Form form, double regParam, boolean intercept, boolean standardise, double mean) {
     compare(
         new LinearSVC()

@@ -1,19 +1,40 @@
 package io.gradring.ml;
 
 import io.gradring.ml.Data.Form;
+import io.gradring.testing.Command;
+import io.gradring.testing.Project;
+import java.io.File;
 import java.io.IOException;
+import java.util.List;
+import java.util.Map;
 import org.apache.spark.ml.PipelineModel;
 import org.apache.spark.sql.SparkSession;
 
-/** Runs in a JVM with no Gradring jar. */
+/** Runs in a JVM with no Gradring jar. It prints a line for each saved pipeline. */
 public final class PlainSparkPredictions {
   private PlainSparkPredictions() {}
 
-  public static void main(String[] arguments) throws IOException {
+  public static void main(String[] folders) throws IOException {
     try (SparkSession spark =
         SparkSession.builder().master("local").config("spark.ui.enabled", "false").getOrCreate()) {
-      System.out.println(of(PipelineModel.load(arguments[0]), spark));
+      for (String folder : folders) {
+        try {
+          System.out.println(of(PipelineModel.load(folder), spark));
+        } catch (Exception e) {
+          System.out.println(e);
+        }
+      }
     }
+  }
+
+  static List<String> inPlainSpark(String... folders) {
+    List<String> line =
+        Command.java(
+            Project.testClasses() + File.pathSeparator + Project.sparkJars(),
+            "-XX:TieredStopAtLevel=1",
+            PlainSparkPredictions.class.getName());
+    line.addAll(List.of(folders));
+    return Command.run(line, Map.of()).output().lines().toList();
   }
 
   static String of(PipelineModel model, SparkSession spark) {

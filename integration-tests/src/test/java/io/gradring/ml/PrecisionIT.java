@@ -21,6 +21,7 @@ import org.apache.spark.sql.SparkSession;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.api.io.TempDir;
@@ -29,6 +30,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 /** The parameter {@code precision}. */
 @ExtendWith(StrictSimulation.class)
+@Tag("slow")
 class PrecisionIT {
   /** So that mixed rows make many blocks, of both kinds. */
   private static final double SMALL_BLOCKS = 0.004;

@@ -57,7 +57,7 @@ final class Stored {
           .setStages(estimators().toArray(PipelineStage[]::new))
           .save(arguments[0] + "/estimators");
       custom().fit(data(spark)).save(arguments[0] + "/model");
-      estimators().forEach(estimator -> fit(estimator, spark, Path.of(arguments[0], "fits")));
+      estimators().forEach(estimator -> fit(estimator, data(spark), Path.of(arguments[0], "fits")));
     }
   }
 
@@ -73,8 +73,8 @@ final class Stored {
     PipelineStage[] loaded = Pipeline.load(stored.resolve("estimators").toString()).getStages();
     assertThat(loaded).hasSameSizeAs(estimators());
     for (int i = 0; i < loaded.length; i++) {
-      double[] afresh = fit(estimators().get(i), spark, scratch.resolve("new"));
-      assertThat(fit((Estimator<?>) loaded[i], spark, fits))
+      double[] afresh = fit(estimators().get(i), data(spark), scratch.resolve("new"));
+      assertThat(fit((Estimator<?>) loaded[i], data(spark), fits))
           .as("%s", loaded[i])
           .containsExactly(afresh, within(1e-5));
     }
@@ -98,7 +98,7 @@ final class Stored {
   }
 
   /** L-BFGS saves at its end. Mini-batches save at step 5 of 8, so the rest needs their state. */
-  private static List<Estimator<?>> estimators() {
+  static List<Estimator<?>> estimators() {
     return List.of(
         new LogisticRegression().setRegParam(0.01).setMaxIter(5),
         new LinearRegression()
@@ -123,17 +123,17 @@ final class Stored {
     return new MultilayerPerceptronClassifier().setLayers(new int[] {3, 4, 2}).setSeed(7);
   }
 
-  private static MultilayerPerceptronClassifier miniBatches(String solver) {
+  static MultilayerPerceptronClassifier miniBatches(String solver) {
     return perceptron().setSolver(solver).setBatchSize(10).setMaxIter(2);
   }
 
-  private static double[] fit(Estimator<?> estimator, SparkSession spark, Path checkpoints) {
+  static double[] fit(Estimator<?> estimator, Dataset<Row> data, Path checkpoints) {
     estimator.set("numWorkers", 2);
     estimator.set("checkpointDir", checkpoints.toString());
     if (!estimator.isSet(estimator.getParam("checkpointInterval"))) {
       estimator.set("checkpointInterval", 5);
     }
-    return weights(estimator.fit(data(spark))).toArray();
+    return weights(estimator.fit(data)).toArray();
   }
 
   private static Vector weights(Model<?> model) {
@@ -151,7 +151,11 @@ final class Stored {
 
   private static List<Path> checkpoints(Path fits) throws IOException {
     try (var folders = Files.walk(fits, 2)) {
-      return folders.map(fits::relativize).sorted().toList();
+      return folders
+          .map(fits::relativize)
+          .filter(path -> path.getNameCount() == 2)
+          .sorted()
+          .toList();
     }
   }
 }

@@ -1,5 +1,6 @@
 package io.gradring.ml;
 
+import io.gradring.ml.data.InputSpec.Labels;
 import io.gradring.ml.fit.Fit;
 import io.gradring.ml.fit.FitResult;
 import io.gradring.ml.linear.CustomTask;
@@ -122,7 +123,7 @@ public final class CustomRegression
     Penalty penalty =
         new Penalty(getRegParam(), getElasticNetParam(), getStandardization(), getFitIntercept());
     FitResult<LinearModel> result =
-        fit.run(new CustomTask(penalty, getLoss()::evaluate, getLoss().isSmooth()), 0, 0);
+        fit.run(new CustomTask(penalty, getLoss()::evaluate, getLoss().isSmooth()), Labels.REAL, 0);
     return copyValues(
         new CustomRegressionModel(uid)
             .with(

@@ -1,5 +1,6 @@
 package io.gradring.ml;
 
+import io.gradring.ml.data.InputSpec.Labels;
 import io.gradring.ml.fit.Fit;
 import io.gradring.ml.linear.LeastSquaresTask;
 import io.gradring.ml.linear.Penalty;
@@ -42,7 +43,9 @@ public final class LinearRegression extends org.apache.spark.ml.regression.Linea
     Penalty penalty =
         new Penalty(getRegParam(), getElasticNetParam(), getStandardization(), getFitIntercept());
     return MllibModels.linear(
-        this, dataset, fit.run(new LeastSquaresTask(penalty, getSolver(), getLabelCol()), 0, 0));
+        this,
+        dataset,
+        fit.run(new LeastSquaresTask(penalty, getSolver(), getLabelCol()), Labels.REAL, 0));
   }
 
   /** {@code float64}, the default, or {@code float32}, which halves the memory of dense rows. */

@@ -1,5 +1,6 @@
 package io.gradring.ml;
 
+import io.gradring.ml.data.InputSpec.Labels;
 import io.gradring.ml.fit.Fit;
 import io.gradring.ml.linear.HingeTask;
 import io.gradring.ml.linear.Penalty;
@@ -38,7 +39,12 @@ public final class LinearSVC extends org.apache.spark.ml.classification.LinearSV
     Fit fit = new Fit(this, dataset);
     Penalty penalty = new Penalty(getRegParam(), 0, getStandardization(), getFitIntercept());
     return MllibModels.svc(
-        this, dataset, fit.run(new HingeTask(penalty, getLabelCol(), fit.knownClasses()), 2, 0));
+        this,
+        dataset,
+        fit.run(
+            new HingeTask(penalty, getLabelCol(), fit.knownClasses()),
+            new Labels(2, "it separates two classes. For more, use OneVsRest"),
+            0));
   }
 
   /** {@code float64}, the default, or {@code float32}, which halves the memory of dense rows. */

@@ -1,5 +1,6 @@
 package io.gradring.ml;
 
+import io.gradring.ml.data.InputSpec.Labels;
 import io.gradring.ml.fit.Fit;
 import io.gradring.ml.linear.LinearModel;
 import io.gradring.ml.linear.LogisticTask;
@@ -38,7 +39,9 @@ public final class LogisticRegression extends org.apache.spark.ml.classification
 
   @Override
   public LogisticRegression copy(ParamMap extra) {
-    return defaultCopy(extra);
+    LogisticRegression copy = defaultCopy(extra);
+    copy.initial = initial;
+    return copy;
   }
 
   @Override
@@ -71,12 +74,25 @@ public final class LogisticRegression extends org.apache.spark.ml.classification
     if (initial != null) {
       fit.startsFrom(initial.coefficients(), initial.intercepts());
     }
+    fit.shapedBy("classes in the metadata", known);
     Penalty penalty =
         new Penalty(getRegParam(), getElasticNetParam(), getStandardization(), getFitIntercept());
     LogisticTask task =
         new LogisticTask(
             penalty, family, known, isDefined(thresholds()) ? getThresholds().length : 0, initial);
-    return MllibModels.logistic(this, dataset, fit.run(task, known > 0 ? known : most, 0));
+    return MllibModels.logistic(this, dataset, fit.run(task, labels(family, known), 0));
+  }
+
+  private static Labels labels(String family, int known) {
+    if (family.equals("binomial") && known != 1) {
+      return new Labels(
+          2, "the family is binomial. For more classes, set family to multinomial or auto");
+    } else if (known > 0) {
+      return new Labels(
+          known, "the column's metadata gives " + known + " classes. Index the labels again");
+    }
+    return new Labels(
+        MOST_CLASSES, "a model has at most so many classes. A StringIndexer numbers them from 0");
   }
 
   @Override

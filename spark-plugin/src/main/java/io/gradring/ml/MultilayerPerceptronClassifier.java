@@ -3,6 +3,7 @@ package io.gradring.ml;
 import io.gradring.ml.param.EarlyUid;
 import io.gradring.ml.param.ParamFactory;
 import io.gradring.ml.param.SharedParams;
+import java.util.Map;
 import org.apache.spark.ml.classification.MultilayerPerceptronClassificationModel;
 import org.apache.spark.ml.classification.ProbabilisticClassifier;
 import org.apache.spark.ml.linalg.Vector;
@@ -19,6 +20,7 @@ import org.apache.spark.ml.util.DefaultParamsWritable;
 import org.apache.spark.ml.util.Identifiable;
 import org.apache.spark.ml.util.MLReader;
 import org.apache.spark.sql.Dataset;
+import scala.Option;
 
 /**
  * MLlib's multilayer perceptron, trained in one barrier stage. Beside MLlib's solvers it has {@code
@@ -33,6 +35,9 @@ public final class MultilayerPerceptronClassifier
   /** The default seed comes from this name. */
   private static final String MLLIB_CLASS =
       "org.apache.spark.ml.classification.MultilayerPerceptronClassifier";
+
+  private static final double MLLIB_STEP = 0.03;
+  private static final Map<String, Double> MINI_BATCH_STEPS = Map.of("adam", 0.008, "sgd", 0.5);
 
   private final String uid;
 
@@ -96,7 +101,7 @@ public final class MultilayerPerceptronClassifier
                 "stepSize",
                 "gd's step, or the first learning rate: if unset, 0.008 for adam and 0.5 for sgd",
                 ParamValidators.gt(0)),
-            0.03);
+            MLLIB_STEP);
     blockSize =
         ParamFactory.withDefault(
             this,
@@ -162,16 +167,37 @@ public final class MultilayerPerceptronClassifier
     return MllibModels.perceptron(this, dataset, new PerceptronFit(this, dataset).run());
   }
 
-  /** MLlib's model knows only its own solvers, and must load where there is no Gradring. */
+  /** MLlib's classes know only their own solvers, and must load where there is no Gradring. */
   @Override
   public <T extends Params> T copyValues(T to, ParamMap extra) {
-    return to instanceof MultilayerPerceptronClassificationModel && usesMiniBatches()
-        ? copy(extra).setSolver("gd").copyValues(to, ParamMap.empty())
-        : super.copyValues(to, extra);
+    if (to instanceof MultilayerPerceptronClassifier || !usesMiniBatches()) {
+      return super.copyValues(to, extra);
+    }
+    MultilayerPerceptronClassifier nearest = copy(extra);
+    return nearest
+        .setStepSize(nearest.getStepSize())
+        .setSolver(nearest.usesMiniBatches() ? "gd" : nearest.getSolver())
+        .copyValues(to, ParamMap.empty());
+  }
+
+  /** The default of {@code stepSize} follows the solver. Spark reads every default through this. */
+  @Override
+  public ParamMap defaultParamMap() {
+    ParamMap defaults = super.defaultParamMap();
+    // The constructor comes here too, and isSet would make Spark list its parameters too early.
+    if (stepSize != null) {
+      Option<String> chosen = paramMap().get(solver);
+      double step =
+          chosen.isEmpty() ? MLLIB_STEP : MINI_BATCH_STEPS.getOrDefault(chosen.get(), MLLIB_STEP);
+      if (!defaults.get(stepSize).contains(step)) {
+        defaults.put(stepSize, step);
+      }
+    }
+    return defaults;
   }
 
   boolean usesMiniBatches() {
-    return getSolver().equals("adam") || getSolver().equals("sgd");
+    return MINI_BATCH_STEPS.containsKey(getSolver());
   }
 
   public IntArrayParam layers() {

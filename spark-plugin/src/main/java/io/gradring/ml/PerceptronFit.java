@@ -2,12 +2,14 @@ package io.gradring.ml;
 
 import io.gradring.Op;
 import io.gradring.gradient.Compression;
+import io.gradring.ml.data.InputSpec.Labels;
 import io.gradring.ml.fit.Fit;
 import io.gradring.ml.fit.FitResult;
 import io.gradring.ml.perceptron.FullBatchTask;
 import io.gradring.ml.perceptron.MiniBatchTask;
 import io.gradring.ml.perceptron.NetworkSpec;
 import io.gradring.ml.perceptron.Perceptron;
+import io.gradring.spark.conf.Settings;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
@@ -17,8 +19,6 @@ import org.apache.spark.sql.Dataset;
 /** Checks a perceptron's parameters against its solver, and runs that. */
 final class PerceptronFit {
   private static final long MOST_WEIGHTS = 1 << 27;
-  private static final double ADAM_RATE = 0.008;
-  private static final double SGD_RATE = 0.5;
 
   private final MultilayerPerceptronClassifier estimator;
   private final Fit fit;
@@ -30,7 +30,11 @@ final class PerceptronFit {
 
   FitResult<double[]> run() {
     NetworkSpec network = network();
-    int classes = network.layers()[network.layers().length - 1];
+    int outputs = network.layers()[network.layers().length - 1];
+    Labels classes =
+        new Labels(
+            outputs,
+            "layers ends with " + outputs + ". Make the last of layers the number of classes");
     if (estimator.usesMiniBatches()) {
       refuseChanged(List.of(estimator.blockSize()), "l-bfgs and gd");
       return fit.run(miniBatches(network), classes, 1);
@@ -54,15 +58,14 @@ final class PerceptronFit {
       throw fit.refusal(
           "adasum goes with the compression none, float16 or bfloat16, not " + compression);
     }
-    double rate =
-        estimator.isSet(estimator.stepSize())
-            ? estimator.getStepSize()
-            : adam ? ADAM_RATE : SGD_RATE;
+    if (reduce == Op.ADASUM) {
+      fit.shapedBy(Settings.ADASUM);
+    }
     return new MiniBatchTask(
         network,
         adam,
         estimator.getBatchSize(),
-        rate,
+        estimator.getStepSize(),
         estimator.getSeed(),
         reduce,
         compression,
@@ -81,6 +84,7 @@ final class PerceptronFit {
       throw fit.refusal(
           "the layers " + Arrays.toString(layers) + " have more than " + MOST_WEIGHTS + " weights");
     }
+    fit.checkWeights((long) count);
     double[] weights =
         estimator.isSet(estimator.initialWeights())
             ? estimator.getInitialWeights().toArray()

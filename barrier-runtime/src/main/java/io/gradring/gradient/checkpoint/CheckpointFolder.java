@@ -1,13 +1,18 @@
 package io.gradring.gradient.checkpoint;
 
+import io.gradring.GradringException;
+import io.gradring.comm.InternalCommunicator;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
+import java.util.Objects;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.FSError;
 import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
@@ -23,11 +28,33 @@ import org.apache.hadoop.fs.Path;
  * </pre>
  */
 public record CheckpointFolder(FileSystem files, Path root) {
+  /** In the metadata of the shared file. */
+  public static final String WORKERS_KEY = "gradring.workers";
+
   private static final Pattern NAME = Pattern.compile("step-(\\d{12,18})-([0-9a-f]{8})");
 
   public record Entry(long step, long tag) {
     public static Entry fresh(long step) {
       return new Entry(step, ThreadLocalRandom.current().nextLong(1L << 32));
+    }
+  }
+
+  /** Reaches the folder through the driver's Hadoop settings. */
+  public static CheckpointFolder of(InternalCommunicator communicator, String folder) {
+    Path root = new Path(folder);
+    if (!root.isAbsolute()) {
+      throw new IllegalArgumentException(
+          "Cannot keep checkpoints in '"
+              + folder
+              + "': executors have working folders of their own, so the path must be absolute");
+    }
+    Configuration hadoop = new Configuration();
+    communicator.fileSystemSettings().forEach(hadoop::set);
+    try {
+      return new CheckpointFolder(root.getFileSystem(hadoop), root);
+    } catch (IOException e) {
+      throw new GradringException(
+          "Rank " + communicator.rank() + " cannot reach " + folder + ": " + e, e);
     }
   }
 
@@ -41,6 +68,13 @@ public record CheckpointFolder(FileSystem files, Path root) {
 
   public Path rankFile(Entry entry, int rank) {
     return new Path(folder(entry), String.format(Locale.ROOT, "rank-%05d.safetensors", rank));
+  }
+
+  /** Hadoop's local file system throws what goes wrong with a disk inside an {@link Error}. */
+  public static Throwable unwrap(Throwable failure) {
+    return failure instanceof FSError
+        ? Objects.requireNonNullElse(failure.getCause(), failure)
+        : failure;
   }
 
   /** The newest first. */
@@ -59,16 +93,29 @@ public record CheckpointFolder(FileSystem files, Path root) {
   public void deleteBefore(long step) throws IOException {
     for (Entry entry : all()) {
       if (entry.step() < step) {
-        files.delete(sharedFile(entry), false);
-        files.delete(folder(entry), true);
+        delete(entry);
       }
     }
   }
 
-  private List<Entry> all() throws IOException {
-    if (!files.mkdirs(root)) {
-      throw new IOException("cannot create " + root);
+  /** The shared file goes first, so that what is left is never taken for a whole checkpoint. */
+  public void delete(Entry entry) throws IOException {
+    files.delete(sharedFile(entry), false);
+    files.delete(folder(entry), true);
+  }
+
+  /** Makes the folder, and those above it. */
+  public void create(Path folder) throws IOException {
+    if (!files.mkdirs(folder)) {
+      throw new IOException(
+          "cannot create "
+              + folder
+              + ": the file system is full or read-only, or permission is denied");
     }
+  }
+
+  private List<Entry> all() throws IOException {
+    create(root);
     List<Entry> entries = new ArrayList<>();
     for (FileStatus child : files.listStatus(root)) {
       Matcher name = NAME.matcher(child.getPath().getName());

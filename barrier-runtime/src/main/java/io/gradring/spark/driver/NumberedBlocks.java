@@ -8,7 +8,8 @@ import scala.Tuple2;
 
 /**
  * Cuts a partition's rows into blocks for the shuffle. The blocks' numbers sort in the order of the
- * rows, and a number modulo the workers is the block's rank.
+ * rows, and a number modulo the workers is the block's rank. It keeps rows, so each must be an
+ * object of its own.
  */
 final class NumberedBlocks implements Iterator<Tuple2<Long, Object[]>> {
   private final Iterator<?> rows;

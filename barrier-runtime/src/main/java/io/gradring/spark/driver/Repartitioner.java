@@ -12,8 +12,10 @@ import java.util.Set;
 import org.apache.spark.Dependency;
 import org.apache.spark.Partitioner;
 import org.apache.spark.ShuffleDependency;
+import org.apache.spark.SparkEnv;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.rdd.RDD;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Gives the input one partition for each worker. Rows go round-robin, and are shuffled in numbered
@@ -25,15 +27,38 @@ public final class Repartitioner {
 
   private Repartitioner() {}
 
+  /** The input's iterators may refill one object for every row. */
   public static <T> JavaRDD<T> repartition(JavaRDD<T> input, int workers) {
-    return repartition(input, workers, Math.max(1, ROWS_AT_ONCE / workers));
+    return fitsBarrierStage(input.rdd(), workers)
+        ? input
+        : shuffle(
+            input.mapPartitions(Repartitioner::copies),
+            workers,
+            Math.max(1, ROWS_AT_ONCE / workers));
+  }
+
+  /** For large rows that nothing changes once they are made. They move one at a time, uncopied. */
+  public static <T> JavaRDD<T> repartitionImmutable(JavaRDD<T> input, int workers) {
+    return fitsBarrierStage(input.rdd(), workers) ? input : shuffle(input, workers, 1);
+  }
+
+  private static <T extends @Nullable Object> Iterator<T> copies(Iterator<T> rows) {
+    RowCopier copier = new RowCopier(SparkEnv.get().serializer().newInstance());
+    return new Iterator<>() {
+      @Override
+      public boolean hasNext() {
+        return rows.hasNext();
+      }
+
+      @Override
+      public T next() {
+        return copier.copy(rows.next());
+      }
+    };
   }
 
   @SuppressWarnings("unchecked") // A block holds only rows of the input.
-  public static <T> JavaRDD<T> repartition(JavaRDD<T> input, int workers, int rowsInBlock) {
-    if (fitsBarrierStage(input.rdd(), workers)) {
-      return input;
-    }
+  private static <T> JavaRDD<T> shuffle(JavaRDD<T> input, int workers, int rowsInBlock) {
     return input
         .mapPartitionsWithIndex(
             (partition, rows) -> new NumberedBlocks(partition, rows, workers, rowsInBlock), false)

@@ -6,6 +6,7 @@ import io.gradring.ml.data.BadInputException;
 import io.gradring.ml.data.DataLoader;
 import io.gradring.ml.data.DataSummary;
 import io.gradring.ml.data.InputSpec;
+import io.gradring.ml.data.InputSpec.Labels;
 import io.gradring.ml.data.RowStore;
 import java.util.Arrays;
 import java.util.Collections;
@@ -70,13 +71,19 @@ record GeneratedRows(int columns, List<Block> blocks, int repeats) {
     boolean float32 = rows.type() == DataType.FLOAT32;
     InputSpec input =
         new InputSpec(
-            "features", "label", null, classes, InputSpec.USUAL_BLOCK_BYTES, stack, float32);
+            "features",
+            "label",
+            null,
+            new Labels(classes, ""),
+            InputSpec.USUAL_BLOCK_BYTES,
+            stack,
+            float32);
     Iterator<Object[]> packed =
         Collections.nCopies(repeats, blocks).stream()
             .flatMap(List::stream)
             .map(this::pack)
             .iterator();
-    return DataLoader.load(comm, packed, input, false, rows);
+    return DataLoader.load(comm, packed, input, false, size -> {}, rows);
   }
 
   private Object[] pack(Block block) {

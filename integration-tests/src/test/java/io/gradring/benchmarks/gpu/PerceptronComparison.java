@@ -11,6 +11,7 @@ import io.gradring.benchmarks.Timing;
 import io.gradring.benchmarks.gpu.GeneratedRows.Block;
 import io.gradring.comm.InternalCommunicator;
 import io.gradring.gradient.Compression;
+import io.gradring.ml.checkpoint.FitIdentity;
 import io.gradring.ml.data.BadInputException;
 import io.gradring.ml.data.DataSummary;
 import io.gradring.ml.data.PackedRows;
@@ -115,7 +116,8 @@ final class PerceptronComparison {
   }
 
   private double gradring(PackedRows rows, DataSummary summary, String precision) {
-    FitRecorder recorder = new FitRecorder(comm, new SolverConfig(EPOCHS, 0, null, 0, ""), summary);
+    FitRecorder recorder =
+        new FitRecorder(comm, new SolverConfig(EPOCHS, 0, null, 0, FitIdentity.NONE), summary);
     MiniBatchTask task =
         new MiniBatchTask(
             network,

@@ -2,6 +2,7 @@ package io.gradring.ml.linear;
 
 import io.gradring.Tensor;
 import io.gradring.comm.InternalCommunicator;
+import io.gradring.ml.checkpoint.FitIdentity;
 import io.gradring.ml.data.BadInputException;
 import io.gradring.ml.data.DataSummary;
 import io.gradring.ml.data.RowStore;
@@ -26,7 +27,7 @@ public final class LogisticPass {
   public LogisticPass(
       InternalCommunicator comm, RowStore store, DataSummary summary, double[] model)
       throws BadInputException {
-    SolverConfig config = new SolverConfig(1, 0, null, 0, "");
+    SolverConfig config = new SolverConfig(1, 0, null, 0, FitIdentity.NONE);
     LinearProblem.arrange(store, summary, config, 1);
     FitContext context =
         new FitContext(comm, store.seal(), summary, new FitRecorder(comm, config, summary));

@@ -1,6 +1,7 @@
 package io.gradring.ml.data;
 
 import io.gradring.Communicator;
+import io.gradring.Op;
 
 /** Rows that cannot be fitted. The message reaches the user as an argument error. */
 public final class BadInputException extends Exception {
@@ -11,7 +12,12 @@ public final class BadInputException extends Exception {
   }
 
   /** Throws, on every rank, the first problem that any rank has; the others pass an empty one. */
-  static void agree(Communicator communicator, String mine) throws BadInputException {
+  public static void agree(Communicator communicator, String mine) throws BadInputException {
+    int[] any = {mine.length()};
+    communicator.allReduce(any, Op.MAX);
+    if (any[0] == 0) {
+      return;
+    }
     for (String problem : communicator.allGatherObject(mine)) {
       if (!problem.isEmpty()) {
         throw new BadInputException(problem);

@@ -86,14 +86,15 @@ record CheckedRow(
     if (label == null || !Double.isFinite(label)) {
       throw bad(input.label(), label, "Drop such rows");
     }
-    if (input.classes() > 0
-        && (label < 0 || label >= input.classes() || label != Math.rint(label))) {
+    if (input.classes() > 0 && (label < 0 || label != Math.rint(label))) {
+      throw bad(
+          input.label(), label, "Labels must be whole numbers from 0; a StringIndexer makes them");
+    }
+    if (input.classes() > 0 && label >= input.classes()) {
       throw bad(
           input.label(),
           label,
-          "Labels must be whole numbers from 0 to "
-              + (input.classes() - 1)
-              + "; a StringIndexer makes them");
+          "Labels must be from 0 to " + (input.classes() - 1) + ", as " + input.labels().limit());
     }
     return label;
   }

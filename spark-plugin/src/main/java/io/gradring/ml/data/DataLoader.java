@@ -3,6 +3,8 @@ package io.gradring.ml.data;
 import io.gradring.Communicator;
 import io.gradring.Op;
 import io.gradring.comm.InternalCommunicator;
+import io.gradring.ml.checkpoint.FitIdentity;
+import io.gradring.ml.checkpoint.RowChecksum;
 import java.util.Arrays;
 import java.util.Iterator;
 import org.jspecify.annotations.Nullable;
@@ -10,19 +12,26 @@ import org.jspecify.annotations.Nullable;
 /** Reads a rank's blocks into a {@link RowStore}, and agrees with the others on their summary. */
 public final class DataLoader {
 
+  /** Refuses vectors of a size, before anything of that size is allocated. */
+  public interface SizeCheck {
+    void check(int columns) throws BadInputException;
+  }
+
   private final InputSpec input;
-  private final boolean fingerprinting;
+  private final SizeCheck sizeCheck;
+  private final @Nullable RowChecksum checksum;
   private final MomentSums labelMoments = new MomentSums(1);
   private @Nullable MomentSums featureMoments;
   private int columns = -1;
   private long rows;
-  private long fingerprint;
+
   private double weight;
   private double[] classWeights = new double[0];
 
-  private DataLoader(InputSpec input, boolean fingerprinting) {
+  private DataLoader(InputSpec input, boolean checksummed, SizeCheck sizeCheck) {
     this.input = input;
-    this.fingerprinting = fingerprinting;
+    this.sizeCheck = sizeCheck;
+    this.checksum = checksummed ? new RowChecksum() : null;
   }
 
   /** Reads this rank's blocks into {@code rows}. This is a collective call. */
@@ -30,10 +39,11 @@ public final class DataLoader {
       InternalCommunicator communicator,
       Iterator<Object[]> blocks,
       InputSpec input,
-      boolean fingerprinting,
+      boolean checksummed,
+      SizeCheck sizeCheck,
       RowStore rows)
       throws BadInputException {
-    DataLoader loader = new DataLoader(input, fingerprinting);
+    DataLoader loader = new DataLoader(input, checksummed, sizeCheck);
     BlockJoiner dense = new BlockJoiner(communicator.memoryLimits(), rows);
     BlockJoiner sparse = new BlockJoiner(communicator.memoryLimits(), rows);
     String problem = "";
@@ -63,7 +73,7 @@ public final class DataLoader {
         rows,
         weight,
         classWeights,
-        rows + " rows with checksum " + Long.toHexString(fingerprint),
+        checksum == null ? FitIdentity.NONE : checksum.merge(communicator, rows, columns),
         features,
         labels);
   }
@@ -79,12 +89,11 @@ public final class DataLoader {
     if (columns >= 0 && columns != block.columns()) {
       throw BadInputException.mixedSizes(input, columns, block.columns());
     }
-    columns = block.columns();
-    if (columns == 0 || columns > DataSummary.MOST_COEFFICIENTS) {
-      throw new BadInputException(
-          "the column '%s' has vectors of size %d. It must be from 1 to %d"
-              .formatted(input.features(), columns, DataSummary.MOST_COEFFICIENTS));
+    if (columns < 0) {
+      checkSize(block.columns());
     }
+    columns = block.columns();
+
     rows += block.rows();
     labelMoments.addDense(block.labels(), block.weights());
     for (int row = 0; row < block.rows(); row++) {
@@ -96,7 +105,9 @@ public final class DataLoader {
         }
         classWeights[label] += block.weights()[row];
       }
-      fingerprint += fingerprinting ? hash(block, row) : 0;
+      if (checksum != null) {
+        addRow(block, row, checksum);
+      }
     }
     if (input.stack() == 0) {
       if (block.isSparse()) {
@@ -105,6 +116,15 @@ public final class DataLoader {
         featureMoments().addDense(block.values(), block.weights());
       }
     }
+  }
+
+  private void checkSize(int size) throws BadInputException {
+    if (size == 0 || size > DataSummary.MOST_COEFFICIENTS) {
+      throw new BadInputException(
+          "the column '%s' has vectors of size %d. It must be from 1 to %d"
+              .formatted(input.features(), size, DataSummary.MOST_COEFFICIENTS));
+    }
+    sizeCheck.check(size);
   }
 
   private void merge(Communicator communicator) throws BadInputException {
@@ -117,10 +137,10 @@ public final class DataLoader {
       throw BadInputException.mixedSizes(input, -most[1], most[0]);
     }
     columns = most[0];
-    long[] counts = {rows, fingerprint};
+    long[] counts = {rows};
     communicator.allReduce(counts, Op.SUM);
     rows = counts[0];
-    fingerprint = counts[1];
+
     double[] weights = Arrays.copyOf(classWeights, most[2] + 1);
     weights[most[2]] = weight;
     communicator.allReduce(weights, Op.SUM);
@@ -132,21 +152,13 @@ public final class DataLoader {
     }
   }
 
-  /** The same for a row's dense and sparse forms. */
-  private static long hash(HeapBlock block, int row) {
+  private static void addRow(HeapBlock block, int row, RowChecksum checksum) {
     int first = block.isSparse() ? block.starts()[row] : row * block.columns();
     int end = block.isSparse() ? block.starts()[row + 1] : first + block.columns();
-    long hash = stir(stir(0, block.labels()[row]), block.weights()[row]);
+    checksum.beginRow(block.labels()[row], block.weights()[row]);
     for (int e = first; e < end; e++) {
-      if (block.values()[e] != 0) {
-        hash = stir(hash + (block.isSparse() ? block.indices()[e] : e - first), block.values()[e]);
-      }
+      checksum.add(block.isSparse() ? block.indices()[e] : e - first, block.values()[e]);
     }
-    return hash;
-  }
-
-  private static long stir(long hash, double value) {
-    long mixed = (hash ^ Double.doubleToLongBits(value)) * 0x9e3779b97f4a7c15L;
-    return mixed ^ mixed >>> 29;
+    checksum.endRow();
   }
 }

@@ -1,10 +1,12 @@
 package io.gradring.ml.data;
 
+import io.gradring.ml.checkpoint.FitIdentity;
+
 /**
  * Statistics of all ranks' rows. Every rank has the same.
  *
  * @param classWeights up to the largest label that has any
- * @param fingerprint tells these rows from others, in whatever order and on however many ranks
+ * @param identity tells these rows from others, if the fit keeps checkpoints
  * @param featureMoments empty for the perceptron's input
  * @param labelMoments empty if the labels are classes
  */
@@ -14,7 +16,7 @@ public record DataSummary(
     long rows,
     double weight,
     double[] classWeights,
-    String fingerprint,
+    FitIdentity identity,
     ColumnMoments featureMoments,
     ColumnMoments labelMoments) {
   /** The most columns, or coefficients, of a model. */

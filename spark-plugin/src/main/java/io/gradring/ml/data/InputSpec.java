@@ -6,7 +6,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * Which columns a fit reads, and how it wants them packed.
  *
- * @param classes the labels must be whole numbers below this; 0 allows any finite label
+ * @param labels what the labels may be
  * @param blockBytes about how large a block grows
  * @param stack if above 0, blocks are dense, and each run of so many rows of a partition has a
  *     weight of 1 in all, as the stacks of MLlib's perceptron have
@@ -16,11 +16,25 @@ public record InputSpec(
     String features,
     String label,
     @Nullable String weight,
-    int classes,
+    Labels labels,
     long blockBytes,
     int stack,
     boolean float32)
     implements Serializable {
   /** A block of this size is still in the cache for its second product. */
   public static final long USUAL_BLOCK_BYTES = 1 << 20;
+
+  /**
+   * Classes, or real numbers.
+   *
+   * @param classes the labels must be whole numbers below this; 0 allows any finite label
+   * @param limit what sets that number, and how to raise it, for the error of a label past it
+   */
+  public record Labels(int classes, String limit) implements Serializable {
+    public static final Labels REAL = new Labels(0, "");
+  }
+
+  int classes() {
+    return labels.classes();
+  }
 }

@@ -1,30 +1,29 @@
 package io.gradring.ml.fit;
 
+import io.gradring.ml.checkpoint.FitCheckpoints;
+import io.gradring.ml.checkpoint.FitIdentity;
 import io.gradring.ml.data.BadInputException;
 import io.gradring.ml.data.InputSpec;
+import io.gradring.ml.data.InputSpec.Labels;
 import io.gradring.ml.data.RowPacker;
 import io.gradring.ml.param.SharedParams;
 import io.gradring.spark.conf.ClusterResources;
+import io.gradring.spark.conf.Setting;
 import io.gradring.spark.conf.Settings;
 import io.gradring.spark.driver.JarDistribution;
 import io.gradring.spark.driver.Repartitioner;
 import io.gradring.spark.driver.Run;
 import java.io.IOException;
 import java.io.UncheckedIOException;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
-import java.util.stream.Collectors;
-import org.apache.commons.codec.digest.DigestUtils;
 import org.apache.hadoop.fs.Path;
 import org.apache.spark.SparkContext;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.ml.attribute.Attribute;
 import org.apache.spark.ml.attribute.BinaryAttribute;
 import org.apache.spark.ml.attribute.NominalAttribute;
-import org.apache.spark.ml.param.Param;
 import org.apache.spark.sql.Dataset;
-import org.apache.spark.sql.SparkSession;
 import org.jspecify.annotations.Nullable;
 
 /** One fit, from the driver: it reads the parameters that estimators share, and runs the task. */
@@ -32,11 +31,19 @@ public final class Fit {
 
   private final SharedParams estimator;
   private final Dataset<?> dataset;
-  private String start = "";
+  private final SparkContext context;
+  private final Settings settings;
+  private final HeapCheck heap;
+  private FitIdentity identity;
 
   public Fit(SharedParams estimator, Dataset<?> dataset) {
     this.estimator = estimator;
     this.dataset = dataset;
+    this.context = dataset.sparkSession().sparkContext();
+    this.settings = Settings.of(context.getConf(), dataset.sparkSession(), Map.of());
+    this.heap = HeapCheck.of(context);
+    this.identity =
+        estimator.getCheckpointDir().isEmpty() ? FitIdentity.NONE : FitIdentity.of(estimator);
     if (estimator.hasParam("aggregationDepth") && !get("aggregationDepth").equals(2)) {
       throw unsupported(
           "aggregationDepth", "workers reduce among themselves, with no tree to the driver");
@@ -63,26 +70,42 @@ public final class Fit {
 
   /** A start that is no parameter shapes the fit too, so it needs checkpoints of its own. */
   public void startsFrom(double[] coefficients, double[] intercepts) {
-    start =
-        " from "
-            + DigestUtils.sha256Hex(Arrays.toString(coefficients) + Arrays.toString(intercepts));
+    identity = identity.from(coefficients, intercepts);
   }
 
-  /** See {@link InputSpec} for {@code classes} and {@code stack}. */
-  public <M> FitResult<M> run(FitTask<M> task, int classes, int stack) {
-    InputSpec input = input(classes, stack);
-    SparkSession session = dataset.sparkSession();
-    SparkContext context = session.sparkContext();
-    Settings settings = Settings.of(context.getConf(), session, Map.of());
+  /** For a setting that changes the result. */
+  public void shapedBy(Setting<?> setting) {
+    shapedBy(setting.key(), settings.get(setting));
+  }
+
+  /** For anything else that changes the result, and is neither a parameter nor in the rows. */
+  public void shapedBy(String name, Object value) {
+    identity = identity.with(name, value);
+  }
+
+  /** Refuses more first weights than the heaps can hold. Call it before they are made. */
+  public void checkWeights(long count) {
+    try {
+      heap.beforeSending(count);
+    } catch (BadInputException problem) {
+      throw refusal(String.valueOf(problem.getMessage()));
+    }
+  }
+
+  /** See {@link InputSpec} for {@code labels} and {@code stack}. */
+  public <M> FitResult<M> run(FitTask<M> task, Labels labels, int stack) {
+    InputSpec input = input(labels, stack);
     FitWorker<M> worker =
-        new FitWorker<>(task, input, config(), ClusterResources.dataMemory(context, settings));
+        new FitWorker<>(
+            task, input, config(), heap, ClusterResources.dataMemory(context, settings));
     JavaRDD<Object[]> blocks = RowPacker.blocks(dataset, input);
     JarDistribution.ship(context);
-    // Blocks are large, so they move one at a time.
+
     List<byte[]> returned =
         new Run<>(context, settings, worker, name())
             .execute(
-                estimator.getNumWorkers(), count -> Repartitioner.repartition(blocks, count, 1));
+                estimator.getNumWorkers(),
+                count -> Repartitioner.repartitionImmutable(blocks, count));
     try {
       FitResult<M> result = worker.result(returned);
       result.pace().keepFor(estimator);
@@ -92,7 +115,7 @@ public final class Fit {
     }
   }
 
-  private InputSpec input(int classes, int stack) {
+  private InputSpec input(Labels labels, int stack) {
     String weight = isDefined("weightCol") ? (String) get("weightCol") : "";
     double megabytes = isDefined("maxBlockSizeInMB") ? (Double) get("maxBlockSizeInMB") : 0;
     if (megabytes > 1024) {
@@ -102,7 +125,7 @@ public final class Fit {
         (String) get("featuresCol"),
         (String) get("labelCol"),
         weight.isEmpty() ? null : weight,
-        classes,
+        labels,
         megabytes > 0 ? (long) Math.ceil(megabytes * (1 << 20)) : InputSpec.USUAL_BLOCK_BYTES,
         stack,
         lowersPrecision() && estimator.getPrecision().equals("float32"));
@@ -111,15 +134,11 @@ public final class Fit {
   private SolverConfig config() {
     int iterations = (Integer) get("maxIter");
     String folder = checkpointFolder();
-    if (folder != null && iterations > FitRecorder.MOST_ITERATIONS) {
-      throw refusal("with checkpoints, maxIter may be at most " + FitRecorder.MOST_ITERATIONS);
+    if (folder != null && iterations > FitCheckpoints.MOST_ITERATIONS) {
+      throw refusal("with checkpoints, maxIter may be at most " + FitCheckpoints.MOST_ITERATIONS);
     }
     return new SolverConfig(
-        iterations,
-        (Double) get("tol"),
-        folder,
-        estimator.getCheckpointInterval(),
-        folder == null ? "" : name() + shapingParameters() + start);
+        iterations, (Double) get("tol"), folder, estimator.getCheckpointInterval(), identity);
   }
 
   /** Executors have working folders of their own. */
@@ -129,25 +148,12 @@ public final class Fit {
       return folder.isEmpty()
           ? null
           : new Path(folder)
-              .getFileSystem(dataset.sparkSession().sparkContext().hadoopConfiguration())
+              .getFileSystem(context.hadoopConfiguration())
               .makeQualified(new Path(folder))
               .toString();
     } catch (IOException e) {
       throw new UncheckedIOException("Cannot keep checkpoints in " + folder, e);
     }
-  }
-
-  /** This text is part of the checkpoints' format. Columns' names say nothing of their contents. */
-  private String shapingParameters() {
-    return Arrays.stream(estimator.params())
-        .map(Param::name)
-        .filter(
-            name -> isDefined(name) && !name.matches("numWorkers|checkpoint.*|.*Col|thresholds?"))
-        // Checkpoints from before there was a precision have the default.
-        .filter(name -> !name.equals("precision") || lowersPrecision())
-        .map(name -> name + "=" + estimator.getParam(name).jsonEncode(get(name)))
-        .map(term -> term.length() > 200 ? DigestUtils.sha256Hex(term) : term)
-        .collect(Collectors.joining(", ", "(", ")"));
   }
 
   private boolean lowersPrecision() {

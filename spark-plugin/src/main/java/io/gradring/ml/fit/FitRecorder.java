@@ -1,41 +1,37 @@
 package io.gradring.ml.fit;
 
-import io.gradring.Communicator;
-import io.gradring.DataType;
 import io.gradring.Progress;
-import io.gradring.Tensor;
+import io.gradring.comm.InternalCommunicator;
 import io.gradring.gradient.Checkpoints;
+import io.gradring.ml.checkpoint.FitCheckpoints;
+import io.gradring.ml.checkpoint.FitCheckpoints.Saved;
 import io.gradring.ml.data.DataSummary;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.function.Consumer;
-import org.apache.commons.codec.digest.DigestUtils;
 import org.jspecify.annotations.Nullable;
 
 /** A fit's objective history, its reports to the driver, and its checkpoints. */
 public final class FitRecorder {
-  /** A checkpoint has room for the whole history. */
-  public static final int MOST_ITERATIONS = 1_000_000;
 
   /** The names of a report's figures. */
   private static final String SECONDS = "seconds";
 
   private static final String RESUMED_AT = "resumed at step";
 
-  private final Communicator communicator;
+  private final InternalCommunicator communicator;
   private final SolverConfig config;
   private final DataSummary data;
   private final List<Double> history = new ArrayList<>();
-  private @Nullable Checkpoints checkpoints;
-  private @Nullable Tensor savedHistory;
+  private @Nullable FitCheckpoints checkpoints;
   private long resumedAt;
   private long began = System.nanoTime();
   private long examples;
   private @Nullable FitPace reported;
 
-  public FitRecorder(Communicator communicator, SolverConfig config, DataSummary data) {
+  public FitRecorder(InternalCommunicator communicator, SolverConfig config, DataSummary data) {
     this.communicator = communicator;
     this.config = config;
     this.data = data;
@@ -46,27 +42,48 @@ public final class FitRecorder {
   }
 
   /**
-   * Restores the history and what {@code state} declares, if this fit has a checkpoint. Fits that
-   * share a folder, as in a cross-validation, each get one of their own inside it.
+   * Restores the history and what {@code state} declares, if this fit has a checkpoint. This is a
+   * collective call.
    *
    * @return the step that was saved, or 0
    */
   public long resume(Consumer<Checkpoints> state) {
-    if (config.folder() != null) {
-      String name =
-          DigestUtils.sha256Hex(config.parameters() + data.fingerprint()).substring(0, 16);
-      savedHistory = communicator.tensor(DataType.FLOAT64, config.maxIterations() + 2L);
-      checkpoints =
-          Checkpoints.in(communicator, config.folder() + "/fit-" + name)
-              .describe("parameters", config.parameters())
-              .describe("data", data.fingerprint())
-              .shared("history", savedHistory);
-      state.accept(checkpoints);
-      resumedAt = checkpoints.restore().map(Checkpoints.Restored::step).orElse(0L);
-      double[] saved = new double[(int) savedHistory.count()];
-      savedHistory.copyTo(saved);
-      Arrays.stream(saved, 1, 1 + (int) saved[0]).forEach(history::add);
+    String folder = config.folder();
+    if (folder == null) {
+      return goOnFrom(Saved.NONE);
     }
+    checkpoints =
+        new FitCheckpoints(
+            communicator,
+            folder,
+            config.parameters(),
+            data.identity(),
+            config.maxIterations(),
+            state);
+    return goOnFrom(checkpoints.restore());
+  }
+
+  /**
+   * What 0.1.0 may have stored of this fit, if {@link #resume} found nothing. This is a collective
+   * call.
+   */
+  public Optional<LegacyCheckpoint> findLegacy() {
+    if (checkpoints == null || resumedAt > 0) {
+      return Optional.empty();
+    }
+    Saved newest = checkpoints.peekLegacy();
+    return newest.step() == 0
+        ? Optional.empty()
+        : Optional.of(new LegacyCheckpoint(communicator, checkpoints, newest));
+  }
+
+  /** Takes over a restored checkpoint's history, and returns its step. */
+  public long goOnFrom(Saved saved) {
+    history.clear();
+    history.addAll(saved.history());
+    resumedAt = saved.step();
+    reported = null;
+    examples = 0;
     began = System.nanoTime();
     return resumedAt;
   }
@@ -104,11 +121,8 @@ public final class FitRecorder {
 
   /** This is a collective call. */
   public void save(long step) {
-    if (checkpoints != null && savedHistory != null) {
-      double[] saved = new double[history.size() + 1];
-      Arrays.setAll(saved, i -> i == 0 ? (double) history.size() : history.get(i - 1));
-      savedHistory.slice(0, saved.length).copyFrom(saved);
-      checkpoints.save(step);
+    if (checkpoints != null) {
+      checkpoints.save(step, history);
     }
   }
 

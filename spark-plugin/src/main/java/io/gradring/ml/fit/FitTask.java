@@ -18,6 +18,11 @@ public interface FitTask<M> extends Serializable {
     return DataType.FLOAT64;
   }
 
+  /** The coefficients for each feature of a linear model. */
+  default int width(DataSummary summary) {
+    return 1;
+  }
+
   /** Suits the loaded rows to this task's passes, before they are sealed. */
   default void arrange(RowStore rows, DataSummary summary, SolverConfig config) {}
 

@@ -1,5 +1,6 @@
 package io.gradring.ml.fit;
 
+import io.gradring.ml.checkpoint.FitIdentity;
 import java.io.Serializable;
 import org.jspecify.annotations.Nullable;
 
@@ -10,5 +11,9 @@ import org.jspecify.annotations.Nullable;
  * @param parameters tells this fit's parameters from those of others that use the folder
  */
 public record SolverConfig(
-    int maxIterations, double tolerance, @Nullable String folder, int interval, String parameters)
+    int maxIterations,
+    double tolerance,
+    @Nullable String folder,
+    int interval,
+    FitIdentity parameters)
     implements Serializable {}

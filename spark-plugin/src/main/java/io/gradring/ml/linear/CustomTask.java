@@ -4,7 +4,6 @@ import io.gradring.DataType;
 import io.gradring.Tensor;
 import io.gradring.comm.InternalCommunicator;
 import io.gradring.kernel.Kernels;
-import io.gradring.ml.data.BadInputException;
 import io.gradring.ml.data.DataSummary;
 import io.gradring.ml.data.RowStore;
 import io.gradring.ml.fit.FitContext;
@@ -28,7 +27,7 @@ public record CustomTask(Penalty penalty, BlockLoss loss, boolean smooth)
   }
 
   @Override
-  public LinearModel run(FitContext context) throws BadInputException {
+  public LinearModel run(FitContext context) {
     return LinearProblem.of(context, penalty, 1, 1, onHost(context.communicator()))
         .minimise(
             LinearModel.ofIntercepts(0), smooth ? LineSearch.STRONG_WOLFE : LineSearch.WEAK_WOLFE);

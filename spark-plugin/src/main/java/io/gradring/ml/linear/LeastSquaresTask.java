@@ -64,8 +64,7 @@ public record LeastSquaresTask(Penalty penalty, String solver, String label)
     return !solver.equals("l-bfgs") && summary.columns() <= MOST_NORMAL_FEATURES;
   }
 
-  private LinearProblem problem(FitContext context, double labelScale, boolean normal)
-      throws BadInputException {
+  private LinearProblem problem(FitContext context, double labelScale, boolean normal) {
     MarginLoss loss = MarginLoss.squared(context.communicator().kernels());
     Penalty scaled = penalty.dividedBy(labelScale);
     if (!normal) {

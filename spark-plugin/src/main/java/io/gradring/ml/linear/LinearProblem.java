@@ -1,7 +1,6 @@
 package io.gradring.ml.linear;
 
 import io.gradring.Tensor;
-import io.gradring.ml.data.BadInputException;
 import io.gradring.ml.data.ColumnMoments;
 import io.gradring.ml.data.DataSummary;
 import io.gradring.ml.data.PackedRows;
@@ -48,9 +47,7 @@ final class LinearProblem {
 
   /** In the space of MLlib's iterative solvers. */
   static LinearProblem of(
-      FitContext context, Penalty penalty, int width, double labelScale, MarginLoss loss)
-      throws BadInputException {
-    checkSize(context, width);
+      FitContext context, Penalty penalty, int width, double labelScale, MarginLoss loss) {
     ColumnMoments moments = context.summary().featureMoments();
     int[] features =
         context.rows().keptFeatures().orElseGet(() -> StandardizedSpace.allFeatures(moments));
@@ -60,14 +57,6 @@ final class LinearProblem {
         new StandardizedSpace(moments, true, width, penalty.intercept(), labelScale, features),
         penalty,
         loss);
-  }
-
-  static void checkSize(FitContext context, int width) throws BadInputException {
-    if ((long) context.summary().columns() * width > DataSummary.MOST_COEFFICIENTS) {
-      throw new BadInputException(
-          "%d features and %d classes make more than %d coefficients"
-              .formatted(context.summary().columns(), width, DataSummary.MOST_COEFFICIENTS));
-    }
   }
 
   LinearModel minimise(LinearModel start, LineSearch lineSearch) {

@@ -25,9 +25,14 @@ public record LogisticTask(
     implements FitTask<LogisticSolution> {
 
   @Override
-  public void arrange(RowStore rows, DataSummary summary, SolverConfig config) {
+  public int width(DataSummary summary) {
     int classes = classes(summary);
-    LinearProblem.arrange(rows, summary, config, isMultinomial(classes) ? classes : 1);
+    return isMultinomial(classes) ? classes : 1;
+  }
+
+  @Override
+  public void arrange(RowStore rows, DataSummary summary, SolverConfig config) {
+    LinearProblem.arrange(rows, summary, config, width(summary));
   }
 
   @Override
@@ -39,8 +44,7 @@ public record LogisticTask(
       throw new BadInputException(
           "there are " + classes + " classes, but " + thresholds + " thresholds");
     }
-    int width = multinomial ? classes : 1;
-    LinearProblem.checkSize(context, width);
+    int width = width(context.summary());
     boolean oneClass = Arrays.stream(seen).filter(weight -> weight > 0).count() == 1;
     LinearModel model =
         oneClass && penalty.intercept()

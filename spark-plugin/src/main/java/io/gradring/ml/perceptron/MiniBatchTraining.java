@@ -9,6 +9,7 @@ import io.gradring.kernel.Kernels;
 import io.gradring.ml.data.DeviceChunk;
 import io.gradring.ml.fit.FitContext;
 import io.gradring.ml.fit.FitRecorder;
+import io.gradring.ml.fit.LegacyCheckpoint;
 import java.util.List;
 
 /**
@@ -16,6 +17,9 @@ import java.util.List;
  * end and a checkpoint wait for the device.
  */
 final class MiniBatchTraining {
+  /** How far an epoch's loss may differ on another backend. */
+  private static final double ROUNDING = 1e-4;
+
   private final InternalCommunicator communicator;
   private final Kernels kernels;
   private final FitRecorder recorder;
@@ -59,13 +63,21 @@ final class MiniBatchTraining {
   /** Returns the weights. */
   double[] run() {
     recorder.resume(state -> state.include("model", sync).shared("loss", epochLoss));
-    keepLossOnRankZero();
-    checkedSteps = sync.steps();
+    afterRestore();
+    recorder.findLegacy().ifPresent(this::resumeIfOwn);
+    train(steps(), true);
+    sync.finish();
+    double[] weights = new double[communicator.rank() == 0 ? (int) sync.weights().count() : 0];
+    sync.weights().slice(0, weights.length).copyTo(weights);
+    return weights;
+  }
+
+  private void train(long until, boolean saves) {
     DeviceChunk batch = batches.batch(sync.steps());
-    while (sync.steps() < steps() && !hasConverged()) {
+    while (sync.steps() < until && !hasConverged()) {
       takeStep(batch);
       // Before any wait, so that the host shuffles the next epoch while the device works.
-      batch = sync.steps() < steps() ? batches.batch(sync.steps()) : batch;
+      batch = sync.steps() < until ? batches.batch(sync.steps()) : batch;
       if (sync.steps() % batches.perEpoch() == 0) {
         double[] loss = new double[1];
         sumLoss();
@@ -73,16 +85,36 @@ final class MiniBatchTraining {
         kernels.fill(epochLoss, 0);
         recorder.record(sync.steps() / batches.perEpoch(), loss[0]);
       }
-      if (recorder.savesAt(sync.steps(), batches.perEpoch())) {
+      if (saves && recorder.savesAt(sync.steps(), batches.perEpoch())) {
         sumLoss();
         recorder.save(sync.steps());
         keepLossOnRankZero();
       }
     }
-    sync.finish();
-    double[] weights = new double[communicator.rank() == 0 ? (int) sync.weights().count() : 0];
-    sync.weights().slice(0, weights.length).copyTo(weights);
-    return weights;
+  }
+
+  /**
+   * Trains up to the first loss that the learning rate shapes, and compares that with the stored
+   * one.
+   */
+  private void resumeIfOwn(LegacyCheckpoint legacy) {
+    int epochs = batches.perEpoch() > 1 ? 1 : 2;
+    List<Double> stored = legacy.newest().history();
+    if (stored.size() < epochs || legacy.newest().workers() != communicator.size()) {
+      legacy.warnUnchecked();
+    } else {
+      train(epochs * batches.perEpoch(), false);
+      if (!legacy.agrees(stored.get(epochs - 1), recorder.history().get(epochs - 1), ROUNDING)) {
+        return;
+      }
+    }
+    recorder.goOnFrom(legacy.restore());
+    afterRestore();
+  }
+
+  private void afterRestore() {
+    keepLossOnRankZero();
+    checkedSteps = sync.steps();
   }
 
   private long steps() {

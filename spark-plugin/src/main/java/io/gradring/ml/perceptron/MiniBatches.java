@@ -80,12 +80,12 @@ final class MiniBatches {
     return rowsOfStep;
   }
 
-  /** Valid until the next call. Within an epoch, steps must rise. */
+  /** Valid until the next call. */
   DeviceChunk batch(long step) {
-    if (step / perEpoch != epoch) {
+    long first = boundary(count, step % perEpoch);
+    if (step / perEpoch != epoch || first < start) {
       beginEpoch(step / perEpoch);
     }
-    long first = boundary(count, step % perEpoch);
     long last = boundary(count, step % perEpoch + 1);
     for (long at = first; at < last; ) {
       while (at >= end) {

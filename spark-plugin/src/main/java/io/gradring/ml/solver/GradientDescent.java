@@ -3,6 +3,7 @@ package io.gradring.ml.solver;
 import io.gradring.Tensor;
 import io.gradring.kernel.Kernels;
 import io.gradring.ml.fit.FitRecorder;
+import io.gradring.ml.solver.SolverCheckpoint.Known;
 
 /** Full-batch steps of one size, as the {@code gd} solver of MLlib's perceptron takes them. */
 public final class GradientDescent {
@@ -15,7 +16,14 @@ public final class GradientDescent {
     GlobalSums totals = new GlobalSums(shards.communicator(), 3);
     Tensor gradient = shards.shard();
     SolverCheckpoint checkpoint = new SolverCheckpoint(shards, recorder);
-    int done = checkpoint.resume(x);
+    int done =
+        checkpoint.resume(
+            x,
+            Known.AT_START,
+            at -> {
+              objective.evaluate(at, gradient, totals.at(0));
+              return totals.take()[0];
+            });
     while (true) {
       boolean last = done == recorder.config().maxIterations();
       objective.evaluate(x, gradient, totals.at(0));

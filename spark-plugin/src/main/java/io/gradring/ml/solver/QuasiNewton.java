@@ -4,6 +4,7 @@ import io.gradring.Tensor;
 import io.gradring.kernel.Kernels;
 import io.gradring.ml.fit.FitRecorder;
 import io.gradring.ml.solver.LineSearch.Trial;
+import io.gradring.ml.solver.SolverCheckpoint.Known;
 import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
@@ -55,10 +56,8 @@ public final class QuasiNewton {
   /** Moves the shard x to a minimum. A resumed fit has lost only its memory of the curvature. */
   public void minimise(Tensor x) {
     SolverCheckpoint checkpoint = new SolverCheckpoint(shards, recorder);
-    int iteration = checkpoint.resume(x);
-    kernels.copy(x, here.x());
-    evaluate(here);
-    double value = totals.take()[VALUE];
+    int iteration = checkpoint.resume(x, Known.AT_SAVED_POSITION, this::moveTo);
+    double value = moveTo(x);
     curvature.restart(here);
     if (!Double.isFinite(value + curvature.gradientNorm())) {
       throw new ArithmeticException(
@@ -90,6 +89,13 @@ public final class QuasiNewton {
       }
     }
     kernels.copy(here.x(), x);
+  }
+
+  /** Returns the objective there. */
+  private double moveTo(Tensor x) {
+    kernels.copy(x, here.x());
+    evaluate(here);
+    return totals.take()[VALUE];
   }
 
   private boolean hasConverged(double value) {

@@ -1,0 +1,65 @@
+package io.gradring.ml.checkpoint;
+
+import java.io.Serializable;
+import java.util.Arrays;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+import org.apache.commons.codec.digest.DigestUtils;
+import org.apache.spark.ml.param.Param;
+import org.apache.spark.ml.param.Params;
+
+/**
+ * What tells one fit, or its parameters or rows alone, from another. The texts are part of the
+ * checkpoints' format.
+ *
+ * @param legacy the same as 0.1.0 wrote it, which different fits can share
+ */
+public record FitIdentity(String text, String legacy) implements Serializable {
+  /** For a fit that keeps no checkpoints. */
+  public static final FitIdentity NONE = new FitIdentity("", "");
+
+  /** What 0.1.0 wrote for an unset {@code stepSize}, whatever the solver really used. */
+  private static final double LEGACY_STEP_SIZE = 0.03;
+
+  /** Columns' names say nothing of their contents, which the rows' checksum covers. */
+  private static final String SHAPES_NOTHING = "numWorkers|checkpoint.*|.*Col|thresholds?";
+
+  /** Of the estimator's class and parameters. */
+  public static FitIdentity of(Params estimator) {
+    return new FitIdentity(
+        describe(estimator, estimator::getOrDefault),
+        describe(
+            estimator,
+            param ->
+                param.name().equals("stepSize") && !estimator.isSet(param)
+                    ? LEGACY_STEP_SIZE
+                    : estimator.getOrDefault(param)));
+  }
+
+  /** With something that is no parameter, and that 0.1.0 did not record. */
+  public FitIdentity with(String name, Object value) {
+    return new FitIdentity(text + ", " + name + "=" + value, legacy);
+  }
+
+  /** With a model to start from. */
+  public FitIdentity from(double[] coefficients, double[] intercepts) {
+    String start =
+        " from "
+            + DigestUtils.sha256Hex(Arrays.toString(coefficients) + Arrays.toString(intercepts));
+    return new FitIdentity(text + start, legacy + start);
+  }
+
+  private static String describe(Params estimator, Function<Param<Object>, Object> value) {
+    return Arrays.stream(estimator.params())
+        .map(param -> estimator.getParam(param.name()))
+        .filter(param -> estimator.isDefined(param) && !param.name().matches(SHAPES_NOTHING))
+        // Checkpoints from before there was a precision have the default.
+        .filter(
+            param ->
+                !param.name().equals("precision")
+                    || !estimator.getDefault(param).contains(estimator.getOrDefault(param)))
+        .map(param -> param.name() + "=" + param.jsonEncode(value.apply(param)))
+        .map(term -> term.length() > 200 ? DigestUtils.sha256Hex(term) : term)
+        .collect(Collectors.joining(", ", estimator.getClass().getSimpleName() + "(", ")"));
+  }
+}

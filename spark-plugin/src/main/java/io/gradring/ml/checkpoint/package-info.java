@@ -1,0 +1,5 @@
+/** Finds a fit's own checkpoints among those of other fits. */
+@NullMarked
+package io.gradring.ml.checkpoint;
+
+import org.jspecify.annotations.NullMarked;

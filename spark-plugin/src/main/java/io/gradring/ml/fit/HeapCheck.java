@@ -1,0 +1,143 @@
+package io.gradring.ml.fit;
+
+import io.gradring.comm.InternalCommunicator;
+import io.gradring.ml.data.BadInputException;
+import java.io.Serializable;
+import org.apache.spark.SparkConf;
+import org.apache.spark.SparkContext;
+import org.apache.spark.util.Utils;
+
+/**
+ * Refuses a model that the JVM's heap cannot hold, before any of it is allocated. Rows and the
+ * solver's vectors lie outside the heap, so only the model's size counts.
+ *
+ * @param local whether the workers run in the driver's JVM
+ * @param driverBytes the driver's largest heap
+ * @param resultBytes Spark's limit on a job's results, or 0
+ */
+record HeapCheck(boolean local, long driverBytes, long executorBytes, long resultBytes)
+    implements Serializable {
+  private static final String DRIVER_MEMORY = "spark.driver.memory";
+  private static final String EXECUTOR_MEMORY = "spark.executor.memory";
+  private static final String RESULT_SIZE = "spark.driver.maxResultSize";
+
+  /** Spark's own objects, and the gaps between large arrays. */
+  private static final long RESERVED = 96L << 20;
+
+  /** For each feature while rows are read: four sums, a mean and a variance. */
+  private static final int LOADING = 6 * Double.BYTES;
+
+  /** For each feature in training: its mean and variance. */
+  private static final int MOMENTS = 2 * Double.BYTES;
+
+  /** For each column that the solver works on: its number, deviation and centre. */
+  private static final int SCALING = Integer.BYTES + 2 * Double.BYTES;
+
+  /** For each coefficient: the four copies that Spark and Kryo hold on its way to the driver. */
+  private static final int RETURNING = 4 * Double.BYTES;
+
+  /** For each weight of a perceptron: also the first weights, as they are and serialized. */
+  private static final int SENDING = RETURNING + 2 * Double.BYTES;
+
+  /** The same two where driver and workers share a heap, as measured with two workers. */
+  private static final int RETURNING_LOCALLY = 44;
+
+  private static final int SENDING_LOCALLY = 84;
+
+  static HeapCheck of(SparkContext context) {
+    SparkConf conf = context.getConf();
+    long driver = Runtime.getRuntime().maxMemory();
+    return new HeapCheck(
+        context.isLocal(),
+        driver,
+        context.isLocal() ? driver : (long) context.executorMemory() << 20,
+        conf.getSizeAsMb(RESULT_SIZE, "1g") << 20);
+  }
+
+  /** On the driver, for a model that it makes itself and sends to the workers. */
+  void beforeSending(long weights) throws BadInputException {
+    long bytes = (local ? SENDING_LOCALLY : SENDING) * weights;
+    String model = weights + " weights";
+    require(model, bytes, "on the driver", driverBytes, DRIVER_MEMORY);
+    require(model, bytes, "on each executor", executorBytes, workersSetting());
+    checkResult(model, weights);
+  }
+
+  /** On a rank, which does not know the classes yet. */
+  void beforeLoading(InternalCommunicator communicator, int features) throws BadInputException {
+    requireOnRank(communicator, features + " features", (long) LOADING * features, 0);
+  }
+
+  /**
+   * On a rank. The solver works on {@code columns} of the features, and has {@code width}
+   * coefficients for each.
+   */
+  void beforeTraining(InternalCommunicator communicator, int features, int columns, int width)
+      throws BadInputException {
+    long coefficients = (long) features * width;
+    String model = features + " features" + (width > 1 ? " and " + width + " classes" : "");
+    // The solver's first and last position, and the model.
+    long vectors = Double.BYTES * (2L * columns * width + coefficients);
+    long inTransit = (local ? RETURNING_LOCALLY : RETURNING) * coefficients;
+    requireOnRank(
+        communicator,
+        model,
+        (long) MOMENTS * features + (long) SCALING * columns + vectors,
+        inTransit);
+    require(model, inTransit, "on the driver", driverBytes, DRIVER_MEMORY);
+    checkResult(model, coefficients);
+  }
+
+  /** For what the estimates miss, such as other jobs' use of the heap. */
+  String exhausted(OutOfMemoryError error) {
+    return "it ran out of memory (%s), with a heap of %s. Raise %s"
+        .formatted(
+            error.getMessage(),
+            Utils.bytesToString(Runtime.getRuntime().maxMemory()),
+            workersSetting());
+  }
+
+  private void requireOnRank(
+      InternalCommunicator communicator, String model, long eachRank, long atLeast)
+      throws BadInputException {
+    int ranks = communicator.processSize();
+    require(
+        model,
+        Math.max(ranks * eachRank, atLeast),
+        ranks == 1 ? "for each worker" : "for the " + ranks + " workers of one JVM",
+        Runtime.getRuntime().maxMemory(),
+        workersSetting()
+            + (ranks > 1 && ranks * eachRank > atLeast ? ", or lower numWorkers" : ""));
+  }
+
+  private void checkResult(String model, long coefficients) throws BadInputException {
+    long bytes = Double.BYTES * coefficients;
+    if (resultBytes > 0 && bytes > resultBytes) {
+      throw new BadInputException(
+          "%s make a model of %s, and the driver accepts %s. Raise %s"
+              .formatted(
+                  model,
+                  Utils.bytesToString(bytes),
+                  Utils.bytesToString(resultBytes),
+                  RESULT_SIZE));
+    }
+  }
+
+  private String workersSetting() {
+    return local ? DRIVER_MEMORY : EXECUTOR_MEMORY;
+  }
+
+  private static void require(String model, long bytes, String where, long heap, String remedy)
+      throws BadInputException {
+    if (RESERVED + bytes > heap) {
+      throw new BadInputException(
+          "%s need a heap of at least %s %s, and it is %s. Raise %s"
+              .formatted(
+                  model,
+                  Utils.bytesToString(RESERVED + bytes),
+                  where,
+                  Utils.bytesToString(heap),
+                  remedy));
+    }
+  }
+}
