@@ -3,6 +3,7 @@
 import os
 import tempfile
 import unittest
+from pathlib import Path
 
 import gradring
 import numpy as np
@@ -11,8 +12,12 @@ from pyspark.errors import IllegalArgumentException
 from pyspark.ml import Pipeline, PipelineModel, classification, regression
 from pyspark.ml.evaluation import BinaryClassificationEvaluator
 from pyspark.ml.linalg import Vectors
-from pyspark.ml.tuning import CrossValidator, ParamGridBuilder
+from pyspark.ml.tuning import CrossValidator, ParamGridBuilder, TrainValidationSplit
 from pyspark.sql import SparkSession
+
+
+def metadata(folder):
+    return "".join(file.read_text() for file in Path(folder).glob("**/metadata/part-*"))
 
 
 class EstimatorsTest(unittest.TestCase):
@@ -89,6 +94,40 @@ class EstimatorsTest(unittest.TestCase):
             best.save(folder + "/model")
             predicted = PipelineModel.load(folder + "/model").transform(self.data)
             self.assertGreater(predicted.where("prediction = label AND svc = label").count(), 150)
+
+    def test_the_step_size_is_the_one_that_is_used(self):
+        for solver, step in ("adam", 0.008), ("sgd", 0.5), ("gd", 0.03):
+            estimator = ml.MultilayerPerceptronClassifier(layers=[3, 2], maxIter=2, numWorkers=1)
+            model = estimator.setSolver(solver).fit(self.data)
+            self.assertEqual((estimator.getStepSize(), model.getStepSize()), (step, step))
+            self.assertEqual(model.weights, estimator.setStepSize(step).fit(self.data).weights)
+
+    def test_portable_models_name_nothing_of_gradring(self):
+        perceptron = ml.MultilayerPerceptronClassifier(layers=[3, 2], solver="adam", maxIter=2)
+        grid = ParamGridBuilder().addGrid(perceptron.batchSize, [20])
+        tuning = {
+            "estimator": Pipeline(stages=[perceptron]),
+            "estimatorParamMaps": grid.addGrid(perceptron.stepSize, [0.1]).build(),
+            "evaluator": BinaryClassificationEvaluator(),
+            "collectSubModels": True,
+        }
+        rest = classification.OneVsRest(classifier=ml.LogisticRegression(maxIter=2))
+        for estimator in (
+            CrossValidator(numFolds=2, **tuning),
+            TrainValidationSplit(**tuning),
+            Pipeline(stages=[rest]),
+        ):
+            model = estimator.fit(self.data)
+            with self.subTest(type(model).__name__), tempfile.TemporaryDirectory() as folder:
+                ml.portable(model).save(folder + "/portable")
+                model.save(folder + "/original")
+                self.assertIn("gradring.ml", metadata(folder + "/original"))
+                self.assertNotRegex(metadata(folder + "/portable"), "gradring|batchSize|adam")
+                loaded = type(model).load(folder + "/portable")
+                self.assertEqual(
+                    loaded.transform(self.data).select("rawPrediction").collect(),
+                    model.transform(self.data).select("rawPrediction").collect(),
+                )
 
     def test_errors_are_readable(self):
         with self.assertRaisesRegex(TypeError, "no parameter 'regparam'"):

@@ -12,13 +12,23 @@ from pyspark.ml.wrapper import JavaParams
 from pyspark.sql import DataFrame
 
 from gradring._jvm import background_call, java_class, wait_for
+from gradring._portable import portable
 
-__all__ = ["LinearRegression", "LinearSVC", "LogisticRegression", "MultilayerPerceptronClassifier"]
+__all__ = [
+    "LinearRegression",
+    "LinearSVC",
+    "LogisticRegression",
+    "MultilayerPerceptronClassifier",
+    "portable",
+]
 
 # PySpark loads a saved pipeline's stages by importing their JVM classes' names.
 sys.modules["io.gradring.ml"] = sys.modules[__name__]
 
 _Self = TypeVar("_Self", bound="_Estimator")
+
+_MLLIB_STEP = 0.03
+_MINI_BATCH_STEPS = {"adam": 0.008, "sgd": 0.5}
 
 
 def _param(name: str, doc: str, converter: Any) -> Param[Any]:
@@ -35,6 +45,7 @@ class _Estimator(JavaParams):
     """The estimators' common base. List it before PySpark's class, so that its methods win."""
 
     _java_name: str
+    _pyspark_class: Any
 
     numWorkers: Param[int] = _param(
         "numWorkers",
@@ -100,6 +111,12 @@ class _Estimator(JavaParams):
     def read(cls) -> JavaMLReader[Any]:
         return _Reader(cls)  # type: ignore[arg-type]
 
+    def _to_pyspark(self) -> Any:
+        """PySpark's own estimator, with this uid and the parameters that it has."""
+        plain = self._pyspark_class()._resetUid(self.uid)
+        plain._java_obj = plain._new_java_obj(plain._java_obj.getClass().getName(), self.uid)
+        return self._copyValues(plain)
+
     def _fit_java(self, dataset: DataFrame) -> Any:
         self._transfer_params_to_java()
         return wait_for(background_call().fit(self._java_obj, dataset._jdf), draw=True)
@@ -109,6 +126,7 @@ class LogisticRegression(_Estimator, classification.LogisticRegression):
     """Binomial and multinomial logistic regression. Bounds are refused."""
 
     _java_name = "LogisticRegression"
+    _pyspark_class = classification.LogisticRegression
 
     def setParams(self, **params: Any) -> LogisticRegression:
         super().setParams(**params)
@@ -120,18 +138,21 @@ class LinearRegression(_Estimator, regression.LinearRegression):
     """Linear regression. The Huber loss is refused."""
 
     _java_name = "LinearRegression"
+    _pyspark_class = regression.LinearRegression
 
 
 class LinearSVC(_Estimator, classification.LinearSVC):
     """A linear support vector machine."""
 
     _java_name = "LinearSVC"
+    _pyspark_class = classification.LinearSVC
 
 
 class MultilayerPerceptronClassifier(_Estimator, classification.MultilayerPerceptronClassifier):
     """A perceptron. The added solvers `adam` and `sgd` take `maxIter` as epochs of mini-batches."""
 
     _java_name = "MultilayerPerceptronClassifier"
+    _pyspark_class = classification.MultilayerPerceptronClassifier
 
     batchSize: Param[int] = _param(
         "batchSize", "the examples in a mini-batch, over all workers", TypeConverters.toInt
@@ -148,6 +169,18 @@ class MultilayerPerceptronClassifier(_Estimator, classification.MultilayerPercep
         # PySpark's default seed comes from a hash that changes from one process to the next.
         seed = self._java_obj.getSeed()
         self._setDefault(batchSize=1024, compression="none", reduce="average", seed=seed)
+
+    @property
+    def _defaultParamMap(self) -> dict[Param[Any], Any]:
+        """The default of `stepSize` follows the solver. PySpark reads every default from here."""
+        if self.stepSize in self._defaults:
+            solver = self._paramMap.get(self.solver, "")
+            self._defaults[self.stepSize] = _MINI_BATCH_STEPS.get(solver, _MLLIB_STEP)
+        return self._defaults
+
+    @_defaultParamMap.setter
+    def _defaultParamMap(self, defaults: dict[Param[Any], Any]) -> None:
+        self._defaults = defaults
 
     def setBatchSize(self, value: int) -> MultilayerPerceptronClassifier:
         return self._set(batchSize=value)
@@ -167,7 +200,9 @@ class MultilayerPerceptronClassifier(_Estimator, classification.MultilayerPercep
     def getReduce(self) -> str:
         return self.getOrDefault(self.reduce)
 
-    def _fit(self, dataset: DataFrame) -> classification.MultilayerPerceptronClassificationModel:
-        model = super()._fit(dataset)
-        # The model knows only MLlib's solvers.
-        return model._set(solver="gd") if self.getSolver() in ("adam", "sgd") else model
+    def _copyValues(self, to: Any, extra: Any = None) -> Any:
+        """PySpark's classes know only their own solvers."""
+        super()._copyValues(to, extra)
+        if not isinstance(to, _Estimator) and to.getSolver() in _MINI_BATCH_STEPS:
+            to._set(solver="gd", stepSize=to.getStepSize())
+        return to
