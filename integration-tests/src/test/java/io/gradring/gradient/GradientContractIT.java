@@ -6,6 +6,7 @@ import io.gradring.testing.ranks.Ranks;
 import io.gradring.testing.ranks.ThreadRanks;
 import io.gradring.transport.mesh.MeshOptions.Transport;
 import org.junit.jupiter.api.Nested;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.extension.ExtendWith;
 
 class GradientContractIT {
@@ -27,6 +28,7 @@ class GradientContractIT {
 
   @Nested
   @ExtendWith(StrictSimulation.class)
+  @Tag("slow")
   class SimulatedNccl implements GradientContract {
     @Override
     public Ranks ranks() {

@@ -8,6 +8,7 @@ import io.gradring.backend.host.loops.CpuLoops;
 import io.gradring.testing.Needs;
 import io.gradring.testing.gpu.Simulation;
 import io.gradring.testing.ranks.ThreadRanks;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
@@ -15,6 +16,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 class KernelsIT {
   @ParameterizedTest
   @EnumSource(names = {"FLOAT32", "FLOAT64"})
+  @Tag("slow")
   void everyInstructionSetAgreesWithPlainJava(DataType type) {
     Needs.bridge();
     CpuLoops.available().stream()
@@ -24,6 +26,7 @@ class KernelsIT {
 
   @ParameterizedTest
   @EnumSource(names = {"FLOAT32", "FLOAT64"})
+  @Tag("slow")
   void theSimulatedGpuAgreesWithPlainJava(DataType type) {
     Needs.simulatedGpus();
     long violations = Simulation.counter("violations");

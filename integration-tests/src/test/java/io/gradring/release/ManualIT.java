@@ -39,12 +39,14 @@ class ManualIT {
       import io.gradring.ml.*;
       import io.gradring.spark.*;
       import org.apache.spark.ml.classification.LogisticRegressionModel;
+      import org.apache.spark.ml.tuning.CrossValidatorModel;
       import org.apache.spark.sql.*;
       %s
       abstract class Reader {
         interface Batch { int size(); }
         SparkSession spark;
         Dataset<Row> data;
+        CrossValidatorModel tuned;
         Tensor weights, residual;
         float[] initial;
         Iterable<Batch> batches;

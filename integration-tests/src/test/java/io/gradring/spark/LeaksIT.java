@@ -21,9 +21,11 @@ import java.util.List;
 import java.util.Map;
 import org.apache.commons.lang3.reflect.FieldUtils;
 import org.apache.spark.sql.SparkSession;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** With a local master, this JVM holds all that the driver and the ranks could leave behind. */
+@Tag("slow")
 class LeaksIT {
   private static final List<Map<String, String>> WAYS =
       List.of(

@@ -19,6 +19,7 @@ import jcuda.driver.JCudaDriver;
 import org.apache.spark.sql.SparkSession;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -26,6 +27,7 @@ import org.junit.jupiter.api.io.TempDir;
  * Rank 0 has queued a collective that rank 1 never joins, and waits in a CUDA call of its own,
  * which no interrupt ends. The next run needs its task slot.
  */
+@Tag("slow")
 class QueuedWorkIT {
   private static SparkSession spark;
 

@@ -2,6 +2,7 @@ package io.gradring.backend.host;
 
 import static io.gradring.comm.CommunicatorContract.OPS;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.gradring.Communicator;
 import io.gradring.DataType;
@@ -17,6 +18,9 @@ import io.gradring.transport.mesh.MeshOptions.Transport;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Random;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
@@ -44,6 +48,7 @@ class HostPropertiesIT {
 
   @ParameterizedTest
   @ValueSource(ints = {1, 5})
+  @Tag("slow")
   void sixtyFourRanksAgreeWithAPlainLoop(int hosts) {
     new ThreadRanks()
         .onHosts(rank -> rank % hosts)
@@ -83,6 +88,51 @@ class HostPropertiesIT {
     }
   }
 
+  /** Short arrays, long ones and tensors each take an algorithm of their own. */
+  @Test
+  void everyAllReduceInSharedMemoryAddsInRankOrder() {
+    Needs.bridge();
+    float[] ofRank = {1e8f, 1, -1e8f, 1, 0.25f};
+    float inOrder = ofRank[0] + ofRank[1] + ofRank[2] + ofRank[3] + ofRank[4];
+    new ThreadRanks()
+        .check(
+            ofRank.length,
+            comm -> {
+              for (int count : new int[] {1, 100_000}) {
+                float[] values = new float[count];
+                Arrays.fill(values, ofRank[comm.rank()]);
+                Tensor tensor = comm.tensor(DataType.FLOAT32, count);
+                tensor.copyFrom(values);
+                comm.allReduce(values, Op.SUM);
+                assertThat(values).containsOnly(inOrder);
+                comm.allReduce(tensor, Op.SUM);
+                tensor.copyTo(values);
+                assertThat(values).containsOnly(inOrder);
+              }
+            });
+  }
+
+  @Test
+  void aRunFailsThoughTheRootOfABroadcastBetweenHostsHasReturned() {
+    CountDownLatch rootReturned = new CountDownLatch(1);
+    assertThatThrownBy(
+            () ->
+                new ThreadRanks()
+                    .onHosts(rank -> rank)
+                    .check(
+                        3,
+                        comm -> {
+                          if (comm.rank() == 1) {
+                            assertThat(rootReturned.await(10, TimeUnit.SECONDS)).isTrue();
+                          }
+                          comm.broadcast(new int[comm.rank() == 1 ? 2 : 1], 0);
+                          if (comm.rank() == 0) {
+                            rootReturned.countDown();
+                          }
+                        }))
+        .hasMessageContaining("calls differ");
+  }
+
   @Test
   void countsRanksWithinTheirHost() {
     List<String> places =
@@ -94,6 +144,7 @@ class HostPropertiesIT {
 
   @ParameterizedTest
   @EnumSource(names = {"SHM", "TCP"})
+  @Tag("slow")
   void reducesATensorPastTwoGibibytes(Transport transport) {
     Needs.bridge();
     long count = (1L << 31) + 1000;

@@ -34,10 +34,12 @@ import java.util.stream.StreamSupport;
 import org.apache.spark.sql.SparkSession;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** What a run shows of itself: in the UI, the metrics, the timeline, a bar and a listener. */
+@Tag("slow")
 class MonitoringIT {
   private static final AtomicBoolean STOP = new AtomicBoolean();
 
