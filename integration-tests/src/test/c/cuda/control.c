@@ -8,7 +8,7 @@
 
 #include "driver.h"
 
-#define ENTRY(type, name, ...)                                       \
+#define ENTRY(type, name, ...)                                           \
   JNIEXPORT type JNICALL Java_io_gradring_testing_gpu_Simulation_##name( \
       JNIEnv *env __attribute__((unused)), jclass owner __attribute__((unused)), ##__VA_ARGS__)
 #define COUNTER_ROW(name) {#name, &sim_counters.name},

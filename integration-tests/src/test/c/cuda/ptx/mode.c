@@ -8,7 +8,7 @@
 
 #include "program.h"
 
-#define ENTRY(type, name, ...)                                    \
+#define ENTRY(type, name, ...)                                        \
   JNIEXPORT type JNICALL Java_io_gradring_testing_gpu_PtxMode_##name( \
       JNIEnv *env __attribute__((unused)), jclass owner __attribute__((unused)), ##__VA_ARGS__)
 

@@ -20,7 +20,6 @@ final class JvmLaunchBarrier {
   private final AtomicLongArray reached;
 
   private JvmLaunchBarrier(GroupTopology group, AtomicLongArray reached) {
-
     this.rank = group.rank();
     this.siblings = group.membersInProcess();
     this.reached = reached;

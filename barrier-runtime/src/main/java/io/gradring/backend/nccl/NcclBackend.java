@@ -161,7 +161,6 @@ public final class NcclBackend implements RankBackend {
   /** Starts to abort all communicators, so that no kernel stays stuck while the worker unwinds. */
   synchronized CompletableFuture<Void> abort() {
     if (aborting == null) {
-
       aborting =
           CompletableFuture.allOf(
               communicators.stream()

@@ -25,7 +25,6 @@ public final class ProgressDisplay {
   private boolean drawn;
 
   public ProgressDisplay(ProgressMode asked, RunState run) {
-
     this.mode =
         asked != ProgressMode.AUTO ? asked : isOnTerminal() ? ProgressMode.BAR : ProgressMode.LOG;
     this.run = run;

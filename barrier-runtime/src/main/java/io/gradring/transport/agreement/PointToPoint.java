@@ -117,7 +117,6 @@ public final class PointToPoint implements Waiter.Subject {
       @Nullable CallSignature receiving,
       int from,
       long receive) {
-
     out.set(sending, to, send);
     in.set(receiving, from, receive);
     announce(history, sending, to, receiving, from);

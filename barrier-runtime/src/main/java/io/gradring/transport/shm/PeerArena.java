@@ -19,7 +19,6 @@ final class PeerArena implements AutoCloseable {
 
   /** Fails where the peer is in another container, or belongs to another user. */
   PeerArena(long process, int descriptor, long token) throws IOException {
-
     file = MemoryFile.open(process, descriptor);
     try {
       if (file.readFirstWord() != token) {

@@ -55,7 +55,6 @@ class GpuSuiteIT extends CommunicatorContract implements GradientContract {
 
   @BeforeAll
   static void startExecutors() throws IOException {
-
     int gpus = Backends.visibleGpus();
     assertThat(gpus).as("the GPUs that CUDA sees").isPositive();
     System.out.println((Simulation.isActive() ? "SIMULATED GPUs: " : "GPUs: ") + gpus);

@@ -71,7 +71,6 @@ public final class CudaStream implements GpuStream {
 
   @Override
   public void close() {
-
     check("cuStreamDestroy", () -> JCudaDriver.cuStreamDestroy(handle));
   }
 }

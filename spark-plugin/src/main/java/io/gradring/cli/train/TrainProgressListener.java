@@ -31,7 +31,6 @@ final class TrainProgressListener implements RunListener {
 
   @Override
   public void onProgress(RunInfo running, Progress progress) {
-
     if (!printsLines) {
       return;
     }
