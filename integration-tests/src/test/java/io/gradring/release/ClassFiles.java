@@ -64,7 +64,17 @@ final class ClassFiles {
     return ((owner.access & Opcodes.ACC_INTERFACE) != 0) == (tag == INTERFACE_METHOD)
         && (signature.startsWith("<init>") ? Stream.of(owner) : lineage(owner))
             .flatMap(type -> type.methods.stream())
-            .anyMatch(method -> signature.equals(signature(method)));
+            .anyMatch(method -> answers(owner, method, signature));
+  }
+
+  /** The native varargs methods of a handle, such as invokeExact, link with any descriptor. */
+  private static boolean answers(ClassNode owner, MethodNode method, String signature) {
+    int flags = Opcodes.ACC_NATIVE | Opcodes.ACC_VARARGS;
+    boolean polymorphic =
+        owner.name.startsWith("java/lang/invoke/") && (method.access & flags) == flags;
+    return polymorphic
+        ? signature.startsWith(method.name + "(")
+        : signature.equals(signature(method));
   }
 
   private Stream<String> unimplemented(ClassNode type) {

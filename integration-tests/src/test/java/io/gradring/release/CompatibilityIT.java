@@ -126,11 +126,12 @@ class CompatibilityIT {
             "--new",
             newer.toString(),
             "--old-classpath",
-            libraries,
+            older + File.pathSeparator + libraries,
             "--new-classpath",
-            libraries,
+            newer + File.pathSeparator + libraries,
             "--include",
-            RELEASED_PACKAGES,
+            // japicmp follows an inherited method only into a type that it compares.
+            RELEASED_PACKAGES + ";io.gradring.ml.param.SharedParams",
             "--include-exclusively",
             // It was public for Gradring's own use, and never part of the API.
             "--exclude",
