@@ -2,6 +2,7 @@ package io.gradring.release;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.gradring.ml.MultilayerPerceptronClassifier;
 import io.gradring.testing.Logs;
 import io.gradring.testing.Project;
 import io.gradring.testing.spark.Sessions;
@@ -68,15 +69,17 @@ class StoredIT {
     JavaRDD<Row> negated =
         JavaSparkContext.fromSparkContext(spark.sparkContext()).parallelize(rows, 2);
     Dataset<Row> other = spark.createDataFrame(negated, data.schema());
-    List<Estimator<?>> estimators = Stored.estimators();
-    int last = estimators.size() - 1;
-    for (Estimator<?> estimator : estimators.subList(0, last)) {
-      assertStartsAfresh(estimator, other);
-    }
-    // The two rows move this one's loss by one part in 100,000, as another backend might.
-    try (Logs logs = new Logs()) {
-      Stored.fit(estimators.get(last), other, storedFits());
-      assertThat(logs.lines()).anyMatch(line -> line.matches("WARN.*may be rounding.*"));
+    for (Estimator<?> estimator : Stored.estimators()) {
+      if (estimator instanceof MultilayerPerceptronClassifier perceptron
+          && perceptron.getCompression().startsWith("topk")) {
+        // The two rows move this one's loss by one part in 100,000, as another backend might.
+        try (Logs logs = new Logs()) {
+          Stored.fit(estimator, other, storedFits());
+          assertThat(logs.lines()).anyMatch(line -> line.matches("WARN.*may be rounding.*"));
+        }
+      } else {
+        assertStartsAfresh(estimator, other);
+      }
     }
   }
 

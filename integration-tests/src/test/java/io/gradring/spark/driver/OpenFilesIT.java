@@ -108,6 +108,8 @@ class OpenFilesIT {
                   Gradring.on(spark)
                       .workers(2)
                       .set("spark.gradring.host.transport", "tcp")
+                      // More than a starting executor's other threads can give back meanwhile.
+                      .set("spark.gradring.host.socketsPerPeer", "16")
                       .run((comm, none) -> comm.rank()))
           .hasMessageContainingAll("on rank 0", "Too many open files", "ulimit -n");
     }
