@@ -28,7 +28,6 @@ final class Adasum {
 
   private final Communicator communicator;
   private final Kernels kernels;
-
   private final ScratchTensor incoming;
   private final ScratchTensor totals;
   private final ScratchTensor theirTotals;
@@ -45,7 +44,6 @@ final class Adasum {
     int[] hosts = topology.hosts();
     this.communicator = communicator;
     this.kernels = communicator.kernels();
-
     this.incoming = communicator.newScratch();
     this.totals = communicator.newScratch();
     this.theirTotals = communicator.newScratch();

@@ -24,7 +24,6 @@ final class LinearObjective implements Objective {
   private static final int ROWS_IN_FLOAT32_SUM = 1 << 16;
 
   private final Kernels kernels;
-
   private final SparseProducts sparseProducts;
   private final PackedRows rows;
   private final VectorShards shards;
@@ -54,7 +53,6 @@ final class LinearObjective implements Objective {
       MarginLoss loss) {
     InternalCommunicator communicator = context.communicator();
     this.kernels = communicator.kernels();
-
     this.sparseProducts = new SparseProducts(communicator);
     this.rows = rows;
     this.shards = shards;
@@ -71,7 +69,6 @@ final class LinearObjective implements Objective {
     DataType type = rows.chunkType();
     this.rowModel = type == DataType.FLOAT64 ? model : communicator.tensor(type, model.count());
     this.rowSlopes = type == DataType.FLOAT64 ? slopes : communicator.tensor(type, slopes.count());
-
     this.margins = communicator.tensor(type, (long) rows.mostRowsInChunk() * width);
     this.ones = communicator.tensor(type, rows.mostRowsInChunk());
     negatedCentres.copyFrom(Arrays.stream(space.centres).map(centre -> -centre).toArray());

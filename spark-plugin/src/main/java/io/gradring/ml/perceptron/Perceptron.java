@@ -57,7 +57,6 @@ public final class Perceptron {
     }
     this.weights = weights;
     this.gradient = gradient;
-
     this.ones = communicator.tensor(type, mostRows);
     kernels.fill(ones, 1);
   }

@@ -41,7 +41,6 @@ final class LbfgsMemory {
     this.kernels = shards.communicator().kernels();
     this.each = shards.each();
     this.basis = shards.communicator().tensor(DataType.FLOAT64, (long) ROWS * each);
-
     this.mixture = shards.communicator().tensor(DataType.FLOAT64, ROWS);
     this.totals = new GlobalSums(shards.communicator(), 3 * ROWS);
   }

@@ -21,7 +21,6 @@ public final class QuasiNewton {
 
   private final VectorShards shards;
   private final Kernels kernels;
-
   private final Objective objective;
   private final @Nullable Tensor l1;
   private final LineSearch lineSearch;
@@ -41,7 +40,6 @@ public final class QuasiNewton {
       FitRecorder recorder) {
     this.shards = shards;
     this.kernels = shards.communicator().kernels();
-
     this.objective = objective;
     this.l1 = l1;
     this.lineSearch = l1 == null ? lineSearch : LineSearch.BACKTRACKING;
