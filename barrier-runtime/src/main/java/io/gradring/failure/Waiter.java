@@ -1,11 +1,12 @@
 package io.gradring.failure;
 
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
 
 /**
- * The pause in every polling loop. It spins, then yields, then parks, and throws at the deadline,
+ * The pause in every polling loop. It spins, then yields, then sleeps, and throws at the deadline,
  * on the rank's failure and on a task kill. One thread uses it at a time.
  */
 public final class Waiter {
@@ -22,6 +23,11 @@ public final class Waiter {
 
     /** Looks for a reason why the wait cannot end, and throws it. */
     default void inspect() {}
+
+    /** Sleeps for about so long, or until there may be news. */
+    default void sleep(long nanos) {
+      LockSupport.parkNanos(nanos);
+    }
   }
 
   private record FixedSubject(String operation, String waitingFor) implements Subject {
@@ -37,6 +43,12 @@ public final class Waiter {
   private static final long LONGEST_PARK_NANOS = TimeUnit.MILLISECONDS.toNanos(1);
   private static final long INSPECTION_NANOS = TimeUnit.MILLISECONDS.toNanos(10);
   private static final long REPORT_NANOS = TimeUnit.SECONDS.toNanos(1);
+
+  private static final int CORES = Runtime.getRuntime().availableProcessors();
+  private static final int MOST_CROWDING = 100;
+
+  /** How many of this JVM's threads sleep in a wait. */
+  private static final AtomicInteger SLEEPERS = new AtomicInteger();
 
   private final RankHealth health;
   private final Timeout limit;
@@ -105,7 +117,7 @@ public final class Waiter {
       Thread.yield();
     } else {
       watch(subject, waited);
-      LockSupport.parkNanos(Math.min(waited / 32, LONGEST_PARK_NANOS));
+      sleep(subject, waited);
     }
     long after = System.nanoTime();
     if (waited < YIELD_NANOS) {
@@ -116,6 +128,16 @@ public final class Waiter {
       health.meter().waited(after - meteredUntil);
     }
     meteredUntil = after;
+  }
+
+  /** Where sleepers outnumber the cores they sleep longer, or waking would be all that is done. */
+  private static void sleep(Subject subject, long waited) {
+    int crowding = Math.max(1, Math.min(SLEEPERS.incrementAndGet() / CORES, MOST_CROWDING));
+    try {
+      subject.sleep(Math.min(crowding * Math.min(waited / 32, LONGEST_PARK_NANOS), waited / 2));
+    } finally {
+      SLEEPERS.decrementAndGet();
+    }
   }
 
   private void watch(Subject subject, long waited) {

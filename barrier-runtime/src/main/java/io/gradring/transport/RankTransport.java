@@ -25,7 +25,7 @@ public final class RankTransport implements AutoCloseable {
     this.history = new CallHistory(mesh);
   }
 
-  /** Returns once this rank is connected to all others. */
+  /** Returns once all ranks have met. */
   public static RankTransport join(MeshOptions options, RankHealth health, Rendezvous rendezvous) {
     RankTransport transport = new RankTransport(Mesh.join(options, health, rendezvous));
     try {
@@ -43,7 +43,7 @@ public final class RankTransport implements AutoCloseable {
 
   /** Where tensors can live so that the host's other ranks read them in place. */
   public Optional<SharedArena> arena() {
-    return mesh.arenas().findOwn();
+    return mesh.arenas().findLocal(mesh.rank());
   }
 
   public QueuedCallCheck newQueuedCallCheck() {
@@ -54,7 +54,7 @@ public final class RankTransport implements AutoCloseable {
     return mesh.describe();
   }
 
-  /** Tells every peer that this rank's worker has returned, and waits to hear the same. */
+  /** Says that this rank's worker has returned, and waits until all have. */
   public void finish(CallSignature finish) {
     new ShutdownHandshake(history, finish).run();
   }

@@ -13,6 +13,7 @@ import io.gradring.spi.BackendProvider;
 import io.gradring.spi.RankBackend;
 import io.gradring.transport.RankTransport;
 import io.gradring.transport.mesh.HostIdentity;
+import io.gradring.transport.mesh.LocalProcess;
 import io.gradring.transport.mesh.MeshOptions;
 import io.gradring.transport.tcp.ConnectOptions;
 import java.io.IOException;
@@ -99,6 +100,7 @@ final class RankTask {
             spec.workers(),
             hostName,
             HostIdentity.of(hostName),
+            LocalProcess.THIS,
             connect,
             settings.get(Settings.TRANSPORT),
             provider.socketsPerPeer(),

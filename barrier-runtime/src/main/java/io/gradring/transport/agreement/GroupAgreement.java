@@ -3,11 +3,11 @@ package io.gradring.transport.agreement;
 import io.gradring.failure.RankFailure;
 import io.gradring.failure.Waiter;
 import io.gradring.signature.CallSignature;
+import io.gradring.transport.link.Link;
 import io.gradring.transport.mesh.GroupTopology;
 import io.gradring.transport.mesh.Mesh;
 import io.gradring.transport.mesh.Rendezvous;
 import io.gradring.transport.shm.SharedSlots;
-import io.gradring.transport.tcp.Link;
 import java.io.IOException;
 import java.util.Arrays;
 import java.util.List;
@@ -16,8 +16,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * The check that a group's ranks are all in the same blocking collective.
  *
- * <p>A signature goes ahead of a call's first bytes on each socket, and with each step through the
- * shared slots. Ranks that differ may choose algorithms that never meet, so over sockets each rank
+ * <p>A signature goes ahead of a call's first bytes on each link, and with each step through the
+ * shared slots. Ranks that differ may choose algorithms that never meet, so over links each rank
  * also checks its predecessor in rank order: if any two differ, two neighbours do.
  */
 public final class GroupAgreement implements Waiter.Subject, SharedSlots.Caller, AutoCloseable {
@@ -35,12 +35,17 @@ public final class GroupAgreement implements Waiter.Subject, SharedSlots.Caller,
   /** A world rank. */
   private int awaited;
 
+  /** The step of the slots that it is awaited in, or 0 if the wait is on a link. */
+  private long awaitedStep;
+
   public GroupAgreement(CallHistory history, GroupTopology topology) {
     this.history = history;
     this.mesh = history.mesh;
     this.waiter = mesh.waiter();
     this.topology = topology;
     history.add(this);
+    // A member that dies, or returns early, is noticed by its neighbours.
+    Arrays.stream(topology.ringNeighbours()).forEach(neighbour -> mesh.link(neighbour, 0));
   }
 
   /** Sets up the slots of the members that share memory. Every member must call it, once. */
@@ -105,7 +110,7 @@ public final class GroupAgreement implements Waiter.Subject, SharedSlots.Caller,
     }
   }
 
-  /** Returns the peer's first socket, on which the call's signature is sent or queued. */
+  /** Returns the peer's first link, on which the call's signature is sent or queued. */
   public Link announceTo(int worldRank) {
     Link link = mesh.link(worldRank, 0);
     if (history.markAnnounced(worldRank)) {
@@ -127,13 +132,12 @@ public final class GroupAgreement implements Waiter.Subject, SharedSlots.Caller,
     return history.isChecked(worldRank);
   }
 
-  /** Fails if a member has gone. It also serves waits on something other than this group. */
+  /**
+   * Fails if a rank has gone that this one has a link to. It also serves waits on something other
+   * than this group.
+   */
   public void checkConnections() {
-    for (int member = 0; member < topology.size(); member++) {
-      if (member != topology.rank()) {
-        mesh.link(topology.worldRank(member), 0).readAhead();
-      }
-    }
+    mesh.openLinks().forEach(Link::readAhead);
   }
 
   /** For transfers whose bytes go another way. A slow wait runs {@code inspection}. */
@@ -151,9 +155,29 @@ public final class GroupAgreement implements Waiter.Subject, SharedSlots.Caller,
     waiter.reset();
   }
 
-  @Override
+  /** Gives way for a moment, in a wait on the peer's link. */
   public void pauseFor(int worldRank) {
+    pauseForStep(worldRank, 0);
+  }
+
+  @Override
+  public void stepCompleted(long step) {
+    mesh.stepCompleted(step);
+  }
+
+  @Override
+  public void sleep(long nanos) {
+    if (awaitedStep == 0) {
+      mesh.sleep(nanos);
+    } else {
+      mesh.sleepInStep(awaitedStep, nanos);
+    }
+  }
+
+  @Override
+  public void pauseForStep(int worldRank, long step) {
     awaited = worldRank;
+    awaitedStep = step;
     if (!topology.isInOneDomain()) {
       announceToSuccessor();
     }
@@ -177,42 +201,52 @@ public final class GroupAgreement implements Waiter.Subject, SharedSlots.Caller,
 
   @Override
   public String waitingFor() {
-    return mesh.name(awaited);
+    return awaitedStep == 0 ? mesh.nameAwaited(awaited) : mesh.name(awaited);
   }
 
   /** Looks for a member that has announced a call which cannot come after this one. */
   @Override
   public void inspect() {
-    for (int member = 0; member < topology.size(); member++) {
-      int peer = topology.worldRank(member);
-      if (member != topology.rank()
+    for (Link link : mesh.openLinks()) {
+      int peer = link.peer();
+      if (topology.contains(peer)
           && !history.isChecked(peer)
-          && mesh.link(peer, 0).peek(theirs)
+          && link.peek(theirs)
           && cannotFollow(peer)) {
         throw call.mismatch(peer, theirs);
       }
+    }
+    if (slots != null) {
+      inspectSlots(slots);
     }
     checkConnections();
   }
 
   @Override
   public void close() {
-    if (slots != null) {
-      slots.close();
-    }
+    abandon();
   }
 
   GroupTopology topology() {
     return topology;
   }
 
-  /** Counts a collective that puts no signature on this group's sockets or slots. */
+  /** Counts a collective that puts no signature on this group's links or slots. */
   void countQueued() {
     begun++;
   }
 
   long callsSharedWith(int worldRank) {
     return topology.contains(worldRank) ? begun : 0;
+  }
+
+  private void inspectSlots(SharedSlots shared) {
+    for (int place = 0; awaitedStep == 0 && place < shared.size(); place++) {
+      if (shared.peekAhead(place, theirs) && cannotFollow(shared.worldRank(place))) {
+        throw call.mismatch(shared.worldRank(place), theirs);
+      }
+    }
+    shared.checkPeers();
   }
 
   private boolean cannotFollow(int peer) {

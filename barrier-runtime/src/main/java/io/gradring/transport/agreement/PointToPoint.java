@@ -4,8 +4,8 @@ import io.gradring.failure.RankFailure;
 import io.gradring.failure.Waiter;
 import io.gradring.signature.CallSignature;
 import io.gradring.signature.Collective;
+import io.gradring.transport.link.Link;
 import io.gradring.transport.mesh.Mesh;
-import io.gradring.transport.tcp.Link;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -95,6 +95,12 @@ public final class PointToPoint implements Waiter.Subject {
         || theirs.count() != mine.count()) {
       throw mine.mismatch(peer, theirs);
     }
+    checkSequence(mine, peer, theirs);
+    return true;
+  }
+
+  /** Fails unless the two ranks have begun the same number of the collectives that they share. */
+  static void checkSequence(CallSignature mine, int peer, CallSignature theirs) {
     if (theirs.sequence() != mine.sequence()) {
       throw RankFailure.primary(
           mine.mismatch(peer, theirs).getMessage()
@@ -105,7 +111,6 @@ public final class PointToPoint implements Waiter.Subject {
               + " has begun "
               + theirs.sequence() / 2);
     }
-    return true;
   }
 
   /** Peers are world ranks, and -1 for an absent half. */
@@ -143,12 +148,25 @@ public final class PointToPoint implements Waiter.Subject {
 
   @Override
   public String waitingFor() {
-    return mesh.name(unfinished().peer);
+    return mesh.nameAwaited(unfinished().peer);
   }
 
   @Override
   public void inspect() {
-    mesh.link(unfinished().peer, 0).readAhead();
+    mesh.openLinks().forEach(Link::readAhead);
+  }
+
+  @Override
+  public void sleep(long nanos) {
+    if (isInRingBuffer(in) || isInRingBuffer(out)) {
+      mesh.sleepOnMemory(nanos);
+    } else {
+      mesh.sleep(nanos);
+    }
+  }
+
+  private boolean isInRingBuffer(Half half) {
+    return half.call != null && half.matched && mesh.arenas().has(half.peer);
   }
 
   private Half unfinished() {
@@ -160,7 +178,7 @@ public final class PointToPoint implements Waiter.Subject {
         || (mesh.link(out.peer, 0).flush()
             && out.matched
             && out.remaining == 0
-            && (!mesh.arenas().isSharedWith(out.peer) || mesh.arenas().outbound().isEmpty()));
+            && (!mesh.arenas().has(out.peer) || mesh.arenas().ringBuffer(mesh.rank()).isEmpty()));
   }
 
   private boolean isReceived() {
@@ -181,19 +199,25 @@ public final class PointToPoint implements Waiter.Subject {
     if (!out.matched || out.remaining == 0) {
       return false;
     }
-    return out.advance(
-        mesh.arenas().isSharedWith(out.peer)
-            ? mesh.arenas().outbound().write(out.address, out.remaining)
-            : mesh.link(out.peer, 0).send(out.address, out.remaining));
+    return mesh.arenas().has(out.peer)
+        ? advanceInRingBuffer(
+            out, mesh.arenas().ringBuffer(mesh.rank()).write(out.address, out.remaining))
+        : out.advance(mesh.link(out.peer, 0).send(out.address, out.remaining));
   }
 
   private boolean receiveSome() {
     if (!in.matched || in.remaining == 0) {
       return false;
     }
-    return in.advance(
-        mesh.arenas().isSharedWith(in.peer)
-            ? mesh.arenas().inboundFrom(in.peer).read(in.address, in.remaining)
-            : mesh.link(in.peer, 0).receive(in.address, in.remaining));
+    return mesh.arenas().has(in.peer)
+        ? advanceInRingBuffer(in, mesh.arenas().ringBuffer(in.peer).read(in.address, in.remaining))
+        : in.advance(mesh.link(in.peer, 0).receive(in.address, in.remaining));
+  }
+
+  private boolean advanceInRingBuffer(Half half, long moved) {
+    if (moved > 0) {
+      mesh.wake(half.peer);
+    }
+    return half.advance(moved);
   }
 }

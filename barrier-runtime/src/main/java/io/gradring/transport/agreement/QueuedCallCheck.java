@@ -69,7 +69,7 @@ public final class QueuedCallCheck {
     confirmed = total;
   }
 
-  /** Looks at every member's socket, so it is for when confirmation is slow. */
+  /** Looks at every open link, so it is for when confirmation is slow. */
   public synchronized void checkForBlockingCalls() {
     if (!closed) {
       logs.values().forEach(SignatureLog::checkForBlockingCalls);

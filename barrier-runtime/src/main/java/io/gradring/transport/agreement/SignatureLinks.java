@@ -1,14 +1,14 @@
 package io.gradring.transport.agreement;
 
 import io.gradring.signature.CallSignature;
+import io.gradring.transport.link.Link;
 import io.gradring.transport.mesh.Mesh;
-import io.gradring.transport.tcp.Link;
 import java.util.ArrayDeque;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Queue;
 
-/** Carries queued calls' signatures on a socket of their own to each peer. Nothing here waits. */
+/** Carries queued calls' signatures on links of their own. Nothing here waits. */
 final class SignatureLinks {
   static final int LANE = 1;
 
@@ -42,7 +42,7 @@ final class SignatureLinks {
     outboxes.computeIfAbsent(peer, first -> new ArrayDeque<>()).add(call);
   }
 
-  /** Sends what the sockets take. */
+  /** Sends what the links take. */
   void flush() {
     outboxes.entrySet().removeIf(outbox -> flush(outbox.getKey(), outbox.getValue()));
   }

@@ -1,19 +1,19 @@
 package io.gradring.transport.agreement;
 
 import io.gradring.signature.CallSignature;
+import io.gradring.transport.link.Link;
 import io.gradring.transport.mesh.GroupTopology;
 import io.gradring.transport.shm.SharedSlots;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Queue;
-import java.util.stream.IntStream;
 
 /**
  * One group's queued calls that are not yet known to match on all ranks. Signatures go up a tree,
  * each once it equals those of all children, and the root's last one comes down as confirmation.
  */
 final class SignatureLog {
-  private static final int CHILDREN = 8;
+
   private static final int NO_PARENT = -1;
 
   private final CallHistory history;
@@ -37,13 +37,8 @@ final class SignatureLog {
     this.group = agreement.topology();
     this.id = id;
     this.links = links;
-    int rank = group.rank();
-    this.parent = rank == 0 ? NO_PARENT : group.worldRank((rank - 1) / CHILDREN);
-    this.children =
-        IntStream.rangeClosed(
-                CHILDREN * rank + 1, Math.min(CHILDREN * (rank + 1), group.size() - 1))
-            .map(group::worldRank)
-            .toArray();
+    this.parent = group.treeParent().orElse(NO_PARENT);
+    this.children = group.treeChildren();
   }
 
   void add(CallSignature call) {
@@ -82,23 +77,30 @@ final class SignatureLog {
   /**
    * Fails if a member waits in a blocking call, or has returned, where this rank has queued one.
    * Such a member sends nothing up the tree. But a blocking call starts only after all queued ones
-   * are confirmed, so this rank's other sockets and its shared slots are free to be read.
+   * are confirmed, so this rank's other links and its shared slots are free to be read.
    */
   void checkForBlockingCalls() {
+    if (unconfirmed.isEmpty()) {
+      return;
+    }
     CallSignature theirs = new CallSignature();
     SharedSlots slots = group.isInOneDomain() ? agreement.slots() : null;
-    for (int member = 0; member < group.size() && !unconfirmed.isEmpty(); member++) {
-      int peer = group.worldRank(member);
-      if (member != group.rank()
-          && ((slots != null && slots.peekAhead(member, theirs))
-              || history.mesh.link(peer, 0).peek(theirs))) {
-        long missed = callsMissedBy(peer, theirs);
-        if (missed > 0) {
-          throw unconfirmed
-              .get((int) Math.max(0, unconfirmed.size() - missed))
-              .mismatch(peer, theirs);
-        }
+    for (int member = 0; slots != null && member < group.size(); member++) {
+      if (member != group.rank() && slots.peekAhead(member, theirs)) {
+        checkMissed(group.worldRank(member), theirs);
       }
+    }
+    for (Link link : history.mesh.openLinks()) {
+      if (group.contains(link.peer()) && link.peek(theirs)) {
+        checkMissed(link.peer(), theirs);
+      }
+    }
+  }
+
+  private void checkMissed(int peer, CallSignature theirs) {
+    long missed = callsMissedBy(peer, theirs);
+    if (missed > 0) {
+      throw unconfirmed.get((int) Math.max(0, unconfirmed.size() - missed)).mismatch(peer, theirs);
     }
   }
 

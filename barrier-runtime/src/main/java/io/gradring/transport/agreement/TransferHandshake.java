@@ -2,9 +2,9 @@ package io.gradring.transport.agreement;
 
 import io.gradring.failure.Waiter;
 import io.gradring.signature.CallSignature;
+import io.gradring.transport.link.Link;
 import io.gradring.transport.mesh.GroupTopology;
 import io.gradring.transport.mesh.Mesh;
-import io.gradring.transport.tcp.Link;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -134,7 +134,12 @@ public final class TransferHandshake implements Waiter.Subject {
 
   @Override
   public String waitingFor() {
-    return mesh.name(awaited.peer);
+    return mesh.nameAwaited(awaited.peer);
+  }
+
+  @Override
+  public void sleep(long nanos) {
+    mesh.sleep(nanos);
   }
 
   @Override

@@ -3,6 +3,7 @@ package io.gradring.transport.mesh;
 import java.util.Arrays;
 import java.util.BitSet;
 import java.util.List;
+import java.util.OptionalInt;
 import java.util.function.ToIntFunction;
 import java.util.stream.IntStream;
 
@@ -13,6 +14,8 @@ import java.util.stream.IntStream;
 public final class GroupTopology {
   /** Where one rank of the run is. */
   record Location(int host, int process, int domain) {}
+
+  private static final int TREE_CHILDREN = 8;
 
   private final List<Location> world;
   private final int[] members;
@@ -54,6 +57,29 @@ public final class GroupTopology {
   /** The member that is so far after this rank, in a ring. */
   public int neighbour(int distance) {
     return Math.floorMod(rank + distance, members.length);
+  }
+
+  /** The world ranks before and after this one in a ring of the members. */
+  public int[] ringNeighbours() {
+    return IntStream.of(-1, 1)
+        .map(this::neighbour)
+        .filter(member -> member != rank)
+        .distinct()
+        .map(this::worldRank)
+        .toArray();
+  }
+
+  /** The world rank above this one in a tree of the members, whose root is the first. */
+  public OptionalInt treeParent() {
+    return rank == 0 ? OptionalInt.empty() : OptionalInt.of(worldRank((rank - 1) / TREE_CHILDREN));
+  }
+
+  /** The world ranks below this one in that tree. */
+  public int[] treeChildren() {
+    return IntStream.rangeClosed(
+            TREE_CHILDREN * rank + 1, Math.min(TREE_CHILDREN * (rank + 1), size() - 1))
+        .map(this::worldRank)
+        .toArray();
   }
 
   public int[] hosts() {

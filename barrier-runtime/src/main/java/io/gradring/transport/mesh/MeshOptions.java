@@ -13,6 +13,7 @@ public record MeshOptions(
     int size,
     String hostName,
     String hostIdentity,
+    LocalProcess process,
     ConnectOptions connect,
     Transport transport,
     int socketsPerPeer,

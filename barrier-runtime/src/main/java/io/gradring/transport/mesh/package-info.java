@@ -1,4 +1,4 @@
-/** Internal. Connects each rank to all others. */
+/** Internal. Lets each rank reach the others. */
 @NullMarked
 package io.gradring.transport.mesh;
 

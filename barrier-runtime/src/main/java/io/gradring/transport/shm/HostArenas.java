@@ -1,67 +1,105 @@
 package io.gradring.transport.shm;
 
 import io.gradring.bridge.BridgeException;
+import io.gradring.bridge.MemoryFile;
 import java.io.IOException;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A rank's own shared memory, and its views of that of its host's other ranks. It owns them all.
+ * The shared memory of a host's ranks, as one JVM has it mapped: once, however many of them it
+ * holds. It owns the files and the mappings.
  */
 public final class HostArenas implements AutoCloseable {
-  private final @Nullable PeerArena[] peers;
-  private @Nullable SharedArena own;
+  private final long token;
 
-  public HostArenas(int ranks) {
-    peers = new PeerArena[ranks];
+  /** By rank. Entries are made before a round of the rendezvous, and read after it. */
+  private final @Nullable ArenaView[] views;
+
+  private final Map<Long, MemoryFile> peerFiles = new HashMap<>();
+  private @Nullable SharedFile file;
+
+  public HostArenas(int ranks, long token) {
+    this.views = new ArenaView[ranks];
+    this.token = token;
   }
 
-  /** Throws a {@link BridgeException} if there is no native bridge. */
-  public void createOwn() throws IOException {
-    own = new SharedArena();
+  /** For a rank of this JVM. Throws a {@link BridgeException} if there is no native bridge. */
+  public SharedArena create(int rank) throws IOException {
+    SharedArena arena = new SharedArena(file());
+    synchronized (this) {
+      views[rank] = arena;
+    }
+    return arena;
+  }
+
+  /** The descriptor by which other processes open this JVM's arenas, or -1. */
+  public synchronized int descriptor() {
+    return file == null ? -1 : file.descriptor();
   }
 
   /** Fails where the peer is in another container, or belongs to another user. */
-  public void openPeer(int peer, long process, int descriptor, long token) throws IOException {
-    peers[peer] = new PeerArena(process, descriptor, token);
+  public synchronized void openPeer(
+      int rank, long process, int descriptor, long peerToken, long offset) throws IOException {
+    MemoryFile opened = peerFiles.get(peerToken);
+    if (opened == null) {
+      opened = open(process, descriptor, peerToken);
+      peerFiles.put(peerToken, opened);
+    }
+    views[rank] = new PeerArena(opened, offset);
   }
 
-  public Optional<SharedArena> findOwn() {
-    return Optional.ofNullable(own);
+  /** The arena of a rank of this JVM, if it shares memory. */
+  public Optional<SharedArena> findLocal(int rank) {
+    return views[rank] instanceof SharedArena arena ? Optional.of(arena) : Optional.empty();
   }
 
-  public boolean isSharedWith(int peer) {
-    return peers[peer] != null;
+  public boolean has(int rank) {
+    return views[rank] != null;
   }
 
-  /** What this rank sends through. */
-  public SharedRingBuffer outbound() {
-    return own().ringBuffer();
-  }
-
-  public SharedRingBuffer inboundFrom(int peer) {
-    return of(peer).ringBuffer();
+  /** What the rank sends through. */
+  public SharedRingBuffer ringBuffer(int rank) {
+    return of(rank).ringBuffer();
   }
 
   @Override
-  public void close() {
-    for (int peer = 0; peer < peers.length; peer++) {
-      PeerArena view = peers[peer];
-      peers[peer] = null;
-      if (view != null) {
-        view.close();
-      }
+  public synchronized void close() {
+    Arrays.stream(views).filter(Objects::nonNull).forEach(ArenaView::release);
+    Arrays.fill(views, null);
+    peerFiles.values().forEach(MemoryFile::close);
+    peerFiles.clear();
+    if (file != null) {
+      file.close();
+      file = null;
     }
-    findOwn().ifPresent(SharedArena::close);
-    own = null;
   }
 
-  SharedArena own() {
-    return Objects.requireNonNull(own);
+  ArenaView of(int rank) {
+    return Objects.requireNonNull(views[rank]);
   }
 
-  PeerArena of(int peer) {
-    return Objects.requireNonNull(peers[peer]);
+  private synchronized SharedFile file() throws IOException {
+    if (file == null) {
+      file = new SharedFile(token);
+    }
+    return file;
+  }
+
+  private static MemoryFile open(long process, int descriptor, long token) throws IOException {
+    MemoryFile opened = MemoryFile.open(process, descriptor);
+    try {
+      if (opened.readFirstWord() != token) {
+        throw new IOException("process " + process + " is not the peer");
+      }
+      return opened;
+    } catch (IOException e) {
+      opened.close();
+      throw e;
+    }
   }
 }

@@ -1,66 +1,60 @@
 package io.gradring.transport.shm;
 
-import io.gradring.bridge.MemoryFile;
-import io.gradring.bridge.RawMemory;
 import java.io.IOException;
 import java.util.Arrays;
-import java.util.BitSet;
 import java.util.Comparator;
+import java.util.Map;
 import java.util.Objects;
-import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The memory that a rank shares with its host's other ranks: one file, cut into slabs that are
- * mapped one by one. An offset is never used twice, so a peer's stale mapping cannot reach a newer
- * slab.
- *
- * <p>The file begins with the token, and then the rank's {@link SharedRingBuffer}.
+ * The memory that a rank shares with its host's other ranks. Those of its own JVM use the same
+ * mappings as it does, so {@link HostArenas} releases it only when they have all left.
  */
-public final class SharedArena implements AutoCloseable {
-  /** Each is a mapping in every peer, and a process has only so many. */
+public final class SharedArena implements ArenaView {
+  /** Each is a mapping in every JVM of the host, and a process has only so many. */
   static final int MAX_TENSORS = 1024;
 
-  /** The largest page size of Linux on x86-64 and aarch64. */
-  private static final long SLAB_ALIGNMENT = 64 << 10;
-
-  private static final long PAGE_BYTES = 4 << 10;
-
-  /** A mapped range of the file. Tensors that are open at one time have different indexes. */
-  record Slab(long offset, long bytes, long address, int index) {}
-
-  private final MemoryFile file;
-  private final long token = ThreadLocalRandom.current().nextLong();
+  private final SharedFile file;
   private final Slab head;
   private final SharedRingBuffer ringBuffer;
-  private final BitSet usedIndexes = new BitSet();
-  private long end;
+  private final Map<Long, Slab> fixed = new ConcurrentHashMap<>();
 
-  /** By address, and replaced whole, so that collectives search it without a lock. */
+  /** The mapped tensors. Peers learn an index only from a step that follows its entry. */
+  private final @Nullable Slab[] byIndex = new Slab[MAX_TENSORS];
+
+  private int tensorLimit = MAX_TENSORS;
+  private boolean keepsMappings;
+
+  /** The open tensors by address, replaced whole, so that collectives search it without a lock. */
   private volatile Slab[] tensors = {};
 
-  SharedArena() throws IOException {
-    file = MemoryFile.create();
-    try {
-      head = carve(SharedRingBuffer.END, -1);
-    } catch (IOException e) {
-      file.close();
-      throw e;
-    }
-    RawMemory.putLong(head.address(), token);
-    ringBuffer = new SharedRingBuffer(head.address());
+  SharedArena(SharedFile file) throws IOException {
+    this.file = file;
+    this.head = carveFixed(SharedRingBuffer.END);
+    this.ringBuffer = new SharedRingBuffer(head.address());
+  }
+
+  /** Where its {@link SharedRingBuffer} is in the JVM's file. */
+  public long offset() {
+    return head.offset();
+  }
+
+  public synchronized void limitTensors(long most) {
+    tensorLimit = (int) Math.min(most, MAX_TENSORS);
   }
 
   /** Returns the address of zeroed memory, or 0 if no more can be shared. */
   public synchronized long allocate(long bytes) {
-    int index = usedIndexes.nextClearBit(0);
-    if (index == MAX_TENSORS) {
+    int index = Arrays.asList(byIndex).indexOf(null);
+    if (index < 0 || index >= tensorLimit) {
       return 0;
     }
     try {
-      Slab slab = carve(bytes, index);
-      usedIndexes.set(index);
+      Slab slab = file.carve(bytes, index);
+      byIndex[index] = slab;
       tensors =
           Stream.concat(Arrays.stream(tensors), Stream.of(slab))
               .sorted(Comparator.comparingLong(Slab::address))
@@ -74,9 +68,26 @@ public final class SharedArena implements AutoCloseable {
   public synchronized void free(long address) {
     Slab slab = Objects.requireNonNull(find(address, 0));
     tensors = Arrays.stream(tensors).filter(other -> !other.equals(slab)).toArray(Slab[]::new);
-    usedIndexes.clear(slab.index());
-    MemoryFile.unmap(slab.address(), slab.bytes());
-    file.discard(slab.offset(), slab.bytes());
+    if (!keepsMappings) {
+      byIndex[slab.index()] = null;
+      slab.unmap();
+    }
+    file.discard(slab);
+  }
+
+  @Override
+  public SharedRingBuffer ringBuffer() {
+    return ringBuffer;
+  }
+
+  @Override
+  public long fixed(long offset, long bytes) {
+    return Objects.requireNonNull(fixed.get(offset)).address();
+  }
+
+  @Override
+  public long tensor(int index, long offset, long bytes) {
+    return Objects.requireNonNull(byIndex[index]).address();
   }
 
   /** Returns the tensor's slab that holds the whole range, if one does. */
@@ -98,36 +109,23 @@ public final class SharedArena implements AutoCloseable {
     return null;
   }
 
-  /** Reserves and maps a slab, which the caller must unmap. */
-  synchronized Slab carve(long bytes, int index) throws IOException {
-    long offset = end;
-    long rounded = (bytes + PAGE_BYTES - 1) & -PAGE_BYTES;
-    end += (rounded + SLAB_ALIGNMENT - 1) & -SLAB_ALIGNMENT;
-    try {
-      file.reserve(offset, rounded);
-      return new Slab(offset, rounded, file.map(offset, rounded), index);
-    } catch (IOException e) {
-      file.discard(offset, rounded);
-      throw e;
-    }
+  Slab carveFixed(long bytes) throws IOException {
+    Slab slab = file.carve(bytes, Slab.FIXED);
+    fixed.put(slab.offset(), slab);
+    return slab;
   }
 
-  public int descriptor() {
-    return file.descriptor();
-  }
-
-  public long token() {
-    return token;
-  }
-
-  SharedRingBuffer ringBuffer() {
-    return ringBuffer;
+  /**
+   * From now on a freed tensor stays mapped. A rank that has left a call half way does not know
+   * whether the JVM's other ranks are still using it.
+   */
+  synchronized void keepMappings() {
+    keepsMappings = true;
   }
 
   @Override
-  public void close() {
-    Arrays.stream(tensors).forEach(slab -> free(slab.address()));
-    MemoryFile.unmap(head.address(), head.bytes());
-    file.close();
+  public synchronized void release() {
+    Arrays.stream(byIndex).filter(Objects::nonNull).forEach(Slab::unmap);
+    fixed.values().forEach(Slab::unmap);
   }
 }

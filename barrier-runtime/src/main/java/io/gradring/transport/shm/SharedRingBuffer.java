@@ -7,14 +7,13 @@ import io.gradring.bridge.RawMemory;
  * ring is empty, so one ring serves all peers.
  *
  * <pre>
- *   0     the arena's token
- *   128   bytes ever written; the sender publishes it after the data
- *   256   bytes ever read; the receiver publishes it after its copy
- *   384   data
+ *   0     bytes ever written; the sender publishes it after the data
+ *   128   bytes ever read; the receiver publishes it after its copy
+ *   256   data
  * </pre>
  */
 public record SharedRingBuffer(long base) {
-  private static final int WRITTEN = 128;
+  private static final int WRITTEN = 0;
   private static final int READ = WRITTEN + 128;
   private static final int DATA = READ + 128;
   private static final int CAPACITY = 256 << 10;

@@ -1,10 +1,8 @@
 package io.gradring.transport.shm;
 
-import io.gradring.bridge.MemoryFile;
 import io.gradring.bridge.RawMemory;
 import io.gradring.failure.RankFailure;
 import io.gradring.signature.CallSignature;
-import io.gradring.transport.shm.SharedArena.Slab;
 import java.io.IOException;
 import java.lang.invoke.VarHandle;
 import org.jspecify.annotations.Nullable;
@@ -23,14 +21,18 @@ import org.jspecify.annotations.Nullable;
  *   64   a longer payload
  * </pre>
  */
-public final class SharedSlots implements AutoCloseable {
+public final class SharedSlots {
   /** The call that the steps belong to, and how it waits. Ranks are those of the whole run. */
   public interface Caller {
     CallSignature call();
 
     void beginWait();
 
-    void pauseFor(int worldRank);
+    /** Gives way for a moment, until the rank may have posted this step. */
+    void pauseForStep(int worldRank, long step);
+
+    /** Wakes the ranks that sleep until everyone has posted this step. */
+    void stepCompleted(long step);
 
     String name(int worldRank);
   }
@@ -42,6 +44,7 @@ public final class SharedSlots implements AutoCloseable {
 
   private final Caller caller;
   private final HostArenas arenas;
+  private final SharedArena own;
   private final Slab memory;
   private final int[] worldRanks;
   private final long[] bases;
@@ -62,7 +65,8 @@ public final class SharedSlots implements AutoCloseable {
     this.rank = rank;
     this.capacity = capacity;
     this.stride = bytesFor(capacity) / 2;
-    this.memory = arenas.own().carve(bytesFor(capacity), -1);
+    this.own = arenas.findLocal(worldRanks[rank]).orElseThrow();
+    this.memory = own.carveFixed(bytesFor(capacity));
     bases[rank] = memory.address();
   }
 
@@ -77,7 +81,7 @@ public final class SharedSlots implements AutoCloseable {
   }
 
   public void mapPeer(int peer, long offset) throws IOException {
-    bases[peer] = arenas.of(worldRanks[peer]).mapFixed(offset, bytesFor(capacity));
+    bases[peer] = arenas.of(worldRanks[peer]).fixed(offset, bytesFor(capacity));
   }
 
   public int rank() {
@@ -86,6 +90,11 @@ public final class SharedSlots implements AutoCloseable {
 
   public int size() {
     return bases.length;
+  }
+
+  /** The peer's rank in the whole run. */
+  public int worldRank(int peer) {
+    return worldRanks[peer];
   }
 
   /** The most that one step carries for each rank. */
@@ -116,6 +125,7 @@ public final class SharedSlots implements AutoCloseable {
         await(peer, call);
       }
     }
+    caller.stepCompleted(step);
   }
 
   /**
@@ -123,7 +133,7 @@ public final class SharedSlots implements AutoCloseable {
    * #tensor} finds them, and a last {@link #sync} must follow their use.
    */
   public boolean shareTensors(@Nullable Object array, long address, long bytes) {
-    Slab slab = array == null ? arenas.own().find(address, bytes) : null;
+    Slab slab = array == null ? own.find(address, bytes) : null;
     long draft = draft(0);
     RawMemory.putLong(draft, slab == null ? 0 : slab.offset());
     if (slab != null) {
@@ -152,6 +162,7 @@ public final class SharedSlots implements AutoCloseable {
    * stayed.
    */
   public void withdraw() {
+    own.keepMappings();
     RawMemory.release(slot(rank, 0), FAILED);
     RawMemory.release(slot(rank, 1), FAILED);
     VarHandle.fullFence();
@@ -170,9 +181,17 @@ public final class SharedSlots implements AutoCloseable {
     return true;
   }
 
-  @Override
-  public void close() {
-    MemoryFile.unmap(memory.address(), memory.bytes());
+  /** Fails if any rank has withdrawn, whether or not it is the one that is waited for. */
+  public void checkPeers() {
+    for (int peer = 0; peer < bases.length; peer++) {
+      if (peer != rank && RawMemory.acquire(slot(peer, 0)) == FAILED) {
+        throw lost(peer);
+      }
+    }
+  }
+
+  private RankFailure lost(int peer) {
+    return RankFailure.secondary("lost " + caller.name(worldRanks[peer]) + ": it has failed", null);
   }
 
   private long locate(int peer) {
@@ -189,10 +208,9 @@ public final class SharedSlots implements AutoCloseable {
     caller.beginWait();
     for (long seen; (seen = RawMemory.acquire(theirs)) != step; ) {
       if (seen == FAILED) {
-        throw RankFailure.secondary(
-            "lost " + caller.name(worldRanks[peer]) + ": it has failed", null);
+        throw lost(peer);
       }
-      caller.pauseFor(worldRanks[peer]);
+      caller.pauseForStep(worldRanks[peer], step);
     }
     long position = RawMemory.getLong(theirs + SIGNATURE);
     long shape = RawMemory.getLong(theirs + SIGNATURE + 8);

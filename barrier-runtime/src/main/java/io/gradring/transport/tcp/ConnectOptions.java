@@ -4,7 +4,7 @@ import io.gradring.failure.Timeout;
 import java.net.InetAddress;
 
 /**
- * Where a rank listens while the ranks connect, and whom it lets in.
+ * Where the ranks of a JVM listen, and whom they let in.
  *
  * @param firstPort with {@code lastPort}, the range to listen in; 0 for any free port
  */

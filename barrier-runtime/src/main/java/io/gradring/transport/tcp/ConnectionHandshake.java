@@ -13,8 +13,11 @@ import org.jspecify.annotations.Nullable;
  * <pre>
  *   greeting   from (4 bytes) | to (4) | lane (4) | HMAC-SHA256 of those (32)
  * </pre>
+ *
+ * <p>A request to be dialled has the lane's complement, so that neither it nor its answer can pass
+ * for a greeting that opens a link.
  */
-public final class ConnectionHandshake {
+final class ConnectionHandshake {
   record Greeting(int from, int to, int lane) {
     private static final int FIELD_BYTES = 3 * Integer.BYTES;
     static final int BYTES = FIELD_BYTES + Secret.PROOF_BYTES;
@@ -35,6 +38,14 @@ public final class ConnectionHandshake {
 
     Greeting answer() {
       return new Greeting(to, from, lane);
+    }
+
+    Greeting asRequest() {
+      return new Greeting(from, to, ~lane);
+    }
+
+    boolean isRequest() {
+      return lane < 0;
     }
   }
 

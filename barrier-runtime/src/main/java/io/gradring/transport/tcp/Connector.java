@@ -1,256 +1,241 @@
 package io.gradring.transport.tcp;
 
 import io.gradring.failure.RankFailure;
-import io.gradring.failure.RankHealth;
-import io.gradring.failure.Waiter;
+import io.gradring.transport.link.Poller;
 import io.gradring.transport.tcp.ConnectionHandshake.Greeting;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.net.StandardSocketOptions;
-import java.nio.channels.Channel;
-import java.nio.channels.ServerSocketChannel;
+import java.nio.channels.SelectionKey;
+import java.nio.channels.Selector;
 import java.nio.channels.SocketChannel;
-import java.util.ArrayDeque;
-import java.util.ArrayList;
-import java.util.Arrays;
-import java.util.Deque;
-import java.util.List;
-import java.util.stream.Collectors;
-import java.util.stream.IntStream;
+import java.util.Objects;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
+import org.apache.commons.io.IOUtils;
+import org.jspecify.annotations.Nullable;
 
 /**
- * Opens a rank's sockets: it connects to every lower rank and accepts every higher one. It never
- * blocks on one connection, so a stray or silent caller delays nothing, and it listens only until
- * all are in.
+ * Opens the sockets of a JVM's ranks of one run, as they come to need them. One thread dials and
+ * listens for them all, so a rank that is computing can still be called.
  */
-public final class Connector implements Waiter.Subject, AutoCloseable {
-  private static final int BACKLOG = 4096;
-  private static final int SPARE_CALLERS = 256;
-  private static final String REMEDY =
+public final class Connector implements AutoCloseable {
+  public static final String REMEDY =
       "Choose a network that the executors share with spark.gradring.network.interface, and open"
           + " ports with spark.gradring.network.ports";
 
-  private final class Outgoing {
-    final Greeting greeting;
-    final ConnectionHandshake handshake;
-    boolean greeted;
+  private static final long IDLE_MILLIS = 1000;
+  private static final long ACCEPT_RETRY_NANOS = TimeUnit.MILLISECONDS.toNanos(10);
+  private static final long STOP_MILLIS = 5000;
 
-    Outgoing(Greeting greeting, SocketChannel channel) {
-      this.greeting = greeting;
-      this.handshake = new ConnectionHandshake(channel, options.secret());
-    }
+  /** Finds the pipes that callers ask for. */
+  public interface Pipes {
+    /** Returns the rank's pipe, made now if need be, or null if this JVM can have no such pipe. */
+    @Nullable SocketPipe open(int rank, int peer, int lane);
   }
 
-  private final ConnectOptions options;
-  private final RankHealth health;
-  private final ServerSocketChannel listener;
-  private final List<Outgoing> outgoing = new ArrayList<>();
-  private final Deque<ConnectionHandshake> callers = new ArrayDeque<>();
-  private List<PeerAddress> addresses = List.of();
-  private SocketChannel[][] proven = {};
-  private int missing;
+  private record Outgoing(SocketPipe pipe, Greeting greeting, ConnectionHandshake handshake) {}
 
-  public Connector(ConnectOptions options, RankHealth health) {
+  private final ConnectOptions options;
+  private final Listener listener;
+  private final Queue<SocketPipe> toDial = new ConcurrentLinkedQueue<>();
+  private volatile @Nullable Selector selector;
+  private volatile @Nullable Thread thread;
+  private volatile @Nullable RankFailure failure;
+  private volatile boolean closed;
+
+  public Connector(ConnectOptions options) {
     this.options = options;
-    this.health = health;
     try {
-      this.listener = listen(options);
+      this.listener = new Listener(options);
     } catch (IOException e) {
-      throw cannotOpen(e);
+      throw RankFailure.cannotOpen("sockets", e);
     }
   }
 
   public int port() {
-    return listener.socket().getLocalPort();
+    return listener.port();
   }
 
-  /** Returns {@code lanes[peer]} sockets for each peer, which the caller then owns. */
-  public SocketChannel[][] connect(List<PeerAddress> everyone, int[] lanes) {
+  /** Starts to take calls, in a run of so many ranks. */
+  public void start(Pipes pipes, int ranks) {
     try {
-      return connectAll(everyone, lanes);
+      Selector opened = Selector.open();
+      selector = opened;
+      listener.register(opened);
+      Thread started = new Thread(() -> run(opened, pipes, ranks), "gradring-connector");
+      started.setDaemon(true);
+      started.start();
+      thread = started;
     } catch (IOException e) {
-      throw cannotOpen(e);
+      throw RankFailure.cannotOpen("sockets", e);
     }
   }
 
-  private SocketChannel[][] connectAll(List<PeerAddress> everyone, int[] lanes) throws IOException {
-    addresses = everyone;
-    proven = Arrays.stream(lanes).mapToObj(SocketChannel[]::new).toArray(SocketChannel[][]::new);
-    missing = Arrays.stream(lanes).sum();
-    for (int peer = 0; peer < health.rank(); peer++) {
-      for (int lane = 0; lane < lanes[peer]; lane++) {
-        outgoing.add(new Outgoing(new Greeting(health.rank(), peer, lane), SocketChannel.open()));
-      }
+  /** Makes a pipe, which will fail with {@code refusal} if there is one. */
+  public SocketPipe newPipe(
+      int rank,
+      int peer,
+      int lane,
+      PeerAddress target,
+      Poller poller,
+      @Nullable RankFailure refusal) {
+    SocketPipe pipe = new SocketPipe(this, new Greeting(rank, peer, lane), target, poller);
+    if (refusal != null) {
+      pipe.fail(refusal);
+    } else if (pipe.isDialler()) {
+      pipe.dial();
     }
-    Waiter waiter = new Waiter(health, options.timeout());
-    while (missing > 0) {
-      outgoing.removeIf(this::advance);
-      acceptCallers();
-      callers.removeIf(this::admit);
-      waiter.pause(this);
-    }
-    SocketChannel[][] sockets = proven;
-    proven = new SocketChannel[0][];
-    return sockets;
-  }
-
-  @Override
-  public String operation() {
-    return "the start";
-  }
-
-  @Override
-  public String waitingFor() {
-    return IntStream.range(0, proven.length)
-            .filter(peer -> Arrays.asList(proven[peer]).contains(null))
-            .limit(8)
-            .mapToObj(this::describe)
-            .collect(Collectors.joining(", ", "connections with ", ". "))
-        + REMEDY;
+    return pipe;
   }
 
   @Override
   public void close() {
-    discard(listener);
-    outgoing.forEach(call -> discard(call.handshake.channel));
-    callers.forEach(caller -> discard(caller.channel));
-    Arrays.stream(proven)
-        .flatMap(Arrays::stream)
-        .filter(socket -> socket != null)
-        .forEach(Connector::discard);
-  }
-
-  static void discard(Channel channel) {
-    try {
-      channel.close();
-    } catch (IOException ignored) {
-      // The descriptor is gone either way.
+    closed = true;
+    Thread running = thread;
+    Selector opened = selector;
+    if (running != null && opened != null) {
+      opened.wakeup();
+      // A cancelled task is interrupted, and must still leave nothing open.
+      boolean interrupted = Thread.interrupted();
+      try {
+        running.join(STOP_MILLIS);
+      } catch (InterruptedException again) {
+        interrupted = true;
+      }
+      if (interrupted) {
+        Thread.currentThread().interrupt();
+      }
+    } else {
+      listener.close();
+      IOUtils.closeQuietly(opened);
     }
   }
 
-  /** Reported before the sockets close, so that it comes ahead of the peers' lost connections. */
-  private RankFailure cannotOpen(IOException cause) {
-    RankFailure failure = health.fail("The start", RankFailure.cannotOpen("sockets", cause));
-    health.supervisor().awaitReport();
-    return failure;
-  }
-
-  /** Returns whether the call is complete. */
-  private boolean advance(Outgoing call) {
-    SocketChannel channel = call.handshake.channel;
-    PeerAddress target = addresses.get(call.greeting.to());
-    try {
-      if (channel.isBlocking()) {
-        prepare(channel).connect(new InetSocketAddress(target.address(), target.port()));
-      }
-      if (!call.greeted && channel.finishConnect()) {
-        call.handshake.send(call.greeting);
-        call.greeted = true;
-      }
-      Greeting answer = call.greeted ? call.handshake.receive() : null;
-      if (answer != null && !(answer.equals(call.greeting.answer()) && keep(answer, channel))) {
-        throw new IOException("another rank answered");
-      }
-      return answer != null;
-    } catch (IOException e) {
-      // Most often the peer has died, and then its death is the cause to show.
-      throw RankFailure.secondary(
-          "cannot connect to "
-              + describe(call.greeting.to())
-              + ": "
-              + e.getMessage()
-              + ". "
-              + REMEDY,
-          e);
-    }
-  }
-
-  private void acceptCallers() throws IOException {
-    for (int i = 0; i < SPARE_CALLERS; i++) {
-      SocketChannel channel = listener.accept();
-      if (channel == null) {
-        return;
-      }
-      callers.add(new ConnectionHandshake(channel, options.secret()));
-      if (callers.size() > missing + 2 * SPARE_CALLERS) {
-        discard(callers.remove().channel);
-      }
-    }
-  }
-
-  /** Returns whether the connection has been accepted or dropped. */
-  private boolean admit(ConnectionHandshake caller) {
-    try {
-      if (caller.channel.isBlocking()) {
-        prepare(caller.channel);
-      }
-      Greeting greeting = caller.receive();
-      if (greeting == null) {
-        return false;
-      }
-      if (greeting.from() > health.rank() && keep(greeting, caller.channel)) {
-        caller.send(greeting.answer());
-        return true;
-      }
-    } catch (IOException ignored) {
-      // A stray connection is not this run's failure.
-    }
-    discard(caller.channel);
-    return true;
-  }
-
-  private boolean keep(Greeting greeting, SocketChannel channel) {
-    SocketChannel[] lanes = proven[greeting.from()];
-    if (greeting.to() != health.rank() || lanes[greeting.lane()] != null) {
-      return false;
-    }
-    lanes[greeting.lane()] = channel;
-    missing--;
-    return true;
-  }
-
-  private String describe(int peer) {
-    PeerAddress target = addresses.get(peer);
-    return "rank "
-        + peer
-        + " on "
-        + target.hostName()
-        + " ("
-        + target.address()
-        + ":"
-        + target.port()
-        + ")";
-  }
-
-  private static SocketChannel prepare(SocketChannel channel) throws IOException {
+  static SocketChannel prepare(SocketChannel channel) throws IOException {
     channel.configureBlocking(false);
     return channel.setOption(StandardSocketOptions.TCP_NODELAY, true);
   }
 
-  private static ServerSocketChannel listen(ConnectOptions options) throws IOException {
-    for (int port = options.firstPort(); ; port++) {
-      ServerSocketChannel listener = ServerSocketChannel.open();
-      try {
-        listener
-            .bind(new InetSocketAddress(options.address(), port), BACKLOG)
-            .configureBlocking(false);
-        return listener;
-      } catch (IOException e) {
-        listener.close();
-        if (port == options.lastPort()) {
-          throw RankFailure.primary(
-              "cannot listen on "
-                  + options.address().getHostAddress()
-                  + ", ports "
-                  + options.firstPort()
-                  + " to "
-                  + port
-                  + ": "
-                  + e.getMessage()
-                  + ". Each rank of a host needs a port. "
-                  + REMEDY);
-        }
-      }
+  void dial(SocketPipe pipe) {
+    toDial.add(pipe);
+    Objects.requireNonNull(selector).wakeup();
+  }
+
+  /** Fails while this JVM cannot take calls. */
+  void check() {
+    RankFailure why = failure;
+    if (why != null) {
+      throw why;
     }
+  }
+
+  private void run(Selector opened, Pipes pipes, int ranks) {
+    try {
+      while (!closed) {
+        opened.select(IDLE_MILLIS);
+        for (SelectionKey key : opened.selectedKeys()) {
+          if (key.attachment() instanceof Outgoing call) {
+            advance(key, call);
+          } else if (key.attachment() instanceof ConnectionHandshake caller) {
+            listener.admit(key, caller, pipes);
+          } else {
+            accept(opened, ranks);
+          }
+        }
+        opened.selectedKeys().clear();
+        for (SocketPipe pipe; (pipe = toDial.poll()) != null; ) {
+          connect(opened, pipe);
+        }
+        listener.dropSilentCallers();
+      }
+    } catch (IOException | RuntimeException | Error e) {
+      failure = new RankFailure(RankFailure.Kind.PRIMARY, "cannot open links: " + e, e);
+    } finally {
+      listener.close();
+      opened.keys().stream()
+          .filter(SelectionKey::isValid)
+          .map(SelectionKey::channel)
+          .forEach(IOUtils::closeQuietly);
+      IOUtils.closeQuietly(opened);
+    }
+  }
+
+  private void accept(Selector opened, int ranks) {
+    try {
+      listener.accept(opened, ranks);
+      failure = null;
+    } catch (IOException outOfFiles) {
+      failure = RankFailure.cannotOpen("sockets", outOfFiles);
+      LockSupport.parkNanos(ACCEPT_RETRY_NANOS);
+    }
+  }
+
+  private void connect(Selector opened, SocketPipe pipe) {
+    if (!pipe.needsSocket()) {
+      return;
+    }
+    SocketChannel channel;
+    try {
+      channel = SocketChannel.open();
+    } catch (IOException e) {
+      pipe.fail(RankFailure.cannotOpen("sockets", e));
+      return;
+    }
+    Greeting greeting = pipe.isDialler() ? pipe.greeting : pipe.greeting.asRequest();
+    Outgoing call =
+        new Outgoing(pipe, greeting, new ConnectionHandshake(channel, options.secret()));
+    try {
+      prepare(channel).connect(new InetSocketAddress(pipe.target.address(), pipe.target.port()));
+      advance(channel.register(opened, SelectionKey.OP_CONNECT, call), call);
+    } catch (IOException e) {
+      abandon(call, e);
+    }
+  }
+
+  private void advance(SelectionKey key, Outgoing call) {
+    SocketChannel channel = call.handshake().channel;
+    try {
+      if (key.interestOps() == SelectionKey.OP_CONNECT) {
+        if (channel.finishConnect()) {
+          call.handshake().send(call.greeting());
+          key.interestOps(SelectionKey.OP_READ);
+        }
+        return;
+      }
+      Greeting answer = call.handshake().receive();
+      if (answer == null) {
+        return;
+      }
+      if (!answer.equals(call.greeting().answer())) {
+        throw new IOException("another rank answered");
+      }
+      if (answer.isRequest()) {
+        channel.close();
+        call.pipe().requestWasHeard();
+      } else {
+        key.cancel();
+        call.pipe().attach(channel);
+      }
+    } catch (IOException e) {
+      abandon(call, e);
+    }
+  }
+
+  private static void abandon(Outgoing call, IOException cause) {
+    IOUtils.closeQuietly(call.handshake().channel);
+    // Most often the peer has died, and then its death is the cause to show.
+    call.pipe()
+        .fail(
+            RankFailure.secondary(
+                "cannot connect to "
+                    + call.pipe().target.describe(call.greeting().to())
+                    + ": "
+                    + cause.getMessage()
+                    + ". "
+                    + REMEDY,
+                cause));
   }
 }

@@ -13,11 +13,13 @@ import io.gradring.signature.CallSignature;
 import io.gradring.signature.Collective;
 import io.gradring.testing.ranks.Unsupervised;
 import io.gradring.transport.RankTransport;
+import io.gradring.transport.mesh.LocalProcess;
 import io.gradring.transport.mesh.MeshOptions;
 import io.gradring.transport.mesh.MeshOptions.Transport;
 import io.gradring.transport.tcp.ConnectionHandshake.Greeting;
 import java.io.IOException;
 import java.net.InetAddress;
+import java.net.ServerSocket;
 import java.net.Socket;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
@@ -27,8 +29,10 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Random;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
 import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
 /**
@@ -43,8 +47,17 @@ class WireTest {
   private final Random random = new Random(1);
   private Transport transport = Transport.TCP;
 
+  /** Where rank 1 is said to listen. It never answers. */
+  private ServerSocket silent;
+
+  @BeforeEach
+  void listen() throws IOException {
+    silent = new ServerSocket(0, 1024, LOOPBACK);
+  }
+
   @AfterEach
   void closeSockets() throws IOException {
+    silent.close();
     for (Socket socket : sockets) {
       socket.close();
     }
@@ -73,6 +86,35 @@ class WireTest {
     assertThatThrownBy(() -> call(port.join(), valid))
         .as("the listener is gone")
         .isInstanceOf(IOException.class);
+  }
+
+  @Test
+  void theOpenListenerRefusesReplaysAndOutlastsAFloodOfSilentCallers() throws IOException {
+    CompletableFuture<Integer> port = new CompletableFuture<>();
+    CompletableFuture<Void> done = new CompletableFuture<>();
+    CompletableFuture<Void> rank = startRank(port, joined -> done.join());
+    Socket oldest = call(port.join(), new byte[0]);
+    for (int i = 0; i < 600; i++) {
+      call(port.join(), new byte[0]);
+    }
+    assertThat(oldest.getInputStream().read()).as("it holds only so many").isEqualTo(-1);
+    byte[] valid = new Greeting(1, 0, 0).signed(secret).array();
+    assertThat(call(port.join(), valid).getInputStream().readNBytes(valid.length))
+        .hasSameSizeAs(valid);
+
+    for (Greeting greeting :
+        List.of(
+            new Greeting(1, 0, 0),
+            new Greeting(0, 1, 0),
+            new Greeting(1, 0, 0).asRequest(),
+            new Greeting(1, 0, 1),
+            new Greeting(2, 0, 0))) {
+      assertThat(call(port.join(), greeting.signed(secret).array()).getInputStream().read())
+          .as("%s", greeting)
+          .isEqualTo(-1);
+    }
+    done.complete(null);
+    rank.join();
   }
 
   @Test
@@ -134,7 +176,7 @@ class WireTest {
     return rank;
   }
 
-  /** In the rendezvous, rank 1 says what rank 0 said, but for its memory's token. */
+  /** In the rendezvous, rank 1 says what rank 0 said, but for its JVM's token. */
   private CompletableFuture<Void> startRank(
       CompletableFuture<Integer> port, Consumer<RankTransport> work) {
     MeshOptions options =
@@ -142,11 +184,13 @@ class WireTest {
             2,
             "host",
             "host",
+            LocalProcess.THIS,
             new ConnectOptions(secret, LOOPBACK, 0, 0, LIMIT),
             transport,
             1,
             1024,
             LIMIT);
+    AtomicInteger listening = new AtomicInteger();
     return CompletableFuture.runAsync(
         () -> {
           try (RankTransport joined =
@@ -154,11 +198,12 @@ class WireTest {
                   options,
                   new RankHealth(0, new Unsupervised()),
                   mine -> {
-                    if (port.isDone()) {
+                    if (listening.get() != 0) {
+                      port.complete(listening.get());
                       return List.of(mine, mine);
                     }
                     PeerAddress own = RecordCodec.decode(mine, PeerAddress.class);
-                    port.complete(own.port());
+                    listening.set(own.port());
                     return List.of(
                         mine,
                         RecordCodec.encode(
@@ -166,10 +211,11 @@ class WireTest {
                                 "host",
                                 "host",
                                 own.address(),
-                                0,
+                                silent.getLocalPort(),
                                 own.process(),
+                                own.jvmToken() + 1,
                                 own.memoryFile(),
-                                own.memoryToken() + 1)));
+                                own.memoryOffset())));
                   })) {
             work.accept(joined);
           }

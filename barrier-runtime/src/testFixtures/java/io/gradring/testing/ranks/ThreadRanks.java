@@ -12,14 +12,14 @@ import io.gradring.comm.RankSession;
 import io.gradring.failure.RankFailure;
 import io.gradring.failure.RankHealth;
 import io.gradring.failure.Timeout;
-import io.gradring.failure.Waiter;
 import io.gradring.spi.BackendProvider;
 import io.gradring.transport.RankTransport;
+import io.gradring.transport.mesh.LocalProcess;
 import io.gradring.transport.mesh.MeshOptions;
 import io.gradring.transport.mesh.MeshOptions.Transport;
+import io.gradring.transport.mesh.ProcessLimits;
 import io.gradring.transport.mesh.Rendezvous;
 import io.gradring.transport.tcp.ConnectOptions;
-import io.gradring.transport.tcp.Secret;
 import java.io.Serializable;
 import java.net.InetAddress;
 import java.time.Duration;
@@ -29,11 +29,10 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.CopyOnWriteArrayList;
-import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.BiConsumer;
 import java.util.function.BiFunction;
 import java.util.function.IntUnaryOperator;
+import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 import org.apache.commons.lang3.SerializationUtils;
@@ -43,6 +42,11 @@ public final class ThreadRanks implements Ranks {
   public static final Timeout LIMIT = new Timeout(Duration.ofSeconds(20), "the test's limit");
 
   private IntUnaryOperator hostOfRank = rank -> 0;
+  private IntUnaryOperator jvmOfRank = rank -> 0;
+  private Supplier<ProcessLimits> limits = ProcessLimits::ofThisProcess;
+  private Timeout timeout = LIMIT;
+  private Interference interference = Interference.NONE;
+  private final Map<Integer, LocalProcess> jvms = new ConcurrentHashMap<>();
   private Transport transport = Transport.AUTO;
   private int sockets;
   private int slotBytes = MeshOptions.DEFAULT_SLOT_BYTES;
@@ -55,6 +59,27 @@ public final class ThreadRanks implements Ranks {
 
   public ThreadRanks onHosts(IntUnaryOperator layout) {
     hostOfRank = layout;
+    return this;
+  }
+
+  /** Ranks of one host with different numbers reach each other as separate executors do. */
+  public ThreadRanks inJvms(IntUnaryOperator layout) {
+    jvmOfRank = layout;
+    return this;
+  }
+
+  public ThreadRanks within(ProcessLimits chosen) {
+    limits = () -> chosen;
+    return this;
+  }
+
+  public ThreadRanks waitingAtMost(Duration limit) {
+    timeout = new Timeout(limit, LIMIT.setting());
+    return this;
+  }
+
+  public ThreadRanks with(Interference chosen) {
+    interference = chosen;
     return this;
   }
 
@@ -112,7 +137,7 @@ public final class ThreadRanks implements Ranks {
     onThreads(
         size,
         (driver, rank) -> {
-          RankHealth health = new RankHealth(rank, driver);
+          RankHealth health = driver.health(rank);
           try (RankTransport joined =
               RankTransport.join(
                   meshOptions(driver, rank, sockets), health, driver.rendezvous(health))) {
@@ -124,8 +149,8 @@ public final class ThreadRanks implements Ranks {
         });
   }
 
-  private static <R> List<R> onThreads(int size, BiFunction<Driver, Integer, R> work) {
-    Driver driver = new Driver(size);
+  private <R> List<R> onThreads(int size, BiFunction<ThreadDriver, Integer, R> work) {
+    ThreadDriver driver = new ThreadDriver(size, timeout, interference);
     List<R> results =
         Collections.synchronizedList(new ArrayList<>(Collections.nCopies(size, null)));
     List<Thread> threads =
@@ -150,18 +175,20 @@ public final class ThreadRanks implements Ranks {
     return results;
   }
 
-  private <R> R runRank(Driver driver, int number, Job<R> job) {
-    RankHealth health = new RankHealth(number, driver);
+  private <R> R runRank(ThreadDriver driver, int number, Job<R> job) {
+    RankHealth health = driver.health(number);
     Rendezvous rendezvous = driver.rendezvous(health);
     RankSession rank = null;
     try {
       BackendProvider provider =
           ncclLibrary == null
-              ? new HostProvider(() -> loops, thresholds, sharedLimit, sockets)
+              ? new HostProvider(
+                  () -> interference.loops(number, loops), thresholds, sharedLimit, sockets)
               : new NcclProvider(ncclChange.apply(onGpu(number)));
       RankTransport joined =
           RankTransport.join(
               meshOptions(driver, number, provider.socketsPerPeer()), health, rendezvous);
+      interference.joined(number, joined);
       rank =
           new RankSession(
               provider.start(joined, health, rendezvous), health, new JavaCodec(), adasumForm);
@@ -175,59 +202,27 @@ public final class ThreadRanks implements Ranks {
       if (rank != null) {
         rank.close();
       }
+      interference.ended(number);
     }
   }
 
-  private MeshOptions meshOptions(Driver driver, int number, int socketsPerPeer) {
+  private MeshOptions meshOptions(ThreadDriver driver, int number, int socketsPerPeer) {
     String host = "host" + hostOfRank.applyAsInt(number);
     return new MeshOptions(
         driver.size,
         host,
         host,
-        new ConnectOptions(driver.secret, InetAddress.getLoopbackAddress(), 0, 0, LIMIT),
+        jvms.computeIfAbsent(jvmOfRank.applyAsInt(number), first -> new LocalProcess(limits)),
+        new ConnectOptions(driver.secret, InetAddress.getLoopbackAddress(), 0, 0, timeout),
         transport,
         socketsPerPeer,
         slotBytes,
-        LIMIT);
+        timeout);
   }
 
   private NcclOptions onGpu(int rank) {
     return new NcclOptions(
         Integer.toString(rank), ncclLibrary, "", "", Map.of(), true, LIMIT, LIMIT);
-  }
-
-  /** Cancels nobody once they have met, so the ranks must notice a failure by themselves. */
-  private static final class Driver extends Unsupervised {
-    final int size;
-    final Secret secret = new Secret();
-    final List<RankFailure> failures = new CopyOnWriteArrayList<>();
-    private final Map<Integer, Map<Integer, byte[]>> rounds = new ConcurrentHashMap<>();
-
-    Driver(int size) {
-      this.size = size;
-    }
-
-    Rendezvous rendezvous(RankHealth health) {
-      AtomicInteger round = new AtomicInteger();
-      return mine -> {
-        Map<Integer, byte[]> posts =
-            rounds.computeIfAbsent(round.getAndIncrement(), next -> new ConcurrentHashMap<>());
-        posts.put(health.rank(), mine);
-        new Waiter(health, LIMIT)
-            .until(
-                () -> posts.size() == size || !failures.isEmpty(),
-                Waiter.subject("the start", "ranks"));
-        if (posts.size() < size) {
-          throw RankFailure.secondary("a rank failed", null);
-        }
-        return IntStream.range(0, size).mapToObj(posts::get).toList();
-      };
-    }
-
-    @Override
-    public void failed(RankFailure failure) {
-      failures.add(failure);
-    }
   }
 
   private static final class JavaCodec implements ObjectCodec {

@@ -20,6 +20,15 @@ class HostContractIT {
   }
 
   @Nested
+  class SeveralJvmsOnOneHost extends CommunicatorContract {
+    @Override
+    protected Ranks ranks() {
+      Needs.bridge();
+      return new ThreadRanks().over(Transport.SHM, 0).inJvms(rank -> rank % 2);
+    }
+  }
+
+  @Nested
   class PrivateTensors extends CommunicatorContract {
     @Override
     protected Ranks ranks() {

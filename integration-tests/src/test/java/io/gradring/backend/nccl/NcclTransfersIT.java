@@ -16,6 +16,7 @@ import io.gradring.testing.ranks.ThreadRanks;
 import io.gradring.testing.ranks.Unsupervised;
 import io.gradring.transport.Group;
 import io.gradring.transport.RankTransport;
+import io.gradring.transport.mesh.LocalProcess;
 import io.gradring.transport.mesh.MeshOptions;
 import io.gradring.transport.mesh.MeshOptions.Transport;
 import io.gradring.transport.tcp.ConnectOptions;
@@ -141,6 +142,7 @@ class NcclTransfersIT extends SimulatedRuns {
                       2,
                       "host",
                       "host",
+                      LocalProcess.THIS,
                       new ConnectOptions(secret, InetAddress.getLoopbackAddress(), 0, 0, LONG),
                       Transport.AUTO,
                       0,

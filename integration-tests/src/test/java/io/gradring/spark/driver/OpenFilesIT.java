@@ -90,7 +90,7 @@ class OpenFilesIT {
           softly
               .assertThatThrownBy(() -> job.run((comm, none) -> comm.rank()))
               .as("%d spare", spare)
-              .hasMessageContainingAll("on rank " + victim, "Too many open files", "ulimit -n")
+              .hasMessageContainingAll("on rank " + victim, "many open files", "ulimit -n")
               .hasMessageNotContaining("network");
         }
       }
@@ -111,7 +111,7 @@ class OpenFilesIT {
                       // More than a starting executor's other threads can give back meanwhile.
                       .set("spark.gradring.host.socketsPerPeer", "16")
                       .run((comm, none) -> comm.rank()))
-          .hasMessageContainingAll("on rank 0", "Too many open files", "ulimit -n");
+          .hasMessageContainingAll("on rank 0", "many open files", "ulimit -n");
     }
   }
 

@@ -1,15 +1,13 @@
-package io.gradring.transport.tcp;
+package io.gradring.transport.link;
 
 import io.gradring.bridge.NativeBuffer;
 import io.gradring.bridge.RawMemory;
 import io.gradring.failure.RankFailure;
 import io.gradring.signature.CallSignature;
 import java.io.IOException;
-import java.nio.ByteBuffer;
-import java.nio.channels.SocketChannel;
 
 /**
- * One socket to a peer. Nothing here waits: each method moves what it can and returns.
+ * One stream to a peer. Nothing here waits: each method moves what it can and returns.
  *
  * <p>The stream is a call's signature, three little-endian words, and then whatever bytes that call
  * sends. Both ends know how many from the signature, so no length is ever taken from the peer.
@@ -20,22 +18,32 @@ public final class Link implements AutoCloseable {
   /** Up to this much travels in one system call with its signature. */
   private static final int BUFFER_BYTES = 8 << 10;
 
-  private static final int MAX_TRANSFER = 1 << 30;
-
-  private final SocketChannel channel;
-  private final String peer;
+  private final Pipe pipe;
+  private final int peer;
+  private final String peerName;
   private final NativeBuffer buffers = new NativeBuffer(2L * BUFFER_BYTES);
   private final long outbound = buffers.address();
   private final long inbound = outbound + BUFFER_BYTES;
-  private final ByteBuffer[] windows = {RawMemory.newWindow(), RawMemory.newWindow()};
+
   private int unsentFrom;
   private int unsentTo;
   private int unreadFrom;
   private int unreadTo;
 
-  public Link(SocketChannel channel, String peer) {
-    this.channel = channel;
+  /** Takes over {@code pipe}. */
+  public Link(Pipe pipe, int peer, String peerName) {
+    this.pipe = pipe;
     this.peer = peer;
+    this.peerName = peerName;
+  }
+
+  /** The rank at the other end, in the whole run. */
+  public int peer() {
+    return peer;
+  }
+
+  public Pipe pipe() {
+    return pipe;
   }
 
   /** Queues a signature, to leave with the next bytes or {@link #flush}. */
@@ -54,21 +62,19 @@ public final class Link implements AutoCloseable {
     return unsentTo == 0;
   }
 
-  /** Returns how many of the bytes the socket took. */
+  /** Returns how many of the bytes the pipe took. */
   public long send(long address, long bytes) {
     int queued = unsentTo - unsentFrom;
     try {
       if (queued == 0) {
-        return channel.write(window(0, address, bytes));
+        return pipe.write(address, bytes);
       }
       long written;
       if (unsentTo + bytes <= BUFFER_BYTES) {
         RawMemory.copy(address, outbound + unsentTo, bytes);
-        written = channel.write(window(0, outbound + unsentFrom, queued + bytes));
+        written = pipe.write(outbound + unsentFrom, queued + bytes);
       } else {
-        window(0, outbound + unsentFrom, queued);
-        window(1, address, bytes);
-        written = channel.write(windows);
+        written = pipe.write(outbound + unsentFrom, queued, address, bytes);
       }
       if (written < queued) {
         unsentFrom += (int) written;
@@ -119,33 +125,24 @@ public final class Link implements AutoCloseable {
       RawMemory.copy(inbound + unreadFrom, inbound, unreadTo);
       unreadFrom = 0;
     }
-    unreadTo += read(inbound + unreadTo, BUFFER_BYTES - unreadTo);
+    unreadTo += (int) read(inbound + unreadTo, BUFFER_BYTES - unreadTo);
   }
 
   @Override
   public void close() {
-    Connector.discard(channel);
+    pipe.close();
     buffers.close();
   }
 
-  private int read(long address, long bytes) {
+  private long read(long address, long bytes) {
     try {
-      int read = channel.read(window(0, address, bytes));
-      if (read < 0) {
-        throw new IOException("it closed the connection");
-      }
-      return read;
+      return pipe.read(address, bytes);
     } catch (IOException e) {
       throw lost(e);
     }
   }
 
-  private ByteBuffer window(int which, long address, long bytes) {
-    RawMemory.aim(windows[which], address);
-    return windows[which].clear().limit((int) Math.min(bytes, MAX_TRANSFER));
-  }
-
   private RankFailure lost(IOException cause) {
-    return RankFailure.secondary("lost " + peer + ": " + cause.getMessage(), cause);
+    return RankFailure.secondary("lost " + peerName + ": " + cause.getMessage(), cause);
   }
 }
