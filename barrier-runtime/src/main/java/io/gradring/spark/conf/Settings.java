@@ -82,7 +82,7 @@ public final class Settings implements Serializable {
       new Setting<>(
           PREFIX + "network.ports",
           "0",
-          "The ports that ranks listen on while they join, such as `40000-40099`; `0` is any",
+          "The ports that executors listen on during a run, such as `40000-40099`; `0` is any",
           "a range such as 40000-40099",
           Ports::parse);
   public static final Setting<Transport> TRANSPORT =
