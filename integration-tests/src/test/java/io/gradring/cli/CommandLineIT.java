@@ -20,6 +20,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** The commands in this JVM, on a local master. */
 class CommandLineIT {
@@ -172,6 +173,16 @@ class CommandLineIT {
     assertThat(last.get("algbw").asDouble())
         .isEqualTo(1600 / last.get("microseconds").asDouble() / 1e3);
     assertThat(last.get("busbw").asDouble()).isEqualTo(last.get("algbw").asDouble() / 2);
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"--op=allreduce", "--op=reducescatter", "--array"})
+  void benchTimesCallsOnARewrittenInput(String kind) throws IOException {
+    JsonNode row =
+        onTwoWorkers("bench", "--rewrite", kind, "-b", "4K", "-e", "4K").json().at("/results/0");
+    assertThat(row.get("bytes").asLong()).isEqualTo(4096);
+    assertThat(row.get("wrong").asLong()).isZero();
+    assertThat(row.get("microseconds").asDouble()).isPositive();
   }
 
   private static void assertFails(Path data, String message) {

@@ -89,6 +89,12 @@ public final class BenchCommand implements Callable<Integer> {
       description = "Use a Java float[] in place of a tensor, for allreduce and broadcast.")
   private boolean onArray;
 
+  @Option(
+      names = "--rewrite",
+      description =
+          "Rewrite the input before each call, as training does, and time the call alone.")
+  private boolean rewrites;
+
   @Mixin private RunOptions options = new RunOptions(BenchRegistrator.class);
 
   @Override
@@ -137,7 +143,7 @@ public final class BenchCommand implements Callable<Integer> {
     for (long size = Math.max(1, minBytes); size <= maxBytes / factor; size *= factor) {
       sizes.add(size * factor);
     }
-    return new CollectiveBenchmark(collective, dataType, op, onArray, sizes, iterations);
+    return new CollectiveBenchmark(collective, dataType, op, onArray, rewrites, sizes, iterations);
   }
 
   private static String canonical(String name) {

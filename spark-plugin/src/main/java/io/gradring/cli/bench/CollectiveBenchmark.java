@@ -5,15 +5,18 @@ import io.gradring.Communicator;
 import io.gradring.DataType;
 import io.gradring.Op;
 import io.gradring.Tensor;
+import io.gradring.comm.InternalCommunicator;
 import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 
 /**
- * The worker of {@code bench}. For each size it checks one call, then times batches of calls back
- * to back, and reports the median batch, averaged over the ranks.
+ * The worker of {@code bench}. For each size it checks one call, then times batches of calls, and
+ * reports the median batch, averaged over the ranks.
  *
+ * @param rewrites whether each call follows a copy into its input and a barrier, neither of them
+ *     timed. Otherwise each rank's part of the data may stay in its core's cache.
  * @param iterations the calls in a batch; 0 for as many as take about ten milliseconds
  */
 public record CollectiveBenchmark(
@@ -21,6 +24,7 @@ public record CollectiveBenchmark(
     DataType type,
     Op op,
     boolean onArray,
+    boolean rewrites,
     List<Long> sizes,
     int iterations)
     implements Serializable {
@@ -49,6 +53,11 @@ public record CollectiveBenchmark(
       List<Measurement> results)
       implements Serializable {}
 
+  /** Makes so many calls, and returns the nanoseconds that they took. */
+  private interface Batch {
+    long run(int calls);
+  }
+
   /** Warms up the JIT compiler by running every size briefly. */
   public void compile(Communicator communicator) {
     for (int pass = 0; pass < 2; pass++) {
@@ -75,19 +84,40 @@ public record CollectiveBenchmark(
     long count = (collective.hasParts() ? size / parts & -16 : size) / type.bytes();
     BenchDataPattern values =
         new BenchDataPattern(collective, type, op, communicator.rank(), communicator.size());
+    InternalCommunicator own = InternalCommunicator.require(communicator, "bench");
     try (Tensor input = communicator.tensor(type, count * parts);
-        Tensor output = collective.isInPlace() ? input : communicator.tensor(type, count * parts)) {
+        Tensor output = collective.isInPlace() ? input : communicator.tensor(type, count * parts);
+        Tensor original = own.privateTensor(type, rewrites && !onArray ? count * parts : 0)) {
       values.fill(input);
-      Runnable call =
-          onArray
-              ? checkedOnArray(communicator, input)
-              : collective.call(communicator, input, output, count, op);
-      if (!onArray) {
+      Runnable call;
+      Runnable rewrite;
+      if (onArray) {
+        float[] array = new float[Math.toIntExact(input.count())];
+        input.copyTo(array);
+        float[] first = rewrites ? array.clone() : new float[0];
+        rewrite = () -> System.arraycopy(first, 0, array, 0, first.length);
+        call = arrayCall(communicator, array);
+        call.run();
+        input.copyFrom(array);
+      } else {
+        if (rewrites) {
+          values.fill(original);
+        }
+        rewrite =
+            () -> {
+              own.kernels().copy(original, input);
+              communicator.synchronize();
+            };
+        call = collective.call(communicator, input, output, count, op);
         call.run();
       }
+      Batch batch =
+          rewrites
+              ? calls -> eachAfter(rewrite, communicator, call, calls)
+              : calls -> backToBack(communicator, call, calls);
       long[] wrong = {values.countWrong(output, count)};
       communicator.allReduce(wrong, Op.SUM);
-      double microseconds = time(communicator, call, warmUp, new double[batches]);
+      double microseconds = time(communicator, batch, warmUp, new double[batches]);
       long bytes = input.count() * type.bytes();
       double algbw = (double) bytes / microseconds / 1e3;
       return new Measurement(
@@ -100,41 +130,48 @@ public record CollectiveBenchmark(
     }
   }
 
-  /** Makes one call on the tensor's values in an array, and leaves its result in the tensor. */
-  private Runnable checkedOnArray(Communicator communicator, Tensor tensor) {
-    float[] array = new float[Math.toIntExact(tensor.count())];
-    Runnable call =
-        collective == BenchCollective.ALLREDUCE
-            ? () -> communicator.allReduce(array, op)
-            : () -> communicator.broadcast(array, BenchCollective.ROOT);
-    tensor.copyTo(array);
-    call.run();
-    tensor.copyFrom(array);
-    return call;
+  private Runnable arrayCall(Communicator communicator, float[] array) {
+    return collective == BenchCollective.ALLREDUCE
+        ? () -> communicator.allReduce(array, op)
+        : () -> communicator.broadcast(array, BenchCollective.ROOT);
   }
 
-  private double time(Communicator communicator, Runnable call, double warmUp, double[] batches) {
+  private double time(Communicator communicator, Batch batch, double warmUp, double[] batches) {
     int calls = 1;
     for (double spent = 0; spent < warmUp; ) {
-      double[] each = {batch(communicator, call, calls)};
+      double[] each = {microsecondsOfOne(batch, calls)};
       communicator.allReduce(each, Op.MAX);
       spent += each[0] * calls;
       calls = (int) Math.max(1, Math.min(4.0 * calls, BATCH_MICROSECONDS / each[0]));
     }
     for (int i = 0; i < batches.length; i++) {
-      batches[i] = batch(communicator, call, iterations > 0 ? iterations : calls);
+      batches[i] = microsecondsOfOne(batch, iterations > 0 ? iterations : calls);
     }
     communicator.allReduce(batches, Op.SUM);
     Arrays.sort(batches);
     return batches[batches.length / 2] / communicator.size();
   }
 
-  private static double batch(Communicator communicator, Runnable call, int calls) {
+  private static double microsecondsOfOne(Batch batch, int calls) {
+    return (double) batch.run(calls) / 1e3 / calls;
+  }
+
+  private static long eachAfter(
+      Runnable rewrite, Communicator communicator, Runnable call, int calls) {
+    long spent = 0;
+    for (int i = 0; i < calls; i++) {
+      rewrite.run();
+      spent += backToBack(communicator, call, 1);
+    }
+    return spent;
+  }
+
+  private static long backToBack(Communicator communicator, Runnable call, int calls) {
     communicator.barrier();
     long start = System.nanoTime();
     for (int i = 0; i < calls; i++) {
       call.run();
     }
-    return (double) (System.nanoTime() - start) / 1e3 / calls;
+    return System.nanoTime() - start;
   }
 }
