@@ -1,7 +1,8 @@
-// Two ranks over TCP on loopback. Usage: gloo default|polling EMPTY_FOLDER BYTES...
+// Two ranks over TCP on loopback. Usage: gloo default|polling EMPTY_FOLDER [rewrite=N] BYTES...
 // `polling` is the chunked ring on sockets that poll busily.
 #include <gloo/allreduce.h>
 #include <gloo/allreduce_ring_chunked.h>
+#include <gloo/barrier_all_to_all.h>
 #include <gloo/math.h>
 #include <gloo/rendezvous/context.h>
 #include <gloo/rendezvous/file_store.h>
@@ -17,7 +18,7 @@ static int rank;
 static bool polling;
 static std::shared_ptr<gloo::rendezvous::Context> data, control;
 static std::vector<float> values;
-static std::unique_ptr<gloo::Algorithm> ring;
+static std::unique_ptr<gloo::Algorithm> ring, polling_barrier;
 
 template <typename T>
 static void sum(const std::shared_ptr<gloo::Context> &context, T *elements, size_t count) {
@@ -32,13 +33,15 @@ static void prepare(size_t count) {
   // A ring is never destroyed: that would wait for a last message that no call sends.
   (void)ring.release();
   values.resize(count);
-  filled(values.data(), count, rank);
+  rewritten = filled(values.data(), count, rank);
   if (polling) ring.reset(new gloo::AllreduceRingChunked<float>(data, {values.data()}, (int)count));
 }
 
 static void timed_call(size_t count) { polling ? ring->run() : sum(data, values.data(), count); }
 static float first(void) { return values[0]; }
-static void barrier(void) { sum_over_ranks(0); }
+
+// The sockets of `control` wake their reader late, which would count against a ring that polls.
+static void barrier(void) { polling ? polling_barrier->run() : (void)sum_over_ranks(0); }
 
 static double sum_over_ranks(double mine) {
   sum(control, &mine, 1);
@@ -61,7 +64,10 @@ int main(int, char **arguments) {
   polling = std::string(arguments[1]) == "polling";
   data = join(std::string(arguments[2]) + "/data");
   control = join(std::string(arguments[2]) + "/control");
-  if (polling) data->getPair(1 - rank)->setSync(true, true);
+  if (polling) {
+    data->getPair(1 - rank)->setSync(true, true);
+    polling_barrier.reset(new gloo::BarrierAllToAll(data));
+  }
   sweep(arguments + 3, rank, 2, 3);
   usleep(100000);
   _exit(0);

@@ -1,5 +1,5 @@
 // The memory's limit for two ranks: each sums its half straight from both tensors, into both.
-// Usage: limit BYTES...
+// Usage: limit [rewrite=N] BYTES...
 #define _GNU_SOURCE
 #include <sched.h>
 
@@ -9,7 +9,7 @@
 
 static float *tensors[2];
 
-static void prepare(size_t count) { filled(tensors[rank], count, rank); }
+static void prepare(size_t count) { rewritten = filled(tensors[rank], count, rank); }
 static float first(void) { return tensors[rank][0]; }
 
 static void timed_call(size_t count) {

@@ -1,4 +1,4 @@
-// Usage: mpirun open_mpi BYTES...
+// Usage: mpirun open_mpi [rewrite=N] BYTES...
 #include <mpi.h>
 
 #include "sweep.h"
@@ -9,6 +9,7 @@ static float *values;
 static void prepare(size_t count) {
   free(values);
   values = filled(aligned_alloc(4096, (count * sizeof(float) + 4095) / 4096 * 4096), count, rank);
+  rewritten = values;
 }
 
 static float first(void) { return values[0]; }

@@ -13,17 +13,15 @@ import io.gradring.benchmarks.host.SlowLink;
 import io.gradring.benchmarks.host.SwitchPoints;
 import java.nio.file.Path;
 import java.util.List;
-import java.util.Optional;
 
 /** The entry point of bin/benchmark. */
 public final class Benchmarks {
   private Benchmarks() {}
 
   public static void main(String[] arguments) throws Exception {
-    Optional<Path> file =
-        arguments.length > 1 ? Optional.of(Path.of(arguments[1])) : Optional.empty();
+
     switch (arguments.length == 0 ? "" : arguments[0]) {
-      case "allreduce" -> AllReduceComparison.run(file);
+      case "allreduce" -> AllReduceComparison.run(List.of(arguments).subList(1, arguments.length));
       case "crowded" -> AllReduceComparison.crowded();
       case "nccl" -> AllReduceComparison.nccl();
       case "gpu" -> GpuBenchmark.run(List.of(arguments).subList(1, arguments.length));

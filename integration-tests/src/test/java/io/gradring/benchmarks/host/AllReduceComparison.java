@@ -4,6 +4,7 @@ import io.gradring.DataType;
 import io.gradring.Op;
 import io.gradring.benchmarks.Chart;
 import io.gradring.benchmarks.Peer;
+import io.gradring.benchmarks.StealTime;
 import io.gradring.benchmarks.Table;
 import io.gradring.cli.bench.BenchCollective;
 import io.gradring.cli.bench.BenchRegistrator;
@@ -21,106 +22,203 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
+import java.util.EnumSet;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
-import java.util.Optional;
+import java.util.Set;
 import java.util.function.DoubleSupplier;
+import java.util.function.LongToIntFunction;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.broadcast.Broadcast;
 import org.apache.spark.sql.SparkSession;
+import org.jspecify.annotations.Nullable;
 
-/** A float32 sum in place, in microseconds, with each rank in a process of its own. */
+/**
+ * A float32 sum in place, in microseconds, with each rank in a process of its own. On the host it
+ * is timed as a training loop meets it: every rank rewrites its buffer, the ranks meet at a
+ * barrier, and the call alone counts.
+ */
 public final class AllReduceComparison {
-  private static final List<Long> SIZES =
+  private static final List<Long> WARM_UP_SIZES =
       List.of(8L, 1L << 10, 4L << 10, 64L << 10, 256L << 10, 1L << 20, 16L << 20, 128L << 20);
-  private static final int ROUNDS = Integer.getInteger("rounds", 5);
 
-  private static final String TENSOR = "Gradring, tensor";
-  private static final String ARRAY = "Gradring, array";
-  private static final String TCP = "Gradring, TCP";
-  private static final String LIMIT = "The limit";
-  private static final String MPI = "Open MPI";
-  private static final String MPI_TCP = "Open MPI, TCP";
-  private static final String GLOO = "Gloo";
-  private static final String SPARK = "treeAggregate";
+  /** Beside busy processes a batch moves this much, so that it spans many time slices. */
+  private static final long BUSY_BATCH_BYTES = 32 << 20;
 
-  private AllReduceComparison() {}
+  /** In the order of the table. A constant's name is its name among the arguments. */
+  private enum Contender {
+    LIMIT("The limit"),
+    TENSOR("Gradring, tensor"),
+    MPI("Open MPI"),
+    ARRAY("Gradring, array"),
+    MPI_TCP("Open MPI, TCP"),
+    TCP("Gradring, TCP"),
+    GLOO("Gloo"),
+    SPARK("treeAggregate"),
+    UNTOUCHED("Gradring, tensor, not rewritten");
 
-  public static void run(Optional<Path> chart) throws IOException {
-    Peer limit = Peer.compile("cc", "limit.c");
-    Peer mpi = Peer.compile("mpicc", "open_mpi.c");
-    Peer gloo = Peer.compile("c++", "gloo.cc", "-lgloo", "-pthread");
-    Table table = new Table();
-    try (SparkSession spark = executors(2)) {
-      Ranks shared = onHost(spark, "shm");
-      Ranks tcp = onHost(spark, "tcp");
-      compile(shared, 2, Op.SUM, false);
-      compile(shared, 2, Op.SUM, true);
-      compile(tcp, 2, Op.SUM, false);
-      treeAggregate(spark, 8, 100);
-      for (long bytes : SIZES) {
-        // A new size can take a branch that sends the JIT compiler back to work.
-        compile(shared, 2, Op.SUM, false, List.of(bytes));
-        Map<String, DoubleSupplier> contenders = new LinkedHashMap<>();
-        contenders.put(LIMIT, () -> limit.microseconds(bytes));
-        contenders.put(TENSOR, () -> gradring(shared, 2, Op.SUM, false, bytes));
-        contenders.put(MPI, bestOfMpi(mpi, 2, "vader", bytes));
-        contenders.put(ARRAY, () -> gradring(shared, 2, Op.SUM, true, bytes));
-        contenders.put(MPI_TCP, bestOfMpi(mpi, 2, "tcp", bytes));
-        contenders.put(TCP, () -> gradring(tcp, 2, Op.SUM, false, bytes));
-        // Its polling ring can hang once a message outgrows the sockets' buffers.
-        List<String> modes = bytes > 1 << 20 ? List.of("default") : List.of("default", "polling");
-        contenders.put(
-            GLOO,
-            best(
-                modes.stream()
-                    .<DoubleSupplier>map(
-                        mode -> () -> gloo.microseconds(mode, emptyFolder(), bytes))
-                    .toList()));
-        if (bytes <= 16 << 20) {
-          contenders.put(SPARK, () -> treeAggregate(spark, bytes, 3));
-        }
-        table.measure(Table.size(bytes), ROUNDS, contenders);
-      }
+    private final String row;
+
+    Contender(String row) {
+      this.row = row;
     }
-    table
-        .ratio(MPI, TENSOR)
-        .ratio(TENSOR, LIMIT)
-        .ratio(MPI, ARRAY)
-        .ratio(MPI_TCP, TCP)
-        .ratio(GLOO, TCP)
-        .ratio(SPARK, TENSOR)
-        .ratio(SPARK, TCP)
-        .print("µs");
-    if (chart.isPresent()) {
-      Files.writeString(
-          chart.get(), Chart.draw(table, SIZES, List.of(TENSOR, TCP, MPI, MPI_TCP, GLOO, SPARK)));
+  }
+
+  private final SparkSession spark;
+  private final int size;
+  private final Peer limit = Peer.compile("cc", "limit.c");
+  private final Peer mpi = Peer.compile("mpicc", "open_mpi.c");
+  private final Set<Contender> warm = EnumSet.noneOf(Contender.class);
+  private @Nullable Peer gloo;
+
+  private AllReduceComparison(SparkSession spark, int size) {
+    this.spark = spark;
+    this.size = size;
+  }
+
+  public static void run(List<String> arguments) throws IOException {
+    AllReduceOptions options = AllReduceOptions.parse(arguments);
+    Set<Contender> chosen = EnumSet.allOf(Contender.class);
+    if (!options.only().isEmpty()) {
+      chosen.retainAll(
+          options.only().stream()
+              .map(name -> Contender.valueOf(name.toUpperCase(Locale.ROOT).replace('-', '_')))
+              .toList());
+    }
+    try (SparkSession spark = executors(2)) {
+      AllReduceComparison comparison = new AllReduceComparison(spark, 2);
+      if (!options.sizes().isEmpty()) {
+        Table table =
+            comparison.compare("µs", chosen, options.sizes(), options.rounds(), bytes -> 0);
+        if (options.chart().isPresent()) {
+          List<String> rows =
+              Stream.of(
+                      Contender.TENSOR,
+                      Contender.TCP,
+                      Contender.MPI,
+                      Contender.MPI_TCP,
+                      Contender.GLOO,
+                      Contender.SPARK)
+                  .map(contender -> contender.row)
+                  .toList();
+          Files.writeString(options.chart().get(), Chart.draw(table, options.sizes(), rows));
+        }
+      }
+      if (!options.busySizes().isEmpty()) {
+        comparison.besideBusyProcesses(options);
+      }
     }
   }
 
   public static void crowded() throws IOException {
-    Peer mpi = Peer.compile("mpicc", "open_mpi.c");
-    Table table = new Table();
     try (SparkSession spark = executors(8)) {
-      Ranks ranks = onHost(spark, "shm");
-      for (int pass = 0; pass < 5; pass++) {
-        compile(ranks, 8, Op.SUM, false);
+      AllReduceComparison comparison = new AllReduceComparison(spark, 8);
+      // Eight compilers share the cores with the ranks.
+      for (int pass = 0; pass < 4; pass++) {
+        comparison
+            .ranksOf(Contender.TENSOR)
+            .check(8, benchmarkOf(Contender.TENSOR, WARM_UP_SIZES, 0)::compile);
       }
-      for (long bytes : List.of(8L, 64L << 10, 1L << 20, 16L << 20)) {
-        table.measure(
-            Table.size(bytes),
-            3,
-            inOrder(
-                TENSOR,
-                () -> gradring(ranks, 8, Op.SUM, false, bytes),
-                MPI,
-                bestOfMpi(mpi, 8, "vader", bytes)));
-      }
+      comparison.compare(
+          "µs, 8 ranks",
+          EnumSet.of(Contender.TENSOR, Contender.MPI),
+          List.of(8L, 64L << 10, 1L << 20, 16L << 20),
+          3,
+          bytes -> 0);
     }
-    table.ratio(MPI, TENSOR).print("µs, 8 ranks");
+  }
+
+  @SuppressWarnings("try") // The processes need only to be there.
+  private void besideBusyProcesses(AllReduceOptions options) throws IOException {
+    warmUp(Contender.TCP, options.busySizes());
+    try (BusyProcesses busy = new BusyProcesses(2)) {
+      compare(
+          "µs, beside two busy processes",
+          EnumSet.of(Contender.MPI_TCP, Contender.TCP),
+          options.busySizes(),
+          options.rounds(),
+          bytes -> (int) Math.max(1, Math.min(32, BUSY_BATCH_BYTES / bytes)));
+    }
+  }
+
+  /** Measures and prints a table. {@code calls} gives those of a batch, or 0 for 10 ms of them. */
+  private Table compare(
+      String heading,
+      Set<Contender> chosen,
+      List<Long> sizes,
+      int rounds,
+      LongToIntFunction calls) {
+    chosen.forEach(contender -> warmUp(contender, sizes));
+    StealTime steal = new StealTime();
+    Table table = new Table();
+    for (long bytes : sizes) {
+      Map<String, DoubleSupplier> timers = new LinkedHashMap<>();
+      for (Contender contender : chosen) {
+        if (contender != Contender.SPARK || bytes <= 16 << 20) {
+          timers.put(contender.row, timer(contender, bytes, calls.applyAsInt(bytes)));
+        }
+      }
+      table.measure(Table.size(bytes), bytes > 16 << 20 ? Math.min(rounds, 3) : rounds, timers);
+    }
+    table
+        .ratio(Contender.TENSOR.row, Contender.LIMIT.row)
+        .ratio(Contender.MPI.row, Contender.TENSOR.row)
+        .ratio(Contender.MPI.row, Contender.ARRAY.row)
+        .ratio(Contender.MPI_TCP.row, Contender.TCP.row)
+        .ratio(Contender.GLOO.row, Contender.TCP.row)
+        .ratio(Contender.SPARK.row, Contender.TCP.row)
+        .print(heading);
+    steal.print();
+    return table;
+  }
+
+  /** Takes every size, since a new one can send the JIT compiler back to work. */
+  private void warmUp(Contender contender, List<Long> sizes) {
+    if (!warm.add(contender)) {
+      return;
+    }
+    switch (contender) {
+      case TENSOR, UNTOUCHED, ARRAY, TCP -> {
+        for (int pass = 0; pass < 2; pass++) {
+          ranksOf(contender).check(size, benchmarkOf(contender, sizes, 0)::compile);
+        }
+      }
+      case SPARK -> treeAggregate(spark, 8, 100);
+      case LIMIT, MPI, MPI_TCP, GLOO -> {}
+    }
+  }
+
+  private DoubleSupplier timer(Contender contender, long bytes, int calls) {
+    String rewrite = "rewrite=" + calls;
+    return switch (contender) {
+      case TENSOR, UNTOUCHED, ARRAY, TCP ->
+          () ->
+              microseconds(ranksOf(contender), size, benchmarkOf(contender, List.of(bytes), calls));
+      case LIMIT -> () -> limit.microseconds(rewrite, bytes);
+      case MPI -> bestOfMpi("vader", rewrite, bytes);
+      case MPI_TCP -> bestOfMpi("tcp", rewrite, bytes);
+      case GLOO -> bestOfGloo(rewrite, bytes);
+      case SPARK -> () -> treeAggregate(spark, bytes, 3);
+    };
+  }
+
+  private Ranks ranksOf(Contender contender) {
+    String transport = contender == Contender.TCP ? "tcp" : "shm";
+    return new SparkRanks(
+        spark,
+        Map.of("spark.gradring.backend", "host", "spark.gradring.host.transport", transport));
+  }
+
+  private static CollectiveBenchmark benchmarkOf(Contender contender, List<Long> sizes, int calls) {
+    boolean onArray = contender == Contender.ARRAY;
+    boolean rewrites = contender != Contender.UNTOUCHED;
+    return new CollectiveBenchmark(
+        BenchCollective.ALLREDUCE, DataType.FLOAT32, Op.SUM, onArray, rewrites, sizes, calls);
   }
 
   /** With one rank NCCL skips a sum in place, but still runs a kernel for an average. */
@@ -166,20 +264,20 @@ public final class AllReduceComparison {
   }
 
   static void compile(Ranks ranks, int size, Op op, boolean onArray) {
-    compile(ranks, size, op, onArray, SIZES);
+    ranks.check(size, backToBack(op, onArray, WARM_UP_SIZES)::compile);
   }
 
-  private static void compile(Ranks ranks, int size, Op op, boolean onArray, List<Long> sizes) {
-    ranks.check(
-        size,
-        new CollectiveBenchmark(BenchCollective.ALLREDUCE, DataType.FLOAT32, op, onArray, sizes, 0)
-            ::compile);
-  }
-
+  /** With calls back to back, as nccl-tests makes them. */
   static double gradring(Ranks ranks, int size, Op op, boolean onArray, long bytes) {
-    CollectiveBenchmark benchmark =
-        new CollectiveBenchmark(
-            BenchCollective.ALLREDUCE, DataType.FLOAT32, op, onArray, List.of(bytes), 0);
+    return microseconds(ranks, size, backToBack(op, onArray, List.of(bytes)));
+  }
+
+  private static CollectiveBenchmark backToBack(Op op, boolean onArray, List<Long> sizes) {
+    return new CollectiveBenchmark(
+        BenchCollective.ALLREDUCE, DataType.FLOAT32, op, onArray, false, sizes, 0);
+  }
+
+  private static double microseconds(Ranks ranks, int size, CollectiveBenchmark benchmark) {
     CollectiveBenchmark.Measurement row = ranks.run(size, benchmark::run).get(0).results().get(0);
     if (row.wrong() > 0) {
       throw new AssertionError(row);
@@ -187,18 +285,24 @@ public final class AllReduceComparison {
     return row.microseconds();
   }
 
-  private static Ranks onHost(SparkSession spark, String transport) {
-    return new SparkRanks(
-        spark,
-        Map.of("spark.gradring.backend", "host", "spark.gradring.host.transport", transport));
-  }
-
-  private static DoubleSupplier bestOfMpi(Peer mpi, int ranks, String transport, long bytes) {
+  private DoubleSupplier bestOfMpi(String transport, String rewrite, long bytes) {
     return best(
         IntStream.of(0, 3, 4, 5, 6)
             .<DoubleSupplier>mapToObj(
-                algorithm -> () -> mpi.underMpi(ranks, transport, algorithm).microseconds(bytes))
+                algorithm ->
+                    () -> mpi.underMpi(size, transport, algorithm).microseconds(rewrite, bytes))
             .toList());
+  }
+
+  private DoubleSupplier bestOfGloo(String rewrite, long bytes) {
+    if (gloo == null) {
+      gloo = Peer.compile("c++", "gloo.cc", "-lgloo", "-pthread");
+    }
+    Peer peer = gloo;
+    DoubleSupplier standard = () -> peer.microseconds("default", emptyFolder(), rewrite, bytes);
+    DoubleSupplier polling = () -> peer.microseconds("polling", emptyFolder(), rewrite, bytes);
+    // Its polling ring can hang once a message outgrows the sockets' buffers.
+    return bytes > 1 << 20 ? standard : best(List.of(standard, polling));
   }
 
   /** Tries each setting, and returns the quickest. */
