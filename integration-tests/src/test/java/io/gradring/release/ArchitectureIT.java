@@ -30,6 +30,7 @@ class ArchitectureIT {
           "gradient..",
           "backend..",
           "comm..",
+          "affinity..",
           "spi..",
           "transport..",
           "kernel..",
