@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -79,6 +80,24 @@ ENTRY(jlong, Posix, pipe) {
   int ends[2];
   return pipe2(ends, O_CLOEXEC) < 0 ? -errno : ends[1];
 }
+
+// A mask is an array of any length, since cpu_set_t ends at 1,024 CPUs.
+ENTRY(jlong, Posix, getAffinity, jint thread, jlongArray mask) {
+  jsize length = (*env)->GetArrayLength(env, mask);
+  jlong words[length];
+  if (sched_getaffinity(thread, sizeof words, (cpu_set_t *)words) < 0) return -errno;
+  (*env)->SetLongArrayRegion(env, mask, 0, length, words);
+  return 0;
+}
+
+ENTRY(jlong, Posix, putAffinity, jint thread, jlongArray mask) {
+  jsize length = (*env)->GetArrayLength(env, mask);
+  jlong words[length];
+  (*env)->GetLongArrayRegion(env, mask, 0, length, words);
+  return or_errno(sched_setaffinity(thread, sizeof words, (cpu_set_t *)words));
+}
+
+ENTRY(jlong, Posix, getCpu) { return or_errno(sched_getcpu()); }
 
 ENTRY(jlong, Posix, createMemoryFile) {
   long file = syscall(SYS_memfd_create, "gradring", MEMFD_CLOSE_ON_EXEC);

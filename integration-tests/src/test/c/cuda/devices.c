@@ -77,6 +77,13 @@ static int slices_per_gpu(void) {
 
 int sim_whole_gpu(int device) { return slices_per_gpu() ? device / slices_per_gpu() : device; }
 
+// In capitals, as the driver writes it.
+API int cuDeviceGetPCIBusId(char *address, int length, int ordinal) {
+  TRY(require_ordinal(__func__, ordinal));
+  snprintf(address, length, "0000:%02X:00.0", 0xA0 + sim_whole_gpu(physical[ordinal]));
+  return SUCCESS;
+}
+
 API int cuDeviceGetUuid(char uuid[16], int ordinal) {
   TRY(require_ordinal(__func__, ordinal));
   memcpy(uuid, "Simulated GPU #", 15);

@@ -18,6 +18,14 @@ public interface BackendProvider {
     return 0;
   }
 
+  /**
+   * The PCI addresses of the GPUs that a host's ranks take in turn, or of the one that this rank
+   * was assigned. Empty if there are none, or they cannot be told.
+   */
+  default List<String> gpuAddresses() {
+    return List.of();
+  }
+
   /** How many sockets it needs to each peer, or 0 to let the transport choose. */
   int socketsPerPeer();
 

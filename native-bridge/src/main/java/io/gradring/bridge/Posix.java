@@ -4,11 +4,19 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.BitSet;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** The system calls that Java 17 cannot make. */
 public final class Posix {
+  /** In place of a thread's id in the kernel. */
+  public static final int THIS_THREAD = 0;
+
+  /** Room for 32,768 CPUs, four times what Linux can be built for. */
+  private static final int MASK_WORDS = 512;
+
   private Posix() {}
 
   /** Reads the environment as native libraries see it; Java's own view is a copy from start-up. */
@@ -33,6 +41,27 @@ public final class Posix {
   public static Path createPipe() throws IOException {
     NativeLibrary.require();
     return pathOf(ProcessHandle.current().pid(), checked("pipe", pipe()));
+  }
+
+  /** The CPUs that a thread may run on. */
+  public static BitSet affinity(int thread) throws IOException {
+    NativeLibrary.require();
+    long[] mask = new long[MASK_WORDS];
+    checked("sched_getaffinity", getAffinity(thread, mask));
+    return BitSet.valueOf(mask);
+  }
+
+  /** Threads and processes that the thread starts from now on inherit the CPUs. */
+  public static void setAffinity(int thread, BitSet cpus) throws IOException {
+    NativeLibrary.require();
+    checked(
+        "sched_setaffinity", putAffinity(thread, Arrays.copyOf(cpus.toLongArray(), MASK_WORDS)));
+  }
+
+  /** The CPU that this thread is on at the moment. */
+  public static int currentCpu() throws IOException {
+    NativeLibrary.require();
+    return (int) checked("sched_getcpu", getCpu());
   }
 
   static Path pathOf(long process, long descriptor) {
@@ -89,4 +118,10 @@ public final class Posix {
   private static native String strerror(int code);
 
   private static native long pipe();
+
+  private static native long getAffinity(int thread, long[] mask);
+
+  private static native long putAffinity(int thread, long[] mask);
+
+  private static native long getCpu();
 }

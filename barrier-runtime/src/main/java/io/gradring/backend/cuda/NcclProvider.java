@@ -9,6 +9,7 @@ import io.gradring.bridge.BridgeException;
 import io.gradring.bridge.Nccl;
 import io.gradring.bridge.cuda.Cuda;
 import io.gradring.bridge.cuda.CudaGpu;
+import io.gradring.failure.RankFailure;
 import io.gradring.failure.RankHealth;
 import io.gradring.spi.BackendProvider;
 import io.gradring.spi.Prerequisite;
@@ -44,6 +45,18 @@ public record NcclProvider(NcclOptions options) implements BackendProvider {
     } catch (BridgeException noDriver) {
       LOG.debug("No GPU", noDriver);
       return 0;
+    }
+  }
+
+  @Override
+  public List<String> gpuAddresses() {
+    try {
+      return IntStream.range(0, options.assignedGpu().isEmpty() ? Cuda.deviceCount() : 1)
+          .mapToObj(turn -> CudaGpu.pciAddress(GpuAssignment.ordinal(options.assignedGpu(), turn)))
+          .toList();
+    } catch (BridgeException | RankFailure reportedByStart) {
+      LOG.debug("No GPU's address", reportedByStart);
+      return List.of();
     }
   }
 

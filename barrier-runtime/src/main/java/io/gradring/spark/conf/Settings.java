@@ -1,6 +1,7 @@
 package io.gradring.spark.conf;
 
 import io.gradring.Backend;
+import io.gradring.affinity.NumaTopology;
 import io.gradring.comm.AdasumForm;
 import io.gradring.failure.Timeout;
 import io.gradring.transport.mesh.MeshOptions.Transport;
@@ -63,6 +64,12 @@ public final class Settings implements Serializable {
           "0",
           "How much of an estimator's rows a rank keeps in memory or on its GPU; the rest stream"
               + " from a local file. `0` is half of what is free");
+  public static final Setting<AffinityMode> AFFINITY =
+      Setting.choice(
+          PREFIX + "affinity",
+          AffinityMode.class,
+          "`auto` [keeps each rank on one NUMA node](workers.md#cpus-and-numa), that of its GPU if"
+              + " it has one; or `off`");
   public static final Setting<ProgressMode> PROGRESS =
       Setting.choice(
           PREFIX + "progress",
@@ -134,6 +141,7 @@ public final class Settings implements Serializable {
           RETRIES,
           ADASUM,
           DATA_MEMORY,
+          AFFINITY,
           PROGRESS,
           TIMELINE,
           INTERFACE,
@@ -150,8 +158,14 @@ public final class Settings implements Serializable {
 
   private final String python;
 
+  /** Found on the driver, so that all ranks have the same answer. */
+  private final boolean allOnOneNumaNode;
+
   private Settings(SparkConf conf) {
     python = conf.get("spark.pyspark.python", System.getenv().getOrDefault("PYSPARK_PYTHON", ""));
+    allOnOneNumaNode =
+        conf.get("spark.master", "").startsWith("local")
+            && !NumaTopology.ofThisMachine().hasSeveralNodes();
   }
 
   /** Checks the application's settings, and refuses a wrong one. */
@@ -197,6 +211,11 @@ public final class Settings implements Serializable {
 
   public <V> V get(Setting<V> setting) {
     return setting.parse(values.getOrDefault(setting.key(), setting.defaultText()));
+  }
+
+  /** Whether ranks spend a round of the rendezvous on choosing their NUMA nodes. */
+  public boolean mayBindRanks() {
+    return get(AFFINITY) == AffinityMode.AUTO && !allOnOneNumaNode;
   }
 
   /** The application's Python interpreter, or empty. */

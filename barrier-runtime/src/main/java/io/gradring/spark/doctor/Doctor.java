@@ -170,6 +170,7 @@ public final class Doctor {
               + report.bridgeProblem()
               + ". Use a jar built on this kind of Linux host");
     }
+    add(OK, subject, report.numaLayout());
     if (!backends.mayUseGpus()) {
       return;
     }

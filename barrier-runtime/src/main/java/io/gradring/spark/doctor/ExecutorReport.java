@@ -1,16 +1,20 @@
 package io.gradring.spark.doctor;
 
 import io.gradring.GradringException;
+import io.gradring.affinity.RankAffinity;
 import io.gradring.bridge.NativeLibrary;
+import io.gradring.spark.conf.AffinityMode;
 import io.gradring.spark.conf.Backends;
 import io.gradring.spark.conf.Settings;
 import io.gradring.spark.executor.ListenAddress;
+import io.gradring.spi.BackendProvider;
 import io.gradring.spi.Prerequisite;
 import java.io.File;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.NetworkInterface;
 import java.util.Arrays;
+import java.util.List;
 import java.util.Optional;
 import org.apache.spark.SparkEnv;
 
@@ -22,20 +26,25 @@ record ExecutorReport(
     String bridgeProblem,
     Prerequisite[] prerequisites,
     long shmBytes,
+    String numaLayout,
     NetworkStatus network) {
   record NetworkStatus(boolean usable, String text) {}
 
   static ExecutorReport take(Settings settings) {
     SparkEnv env = SparkEnv.get();
     String host = env.blockManager().blockManagerId().host();
+    List<BackendProvider> providers = Backends.providers(settings, "");
     return new ExecutorReport(
         env.executorId(),
         host,
         NativeLibrary.problem().orElse(""),
-        Backends.providers(settings, "").stream()
+        providers.stream()
             .flatMap(provider -> provider.inspect().stream())
             .toArray(Prerequisite[]::new),
         new File("/dev/shm").getTotalSpace(),
+        RankAffinity.describe(
+            settings.get(Settings.AFFINITY) == AffinityMode.AUTO,
+            providers.stream().flatMap(provider -> provider.gpuAddresses().stream()).toList()),
         network(settings, env, host));
   }
 

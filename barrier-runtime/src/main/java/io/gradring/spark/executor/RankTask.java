@@ -1,5 +1,7 @@
 package io.gradring.spark.executor;
 
+import io.gradring.affinity.RankAffinity;
+import io.gradring.affinity.ThreadBinding;
 import io.gradring.comm.RankSession;
 import io.gradring.failure.RankFailure;
 import io.gradring.failure.RankHealth;
@@ -45,9 +47,17 @@ final class RankTask {
   }
 
   <T, R extends @Nullable Object> R run(RankWorker<T, R> worker, Iterator<T> rows) {
+    try (ThreadBinding binding = new ThreadBinding()) {
+      return run(worker, rows, binding);
+    }
+  }
+
+  private <T, R extends @Nullable Object> R run(
+      RankWorker<T, R> worker, Iterator<T> rows, ThreadBinding binding) {
     RankSession rank = null;
     String doing = "The start";
     try {
+      bindToNumaNode(binding);
       RankBackend backend = startBackend();
       rank =
           new RankSession(
@@ -73,6 +83,15 @@ final class RankTask {
         rank.close();
       }
       driver.awaitRootCause();
+    }
+  }
+
+  /** It comes first, since the transport and the backend take memory and start threads. */
+  private void bindToNumaNode(ThreadBinding binding) {
+    if (settings.mayBindRanks()) {
+      BackendProvider provider = Backends.provider(spec.backend(), settings, assignedGpu());
+      new RankAffinity(health.rank(), HostIdentity.of(hostName), task.cpus(), provider)
+          .bind(binding, driver);
     }
   }
 

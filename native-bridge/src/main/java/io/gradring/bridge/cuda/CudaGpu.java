@@ -10,6 +10,7 @@ import io.gradring.bridge.gpu.PinnedMemory;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
+import java.util.Locale;
 import java.util.UUID;
 import jcuda.driver.CUcontext;
 import jcuda.driver.CUdevice;
@@ -52,6 +53,14 @@ public final class CudaGpu implements Gpu {
   private static String format(String prefix, byte[] uuid) {
     ByteBuffer bytes = ByteBuffer.wrap(uuid);
     return prefix + new UUID(bytes.getLong(), bytes.getLong());
+  }
+
+  /** As sysfs writes it, such as 0000:3b:00.0. */
+  public static String pciAddress(int ordinal) {
+    String[] address = {""};
+    check(
+        "cuDeviceGetPCIBusId", () -> JCudaDriver.cuDeviceGetPCIBusId(address, 32, device(ordinal)));
+    return address[0].toLowerCase(Locale.ROOT);
   }
 
   /** It starts no context, which would take memory on the GPU. */
