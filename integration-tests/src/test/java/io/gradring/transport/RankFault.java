@@ -7,6 +7,7 @@ import io.gradring.testing.ranks.ThreadRanks;
 import io.gradring.transport.mesh.Mesh;
 import java.lang.reflect.Proxy;
 import java.time.Duration;
+import java.util.List;
 import java.util.Random;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
@@ -48,7 +49,7 @@ final class RankFault implements Interference {
   private volatile boolean struck;
 
   RankFault(Random random, int size, int points) {
-    kind = Kind.values()[random.nextInt(Kind.values().length)];
+    kind = List.of(Kind.values()).get(random.nextInt(Kind.values().length));
     victim = random.nextInt(size);
     trigger = kind == Kind.IS_CANCELLED || kind == Kind.LINK_BREAKS ? random.nextInt(size) : victim;
     choice = random.nextInt(1 << 20);

@@ -9,6 +9,7 @@ import io.gradring.testing.ranks.ThreadRanks;
 import java.time.Duration;
 import java.util.EnumMap;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Queue;
 import java.util.Random;
@@ -108,8 +109,9 @@ class RankFaultsIT {
   }
 
   private static void work(Communicator comm, Random script, Queue<String> wrong) {
+    List<CheckedCall> calls = List.of(CheckedCall.values());
     for (int i = 0; i < CALLS; i++) {
-      CheckedCall call = CheckedCall.values()[script.nextInt(CheckedCall.values().length)];
+      CheckedCall call = calls.get(script.nextInt(calls.size()));
       int count = (int) Math.pow(400_000.0 / comm.size(), script.nextDouble());
       if (!call.isRight(comm, count, script.nextInt(comm.size()))) {
         wrong.add(call + " of " + count + " on rank " + comm.rank());

@@ -32,18 +32,21 @@ public final class MemoryPipe implements Pipe {
 
   /** Makes the end of the rank that sleeps in {@code own}. */
   public MemoryPipe(int capacity, Poller own, Poller peer) {
-    this(new Ring(capacity), new Ring(capacity), own, peer);
-  }
-
-  private MemoryPipe(Ring outbound, Ring inbound, Poller own, Poller peer) {
-    this.outbound = outbound;
-    this.inbound = inbound;
+    this.outbound = new Ring(capacity);
+    this.inbound = new Ring(capacity);
     this.own = own;
     this.peer = peer;
   }
 
+  private MemoryPipe(MemoryPipe other) {
+    this.outbound = other.inbound;
+    this.inbound = other.outbound;
+    this.own = other.peer;
+    this.peer = other.own;
+  }
+
   public MemoryPipe otherEnd() {
-    return new MemoryPipe(inbound, outbound, peer, own);
+    return new MemoryPipe(this);
   }
 
   @Override

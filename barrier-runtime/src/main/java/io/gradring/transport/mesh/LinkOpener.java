@@ -52,7 +52,7 @@ final class LinkOpener implements Connector.Pipes {
     int[] onHost = directory.ranksOnHostOf(rank);
     this.ranksInJvm =
         Arrays.stream(onHost).filter(other -> directory.inOneJvm(rank, other)).count();
-    this.socketPeers = directory.size() - directory.ranksWithoutSocket(rank);
+    this.socketPeers = (long) directory.size() - directory.ranksWithoutSocket(rank);
     long jvmsOnHost =
         Arrays.stream(onHost)
             .mapToLong(other -> directory.address(other).jvmToken())
