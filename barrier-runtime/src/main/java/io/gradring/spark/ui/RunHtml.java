@@ -11,6 +11,8 @@ import java.util.List;
 import java.util.Locale;
 import java.util.OptionalInt;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import org.apache.commons.lang3.ArrayUtils;
 import org.apache.spark.util.Utils;
 import org.jspecify.annotations.Nullable;
 
@@ -22,12 +24,18 @@ final class RunHtml {
   private static final String COMMUNICATION = "#1e8e3e";
   private static final String WAITING = "#f9ab00";
 
+  /** With more ranks, the page has the hosts, and only the ranks that stand out. */
+  private static final int MOST_RANKS_LISTED = 32;
+
+  private static final int MOST_HOSTS_LISTED = 64;
+  private static final int OUTLIERS = 8;
+
   private final StringBuilder html = new StringBuilder();
 
   private RunHtml() {}
 
   /** The run that is {@code chosen} by its id, or else the newest, and then the list of all. */
-  static String page(List<RunState> runs, @Nullable String chosen) {
+  static String page(List<RunState> runs, @Nullable String chosen, boolean allRanks) {
     if (runs.isEmpty()) {
       return "<p>No run has started yet.</p>";
     }
@@ -43,7 +51,19 @@ final class RunHtml {
     page.add("<h4>Run %d: %s</h4>", shown.id, shown.name);
     page.add("<p>On the %s backend, as %s.</p>", shown.backend, shown.reason);
     page.addProgress(shown);
-    page.addRanks(shown.ranks());
+    List<RunState.RankState> ranks = shown.ranks();
+    if (ranks.size() > MOST_RANKS_LISTED) {
+      page.addHosts(ranks);
+      page.addOutliers(ranks);
+      page.add(
+          "<p><a href='?run=%d&amp;ranks=%s'>%s</a></p>",
+          shown.id,
+          allRanks ? "few" : "all",
+          allRanks ? "Hide the other ranks" : "Show all " + ranks.size() + " ranks");
+    }
+    if (ranks.size() <= MOST_RANKS_LISTED || allRanks) {
+      page.addRanks(ranks, IntStream.range(0, ranks.size()).toArray());
+    }
     page.addList(runs);
     return page.html.toString();
   }
@@ -94,46 +114,78 @@ final class RunHtml {
         first, last);
   }
 
-  private void addRanks(List<RunState.RankState> ranks) {
+  private void addHosts(List<RunState.RankState> ranks) {
+    List<HostSummary> hosts = HostSummary.slowestFirst(ranks);
+    add("<h5>Hosts, the slowest first</h5>" + TABLE + "<th>Host</th><th>Ranks</th>");
+    addTimeHeadings();
+    for (HostSummary host : hosts.subList(0, Math.min(hosts.size(), MOST_HOSTS_LISTED))) {
+      add(
+          "<tr><td>%s</td><td>%d</td>",
+          host.name().isEmpty() ? "not joined" : host.name(), host.ranks());
+      addTimes(host.mean());
+    }
+    add("</tbody></table>");
+    if (hosts.size() > MOST_HOSTS_LISTED) {
+      add("<p>And %d more hosts.</p>", hosts.size() - MOST_HOSTS_LISTED);
+    }
+  }
+
+  private void addOutliers(List<RunState.RankState> ranks) {
+    int[] order = RunState.byCompute(ranks);
+    ArrayUtils.reverse(order);
+    add("<h5>The ranks that computed longest, and shortest</h5>");
+    addRanks(
+        ranks,
+        ArrayUtils.addAll(
+            Arrays.copyOf(order, OUTLIERS),
+            Arrays.copyOfRange(order, order.length - OUTLIERS, order.length)));
+  }
+
+  private void addRanks(List<RunState.RankState> ranks, int[] shown) {
     OptionalInt straggler = RunState.straggler(ranks);
-    add(
-        TABLE
-            + "<th>Rank</th><th>Host</th><th>Runs"
-            + " on</th><th>Calls</th><th>Bytes</th><th>Bandwidth</th>");
-    add(
-        "<th style='color:%s'>Compute</th><th style='color:%s'>Communication</th>",
-        COMPUTE, COMMUNICATION);
-    add("<th style='color:%s'>Waiting</th><th>Shares</th></tr></thead><tbody>", WAITING);
-    for (int number = 0; number < ranks.size(); number++) {
+    add(TABLE + "<th>Rank</th><th>Host</th><th>Runs on</th>");
+    addTimeHeadings();
+    for (int number : shown) {
       RunState.RankState rank = ranks.get(number);
-      Reading time = rank.reading();
       add("<tr><td>%d", number);
       if (straggler.orElse(-1) == number) {
         add(" <b style='color:#c5221f'>straggler</b>");
       }
-      add(
-          "</td><td>%s</td><td>%s</td><td>%,d</td><td>%s</td><td>%s</td>",
-          rank.host(),
-          rank.description(),
-          time.calls(),
-          Utils.bytesToString(time.bytes()),
-          time.busy() > 0
-              ? Utils.bytesToString((long) (1e9 * (double) time.bytes() / (double) time.busy()))
-                  + "/s"
-              : "");
-      add(
-          "<td>%.2f s</td><td>%.2f s</td><td>%.2f s</td>",
-          (double) time.compute() / 1e9,
-          (double) time.communication() / 1e9,
-          (double) time.waiting() / 1e9);
-      add("<td><div style='display:flex;width:200px;height:18px'>");
-      add("<div style='flex:%d;background:%s'></div>", time.compute() / 1000, COMPUTE);
-      add("<div style='flex:%d;background:%s'></div>", time.communication() / 1000, COMMUNICATION);
-      add(
-          "<div style='flex:%d;background:%s'></div></div></td></tr>",
-          time.waiting() / 1000, WAITING);
+      add("</td><td>%s</td><td>%s</td>", rank.host(), rank.description());
+      addTimes(rank.reading());
     }
     add("</tbody></table>");
+  }
+
+  private void addTimeHeadings() {
+    add("<th>Calls</th><th>Bytes</th><th>Bandwidth</th>");
+    add(
+        "<th style='color:%s'>Compute</th><th style='color:%s'>Communication</th>",
+        COMPUTE, COMMUNICATION);
+    add("<th style='color:%s'>Waiting</th><th>Shares</th></tr></thead><tbody>", WAITING);
+  }
+
+  /** Ends the table's row. */
+  private void addTimes(Reading time) {
+    add(
+        "<td>%,d</td><td>%s</td><td>%s</td>",
+        time.calls(),
+        Utils.bytesToString(time.bytes()),
+        time.busy() > 0
+            ? Utils.bytesToString((long) (1e9 * (double) time.bytes() / (double) time.busy()))
+                + "/s"
+            : "");
+    add(
+        "<td>%.2f s</td><td>%.2f s</td><td>%.2f s</td>",
+        (double) time.compute() / 1e9,
+        (double) time.communication() / 1e9,
+        (double) time.waiting() / 1e9);
+    add("<td><div style='display:flex;width:200px;height:18px'>");
+    add("<div style='flex:%d;background:%s'></div>", time.compute() / 1000, COMPUTE);
+    add("<div style='flex:%d;background:%s'></div>", time.communication() / 1000, COMMUNICATION);
+    add(
+        "<div style='flex:%d;background:%s'></div></div></td></tr>",
+        time.waiting() / 1000, WAITING);
   }
 
   private void addList(List<RunState> runs) {

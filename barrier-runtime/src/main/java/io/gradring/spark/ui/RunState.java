@@ -100,13 +100,17 @@ public final class RunState {
     return List.of(ranks);
   }
 
+  /** The ranks' numbers, from the one that has computed least. */
+  static int[] byCompute(List<RankState> ranks) {
+    return IntStream.range(0, ranks.size())
+        .boxed()
+        .sorted(Comparator.comparingLong(rank -> ranks.get(rank).reading().compute()))
+        .mapToInt(Integer::intValue)
+        .toArray();
+  }
+
   static OptionalInt straggler(List<RankState> ranks) {
-    int[] byCompute =
-        IntStream.range(0, ranks.size())
-            .boxed()
-            .sorted(Comparator.comparingLong(rank -> ranks.get(rank).reading().compute()))
-            .mapToInt(Integer::intValue)
-            .toArray();
+    int[] byCompute = byCompute(ranks);
     int slowest = byCompute[byCompute.length - 1];
     Reading slow = ranks.get(slowest).reading();
     Reading usual = ranks.get(byCompute[(byCompute.length - 1) / 2]).reading();

@@ -2,6 +2,7 @@ package io.gradring.spark.ui;
 
 import java.lang.reflect.Method;
 import java.util.Arrays;
+import java.util.function.Function;
 import org.apache.spark.ui.SparkUI;
 import org.apache.spark.ui.SparkUITab;
 import org.apache.spark.ui.UIUtils;
@@ -30,12 +31,12 @@ final class UiTab extends SparkUITab {
 
     @Override
     public Seq<Node> render(javax.servlet.http.HttpServletRequest request) {
-      return inSparksFrame(request, request.getParameter("run"));
+      return inSparksFrame(request, request::getParameter);
     }
 
     @Override
     public Seq<Node> render(jakarta.servlet.http.HttpServletRequest request) {
-      return inSparksFrame(request, request.getParameter("run"));
+      return inSparksFrame(request, request::getParameter);
     }
   }
 
@@ -54,13 +55,17 @@ final class UiTab extends SparkUITab {
 
   /** By name: its types differ between Sparks, and later ones add switches at its end. */
   @SuppressWarnings("unchecked")
-  private Seq<Node> inSparksFrame(Object request, @Nullable String run) {
+  private Seq<Node> inSparksFrame(Object request, Function<String, @Nullable String> query) {
     Method frame =
         Arrays.stream(UIUtils.class.getMethods())
             .filter(method -> method.getName().equals("headerSparkPage"))
             .findFirst()
             .orElseThrow();
-    Function0<Seq<Node>> content = () -> new Unparsed(RunHtml.page(monitor.runs(), run));
+    Function0<Seq<Node>> content =
+        () ->
+            new Unparsed(
+                RunHtml.page(
+                    monitor.runs(), query.apply("run"), "all".equals(query.apply("ranks"))));
     Object[] arguments = {request, "Gradring", content, this, Option.empty()};
     Object[] withSwitches = Arrays.copyOf(arguments, frame.getParameterCount());
     Arrays.fill(withSwitches, arguments.length, withSwitches.length, false);

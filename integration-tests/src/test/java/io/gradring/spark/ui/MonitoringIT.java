@@ -18,6 +18,7 @@ import io.gradring.testing.Eventually;
 import io.gradring.testing.Needs;
 import io.gradring.testing.Project;
 import io.gradring.testing.spark.Sessions;
+import io.gradring.timing.RankMeter.Reading;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.PrintStream;
@@ -31,6 +32,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.StreamSupport;
+import org.apache.commons.io.IOUtils;
 import org.apache.spark.sql.SparkSession;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
@@ -115,6 +117,34 @@ class MonitoringIT {
         .contains("finished: step", "On the HOST backend, as spark.gradring.backend says so")
         .containsPattern(straggler)
         .containsOnlyOnce("straggler");
+  }
+
+  @Test
+  void withManyRanksTheTabShowsHostsAndOutliersFirst() throws IOException {
+    RunState run =
+        RunMonitor.of(spark.sparkContext())
+            .begin(new RunDescription(-3, "many", Backend.HOST, "", 1000));
+    for (int rank = 0; rank < 1000; rank++) {
+      long waited = rank == 777 ? 0 : 8_000_000_000L + rank;
+      run.joined(rank, "<host" + rank / 10 + ">", "");
+      run.measured(rank, new Reading(10_000_000_000L, 1, 8, 1, 0, waited));
+    }
+    run.end(null);
+
+    String page = read("/gradring/?run=-3");
+    assertThat(page)
+        .containsSubsequence(
+            "Hosts",
+            "&lt;host77&gt;</td><td>10</td>",
+            "<td>2.80 s",
+            "&lt;host0&gt;",
+            "And 36 more hosts",
+            "<td>777 <b",
+            "<td>0</td>",
+            "<td>999</td>",
+            "ranks=all")
+        .doesNotContain("<td>500</td>", "<host");
+    assertThat(read("/gradring/?run=-3&ranks=all")).contains("<td>500</td>");
   }
 
   @Test
@@ -235,6 +265,10 @@ class MonitoringIT {
         .get(key)
         .get("count")
         .asLong();
+  }
+
+  private static String read(String path) throws IOException {
+    return IOUtils.toString(URI.create(ui() + path), StandardCharsets.UTF_8);
   }
 
   private static String ui() {
