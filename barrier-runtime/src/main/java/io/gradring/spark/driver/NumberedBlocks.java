@@ -44,7 +44,8 @@ final class NumberedBlocks implements Iterator<Tuple2<Long, Object[]>> {
         IntStream.iterate(nextWorker, i -> i < round.size(), i -> i + workers)
             .mapToObj(round::get)
             .toArray();
-    nextWorker = (nextWorker + 1) % workers;
+    // A short last round ends early: an empty block would cost a file and a fetch for each worker.
+    nextWorker = (nextWorker + 1) % Math.min(workers, round.size());
     return new Tuple2<>(number++, block);
   }
 }

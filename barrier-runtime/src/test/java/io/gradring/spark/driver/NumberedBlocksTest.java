@@ -48,7 +48,7 @@ class NumberedBlocksTest {
       new NumberedBlocks(partition, rows, workers, rowsInBlock)
           .forEachRemaining(
               block -> {
-                assertThat(block._2()).hasSizeLessThanOrEqualTo(rowsInBlock);
+                assertThat(block._2()).hasSizeBetween(1, rowsInBlock);
                 assertThat(sorted.put(block._1(), block._2())).isNull();
               });
     }
