@@ -7,6 +7,7 @@ import io.gradring.spark.conf.Settings;
 import io.gradring.spark.rpc.AttemptSpec;
 import io.gradring.spark.rpc.DriverEndpoint;
 import io.gradring.spark.rpc.Messages;
+import io.gradring.spark.rpc.ReportIntervals;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.Collections;
@@ -77,12 +78,7 @@ final class Attempt<R extends @Nullable Object> {
     this.startTimeout = spec.settings().get(Settings.START_TIMEOUT);
     this.warnAfter = spec.settings().get(Settings.WARN_AFTER).duration();
     this.nextWarning = warnAfter;
-    this.failures =
-        new FailureTracker(
-            spec.workers(),
-            Collections.min(
-                List.of(
-                    startTimeout.duration(), spec.settings().get(Settings.TIMEOUT).duration())));
+    this.failures = new FailureTracker(spec.workers(), ReportIntervals.of(spec).stallExpiry());
   }
 
   List<R> run(RDD<R> ranks, Runnable onSubmitted) throws RankLost {

@@ -21,7 +21,9 @@ import org.jspecify.annotations.Nullable;
  * first.
  */
 final class FailureTracker {
-  private static final int RANKS_NAMED = 16;
+  private static final int MISSING_NAMED = 16;
+  private static final int WAITING_NAMED = 4;
+  private static final int CALLS_NAMED = 4;
 
   record Report(int rank, Failed failure, long heardAt) {}
 
@@ -38,9 +40,9 @@ final class FailureTracker {
   private @Nullable Report secondary;
   private OptionalLong returnedAt = OptionalLong.empty();
 
-  FailureTracker(int size, Duration shortestTimeout) {
+  FailureTracker(int size, Duration stallExpiry) {
     this.size = size;
-    this.staleNanos = Math.min(3_000, shortestTimeout.toMillis() / 4 * 3) * 1_000_000;
+    this.staleNanos = stallExpiry.toNanos();
   }
 
   synchronized void record(FromRank message) {
@@ -87,7 +89,7 @@ final class FailureTracker {
             .orElse(0));
   }
 
-  /** Says who waits in what, and who is missing. */
+  /** Says who is missing, and who waits in what. It names only the first of many. */
   synchronized String describeWaits() {
     Map<String, List<Integer>> waiting = new LinkedHashMap<>();
     List<Integer> missing = new ArrayList<>();
@@ -100,13 +102,21 @@ final class FailureTracker {
     }
     List<String> sentences = new ArrayList<>();
     if (!missing.isEmpty()) {
-      sentences.add("Missing: " + names(missing));
+      sentences.add("Missing: " + names(missing, MISSING_NAMED));
     }
     waiting.entrySet().stream()
-        .limit(RANKS_NAMED)
+        .limit(CALLS_NAMED)
         .forEach(
             entry ->
-                sentences.add("Waiting in " + entry.getKey() + ": " + names(entry.getValue())));
+                sentences.add(
+                    "Waiting in "
+                        + entry.getKey()
+                        + ": "
+                        + names(entry.getValue(), WAITING_NAMED)));
+    int others = waiting.values().stream().skip(CALLS_NAMED).mapToInt(List::size).sum();
+    if (others > 0) {
+      sentences.add("Waiting in other calls: " + others + " more");
+    }
     return String.join(". ", sentences);
   }
 
@@ -116,9 +126,9 @@ final class FailureTracker {
         + (hosts.containsKey(rank) ? " on " + hosts.get(rank) : ", which never joined");
   }
 
-  private String names(List<Integer> ranks) {
-    return ranks.stream().limit(RANKS_NAMED).map(this::name).collect(Collectors.joining("; "))
-        + (ranks.size() > RANKS_NAMED ? " and " + (ranks.size() - RANKS_NAMED) + " more" : "");
+  private String names(List<Integer> ranks, int most) {
+    return ranks.stream().limit(most).map(this::name).collect(Collectors.joining("; "))
+        + (ranks.size() > most ? " and " + (ranks.size() - most) + " more" : "");
   }
 
   private boolean isCurrent(Wait wait) {

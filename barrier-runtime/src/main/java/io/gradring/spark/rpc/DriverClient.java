@@ -1,6 +1,7 @@
 package io.gradring.spark.rpc;
 
 import io.gradring.Progress;
+import io.gradring.codec.RecordCodec;
 import io.gradring.failure.RankFailure;
 import io.gradring.failure.RankHealth;
 import io.gradring.failure.Supervisor;
@@ -19,12 +20,14 @@ import io.gradring.spark.rpc.Messages.Started;
 import io.gradring.spark.rpc.Messages.WantsHadoopSettings;
 import io.gradring.timing.CallSpans;
 import io.gradring.transport.mesh.Rendezvous;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
+import java.util.function.Function;
 import org.apache.commons.lang3.StringUtils;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
@@ -48,6 +51,8 @@ public final class DriverClient implements Rendezvous, Supervisor {
   private final RankHealth health;
   private final @Nullable CallSpans spans;
   private final ProgressReporter reporter;
+  private final long nanosBetweenStalls;
+  private volatile long nextStallReport = System.nanoTime();
   private volatile @Nullable Future<Object> lastProgress;
   private volatile @Nullable Future<Object> report;
   private volatile boolean failedSecondarily;
@@ -67,7 +72,9 @@ public final class DriverClient implements Rendezvous, Supervisor {
         new RpcTimeout(new FiniteDuration(seconds, TimeUnit.SECONDS), Settings.START_TIMEOUT.key());
     this.health = new RankHealth(task.partitionId(), this);
     this.spans = spec.settings().get(Settings.TIMELINE).isEmpty() ? null : new CallSpans();
-    this.reporter = new ProgressReporter(health.rank(), spec.workers(), this::send);
+    ReportIntervals intervals = ReportIntervals.of(spec);
+    this.nanosBetweenStalls = intervals.betweenStalls().toNanos();
+    this.reporter = new ProgressReporter(intervals.betweenProgress(health.rank()), this::send);
   }
 
   public RankHealth health() {
@@ -76,14 +83,18 @@ public final class DriverClient implements Rendezvous, Supervisor {
 
   @Override
   public List<byte[]> exchange(byte[] mine) {
-    return List.of(
-        answerTo(new RendezvousEntry(mine), RendezvousResult.class, "the other ranks to join")
-            .all());
+    return exchange(mine, Function.identity());
+  }
+
+  @Override
+  public <V extends Record> List<V> exchange(V mine, Class<V> type) {
+    return exchange(RecordCodec.encode(mine), bytes -> RecordCodec.decode(bytes, type));
   }
 
   @Override
   public Map<String, String> fileSystemSettings() {
-    return answerTo(new WantsHadoopSettings(), HadoopSettings.class, "the driver").values();
+    Future<Object> answer = ask(new WantsHadoopSettings());
+    return open(await(answer, "the driver"), HadoopSettings.class).values();
   }
 
   @Override
@@ -93,7 +104,11 @@ public final class DriverClient implements Rendezvous, Supervisor {
 
   @Override
   public void stalled(String operation, long waitedNanos) {
-    ask(new Stalled(operation, waitedNanos));
+    long now = System.nanoTime();
+    if (now - nextStallReport >= 0) {
+      nextStallReport = now + nanosBetweenStalls;
+      ask(new Stalled(operation, waitedNanos));
+    }
   }
 
   @Override
@@ -177,15 +192,34 @@ public final class DriverClient implements Rendezvous, Supervisor {
     }
   }
 
-  private <V extends Record> V answerTo(Body question, Class<V> type, String waitingFor) {
-    Future<Object> answer = ask(question);
+  private <V> List<V> exchange(byte[] mine, Function<byte[], V> decoder) {
+    SharedRound round =
+        SharedRound.join(
+            spec.endpoint(), health.rank(), () -> ask(new RendezvousEntry(mine, true)));
+    try {
+      if (round.fetcher() != health.rank()) {
+        await(ask(new RendezvousEntry(mine, false)), "the driver");
+      }
+      Object answer = await(round.answer(), "the other ranks to join");
+      return round.decode(
+          () -> Arrays.stream(open(answer, RendezvousResult.class).all()).map(decoder).toList());
+    } finally {
+      round.leave();
+    }
+  }
+
+  private Object await(Future<Object> answer, String waitingFor) {
     new Waiter(health, spec.settings().get(Settings.START_TIMEOUT))
         .until(answer::isCompleted, Waiter.subject("the start", waitingFor));
     Try<Object> outcome = answer.value().get();
     if (outcome.isFailure()) {
       throw RankFailure.secondary("the driver has ended the attempt", outcome.failed().get());
     }
-    return Messages.open(outcome.get(), type, spec.secret())
+    return outcome.get();
+  }
+
+  private <V extends Record> V open(Object answer, Class<V> type) {
+    return Messages.open(answer, type, spec.secret())
         .orElseThrow(
             () -> RankFailure.primary("the driver's answer does not prove this run's secret"));
   }

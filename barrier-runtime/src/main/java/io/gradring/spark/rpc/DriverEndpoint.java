@@ -16,6 +16,7 @@ import org.apache.spark.SparkContext;
 import org.apache.spark.rpc.RpcCallContext;
 import org.apache.spark.rpc.RpcEnv;
 import org.apache.spark.rpc.ThreadSafeRpcEndpoint;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import scala.PartialFunction;
@@ -24,7 +25,7 @@ import scala.runtime.BoxedUnit;
 
 /**
  * The driver's endpoint for one attempt. It relays each round of the rendezvous, and never waits:
- * it keeps the requests, and answers them all when the last has come.
+ * it keeps one request of each executor, and answers them all when the last has come.
  */
 public final class DriverEndpoint implements ThreadSafeRpcEndpoint {
   private static final Logger LOG = LoggerFactory.getLogger(DriverEndpoint.class);
@@ -35,6 +36,8 @@ public final class DriverEndpoint implements ThreadSafeRpcEndpoint {
   private final Consumer<FromRank> listener;
   private final List<RpcCallContext> waiting = new ArrayList<>();
   private final byte[][] posts;
+  private int posted;
+  private byte @Nullable [] hadoopSettings;
 
   public DriverEndpoint(SparkContext context, AttemptSpec spec, Consumer<FromRank> listener) {
     this.context = context;
@@ -78,26 +81,40 @@ public final class DriverEndpoint implements ThreadSafeRpcEndpoint {
     if (message.body() instanceof RendezvousEntry post) {
       relay(message.rank(), post, call);
     } else if (message.body() instanceof WantsHadoopSettings) {
-      Map<String, String> values = new HashMap<>();
-      context.hadoopConfiguration().forEach(entry -> values.put(entry.getKey(), entry.getValue()));
-      call.reply(Messages.seal(new HadoopSettings(values), spec.secret()));
+      call.reply(hadoopSettings());
     } else {
       call.reply(new byte[0]);
     }
   }
 
+  private byte[] hadoopSettings() {
+    if (hadoopSettings == null) {
+      Map<String, String> values = new HashMap<>();
+      context.hadoopConfiguration().forEach(entry -> values.put(entry.getKey(), entry.getValue()));
+      hadoopSettings = Messages.seal(new HadoopSettings(values), spec.secret());
+    }
+    return hadoopSettings;
+  }
+
   private void relay(int rank, RendezvousEntry post, RpcCallContext call) {
     posts[rank] = post.bytes();
-    waiting.add(call);
-    if (waiting.size() == posts.length) {
+    if (post.fetches()) {
+      waiting.add(call);
+    } else {
+      call.reply(new byte[0]);
+    }
+    if (++posted == posts.length) {
+      byte[] answer = Messages.seal(new RendezvousResult(posts), spec.secret());
       // Only sizes: a round may hold NCCL's unique id.
       LOG.debug(
-          "Relayed a round of {}, with {} bytes from the ranks",
+          "Relayed a round of {} in {} answers of {} bytes, with {} bytes from the ranks",
           spec.endpoint(),
+          waiting.size(),
+          answer.length,
           Arrays.stream(posts).map(bytes -> bytes.length).toList());
-      byte[] answer = Messages.seal(new RendezvousResult(posts), spec.secret());
       waiting.forEach(question -> question.reply(answer));
       waiting.clear();
+      posted = 0;
     }
   }
 }

@@ -18,8 +18,11 @@ import java.util.Optional;
 public final class Messages {
   sealed interface Body {}
 
-  /** A rank's part in a round of the rendezvous. The answer is {@link RendezvousResult}. */
-  record RendezvousEntry(byte[] bytes) implements Body {}
+  /**
+   * A rank's part in a round of the rendezvous. One rank of each executor {@code fetches}, and its
+   * answer is {@link RendezvousResult}.
+   */
+  record RendezvousEntry(byte[] bytes, boolean fetches) implements Body {}
 
   public record Started(String description) implements Body {}
 

@@ -1,38 +1,30 @@
 package io.gradring.spark.rpc;
 
 import io.gradring.Progress;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.ScheduledFuture;
+import java.util.concurrent.ScheduledThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 
-/** Sends a rank's reports and counts at intervals, from a thread of its own. */
+/** Sends a rank's reports and counts at intervals, from a thread that the JVM's ranks share. */
 final class ProgressReporter implements AutoCloseable {
-  private static final long LEAST_INTERVAL_MILLIS = 500;
-
-  /** With many ranks the intervals grow, so that the driver gets at most 200 messages a second. */
-  private static final long MILLIS_PER_RANK = 5;
-
   private static final int MOST_AT_ONCE = 16;
+  private static final ScheduledExecutorService TIMER = newTimer();
 
   private final Consumer<Progress[]> sender;
-  private final ScheduledExecutorService timer;
+  private final ScheduledFuture<?> schedule;
   private final List<Progress> unsent = new ArrayList<>();
 
-  ProgressReporter(int rank, int ranks, Consumer<Progress[]> sender) {
+  /** {@code sender} must not block. */
+  ProgressReporter(Duration interval, Consumer<Progress[]> sender) {
     this.sender = sender;
-    this.timer =
-        Executors.newSingleThreadScheduledExecutor(
-            work -> {
-              Thread thread = new Thread(work, "gradring-reports-rank-" + rank);
-              thread.setDaemon(true);
-              return thread;
-            });
-    long interval = Math.max(LEAST_INTERVAL_MILLIS, rank == 0 ? 0 : MILLIS_PER_RANK * ranks);
-    var unused =
-        timer.scheduleWithFixedDelay(this::flush, interval, interval, TimeUnit.MILLISECONDS);
+    this.schedule =
+        TIMER.scheduleWithFixedDelay(
+            this::flush, interval.toMillis(), interval.toMillis(), TimeUnit.MILLISECONDS);
   }
 
   /** Past the limit, each report replaces the one before, so the newest always arrives. */
@@ -56,6 +48,22 @@ final class ProgressReporter implements AutoCloseable {
 
   @Override
   public void close() {
-    timer.shutdown();
+    schedule.cancel(false);
+  }
+
+  /** Its thread ends soon after the last rank. */
+  private static ScheduledExecutorService newTimer() {
+    ScheduledThreadPoolExecutor timer =
+        new ScheduledThreadPoolExecutor(
+            1,
+            work -> {
+              Thread thread = new Thread(work, "gradring-reports");
+              thread.setDaemon(true);
+              return thread;
+            });
+    timer.setRemoveOnCancelPolicy(true);
+    timer.setKeepAliveTime(50, TimeUnit.MILLISECONDS);
+    timer.allowCoreThreadTimeOut(true);
+    return timer;
   }
 }

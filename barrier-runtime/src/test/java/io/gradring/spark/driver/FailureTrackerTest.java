@@ -54,6 +54,20 @@ class FailureTrackerTest {
         .endsWith("rank 15, which never joined and 984 more");
   }
 
+  @Test
+  void staysShortWhenManyRanksWaitInManyCalls() {
+    FailureTracker many = new FailureTracker(1000, Duration.ofMinutes(10));
+    for (int rank = 0; rank < 999; rank++) {
+      many.record(stalled(rank, "barrier #" + rank / 10, 2));
+    }
+
+    assertThat(many.describeWaits())
+        .startsWith("Missing: rank 999, which never joined. Waiting in barrier #0: rank 0")
+        .contains("rank 3 on host3 and 6 more")
+        .endsWith("Waiting in other calls: 959 more")
+        .hasSizeLessThan(600);
+  }
+
   private static FromRank stalled(int rank, String operation, int seconds) {
     return new FromRank(rank, "host" + rank, new Stalled(operation, seconds * 1_000_000_000L));
   }
