@@ -12,6 +12,11 @@ public interface KernelRunner {
     return false;
   }
 
+  /**
+   * Names what computes. Ranks that give the same name get the same bits from the same operands.
+   */
+  String arithmetic();
+
   void launch(KernelLaunch launch);
 
   void multiply(GemmShape shape, DataType type, long a, long b, double beta, long c);

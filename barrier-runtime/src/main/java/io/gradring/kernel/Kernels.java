@@ -34,6 +34,11 @@ public final class Kernels {
     return runner.isGpu();
   }
 
+  /** See {@link KernelRunner#arithmetic}. */
+  public String arithmetic() {
+    return runner.arithmetic();
+  }
+
   /** Whether many threads share a product, so that sparse entries must be cut into equal tiles. */
   public boolean needsTiles() {
     return runner.isGpu();

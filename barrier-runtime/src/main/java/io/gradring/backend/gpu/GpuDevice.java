@@ -207,6 +207,12 @@ public final class GpuDevice implements Device {
     }
   }
 
+  @Override
+  public String arithmetic() {
+    makeCurrent();
+    return gpu.name() + " with BLAS " + main.loadBlas().version();
+  }
+
   /** Compiling the kernels can take seconds, so a run that uses no kernel loads none. */
   @Override
   public void launch(KernelLaunch launch) {

@@ -97,18 +97,23 @@ final class StreamContext {
     return kernels;
   }
 
+  synchronized Blas loadBlas() {
+    if (blas == null) {
+      blas = runtime.blas().apply(stream);
+    }
+    return blas;
+  }
+
   synchronized void launch(KernelLaunch launch) {
     limitLead();
     loadKernels().launch(launch.symbol(), launch.usefulBlocks(), launch.words());
   }
 
   synchronized void multiply(GemmShape shape, DataType type, long a, long b, double beta, long c) {
-    if (blas == null) {
-      blas = runtime.blas().apply(stream);
-    }
+    Blas products = loadBlas();
     limitLead();
-    blas.allowTf32(shape.tf32());
-    blas.gemm(
+    products.allowTf32(shape.tf32());
+    products.gemm(
         type == DataType.FLOAT64,
         shape.transposedA(),
         shape.transposedB(),

@@ -135,6 +135,11 @@ final class HostDevice implements Device, AutoCloseable {
   public void drain() {}
 
   @Override
+  public String arithmetic() {
+    return loops + " on " + System.getProperty("os.arch");
+  }
+
+  @Override
   public void launch(KernelLaunch launch) {
     loops.launch(launch);
   }

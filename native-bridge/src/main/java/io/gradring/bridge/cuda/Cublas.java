@@ -47,12 +47,12 @@ public final class Cublas implements Blas {
   /** The version and the file of the library that would be used. It needs no GPU. */
   public static String describe(List<String> candidates, String remedy) {
     long function = Functions.open(candidates, remedy).property;
-    return "%d.%d.%d at %s"
-        .formatted(
-            property(function, 0),
-            property(function, 1),
-            property(function, 2),
-            Posix.fileOf(function));
+    return versionFrom(function) + " at " + Posix.fileOf(function);
+  }
+
+  @Override
+  public String version() {
+    return versionFrom(functions.property);
   }
 
   @Override
@@ -100,6 +100,10 @@ public final class Cublas implements Blas {
   @Override
   public void close() {
     destroy(functions.destroy, handle);
+  }
+
+  private static String versionFrom(long function) {
+    return property(function, 0) + "." + property(function, 1) + "." + property(function, 2);
   }
 
   private static void check(String call, int status) {

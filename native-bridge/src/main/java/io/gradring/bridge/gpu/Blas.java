@@ -2,6 +2,8 @@ package io.gradring.bridge.gpu;
 
 /** Matrix products on one stream. The stream's GPU must be current for every call. */
 public interface Blas extends AutoCloseable {
+  String version();
+
   /** Whether later float32 products may round their inputs to TF32, on a GPU that has it. */
   void allowTf32(boolean allowed);
 
