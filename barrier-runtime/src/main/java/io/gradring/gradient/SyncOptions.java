@@ -106,8 +106,12 @@ record SyncOptions(
             ? ""
             : "rank %d has %s where rank 0 has %s"
                 .formatted(communicator.rank(), mine.get(same), first.get(same));
-    for (String found : communicator.allGatherObject(difference)) {
-      refuseIf(!found.isEmpty(), found + ". All ranks must build it alike");
+    int[] differing = {difference.isEmpty() ? communicator.size() : communicator.rank()};
+    communicator.allReduce(differing, Op.MIN);
+    if (differing[0] < communicator.size()) {
+      throw refusal(
+          communicator.broadcastObject(difference, differing[0])
+              + ". All ranks must build it alike");
     }
   }
 
@@ -141,7 +145,11 @@ record SyncOptions(
 
   private static void refuseIf(boolean wrong, String reason) {
     if (wrong) {
-      throw new IllegalArgumentException("Cannot build a GradientSync: " + reason);
+      throw refusal(reason);
     }
+  }
+
+  private static IllegalArgumentException refusal(String reason) {
+    return new IllegalArgumentException("Cannot build a GradientSync: " + reason);
   }
 }

@@ -13,15 +13,10 @@ public final class BadInputException extends Exception {
 
   /** Throws, on every rank, the first problem that any rank has; the others pass an empty one. */
   public static void agree(Communicator communicator, String mine) throws BadInputException {
-    int[] any = {mine.length()};
-    communicator.allReduce(any, Op.MAX);
-    if (any[0] == 0) {
-      return;
-    }
-    for (String problem : communicator.allGatherObject(mine)) {
-      if (!problem.isEmpty()) {
-        throw new BadInputException(problem);
-      }
+    int[] first = {mine.isEmpty() ? communicator.size() : communicator.rank()};
+    communicator.allReduce(first, Op.MIN);
+    if (first[0] < communicator.size()) {
+      throw new BadInputException(communicator.broadcastObject(mine, first[0]));
     }
   }
 
