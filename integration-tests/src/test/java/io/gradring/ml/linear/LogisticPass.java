@@ -39,7 +39,7 @@ public final class LogisticPass {
             new LinearModel(Arrays.copyOf(model, columns), new double[] {model[columns]}));
     x = problem.shards.shard(i -> point[i]);
     gradient = problem.shards.shard();
-    totals = new GlobalSums(context.communicator(), 1);
+    totals = new GlobalSums(problem.shards, 1);
     loss = totals.at(0);
   }
 

@@ -9,6 +9,7 @@ import io.gradring.ml.data.DeviceChunk;
 import io.gradring.ml.data.PackedRows;
 import io.gradring.ml.fit.FitContext;
 import io.gradring.ml.loss.MarginLoss;
+import io.gradring.ml.solver.GradientSum;
 import io.gradring.ml.solver.Objective;
 import io.gradring.ml.solver.VectorShards;
 import io.gradring.ml.sparse.SparseProducts;
@@ -35,9 +36,10 @@ final class LinearObjective implements Objective {
   private final Tensor l2;
   private final Tensor negatedCentres;
   private final Tensor model;
+  private final GradientSum sum;
   private final Tensor slopes;
 
-  /** These two have the rows' type, and for float64 are the two above. */
+  /** These two have the rows' type, and for float64 are the model and the slopes themselves. */
   private final Tensor rowModel;
 
   private final Tensor rowSlopes;
@@ -65,7 +67,8 @@ final class LinearObjective implements Objective {
         shards.shard(i -> i < space.coefficients() ? penalty.l2(space.deviations[i / width]) : 0);
     this.negatedCentres = communicator.tensor(DataType.FLOAT64, columns);
     this.model = shards.whole();
-    this.slopes = shards.whole();
+    this.sum = new GradientSum(shards);
+    this.slopes = sum.slopes();
     DataType type = rows.chunkType();
     this.rowModel = type == DataType.FLOAT64 ? model : communicator.tensor(type, model.count());
     this.rowSlopes = type == DataType.FLOAT64 ? slopes : communicator.tensor(type, slopes.count());
@@ -81,15 +84,15 @@ final class LinearObjective implements Objective {
     shards.queueAllGather(shards.mine(model), model);
     kernels.multiply(
         GemmShape.of(1, width, columns), negatedCentres, coefficients(model), 1, intercepts(model));
-    kernels.fill(slopes, 0);
-    addRows(total);
+    sum.clear();
+    addRows(sum.loss());
     kernels.multiply(
         GemmShape.of(columns, width, 1),
         negatedCentres,
         intercepts(slopes),
         1,
         coefficients(slopes));
-    shards.queueSum(slopes, gradient);
+    sum.queueSum(gradient, total);
     kernels.launch(new LinearKernels.Penalise(x.count(), scales, l2, x, gradient, total));
   }
 

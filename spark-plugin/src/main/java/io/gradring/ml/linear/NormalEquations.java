@@ -56,7 +56,7 @@ final class NormalEquations {
     }
     double[] x = space.toSolver(start);
     Tensor gradient = problem.shards.shard();
-    GlobalSums unread = new GlobalSums(communicator, 1);
+    GlobalSums unread = new GlobalSums(problem.shards, 1);
     for (int steps = 0; steps < MOST_STEPS; steps++) {
       try (Tensor shard = problem.shards.shard(i -> x[i])) {
         problem.objective.evaluate(shard, gradient, unread.at(0));

@@ -11,6 +11,7 @@ import io.gradring.ml.fit.FitContext;
 import io.gradring.ml.fit.FitTask;
 import io.gradring.ml.fit.SolverConfig;
 import io.gradring.ml.solver.GradientDescent;
+import io.gradring.ml.solver.GradientSum;
 import io.gradring.ml.solver.LineSearch;
 import io.gradring.ml.solver.Objective;
 import io.gradring.ml.solver.QuasiNewton;
@@ -48,24 +49,24 @@ public record FullBatchTask(NetworkSpec network, double stepSize) implements Fit
     InternalCommunicator communicator = context.communicator();
     PackedRows rows = context.rows();
     Tensor weights = shards.whole();
-    Tensor slopes = shards.whole();
+    GradientSum sum = new GradientSum(shards);
     Perceptron model =
         new Perceptron(
             communicator,
             network.layers(),
             shards.unpadded(weights),
-            shards.unpadded(slopes),
+            shards.unpadded(sum.slopes()),
             rows.mostRowsInChunk(),
             false);
     return (x, gradient, total) -> {
       shards.queueAllGather(x, weights);
-      communicator.kernels().fill(slopes, 0);
+      sum.clear();
       for (int index = 0; index < rows.chunks(); index++) {
         DeviceChunk chunk = rows.chunk(index);
-        model.evaluate(chunk, 1 / context.summary().weight(), total);
+        model.evaluate(chunk, 1 / context.summary().weight(), sum.loss());
         model.differentiate(chunk, 1, parameter -> {});
       }
-      shards.queueSum(slopes, gradient);
+      sum.queueSum(gradient, total);
     };
   }
 }

@@ -13,7 +13,7 @@ public final class GradientDescent {
   public static void minimise(
       VectorShards shards, Objective objective, double stepSize, FitRecorder recorder, Tensor x) {
     Kernels kernels = shards.communicator().kernels();
-    GlobalSums totals = new GlobalSums(shards.communicator(), 3);
+    GlobalSums totals = new GlobalSums(shards, 3);
     Tensor gradient = shards.shard();
     SolverCheckpoint checkpoint = new SolverCheckpoint(shards, recorder);
     int done =

@@ -10,8 +10,8 @@ import java.util.List;
 
 /**
  * L-BFGS's memory of its last steps, of which each rank holds a shard. The two-loop recursion runs
- * on the vectors' dot products alone, so an iteration reads the memory twice and makes one small
- * allreduce, whatever the number of pairs.
+ * on the vectors' dot products alone, so an iteration reads the memory twice and needs few sums,
+ * whatever the number of pairs.
  */
 final class LbfgsMemory {
   private static final int PAIRS = 10;
@@ -22,12 +22,15 @@ final class LbfgsMemory {
    */
   private static final int ROWS = 2 * (PAIRS + 1) + 1;
 
+  /** How many sums {@link #propose} adds to. */
+  static final int PRODUCTS = 3 * ROWS;
+
   private final Kernels kernels;
   private final int each;
   private final Tensor basis;
 
   private final DeviceTensor mixture;
-  private final GlobalSums totals;
+  private final GlobalSums norm;
   private final double[][] dots = new double[ROWS][ROWS];
 
   /** The rows of the pairs' steps, the oldest first. */
@@ -42,7 +45,7 @@ final class LbfgsMemory {
     this.each = shards.each();
     this.basis = shards.communicator().tensor(DataType.FLOAT64, (long) ROWS * each);
     this.mixture = shards.communicator().tensor(DataType.FLOAT64, ROWS);
-    this.totals = new GlobalSums(shards.communicator(), 3 * ROWS);
+    this.norm = new GlobalSums(shards, 1);
   }
 
   boolean isEmpty() {
@@ -60,26 +63,35 @@ final class LbfgsMemory {
     nextRow = 0;
     gradientRow = 0;
     kernels.copy(at.steepest(), row(0));
-    kernels.addDot(at.steepest(), at.steepest(), totals.at(0));
-    dots[0][0] = totals.take()[0];
+    kernels.addDot(at.steepest(), at.steepest(), norm.at(0));
+    dots[0][0] = norm.take()[0];
   }
 
-  /** Takes in a step. This is a collective call. */
-  void advance(Iterate from, Iterate to) {
+  /**
+   * Adds a step's dot products with the memory to {@code products}. It overwrites vectors that
+   * {@link #direct} needs, so that must wait for {@link #accept} or {@link #restart}. A later
+   * proposal replaces this one.
+   */
+  void propose(Iterate from, Iterate to, Tensor products) {
+    int step = nextRow;
+    int rows = Math.max(rowsInUse, step + 3);
+    kernels.addScaled(to.x(), -1, from.x(), row(step));
+    kernels.addScaled(to.gradient(), -1, from.gradient(), row(step + 1));
+    kernels.copy(to.steepest(), row(step + 2));
+    kernels.multiply(
+        GemmShape.of(rows, 3, each).withTransposedB(),
+        basis.slice(0, (long) rows * each),
+        basis.slice((long) step * each, 3L * each),
+        1,
+        products.slice(0, 3L * rows));
+  }
+
+  /** Takes in the proposed step, given its products' sums over all shards. */
+  void accept(double[] sums) {
     int step = nextRow;
     gradientRow = step + 2;
     steps.remove(Integer.valueOf(gradientRow));
     rowsInUse = Math.max(rowsInUse, gradientRow + 1);
-    kernels.addScaled(to.x(), -1, from.x(), row(step));
-    kernels.addScaled(to.gradient(), -1, from.gradient(), row(step + 1));
-    kernels.copy(to.steepest(), row(gradientRow));
-    kernels.multiply(
-        GemmShape.of(rowsInUse, 3, each).withTransposedB(),
-        used(),
-        basis.slice((long) step * each, 3L * each),
-        1,
-        totals.first(3 * rowsInUse));
-    double[] sums = totals.take();
     for (int other = 0; other < rowsInUse; other++) {
       for (int i = 0; i < 3; i++) {
         dots[other][step + i] = sums[3 * other + i];

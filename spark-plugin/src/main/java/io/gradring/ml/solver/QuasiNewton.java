@@ -5,6 +5,7 @@ import io.gradring.kernel.Kernels;
 import io.gradring.ml.fit.FitRecorder;
 import io.gradring.ml.solver.LineSearch.Trial;
 import io.gradring.ml.solver.SolverCheckpoint.Known;
+import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
@@ -18,6 +19,7 @@ public final class QuasiNewton {
   private static final double LEVEL_GRADIENT = 1e-8;
   private static final int VALUE = 0;
   private static final int SLOPE = 1;
+  private static final int PRODUCTS = 2;
 
   private final VectorShards shards;
   private final Kernels kernels;
@@ -30,6 +32,11 @@ public final class QuasiNewton {
   private final Tensor direction;
   private Iterate here;
   private Iterate next;
+
+  /** The points tried in this line search, and the sums of the last. */
+  private int tries;
+
+  private double[] sums = new double[0];
 
   /** {@code l1} is a shard of each element's penalty, and replaces the {@code lineSearch}. */
   public QuasiNewton(
@@ -45,7 +52,7 @@ public final class QuasiNewton {
     this.lineSearch = l1 == null ? lineSearch : LineSearch.BACKTRACKING;
     this.recorder = recorder;
     this.curvature = new LbfgsMemory(shards);
-    this.totals = new GlobalSums(shards.communicator(), 2);
+    this.totals = new GlobalSums(shards, PRODUCTS + LbfgsMemory.PRODUCTS);
     this.direction = shards.shard();
     this.here = newPoint(shards, l1 != null);
     this.next = newPoint(shards, l1 != null);
@@ -68,15 +75,13 @@ public final class QuasiNewton {
     while (iteration < recorder.config().maxIterations() && !hasConverged(value)) {
       Trial start = new Trial(0, value, curvature.direct(direction), 0);
       double length = curvature.isEmpty() ? 1 / curvature.gradientNorm() : 1;
+      tries = 0;
       Optional<Trial> step =
           start.slope() < 0
               ? lineSearch.search(at -> tryStep(start, at), start, length)
               : Optional.empty();
       if (step.isPresent()) {
-        curvature.advance(here, next);
-        Iterate left = here;
-        here = next;
-        next = left;
+        advance();
         value = step.get().value();
         recorder.record(++iteration, value);
         checkpoint.saveIfDue(iteration, here.x());
@@ -118,14 +123,34 @@ public final class QuasiNewton {
               next.x(),
               totals.at(SLOPE)));
       evaluate(next);
-      double[] sums = totals.take();
+      sumTrial();
       return new Trial(length, sums[VALUE], Double.NaN, sums[SLOPE]);
     }
     kernels.addScaled(here.x(), length, direction, next.x());
     evaluate(next);
     kernels.addDot(next.gradient(), direction, totals.at(SLOPE));
-    double[] sums = totals.take();
+    sumTrial();
     return new Trial(length, sums[VALUE], sums[SLOPE], length * start.slope());
+  }
+
+  /** A search mostly ends at its first point, so the memory's products go with that one's sums. */
+  private void sumTrial() {
+    if (++tries == 1) {
+      curvature.propose(here, next, totals.from(PRODUCTS));
+    }
+    sums = totals.take();
+  }
+
+  /** Moves to the last point that was tried. */
+  private void advance() {
+    if (tries > 1) {
+      curvature.propose(here, next, totals.from(PRODUCTS));
+      sums = totals.take();
+    }
+    curvature.accept(Arrays.copyOfRange(sums, PRODUCTS, sums.length));
+    Iterate left = here;
+    here = next;
+    next = left;
   }
 
   private void evaluate(Iterate point) {

@@ -63,7 +63,7 @@ final class SolverCheckpoint {
 
   void saveIfDue(int iteration, Tensor x) {
     if (whole != null && recorder.savesAt(iteration, USUAL_INTERVAL)) {
-      shards.communicator().allGather(x, whole);
+      shards.queueAllGather(x, whole);
       recorder.save(iteration);
     }
   }

@@ -7,18 +7,32 @@ import io.gradring.comm.InternalCommunicator;
 import java.util.Arrays;
 import java.util.function.IntToDoubleFunction;
 
-/** Cuts float64 vectors of one length into an equal shard for each rank, padded with zeros. */
+/**
+ * Cuts float64 vectors of one length into an equal shard for each rank, padded with zeros. A narrow
+ * vector is not cut: every rank's shard is all of it, and every rank repeats the solver's work.
+ * That takes less time than the round trips that it saves.
+ */
 public final class VectorShards {
+  /** L-BFGS's memory is then 3 MB, which it reads twice in an iteration. */
+  private static final int LONGEST_REPLICATED = 1 << 14;
+
   private static final int CACHE_LINE = 8;
 
   private final InternalCommunicator communicator;
   private final int length;
+  private final boolean replicated;
+  private final int parts;
   private final int each;
+  private final long first;
 
+  /** This is a collective call. */
   public VectorShards(InternalCommunicator communicator, int length) {
     this.communicator = communicator;
     this.length = length;
-    this.each = ((length - 1) / (CACHE_LINE * communicator.size()) + 1) * CACHE_LINE;
+    this.replicated = length <= LONGEST_REPLICATED && computeAlike(communicator);
+    this.parts = replicated ? 1 : communicator.size();
+    this.each = ((length - 1) / (CACHE_LINE * parts) + 1) * CACHE_LINE;
+    this.first = replicated ? 0 : (long) each * communicator.rank();
   }
 
   public InternalCommunicator communicator() {
@@ -35,7 +49,6 @@ public final class VectorShards {
 
   /** This rank's shard of the vector with these elements. */
   public Tensor shard(IntToDoubleFunction elements) {
-    long first = (long) each * communicator.rank();
     double[] values = new double[each];
     Arrays.setAll(values, i -> first + i < length ? elements.applyAsDouble((int) first + i) : 0);
     Tensor shard = shard();
@@ -43,9 +56,9 @@ public final class VectorShards {
     return shard;
   }
 
-  /** Room for all ranks' shards. */
+  /** Room for a whole vector, with its padding. */
   public Tensor whole() {
-    return communicator.tensor(DataType.FLOAT64, (long) each * communicator.size());
+    return communicator.tensor(DataType.FLOAT64, paddedLength());
   }
 
   public Tensor unpadded(Tensor whole) {
@@ -53,31 +66,43 @@ public final class VectorShards {
   }
 
   public Tensor mine(Tensor whole) {
-    return whole.slice((long) each * communicator.rank(), each);
+    return whole.slice(first, each);
   }
 
-  /** Gives every rank all shards, by a collective on the stream. */
+  /** Gives every rank the whole vector, by a collective on the stream if it is cut. */
   public void queueAllGather(Tensor shard, Tensor whole) {
-    communicator
-        .scheduler()
-        .onStream("The gathering of the model", () -> communicator.allGather(shard, whole));
-  }
-
-  /** Gives each rank its shard of the sum of the ranks' wholes, by a collective on the stream. */
-  public void queueSum(Tensor whole, Tensor shard) {
-    communicator
-        .scheduler()
-        .onStream(
-            "The sum of the gradients", () -> communicator.reduceScatter(whole, shard, Op.SUM));
+    if (replicated) {
+      communicator.kernels().copy(shard, whole);
+    } else {
+      communicator
+          .scheduler()
+          .onStream("The gathering of the model", () -> communicator.allGather(shard, whole));
+    }
   }
 
   /** This is a collective call. */
   public double[] gather(Tensor shard) {
     try (Tensor whole = whole()) {
-      communicator.allGather(shard, whole);
+      queueAllGather(shard, whole);
       double[] values = new double[length];
       unpadded(whole).copyTo(values);
       return values;
     }
+  }
+
+  boolean isReplicated() {
+    return replicated;
+  }
+
+  long paddedLength() {
+    return (long) each * parts;
+  }
+
+  /** Processors of different kinds round differently, so their copies would drift apart. */
+  private static boolean computeAlike(InternalCommunicator communicator) {
+    long kind = communicator.kernels().arithmetic().hashCode();
+    long[] extremes = {kind, -kind};
+    communicator.allReduce(extremes, Op.MAX);
+    return extremes[0] == -extremes[1];
   }
 }
