@@ -40,6 +40,13 @@ public final class Settings implements Serializable {
           Backend.class,
           "`auto`, `nccl` or `host`. `auto` is NCCL where Spark gives tasks GPUs, or a local master"
               + " has one for each worker");
+  public static final Setting<Integer> WORKERS =
+      Setting.number(
+          PREFIX + "workers",
+          0,
+          1_000_000,
+          "The workers of a run or fit that names no number. With `0` a run takes all GPUs or task"
+              + " slots, and a fit [as many as pay](estimators.md#how-many-workers)");
   public static final Setting<Timeout> TIMEOUT =
       Setting.duration(PREFIX + "timeout", "10m", "The longest wait in one collective");
   public static final Setting<Timeout> START_TIMEOUT =
@@ -135,6 +142,7 @@ public final class Settings implements Serializable {
   public static final List<Setting<?>> ALL =
       List.of(
           BACKEND,
+          WORKERS,
           TIMEOUT,
           START_TIMEOUT,
           WARN_AFTER,
