@@ -35,6 +35,7 @@ public final class Benchmarks {
               arguments.length > 2
                   ? List.of(arguments).subList(2, arguments.length)
                   : List.of("dense", "wide", "multinomial", "perceptron"));
+      case "slots" -> MllibComparison.onManySlots();
       case "growth" -> Growth.run();
       case "monitoring" -> MonitoringCost.run(path(arguments, 1));
       case "link" -> SlowLink.run();

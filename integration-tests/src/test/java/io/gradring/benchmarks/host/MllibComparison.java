@@ -22,9 +22,13 @@ import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 
-/** Whole fits on cached data, beside MLlib with native BLAS, on two executor JVMs. */
+/**
+ * Whole fits on cached data beside MLlib: on two executor JVMs with native BLAS, or in one JVM of
+ * many slots.
+ */
 public final class MllibComparison {
   private static final int[] LAYERS = {784, 128, 10};
+  private static final int MANY_SLOTS = 256;
 
   /** Too few for 85%, so that the search starts below the answer. */
   private static final int MLLIB_FIRST_ITERATIONS = 55;
@@ -55,6 +59,22 @@ public final class MllibComparison {
               .map(any -> NativeBLAS.getInstance().getClass().getName())
               .collect());
       new MllibComparison(spark).measure(fashion, chosen);
+    }
+  }
+
+  /** A small fit with the default parameters, on far more task slots than it has work for. */
+  public static void onManySlots() throws IOException {
+    try (SparkSession spark =
+        Sessions.start(Sessions.local(MANY_SLOTS).set("spark.gradring.backend", "host"))) {
+      MllibComparison comparison = new MllibComparison(spark);
+      for (int partitions : new int[] {2, MANY_SLOTS}) {
+        comparison.logistic(
+            partitions + " partitions",
+            Workloads.dense(spark, 20_000, partitions),
+            new LogisticRegression(),
+            3);
+      }
+      comparison.table.ratio("MLlib", "Gradring").print("Seconds");
     }
   }
 

@@ -19,7 +19,7 @@ import org.apache.spark.sql.Row;
 import org.apache.spark.sql.RowFactory;
 import org.apache.spark.sql.SparkSession;
 
-/** The data sets that estimators are timed on, each cached in two partitions. */
+/** The data sets that estimators are timed on, each cached, as a rule in two partitions. */
 final class Workloads {
   private static final int PIXELS = 784;
 
@@ -27,10 +27,14 @@ final class Workloads {
 
   /** 50 Gaussian columns, each correlated with the one before at 0.99. */
   static Dataset<Row> dense(SparkSession spark, int rows) {
+    return dense(spark, rows, 2);
+  }
+
+  static Dataset<Row> dense(SparkSession spark, int rows, int partitions) {
     return cached(
         spark,
         spark
-            .range(0, rows, 1, 2)
+            .range(0, rows, 1, partitions)
             .javaRDD()
             .map(
                 row -> {
