@@ -49,7 +49,7 @@ class _Estimator(JavaParams):
 
     numWorkers: Param[int] = _param(
         "numWorkers",
-        "how many workers train; 0 is one for each GPU, else for each task slot",
+        "how many workers train; 0 is as many as the work pays for",
         TypeConverters.toInt,
     )
     checkpointDir: Param[str] = _param(

@@ -109,7 +109,10 @@ public final class Gradring<T> {
     RunEventDispatcher.removeObserver(new ListenerAdapter(listener));
   }
 
-  /** The default is one for each GPU where Spark has GPUs, else one for each task slot. */
+  /**
+   * The default is {@code spark.gradring.workers}, or one for each GPU where Spark has GPUs, else
+   * one for each task slot.
+   */
   public Gradring<T> workers(int count) {
     if (count < 1) {
       throw new IllegalArgumentException(

@@ -23,6 +23,12 @@ import org.slf4j.LoggerFactory;
  * A run, as the driver sees it: the checks, the choice of backend, and attempts until one ends it.
  */
 public final class Run<T, R extends @Nullable Object> {
+  /** Chooses the workers of a run for which the user has named no number. */
+  public interface Sizing {
+    /** Returns from 1 to {@code most}, which is what the cluster has room for. */
+    int workers(int most, boolean onGpus);
+  }
+
   /** The driver logs its runs under the name of the class that users know. */
   static final String LOGGER = "io.gradring.spark.Gradring";
 
@@ -44,20 +50,27 @@ public final class Run<T, R extends @Nullable Object> {
     this.placeholder = new PlaceholderJob(context);
   }
 
-  /** With no {@code requested} workers, it takes all that the cluster has room for. */
+  /**
+   * With no {@code requested} workers, and none in the settings, it takes all that there is room
+   * for.
+   */
   public List<R> execute(int requested, IntFunction<JavaRDD<T>> shares) {
+    return execute(requested, (most, onGpus) -> most, shares);
+  }
+
+  public List<R> execute(int requested, Sizing sizing, IntFunction<JavaRDD<T>> shares) {
     refuseDynamicAllocation();
     refuseUnserializable();
     try (placeholder) {
-      return runOnSlots(requested, shares);
+      return runOnSlots(requested > 0 ? requested : settings.get(Settings.WORKERS), sizing, shares);
     }
   }
 
-  private List<R> runOnSlots(int requested, IntFunction<JavaRDD<T>> shares) {
+  private List<R> runOnSlots(int requested, Sizing sizing, IntFunction<JavaRDD<T>> shares) {
     Backends backends = new Backends(context, settings);
     TaskSlots slots =
         new TaskSlots(context, backends.usesAssignedGpus(), settings.get(Settings.START_TIMEOUT));
-    int workers = requested > 0 ? requested : defaultWorkers(slots, backends);
+    int workers = requested > 0 ? requested : defaultWorkers(sizing, slots, backends);
     Backends.Choice choice = backends.choose(workers);
     JavaRDD<T> input = shares.apply(workers);
     slots.await(workers, placeholder::keepPending);
@@ -135,10 +148,11 @@ public final class Run<T, R extends @Nullable Object> {
     }
   }
 
-  private int defaultWorkers(TaskSlots slots, Backends backends) {
+  private int defaultWorkers(Sizing sizing, TaskSlots slots, Backends backends) {
     int count = slots.awaitAll(placeholder::keepPending);
     int gpus = backends.unassignedGpus();
-    return gpus > 0 ? Math.min(gpus, count) : count;
+    return sizing.workers(
+        gpus > 0 ? Math.min(gpus, count) : count, gpus > 0 || backends.requiresGpus());
   }
 
   private void refuseDynamicAllocation() {

@@ -33,7 +33,8 @@ public final class RunOptions {
       names = "--workers",
       paramLabel = "N",
       description =
-          "Ranks. Default: one for each GPU, else for each task slot (on this machine, up to 4).")
+          "Ranks. Default: one for each GPU, else for each task slot (on this machine, up to 4)."
+              + " Training takes fewer for small data.")
   private @Nullable Integer workers;
 
   @Option(
@@ -99,9 +100,10 @@ public final class RunOptions {
    * It would spend seconds on Spark's classes, taking cores from ranks that run native code anyway.
    */
   public SparkConf confForNativeWork() {
-    return isOnThisMachine() && executorsHere() >= Runtime.getRuntime().availableProcessors()
-        ? conf().setIfMissing("spark.executor.extraJavaOptions", "-XX:TieredStopAtLevel=1")
-        : conf();
+    SparkConf conf = conf();
+    return isOnThisMachine() && executorsHere(conf) >= Runtime.getRuntime().availableProcessors()
+        ? conf.setIfMissing("spark.executor.extraJavaOptions", "-XX:TieredStopAtLevel=1")
+        : conf;
   }
 
   public SparkSession startSpark() {
@@ -138,9 +140,10 @@ public final class RunOptions {
         && !new SparkConf().contains("spark.master");
   }
 
-  private int executorsHere() {
+  private int executorsHere(SparkConf conf) {
+    int named = workers != null ? workers : Settings.of(conf).get(Settings.WORKERS);
     int cores = Math.min(Runtime.getRuntime().availableProcessors(), MOST_DEFAULT_CORES);
-    return workers != null ? workers : Math.max(cores, Backends.visibleGpus());
+    return named > 0 ? named : Math.max(cores, Backends.visibleGpus());
   }
 
   /** One executor JVM for each worker, reachable from this machine alone. */
@@ -149,7 +152,7 @@ public final class RunOptions {
         .setIfMissing("spark.ui.enabled", "false")
         .setMaster(
             "local-cluster["
-                + executorsHere()
+                + executorsHere(conf)
                 + ",1,"
                 + conf.getSizeAsMb("spark.executor.memory")
                 + "]");

@@ -95,9 +95,8 @@ public final class Fit {
   /** See {@link InputSpec} for {@code labels} and {@code stack}. */
   public <M> FitResult<M> run(FitTask<M> task, Labels labels, int stack) {
     InputSpec input = input(labels, stack);
-    FitWorker<M> worker =
-        new FitWorker<>(
-            task, input, config(), heap, ClusterResources.dataMemory(context, settings));
+    long dataMemory = ClusterResources.dataMemory(context, settings);
+    FitWorker<M> worker = new FitWorker<>(task, input, config(), heap, dataMemory);
     JavaRDD<Object[]> blocks = RowPacker.blocks(dataset, input);
     JarDistribution.ship(context);
 
@@ -105,6 +104,7 @@ public final class Fit {
         new Run<>(context, settings, worker, name())
             .execute(
                 estimator.getNumWorkers(),
+                new FitSizing(name(), task, blocks, dataMemory),
                 count -> Repartitioner.repartitionImmutable(blocks, count));
     try {
       FitResult<M> result = worker.result(returned);

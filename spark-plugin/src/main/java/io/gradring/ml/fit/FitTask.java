@@ -3,6 +3,7 @@ package io.gradring.ml.fit;
 import io.gradring.DataType;
 import io.gradring.ml.data.BadInputException;
 import io.gradring.ml.data.DataSummary;
+import io.gradring.ml.data.InputSize;
 import io.gradring.ml.data.RowStore;
 import java.io.IOException;
 import java.io.Serializable;
@@ -21,6 +22,11 @@ public interface FitTask<M> extends Serializable {
   /** The coefficients for each feature of a linear model. */
   default int width(DataSummary summary) {
     return 1;
+  }
+
+  /** Asked on the driver, to choose the number of workers. */
+  default Workload workload(InputSize input) {
+    return Workload.linear(input, 1);
   }
 
   /** Suits the loaded rows to this task's passes, before they are sealed. */

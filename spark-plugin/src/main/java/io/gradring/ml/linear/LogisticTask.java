@@ -3,10 +3,12 @@ package io.gradring.ml.linear;
 import io.gradring.kernel.Kernels;
 import io.gradring.ml.data.BadInputException;
 import io.gradring.ml.data.DataSummary;
+import io.gradring.ml.data.InputSize;
 import io.gradring.ml.data.RowStore;
 import io.gradring.ml.fit.FitContext;
 import io.gradring.ml.fit.FitTask;
 import io.gradring.ml.fit.SolverConfig;
+import io.gradring.ml.fit.Workload;
 import io.gradring.ml.loss.MarginLoss;
 import io.gradring.ml.solver.LineSearch;
 import java.util.Arrays;
@@ -28,6 +30,12 @@ public record LogisticTask(
   public int width(DataSummary summary) {
     int classes = classes(summary);
     return isMultinomial(classes) ? classes : 1;
+  }
+
+  @Override
+  public Workload workload(InputSize input) {
+    int classes = Math.max(knownClasses, (int) input.largestLabel() + 1);
+    return Workload.linear(input, isMultinomial(classes) ? classes : 1);
   }
 
   @Override

@@ -25,7 +25,7 @@ public interface SharedParams extends Params {
     return new IntParam(
         this,
         "numWorkers",
-        "how many workers train; 0 is one for each GPU, else for each task slot",
+        "how many workers train; 0 is as many as the work pays for",
         ParamValidators.gtEq(0));
   }
 

@@ -5,11 +5,13 @@ import io.gradring.comm.InternalCommunicator;
 import io.gradring.ml.data.BadInputException;
 import io.gradring.ml.data.DataSummary;
 import io.gradring.ml.data.DeviceChunk;
+import io.gradring.ml.data.InputSize;
 import io.gradring.ml.data.PackedRows;
 import io.gradring.ml.data.RowStore;
 import io.gradring.ml.fit.FitContext;
 import io.gradring.ml.fit.FitTask;
 import io.gradring.ml.fit.SolverConfig;
+import io.gradring.ml.fit.Workload;
 import io.gradring.ml.solver.GradientDescent;
 import io.gradring.ml.solver.GradientSum;
 import io.gradring.ml.solver.LineSearch;
@@ -23,6 +25,11 @@ import java.util.Arrays;
  * weights.
  */
 public record FullBatchTask(NetworkSpec network, double stepSize) implements FitTask<double[]> {
+  @Override
+  public Workload workload(InputSize input) {
+    return Workload.network(input.rows(), network.weights().length, network.weights().length);
+  }
+
   @Override
   public void arrange(RowStore rows, DataSummary summary, SolverConfig config) {
     // Each layer has an output and its delta.

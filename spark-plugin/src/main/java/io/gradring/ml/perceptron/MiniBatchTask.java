@@ -5,8 +5,10 @@ import io.gradring.Op;
 import io.gradring.gradient.Compression;
 import io.gradring.gradient.Optimizer;
 import io.gradring.ml.data.BadInputException;
+import io.gradring.ml.data.InputSize;
 import io.gradring.ml.fit.FitContext;
 import io.gradring.ml.fit.FitTask;
+import io.gradring.ml.fit.Workload;
 
 /**
  * Data-parallel Adam, or SGD with momentum, in float32. It returns the weights.
@@ -30,6 +32,11 @@ public record MiniBatchTask(
   @Override
   public DataType type() {
     return DataType.FLOAT32;
+  }
+
+  @Override
+  public Workload workload(InputSize input) {
+    return Workload.network(Math.min(input.rows(), batchSize), network.weights().length, 0);
   }
 
   @Override

@@ -1,0 +1,104 @@
+package io.gradring.ml.data;
+
+import io.gradring.GradringException;
+import io.gradring.codec.RecordCodec;
+import java.io.Serializable;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.concurrent.ExecutionException;
+import org.apache.spark.api.java.JavaFutureAction;
+import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.rdd.PartitionPruningRDD;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import scala.runtime.AbstractFunction1;
+
+/**
+ * Estimates a fit's input from the beginnings of some of its partitions, in one small job. Spark's
+ * plan statistics would cost nothing, but they know neither an RDD's size nor a vector's.
+ */
+public final class InputSampler {
+  private static final Logger LOG = LoggerFactory.getLogger(InputSampler.class);
+  private static final int MOST_PARTITIONS = 64;
+
+  private InputSampler() {}
+
+  /**
+   * Empty if a partition has more than {@code mostBytes}, or the sample says little of the rest.
+   */
+  public static Optional<InputSize> estimate(JavaRDD<Object[]> blocks, long mostBytes) {
+    int partitions = blocks.getNumPartitions();
+    List<InputSize> sample =
+        collect(
+                spread(blocks)
+                    .mapPartitions(
+                        part -> List.of(RecordCodec.encode(measure(part, mostBytes))).iterator()))
+            .stream()
+            .map(encoded -> RecordCodec.decode(encoded, InputSize.class))
+            .toList();
+    InputSize sum = sample.stream().reduce(InputSize.EMPTY, InputSize::plus);
+    long largest = sample.stream().mapToLong(InputSize::bytes).max().orElse(0);
+    // Where one partition has most of the sample's rows, or none has any, others may hide more.
+    boolean skewed = sample.size() < partitions && 2 * largest >= sum.bytes();
+    return skewed || largest > mostBytes
+        ? Optional.empty()
+        : Optional.of(sum.times((double) partitions / Math.max(1, sample.size())));
+  }
+
+  private static JavaRDD<Object[]> spread(JavaRDD<Object[]> blocks) {
+    int stride = (blocks.getNumPartitions() - 1) / MOST_PARTITIONS + 1;
+    return stride == 1
+        ? blocks
+        : PartitionPruningRDD.create(blocks.rdd(), new EveryNth(stride)).toJavaRDD();
+  }
+
+  private static InputSize measure(Iterator<Object[]> blocks, long mostBytes) {
+    InputSize size = InputSize.EMPTY;
+    try {
+      while (size.bytes() <= mostBytes && blocks.hasNext()) {
+        size = size.plus(InputSize.of(HeapBlock.fromArrays(blocks.next())));
+      }
+    } catch (BadInputException ignored) {
+      // The fit meets the same row, and reports it.
+    }
+    return size;
+  }
+
+  /** Returns nothing if the input fails, which the fit then reports in its usual way. */
+  private static List<byte[]> collect(JavaRDD<byte[]> sizes) {
+    JavaFutureAction<List<byte[]>> job = sizes.collectAsync();
+    try {
+      return job.get();
+    } catch (ExecutionException e) {
+      Throwable cause = Objects.requireNonNullElse(e.getCause(), e);
+      String text = String.valueOf(cause.getMessage());
+      if (text.lines().limit(1).anyMatch(line -> line.contains("cancelled"))) {
+        throw new GradringException("The fit ended while it sampled its input: " + text, cause);
+      }
+      LOG.debug("Cannot sample the input", cause);
+      return List.of();
+    } catch (InterruptedException e) {
+      job.cancel(true);
+      Thread.currentThread().interrupt();
+      throw new GradringException("The fit was interrupted, and its job is cancelled", e);
+    }
+  }
+
+  private static final class EveryNth extends AbstractFunction1<Object, Object>
+      implements Serializable {
+    private static final long serialVersionUID = 1;
+
+    private final int stride;
+
+    EveryNth(int stride) {
+      this.stride = stride;
+    }
+
+    @Override
+    public Object apply(Object partition) {
+      return (Integer) partition % stride == 0;
+    }
+  }
+}

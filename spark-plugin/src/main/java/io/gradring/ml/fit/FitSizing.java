@@ -1,0 +1,108 @@
+package io.gradring.ml.fit;
+
+import io.gradring.ml.data.InputSampler;
+import io.gradring.ml.data.InputSize;
+import io.gradring.spark.conf.Settings;
+import io.gradring.spark.driver.Run;
+import java.util.Locale;
+import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.util.Utils;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Gives a fit as many workers as its work pays for: each must compute for as long as it then
+ * communicates. The number depends on the rows, the model and the room, and on no clock, so a fit
+ * that is run again takes the same.
+ *
+ * @param dataMemory the bytes of rows that a worker may keep, or 0 if the driver cannot tell
+ */
+record FitSizing(String name, FitTask<?> task, JavaRDD<Object[]> blocks, long dataMemory)
+    implements Run.Sizing {
+  private static final Logger LOG = LoggerFactory.getLogger(Fit.class);
+
+  /** A worker's operations in a step's round trips: about a millisecond's. */
+  private static final double LATENCY_OPERATIONS = 1 << 20;
+
+  private static final double OPERATIONS_PER_SENT = 4;
+
+  /** Less than its passes gain, since a GPU's rows are still loaded by one core. */
+  private static final double GPU_SPEED = 32;
+
+  /** What any worker can be taken to have outside its heap. */
+  private static final double ASSUMED_MEMORY = 512 << 20;
+
+  private static final double SOLVER_VECTORS = 32;
+
+  /** Room for a second copy of the rows, which mini-batches and a GPU's sparse rows have. */
+  private static final double ROW_COPIES = 2;
+
+  private static final double LEAST_SAMPLED_BYTES = 1 << 20;
+  private static final double MOST_SAMPLED_BYTES = 64 << 20;
+
+  private record Choice(int workers, String reason) {}
+
+  @Override
+  public int workers(int most, boolean onGpus) {
+    Choice choice =
+        most == 1 ? new Choice(1, "there is no more room") : choose(most, onGpus ? GPU_SPEED : 1);
+    LOG.info(
+        "{} takes {} of {} possible workers, as {}. Set numWorkers or {} for another number",
+        name,
+        choice.workers(),
+        most,
+        choice.reason(),
+        Settings.WORKERS.key());
+    return choice.workers();
+  }
+
+  private Choice choose(int most, double speed) {
+    // A partition with twice its share of what pays for all workers need not be read to its end.
+    double enough =
+        2
+            * most
+            * speed
+            * LATENCY_OPERATIONS
+            * Double.BYTES
+            / Math.max(1, blocks.getNumPartitions());
+    return InputSampler.estimate(
+            blocks, (long) Math.min(Math.max(enough, LEAST_SAMPLED_BYTES), MOST_SAMPLED_BYTES))
+        .map(input -> choose(input, most, speed))
+        .orElse(new Choice(most, "its input is large, or a sample does not show its size"));
+  }
+
+  private Choice choose(InputSize input, int most, double speed) {
+    Workload work = task.workload(input);
+    double communication = speed * LATENCY_OPERATIONS + OPERATIONS_PER_SENT * work.gradientLength();
+    // Rows move in whole blocks, so more workers than those would get none.
+    int paying =
+        (int) Math.max(1, Math.min((double) input.blocks(), work.operations() / communication));
+    int needed =
+        (int)
+            Math.ceil(
+                Math.max(
+                    ROW_COPIES
+                        * (double) input.bytes()
+                        / (dataMemory > 0 ? (double) dataMemory : ASSUMED_MEMORY),
+                    SOLVER_VECTORS * Double.BYTES * work.shardedLength() / ASSUMED_MEMORY));
+    int wanted = Math.max(paying, needed);
+    String reason =
+        String.format(
+            Locale.ROOT,
+            "about %,d rows of %,d features (%s) %s %d",
+            input.rows(),
+            input.columns(),
+            Utils.bytesToString(input.bytes()),
+            needed > paying ? "and their model need the memory of" : "are work for",
+            wanted);
+    int partitions = blocks.getNumPartitions();
+    boolean close = partitions <= 2L * wanted && wanted <= 2L * partitions;
+    return wanted < most
+            && wanted != partitions
+            && close
+            && needed <= partitions
+            && partitions <= most
+        ? new Choice(partitions, reason + ", and one for each partition saves a shuffle")
+        : new Choice(Math.min(wanted, most), reason);
+  }
+}
