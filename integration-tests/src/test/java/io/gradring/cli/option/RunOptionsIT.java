@@ -3,6 +3,7 @@ package io.gradring.cli.option;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.gradring.cli.Main;
+import org.apache.spark.SparkConf;
 import org.junit.jupiter.api.Test;
 
 class RunOptionsIT {
@@ -28,9 +29,22 @@ class RunOptionsIT {
     }
   }
 
+  @Test
+  void startsAnExecutorForEachWorkerThatTheFlagOrElseTheSettingNames() {
+    String setting = "--conf=spark.gradring.workers=7";
+
+    assertThat(conf("train", setting).get("spark.master")).startsWith("local-cluster[7,");
+    assertThat(conf("train", setting, "--workers=5").get("spark.master"))
+        .startsWith("local-cluster[5,");
+  }
+
   private static String executorOptions(String... arguments) {
+    return conf(arguments).get(JVM_OPTIONS, "");
+  }
+
+  private static SparkConf conf(String... arguments) {
     var command = Main.parser().parseArgs(arguments).subcommand().commandSpec();
     RunOptions options = (RunOptions) command.mixins().get("options").userObject();
-    return options.confForNativeWork().get(JVM_OPTIONS, "");
+    return options.confForNativeWork();
   }
 }

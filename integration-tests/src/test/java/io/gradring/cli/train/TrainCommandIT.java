@@ -47,6 +47,16 @@ class TrainCommandIT {
     assertThat(run.err()).contains("epoch 40/40", "examples/s");
   }
 
+  @Test
+  void reportsTheWorkersThatSmallDataTook() throws IOException {
+    String data = "--data=" + IdxFiles.write(folder.resolve("data"));
+    List<String> line =
+        Command.gradring(
+            "train", data, "--epochs=1", "--json", HOST, "--conf=spark.master=local[8]");
+
+    assertThat(Command.run(line, Map.of()).json().get("workers").asInt()).isOne();
+  }
+
   /** The two applications also run at once on this host, and must not disturb each other. */
   @Test
   void ncclGivesTheHostsLossWithNoLeakAndNoGradientOnTheHostAndPlainSparkLoadsTheModel()
