@@ -52,6 +52,7 @@ class SolverCallsIT {
   private static final int ROWS = 20;
 
   /** {@code points} are the passes over the rows. */
+  @SuppressWarnings("ArrayRecordComponent") // Never compared.
   private record Fitted(long calls, long points, double[] coefficients) {}
 
   @ParameterizedTest
