@@ -5,13 +5,13 @@ import java.util.List;
 
 /** Rows on the heap: dense and row-major, or compressed if there are {@code starts}. */
 @SuppressWarnings("ArrayRecordComponent") // Blocks are never compared.
-record HeapBlock(
+public record HeapBlock(
     int columns, double[] labels, double[] weights, double[] values, int[] starts, int[] indices) {
   boolean isSparse() {
     return starts.length > 0;
   }
 
-  int rows() {
+  public int rows() {
     return labels.length;
   }
 
@@ -19,7 +19,7 @@ record HeapBlock(
     return new SparseArrays(columns, starts, indices, values);
   }
 
-  long bytes() {
+  public long bytes() {
     return (long) Double.BYTES * (2L * rows() + values.length)
         + (long) Integer.BYTES * (starts.length + indices.length);
   }
@@ -34,7 +34,7 @@ record HeapBlock(
     return new Object[] {problem.getMessage()};
   }
 
-  static HeapBlock fromArrays(Object[] arrays) throws BadInputException {
+  public static HeapBlock fromArrays(Object[] arrays) throws BadInputException {
     if (arrays[0] instanceof String problem) {
       throw new BadInputException(problem);
     }

@@ -1,7 +1,5 @@
 package io.gradring.ml.fit;
 
-import io.gradring.ml.data.InputSampler;
-import io.gradring.ml.data.InputSize;
 import io.gradring.spark.conf.Settings;
 import io.gradring.spark.driver.Run;
 import java.util.Locale;

@@ -3,7 +3,6 @@ package io.gradring.ml.fit;
 import io.gradring.DataType;
 import io.gradring.ml.data.BadInputException;
 import io.gradring.ml.data.DataSummary;
-import io.gradring.ml.data.InputSize;
 import io.gradring.ml.data.RowStore;
 import java.io.IOException;
 import java.io.Serializable;

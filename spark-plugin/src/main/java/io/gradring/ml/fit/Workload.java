@@ -1,7 +1,5 @@
 package io.gradring.ml.fit;
 
-import io.gradring.ml.data.InputSize;
-
 /**
  * Roughly what one step of a fit asks of all its workers.
  *

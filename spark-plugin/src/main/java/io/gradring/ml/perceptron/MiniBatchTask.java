@@ -5,9 +5,9 @@ import io.gradring.Op;
 import io.gradring.gradient.Compression;
 import io.gradring.gradient.Optimizer;
 import io.gradring.ml.data.BadInputException;
-import io.gradring.ml.data.InputSize;
 import io.gradring.ml.fit.FitContext;
 import io.gradring.ml.fit.FitTask;
+import io.gradring.ml.fit.InputSize;
 import io.gradring.ml.fit.Workload;
 
 /**

@@ -1,7 +1,9 @@
-package io.gradring.ml.data;
+package io.gradring.ml.fit;
 
 import io.gradring.GradringException;
 import io.gradring.codec.RecordCodec;
+import io.gradring.ml.data.BadInputException;
+import io.gradring.ml.data.HeapBlock;
 import java.io.Serializable;
 import java.util.Iterator;
 import java.util.List;
@@ -19,7 +21,7 @@ import scala.runtime.AbstractFunction1;
  * Estimates a fit's input from the beginnings of some of its partitions, in one small job. Spark's
  * plan statistics would cost nothing, but they know neither an RDD's size nor a vector's.
  */
-public final class InputSampler {
+final class InputSampler {
   private static final Logger LOG = LoggerFactory.getLogger(InputSampler.class);
   private static final int MOST_PARTITIONS = 64;
 
@@ -28,7 +30,7 @@ public final class InputSampler {
   /**
    * Empty if a partition has more than {@code mostBytes}, or the sample says little of the rest.
    */
-  public static Optional<InputSize> estimate(JavaRDD<Object[]> blocks, long mostBytes) {
+  static Optional<InputSize> estimate(JavaRDD<Object[]> blocks, long mostBytes) {
     int partitions = blocks.getNumPartitions();
     List<InputSize> sample =
         collect(

@@ -1,5 +1,6 @@
-package io.gradring.ml.data;
+package io.gradring.ml.fit;
 
+import io.gradring.ml.data.HeapBlock;
 import java.util.Arrays;
 
 /**
