@@ -1,4 +1,5 @@
 // The element-wise kernels, and a fold for every type and operation, named like sum_f32.
+// One whose targets have another type than its sources is named like sum_f16_f32.
 #include "loops.h"
 
 #include "../../kernels/kernels.h"
@@ -78,3 +79,7 @@ FLOATING(f16)
 FLOATING(bf16)
 FLOATING(f32)
 FLOATING(f64)
+FLOATING(f16_f32)
+FLOATING(f32_f16)
+FLOATING(bf16_f32)
+FLOATING(f32_bf16)

@@ -79,3 +79,19 @@ VECTOR(f16, u16, float, widen_f16s, narrow_f16s)
 VECTOR(bf16, u16, float, widen_bf16s, narrow_bf16s)
 VECTOR(f32, float, float, , )
 VECTOR(f64, double, double, , )
+
+// Loads one type and stores another, for a reduction of a half type in several steps.
+#define CONVERTING(from, to)                                                        \
+  typedef float from##_##to##_lane;                                                 \
+  typedef floats from##_##to##_vector;                                              \
+  INLINE floats load_##from##_##to(const char *source, i64 at, int lanes) {         \
+    return load_##from(source, at, lanes);                                          \
+  }                                                                                 \
+  INLINE void store_##from##_##to(char *target, i64 at, int lanes, floats values) { \
+    store_##to(target, at, lanes, values);                                          \
+  }
+
+CONVERTING(f16, f32)
+CONVERTING(f32, f16)
+CONVERTING(bf16, f32)
+CONVERTING(f32, bf16)

@@ -8,6 +8,8 @@ import io.gradring.kernel.Kernels;
 import io.gradring.memory.ScratchTensor;
 import io.gradring.transport.mesh.GroupTopology;
 import java.util.Arrays;
+import java.util.HashSet;
+import java.util.Set;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -47,9 +49,10 @@ final class Adasum {
     this.incoming = communicator.newScratch();
     this.totals = communicator.newScratch();
     this.theirTotals = communicator.newScratch();
+    Set<Integer> seen = new HashSet<>();
     this.leaders =
         IntStream.range(0, hosts.length)
-            .filter(rank -> form == AdasumForm.FLAT || topology.localRank(rank) == 0)
+            .filter(rank -> form == AdasumForm.FLAT || seen.add(hosts[rank]))
             .toArray();
     this.place = Arrays.binarySearch(leaders, communicator.rank());
     this.host =

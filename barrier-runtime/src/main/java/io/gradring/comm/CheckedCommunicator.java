@@ -375,14 +375,13 @@ final class CheckedCommunicator implements InternalCommunicator {
   public <V extends @Nullable Object> V broadcastObject(V value, int root) {
     ArgumentChecks.rank(BROADCAST_OBJECT, root, size);
     byte[] mine = rank == root ? session.codec.encode(value) : new byte[0];
-    return decode(dispatcher.onBytes(BROADCAST_OBJECT, root, mine).get(root));
+    return decode(dispatcher.broadcastBytes(root, mine));
   }
 
   @Override
   public <V extends @Nullable Object> List<V> allGatherObject(V value) {
     List<V> values = new ArrayList<>();
-    for (byte[] bytes :
-        dispatcher.onBytes(ALL_GATHER_OBJECT, NO_ROOT, session.codec.encode(value))) {
+    for (byte[] bytes : dispatcher.allGatherBytes(ALL_GATHER_OBJECT, session.codec.encode(value))) {
       values.add(decode(bytes));
     }
     return values;
@@ -405,7 +404,7 @@ final class CheckedCommunicator implements InternalCommunicator {
   }
 
   private InternalCommunicator startSubgroup(int color, int key) {
-    Rendezvous everyone = mine -> dispatcher.onBytes(SPLIT, NO_ROOT, mine);
+    Rendezvous everyone = mine -> dispatcher.allGatherBytes(SPLIT, mine);
     List<SplitChoice> choices =
         everyone.exchange(new SplitChoice(color, key, session.newestGroup), SplitChoice.class);
     List<Integer> members =

@@ -14,6 +14,7 @@ import io.gradring.spi.Device;
 import io.gradring.timing.RankMeter;
 import java.lang.reflect.Array;
 import java.util.List;
+import java.util.function.BiFunction;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -87,17 +88,25 @@ final class Dispatcher {
     run(Collective.BARRIER, null, 0, null, NO_ROOT, null, 0, 0, false);
   }
 
-  List<byte[]> onBytes(Collective collective, int root, byte[] mine) {
+  List<byte[]> allGatherBytes(Collective collective, byte[] mine) {
+    return onBytes(collective, NO_ROOT, mine, backend::allGatherBytes);
+  }
+
+  byte[] broadcastBytes(int root, byte[] mine) {
+    return onBytes(Collective.BROADCAST_OBJECT, root, mine, backend::broadcastBytes);
+  }
+
+  private <R> R onBytes(
+      Collective collective, int root, byte[] mine, BiFunction<CallSignature, byte[], R> steps) {
     scheduler.checkUnreserved();
     return scheduler.blocking(
         collective,
         () -> {
           long began = meter.begin(false);
-          List<byte[]> all =
-              backend.allGatherBytes(
-                  call.set(collective, null, 0, null, root).at(group, ++sequence), mine);
+          R result =
+              steps.apply(call.set(collective, null, 0, null, root).at(group, ++sequence), mine);
           meter.end(began, collective.code(), mine.length);
-          return all;
+          return result;
         });
   }
 

@@ -42,6 +42,9 @@ public interface Collectives {
 
   List<byte[]> allGatherBytes(CallSignature call, byte[] mine);
 
+  /** Returns the bytes that the call's root gave. */
+  byte[] broadcastBytes(CallSignature call, byte[] mine);
+
   /** Starts a group of some of these ranks, which meet through {@code rendezvous}. */
   Collectives subgroup(int[] members, Rendezvous rendezvous);
 }

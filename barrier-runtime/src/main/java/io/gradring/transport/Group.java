@@ -6,10 +6,14 @@ import io.gradring.transport.agreement.CallHistory;
 import io.gradring.transport.agreement.GroupAgreement;
 import io.gradring.transport.agreement.PointToPoint;
 import io.gradring.transport.agreement.TransferHandshake;
+import io.gradring.transport.collective.ByteAllGather;
+import io.gradring.transport.collective.ByteBroadcast;
+import io.gradring.transport.collective.DisseminationBarrier;
+import io.gradring.transport.collective.Hierarchy;
+import io.gradring.transport.collective.PeerStreams;
 import io.gradring.transport.mesh.GroupTopology;
 import io.gradring.transport.mesh.Mesh;
 import io.gradring.transport.mesh.Rendezvous;
-import io.gradring.transport.shm.SharedSlots;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -27,6 +31,8 @@ public final class Group implements PeerStreams {
   /** A byte to send and a byte to receive, for messages that say only that they were sent. */
   private final NativeBuffer token = new NativeBuffer(2);
 
+  private @Nullable Hierarchy hierarchy;
+
   Group(RankTransport transport, Mesh mesh, CallHistory history, GroupTopology topology) {
     this.transport = transport;
     this.mesh = mesh;
@@ -43,34 +49,37 @@ public final class Group implements PeerStreams {
     return agreement;
   }
 
+  /** Made on first use, since the slots are opened after the group is. */
+  public Hierarchy hierarchy() {
+    if (hierarchy == null) {
+      hierarchy = new Hierarchy(this, topology, agreement.slots());
+    }
+    return hierarchy;
+  }
+
   public Group subgroup(int[] ranks, Rendezvous rendezvous) {
     return transport.newGroup(topology.subgroup(ranks), rendezvous);
   }
 
   /** Within a call that has begun, returns once every rank is known to be in it. */
   public void barrier() {
-    SharedSlots slots = agreement.slots();
-    if (topology.isInOneDomain() && slots != null) {
-      slots.sync();
-      return;
-    }
-    for (int distance = 1; distance < size(); distance *= 2) {
-      exchange(
-          topology.neighbour(distance),
-          token.address(),
-          1,
-          topology.neighbour(-distance),
-          token.address() + 1,
-          1);
-    }
+    DisseminationBarrier.run(hierarchy(), token.address());
   }
 
   /** A whole call that returns every rank's bytes. */
   public List<byte[]> allGatherBytes(CallSignature call, byte[] mine) {
     agreement.begin(call);
-    List<byte[]> all = ByteAllGather.run(this, mine);
+    List<byte[]> all = ByteAllGather.run(hierarchy(), mine);
     agreement.end();
     return all;
+  }
+
+  /** A whole call that returns the bytes of its root. */
+  public byte[] broadcastBytes(CallSignature call, byte[] mine) {
+    agreement.begin(call);
+    byte[] bytes = ByteBroadcast.run(hierarchy(), mine, call.root());
+    agreement.end();
+    return bytes;
   }
 
   /** A whole call that checks each half against its peer's, and moves its bytes. */

@@ -24,7 +24,7 @@ final class HostCollectives implements Collectives {
     this.group = group;
     this.agreement = group.agreement();
     this.buffers = buffers;
-    this.algorithms = CollectiveAlgorithms.of(group, buffers);
+    this.algorithms = CollectiveAlgorithms.of(group.hierarchy(), buffers);
   }
 
   @Override
@@ -56,6 +56,11 @@ final class HostCollectives implements Collectives {
   @Override
   public List<byte[]> allGatherBytes(CallSignature call, byte[] mine) {
     return group.allGatherBytes(call, mine);
+  }
+
+  @Override
+  public byte[] broadcastBytes(CallSignature call, byte[] mine) {
+    return group.broadcastBytes(call, mine);
   }
 
   @Override

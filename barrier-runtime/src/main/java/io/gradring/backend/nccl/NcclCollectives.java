@@ -138,6 +138,12 @@ final class NcclCollectives implements Collectives, Waiter.Subject {
   }
 
   @Override
+  public byte[] broadcastBytes(CallSignature call, byte[] mine) {
+    backend.queued.confirm();
+    return group.broadcastBytes(call, mine);
+  }
+
+  @Override
   public Collectives subgroup(int[] members, Rendezvous rendezvous) {
     return new NcclCollectives(backend, group.subgroup(members, rendezvous), rendezvous);
   }

@@ -8,6 +8,7 @@ import io.gradring.Communicator;
 import io.gradring.DataType;
 import io.gradring.Op;
 import io.gradring.Tensor;
+import io.gradring.backend.host.algorithm.AlgorithmThresholds;
 import io.gradring.backend.host.loops.CpuLoops;
 import io.gradring.comm.Case;
 import io.gradring.comm.Case.Kind;
@@ -20,9 +21,11 @@ import java.util.List;
 import java.util.Random;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
+import java.util.function.IntFunction;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -46,6 +49,50 @@ class HostPropertiesIT {
     }
   }
 
+  /** More hosts than a step reaches, with one rank each or with uneven numbers in any order. */
+  @ParameterizedTest
+  @CsvSource({"10, 10", "19, 19", "23, 11", "67, 67"})
+  void algorithmsOfSeveralStepsAgreeWithAPlainLoop(int size, int hosts) {
+    int[] layout = new Random(size).ints(size, 0, hosts).toArray();
+    new ThreadRanks()
+        .withTinySegments()
+        .onHosts(rank -> rank < hosts ? rank : layout[rank])
+        .check(size, comm -> runProgram(comm, size, size > 32 ? 14 : 56, size > 32 ? 20 : 600));
+  }
+
+  @Test
+  void leadersRelayAnAllToAllInSeveralWindows() {
+    new ThreadRanks()
+        .with(new AlgorithmThresholds(128, 1 << 20, 128, 512))
+        .onHosts(rank -> rank % 9)
+        .check(13, new Case(Kind.ALL_TO_ALL, DataType.INT32, Op.SUM, 101, 0, false, 1)::check);
+  }
+
+  @Test
+  void objectsOfVeryDifferentLengthsTakeSeveralPasses() {
+    int[] lengths = {0, 5 << 20, 33, 3 << 20, 1000};
+    IntFunction<byte[]> ofRank =
+        rank -> {
+          byte[] bytes = new byte[lengths[rank]];
+          new Random(rank).nextBytes(bytes);
+          return bytes;
+        };
+    new ThreadRanks()
+        .onHosts(rank -> rank % 3)
+        .check(
+            lengths.length,
+            comm -> {
+              byte[] mine = ofRank.apply(comm.rank());
+              List<byte[]> all = comm.allGatherObject(mine);
+              for (int rank = 0; rank < lengths.length; rank++) {
+                byte[] expected = ofRank.apply(rank);
+                assertThat(Arrays.mismatch(all.get(rank), expected)).isEqualTo(-1);
+                assertThat(Arrays.mismatch(comm.broadcastObject(mine, rank), expected))
+                    .isEqualTo(-1);
+              }
+            });
+  }
+
   @ParameterizedTest
   @ValueSource(ints = {1, 5})
   @Tag("slow")
@@ -67,22 +114,29 @@ class HostPropertiesIT {
   @ParameterizedTest
   @EnumSource(names = {"FLOAT16", "BFLOAT16"})
   void halfTypesAccumulateInFloat32(DataType type) {
-    float large = type == DataType.FLOAT16 ? 2048 : 256;
-    for (int hosts : new int[] {1, 2, 5}) {
+    int large = type == DataType.FLOAT16 ? 2048 : 256;
+    int size = 11;
+    for (int hosts : new int[] {1, 2, 5, 9, size}) {
       new ThreadRanks()
           .withTinySegments()
           .onHosts(rank -> rank % hosts)
           .check(
-              5,
+              size,
               comm -> {
-                for (int count : new int[] {1, 4000}) {
-                  float[] values = new float[count];
+                for (int count : new int[] {1, 30, 400}) {
+                  float[] values = new float[count * size];
                   Arrays.fill(values, comm.rank() == 1 ? large : 1);
-                  Tensor tensor = comm.tensor(type, count);
+                  Tensor tensor = comm.tensor(type, values.length);
+                  Tensor part = comm.tensor(type, count);
+                  tensor.copyFrom(values);
+                  comm.reduceScatter(tensor, part, Op.SUM);
+                  assertThat(CommunicatorContract.ints(part)).containsOnly(large + size - 1);
+                  comm.reduce(tensor, Op.SUM, 1);
+                  assertThat(CommunicatorContract.ints(tensor))
+                      .containsOnly(comm.rank() == 1 ? large + size - 1 : 1);
                   tensor.copyFrom(values);
                   comm.allReduce(tensor, Op.SUM);
-                  tensor.copyTo(values);
-                  assertThat(values).containsOnly(large + 4);
+                  assertThat(CommunicatorContract.ints(tensor)).containsOnly(large + size - 1);
                 }
               });
     }

@@ -1,5 +1,7 @@
 package io.gradring.backend.host.algorithm;
 
+import io.gradring.transport.collective.Hierarchy;
+
 /**
  * Where the host backend switches algorithms, in bytes. docs/algorithms.md has the measurements.
  *
@@ -14,14 +16,49 @@ public record AlgorithmThresholds(int slotsOnly, int doubling, int segment, int 
 
   private static final long LARGEST_PIECE = 64 << 20;
 
-  /** A ring has two steps for each member, so the more there are, the longer a message must be. */
-  long ringAbove(int members) {
-    return (long) doubling * members / 2;
+  /** More would add sockets, but no speed, to a message that is too short for a ring. */
+  private static final int MOST_CARRIERS = 4;
+
+  /** Recursive doubling sends the whole message to each peer of a step. */
+  long doublingUpTo(Hierarchy hierarchy) {
+    return hierarchy.layout().domains() == 2
+        ? doubling
+        : 2L * doubling / (hierarchy.radix().base() - 1);
+  }
+
+  /** Between two domains a tree is one message, whatever its length. */
+  long treeUpTo(Hierarchy hierarchy) {
+    return hierarchy.layout().domains() == 2 ? Long.MAX_VALUE : doubling;
+  }
+
+  /** A ring or a chain has a step for each domain, which only long shares make up for. */
+  long ringAbove(Hierarchy hierarchy) {
+    int domains = hierarchy.layout().domains();
+    return (long) domains * (hierarchy.isOverNetwork() && domains > 2 ? segment : doubling / 2);
+  }
+
+  /** How many ranks of each domain carry a share of a reduction to the other domains. */
+  int carriers(Hierarchy hierarchy, long bytes) {
+    int places = hierarchy.layout().smallest();
+    int most = bytes > ringAbove(hierarchy) ? places : Math.min(places, MOST_CARRIERS);
+    return (int) Math.max(1, Math.min(most, bytes / Math.max(1, doubling)));
+  }
+
+  /**
+   * Pairwise, an alltoall needs a socket to every rank. The more there are, the later that pays.
+   */
+  long relayedPartsUpTo(int ranks) {
+    return (long) doubling * Math.max(ranks, 32) / 256;
+  }
+
+  /** What a rank works on at a time of each of so many blocks, in whole cache lines. */
+  long window(int blocks) {
+    return Math.max(Shares.CACHE_LINE, piece(blocks) / blocks & -Shares.CACHE_LINE);
   }
 
   /** A link runs empty at the end of each piece, which costs more than a miss of the cache. */
-  long networkPiece(int ranks) {
-    return piece(8 * ranks);
+  long piece(Hierarchy hierarchy) {
+    return piece((hierarchy.isOverNetwork() ? 8 : 1) * hierarchy.layout().ranks());
   }
 
   long piece(int ranks) {

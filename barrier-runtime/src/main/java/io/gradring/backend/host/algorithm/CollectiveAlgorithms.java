@@ -1,17 +1,17 @@
 package io.gradring.backend.host.algorithm;
 
 import io.gradring.signature.CallSignature;
-import io.gradring.transport.Group;
+import io.gradring.transport.collective.Hierarchy;
 import io.gradring.transport.shm.SharedSlots;
 import org.jspecify.annotations.Nullable;
 
 /** The collectives for one layout of ranks, within a call that has begun. */
 public interface CollectiveAlgorithms {
-  static CollectiveAlgorithms of(Group group, CollectiveBuffers buffers) {
-    if (!group.topology().isInOneDomain()) {
-      return new MultiHostAlgorithms(group, buffers);
+  static CollectiveAlgorithms of(Hierarchy hierarchy, CollectiveBuffers buffers) {
+    if (hierarchy.layout().domains() > 1) {
+      return new MultiHostAlgorithms(hierarchy, buffers);
     }
-    SharedSlots slots = group.agreement().slots();
+    SharedSlots slots = hierarchy.local().slots();
     return slots == null ? new SingleRankAlgorithms() : new SingleHostAlgorithms(slots, buffers);
   }
 

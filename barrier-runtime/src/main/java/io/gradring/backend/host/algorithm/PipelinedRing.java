@@ -1,6 +1,6 @@
 package io.gradring.backend.host.algorithm;
 
-import io.gradring.transport.PeerStreams;
+import io.gradring.transport.collective.PeerStreams;
 import java.util.stream.IntStream;
 
 /**

@@ -59,7 +59,7 @@ final class SharedMemoryCollectives {
     if (isInPlace(null, whole, shares.total())) {
       for (long done = 0; done < shares.bytes(rank); done += LONGEST_FOLD) {
         sourceTensors(shares.start(rank) + done);
-        fold.target(part + done).run(shares.bytes(rank, done, LONGEST_FOLD));
+        fold.target(part + fold.targetBytes(done)).run(shares.bytes(rank, done, LONGEST_FOLD));
       }
       slots.sync();
       return;
@@ -68,7 +68,7 @@ final class SharedMemoryCollectives {
       draftCells(null, whole, shares, done);
       slots.sync();
       sourceCells(null, whole + shares.start(rank) + done);
-      fold.target(part + done).run(shares.bytes(rank, done, cell));
+      fold.target(part + fold.targetBytes(done)).run(shares.bytes(rank, done, cell));
     }
   }
 

@@ -1,12 +1,17 @@
 package io.gradring.backend.host.algorithm;
 
+import io.gradring.transport.collective.Division;
+import io.gradring.transport.collective.DomainLayout;
+import org.jspecify.annotations.Nullable;
+
 /** How a range of bytes is divided among ranks. It is set anew for each use. */
-final class Shares {
+final class Shares implements Division {
   static final int CACHE_LINE = 64;
 
   private long total;
   private long stride;
   private int firstOwner;
+  private @Nullable DomainLayout domains;
 
   /** Nearly equal shares for the first {@code owners} ranks, which begin on cache lines. */
   Shares even(long bytes, int owners) {
@@ -22,21 +27,20 @@ final class Shares {
     return set(bytes, bytes, owner);
   }
 
-  long start(int rank) {
-    return Math.min(total, Math.max(0, rank - firstOwner) * stride);
+  /** A share for each domain, with a part for each of its ranks. */
+  Shares byDomain(long partBytes, DomainLayout layout) {
+    exactly(partBytes, layout.ranks()).domains = layout;
+    return this;
   }
 
-  long bytes(int rank) {
-    return start(rank + 1) - start(rank);
-  }
-
-  /** How much of the rank's share lies in the {@code window} bytes from {@code offset} into it. */
-  long bytes(int rank, long offset, long window) {
-    return Math.max(0, Math.min(window, bytes(rank) - offset));
+  @Override
+  public long start(int rank) {
+    int strides = domains == null ? Math.max(0, rank - firstOwner) : domains.firstPosition(rank);
+    return Math.min(total, strides * stride);
   }
 
   long largest() {
-    return Math.min(stride, total);
+    return domains == null ? Math.min(stride, total) : domains.largest() * stride;
   }
 
   long total() {
@@ -47,6 +51,7 @@ final class Shares {
     total = bytes;
     stride = shareBytes;
     firstOwner = first;
+    domains = null;
     return this;
   }
 }

@@ -28,9 +28,11 @@ public interface CpuLoops {
 
   /**
    * As {@link NativeLoops#fold}, where a negative operand is an offset into the array's elements.
+   * The two types are the same, or a half type and float32.
    */
   void fold(
       DataType type,
+      DataType targetType,
       Op op,
       long operands,
       int sources,

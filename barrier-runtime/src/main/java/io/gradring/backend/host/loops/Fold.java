@@ -14,6 +14,7 @@ public final class Fold implements AutoCloseable {
   private final CpuLoops loops;
   private final NativeBuffer table;
   private DataType type = DataType.UINT8;
+  private DataType targetType = DataType.UINT8;
   private Op op = Op.SUM;
   private int divisor = 1;
   private @Nullable Object array;
@@ -27,7 +28,13 @@ public final class Fold implements AutoCloseable {
 
   /** Sets the arithmetic of the folds that follow. Only an average uses {@code ranks}. */
   public Fold using(DataType elementType, Op operation, int ranks) {
-    type = elementType;
+    return using(elementType, elementType, operation, ranks);
+  }
+
+  /** As above, where one of the types may be a half type and the other float32. */
+  Fold using(DataType ofSources, DataType ofTargets, Op operation, int ranks) {
+    type = ofSources;
+    targetType = ofTargets;
     op = operation;
     divisor = ranks;
     return this;
@@ -53,9 +60,16 @@ public final class Fold implements AutoCloseable {
     return this;
   }
 
+  /** How many bytes of a target so many bytes of a source give. */
+  public long targetBytes(long bytes) {
+    return type == targetType ? bytes : bytes / type.bytes() * targetType.bytes();
+  }
+
+  /** Folds so many bytes of each source. */
   public void run(long bytes) {
     loops.fold(
         type,
+        targetType,
         op,
         table.address(),
         sources,

@@ -15,6 +15,7 @@ final class JavaLoops implements CpuLoops {
   @Override
   public void fold(
       DataType type,
+      DataType targetType,
       Op op,
       long operands,
       int sources,
@@ -30,11 +31,15 @@ final class JavaLoops implements CpuLoops {
       starts[k] =
           operand < 0 ? RawMemory.firstElement(Objects.requireNonNull(array)) + ~operand : operand;
     }
-    for (long at = 0; at < count * type.bytes(); at += type.bytes()) {
+    for (long i = 0; i < count; i++) {
+      long at = i * type.bytes();
       if (Elements.isInteger(type)) {
         foldInteger(type, op, arrays, starts, sources, at, divisor);
       } else {
-        foldReal(type, op, arrays, starts, sources, at, divisor);
+        double value = foldReal(type, op, arrays, starts, sources, at, divisor);
+        for (int k = sources; k < starts.length; k++) {
+          Elements.put(arrays[k], starts[k] + i * targetType.bytes(), targetType, value);
+        }
       }
     }
   }
@@ -108,7 +113,7 @@ final class JavaLoops implements CpuLoops {
     }
   }
 
-  private static void foldReal(
+  private static double foldReal(
       DataType type, Op op, Object[] arrays, long[] starts, int sources, long at, int divisor) {
     double share = op == Op.AVERAGE ? rounded(1.0 / divisor, type) : 1;
     double value = rounded(share * Elements.get(arrays[0], starts[0] + at, type), type);
@@ -122,9 +127,7 @@ final class JavaLoops implements CpuLoops {
             default -> rounded(value + next, type);
           };
     }
-    for (int k = sources; k < starts.length; k++) {
-      Elements.put(arrays[k], starts[k] + at, type, value);
-    }
+    return value;
   }
 
   /** To the accumulator's precision. */

@@ -19,7 +19,7 @@ final class VectorLoops implements CpuLoops {
   private final String instructionSet;
 
   // Filled on first use. Threads that race write the same value.
-  private final long[] folds = new long[Op.values().length * TYPES];
+  private final long[] folds = new long[Op.values().length * TYPES * TYPES];
 
   private final long[] products = new long[TYPES];
   private final Map<String, Long> kernels = new ConcurrentHashMap<>();
@@ -31,6 +31,7 @@ final class VectorLoops implements CpuLoops {
   @Override
   public void fold(
       DataType type,
+      DataType targetType,
       Op op,
       long operands,
       int sources,
@@ -38,9 +39,10 @@ final class VectorLoops implements CpuLoops {
       long count,
       int divisor,
       @Nullable Object array) {
-    int at = op.ordinal() * TYPES + type.ordinal();
+    int at = (op.ordinal() * TYPES + type.ordinal()) * TYPES + targetType.ordinal();
     if (folds[at] == 0) {
-      folds[at] = find(op.name().toLowerCase(Locale.ROOT) + "_" + Elements.suffix(type));
+      String name = op.name().toLowerCase(Locale.ROOT) + "_" + Elements.suffix(type);
+      folds[at] = find(type == targetType ? name : name + "_" + Elements.suffix(targetType));
     }
     NativeLoops.fold(folds[at], operands, sources, targets, count, divisor, array);
   }

@@ -1,6 +1,5 @@
-package io.gradring.backend.host.algorithm;
+package io.gradring.transport.collective;
 
-import io.gradring.transport.PeerStreams;
 import java.util.stream.IntStream;
 
 /** Some of a group's ranks, numbered from 0, that run an algorithm over sockets. */

@@ -1,4 +1,4 @@
-package io.gradring.transport;
+package io.gradring.transport.collective;
 
 /**
  * Byte streams to a group's other ranks, for the current call: all that an algorithm knows of the
@@ -20,20 +20,4 @@ public interface PeerStreams {
 
   /** Ends a pass of a polling loop, and gives way for a moment if nothing moved. */
   void pace(boolean progressed, int awaitedPeer);
-
-  /** Sends and receives at once, until both are done. A side with no bytes names any peer. */
-  default void exchange(
-      int to, long send, long sendBytes, int from, long receive, long receiveBytes) {
-    long sent = 0;
-    long received = 0;
-    while (sent < sendBytes || received < receiveBytes) {
-      long before = sent + received;
-      sent += sent < sendBytes ? send(to, 0, send + sent, sendBytes - sent) : 0;
-      received +=
-          received < receiveBytes
-              ? receive(from, 0, receive + received, receiveBytes - received)
-              : 0;
-      pace(sent + received > before, received < receiveBytes ? from : to);
-    }
-  }
 }
