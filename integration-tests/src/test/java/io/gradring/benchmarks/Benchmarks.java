@@ -11,6 +11,7 @@ import io.gradring.benchmarks.host.ProductComparison;
 import io.gradring.benchmarks.host.RunTimes;
 import io.gradring.benchmarks.host.SlowLink;
 import io.gradring.benchmarks.host.SwitchPoints;
+import io.gradring.benchmarks.network.NamespacesBenchmark;
 import java.nio.file.Path;
 import java.util.List;
 
@@ -39,6 +40,7 @@ public final class Benchmarks {
       case "growth" -> Growth.run();
       case "monitoring" -> MonitoringCost.run(path(arguments, 1));
       case "link" -> SlowLink.run();
+      case "namespaces" -> NamespacesBenchmark.run();
       case "accuracy" -> Accuracies.run(path(arguments, 1), path(arguments, 2));
       case "start" -> RunTimes.start();
       default -> throw usage();

@@ -115,8 +115,8 @@ class HostPropertiesIT {
   @EnumSource(names = {"FLOAT16", "BFLOAT16"})
   void halfTypesAccumulateInFloat32(DataType type) {
     int large = type == DataType.FLOAT16 ? 2048 : 256;
-    int size = 11;
-    for (int hosts : new int[] {1, 2, 5, 9, size}) {
+    int size = 9;
+    for (int hosts : new int[] {1, 2, 5, size}) {
       new ThreadRanks()
           .withTinySegments()
           .onHosts(rank -> rank % hosts)

@@ -4,23 +4,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.gradring.DataType;
 import io.gradring.Op;
-import io.gradring.backend.host.algorithm.AlgorithmThresholds;
-import io.gradring.backend.host.algorithm.CollectiveAlgorithms;
-import io.gradring.backend.host.algorithm.CollectiveBuffers;
-import io.gradring.backend.host.loops.CpuLoops;
-import io.gradring.bridge.NativeBuffer;
 import io.gradring.signature.CallSignature;
 import io.gradring.signature.Collective;
 import io.gradring.testing.Needs;
-import io.gradring.testing.ranks.ThreadRanks;
-import io.gradring.transport.Group;
-import io.gradring.transport.collective.ByteAllGather;
-import io.gradring.transport.collective.ByteBroadcast;
-import io.gradring.transport.collective.DisseminationBarrier;
-import io.gradring.transport.collective.Hierarchy;
 import java.util.List;
-import java.util.Map;
-import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.IntStream;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
@@ -32,7 +20,11 @@ class StepsIT {
   private static final int MIDDLE_BYTES = 128 << 10;
 
   /** {@code passes} is how many times it may take a logarithm of steps. */
-  private record Call(Collective collective, DataType type, int bytes, int passes) {}
+  private record Call(Collective collective, DataType type, int bytes, int passes) {
+    CallSignature from(int root) {
+      return new CallSignature().set(collective, type, bytes / type.bytes(), Op.SUM, root);
+    }
+  }
 
   private static final List<Call> CALLS =
       List.of(
@@ -63,67 +55,19 @@ class StepsIT {
   })
   void bothGrowWithTheLogarithmOfTheHosts(int size, int hosts, int logarithm) {
     Needs.bridge();
-    StepCounter counter = new StepCounter();
-    Map<Call, Integer> steps = new ConcurrentHashMap<>();
-    new ThreadRanks()
-        .onHosts(rank -> rank % hosts)
-        .checkTransports(
-            size,
-            (transport, health) -> {
-              Group world = transport.world();
-              StepCounter.Streams streams = counter.new Streams(world);
-              runAll(world, streams, steps);
-              assertThat(streams.peers)
-                  .as("the peers of all calls together")
-                  .hasSizeLessThanOrEqualTo(Math.min(hosts - 1, 2 * (RADIX - 1) * logarithm))
-                  .noneMatch(peer -> peer % hosts == world.rank() % hosts);
-            });
-    for (Call call : CALLS) {
-      assertThat(steps.get(call)).as("%s", call).isBetween(1, call.passes() * logarithm);
-    }
-  }
+    List<CallSignature> calls = IntStream.range(0, CALLS.size()).mapToObj(i -> CALLS.get(i).from(5 * i % size)).toList();
 
-  private static void runAll(Group world, StepCounter.Streams streams, Map<Call, Integer> steps) {
-    Hierarchy hierarchy = new Hierarchy(streams, world.topology(), world.agreement().slots());
-    try (CollectiveBuffers buffers =
-            new CollectiveBuffers(AlgorithmThresholds.MEASURED, CpuLoops.fastest(), world.size());
-        NativeBuffer memory = new NativeBuffer(2 * MIDDLE_BYTES)) {
-      CollectiveAlgorithms algorithms = CollectiveAlgorithms.of(hierarchy, buffers);
-      for (int i = 0; i < CALLS.size(); i++) {
-        Call call = CALLS.get(i);
-        int root = 5 * i % world.size();
-        CallSignature signature =
-            new CallSignature()
-                .set(
-                    call.collective(),
-                    call.type(),
-                    call.bytes() / call.type().bytes(),
-                    Op.SUM,
-                    root)
-                .at(0, i + 1);
-        streams.steps = 0;
-        world.agreement().begin(signature);
-        run(signature, hierarchy, algorithms, memory.address());
-        world.agreement().end();
-        steps.merge(call, streams.steps, Math::max);
-      }
-    }
-  }
+    StepCounter counter = StepCounter.run(size, rank -> rank % hosts, calls);
 
-  private static void run(
-      CallSignature call, Hierarchy hierarchy, CollectiveAlgorithms algorithms, long input) {
-    long output = input + MIDDLE_BYTES;
-    switch (call.collective()) {
-      case ALL_REDUCE -> algorithms.allReduce(call, null, input);
-      case BROADCAST -> algorithms.broadcast(call, null, input);
-      case REDUCE -> algorithms.reduce(call, input);
-      case ALL_GATHER -> algorithms.allGather(call, output);
-      case REDUCE_SCATTER -> algorithms.reduceScatter(call, input, output);
-      case ALL_TO_ALL -> algorithms.allToAll(call, input, output);
-      case BROADCAST_OBJECT ->
-          ByteBroadcast.run(hierarchy, new byte[(int) call.bytes()], call.root());
-      case ALL_GATHER_OBJECT -> ByteAllGather.run(hierarchy, new byte[(int) call.bytes()]);
-      default -> DisseminationBarrier.run(hierarchy, input);
+    for (int i = 0; i < calls.size(); i++) {
+      assertThat(counter.counts(i).steps()).as("%s", calls.get(i)).isBetween(1, CALLS.get(i).passes() * logarithm);
+    }
+    for (int rank = 0; rank < size; rank++) {
+      int host = rank % hosts;
+      assertThat(counter.peers(rank))
+          .as("rank %d's peers in all calls together", rank)
+          .hasSizeLessThanOrEqualTo(Math.min(hosts - 1, 2 * (RADIX - 1) * logarithm))
+          .noneMatch(peer -> peer % hosts == host);
     }
   }
 }
