@@ -11,7 +11,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static org.assertj.core.api.Assertions.within;
+import static org.assertj.core.api.Assertions.withinPercentage;
 
 import io.gradring.Communicator;
 import io.gradring.DataType;
@@ -43,8 +43,19 @@ public abstract class CommunicatorContract {
     return 600_011;
   }
 
+  /** The most elements that a rank's tensor of parts may have. */
+  protected int mostInAllParts() {
+    return Integer.MAX_VALUE;
+  }
+
+  /** The numbers of ranks that the awkward counts are tried on. */
+  protected IntStream sizes() {
+    return IntStream.rangeClosed(1, size());
+  }
+
   @Test
   void reducesEveryTypeWithEveryOp() {
+    int most = mostInAllParts();
     ranks()
         .check(
             size(),
@@ -52,7 +63,8 @@ public abstract class CommunicatorContract {
               for (DataType type : DataType.values()) {
                 for (Op op : OPS) {
                   for (Kind kind : List.of(Kind.ALL_REDUCE, Kind.REDUCE, Kind.REDUCE_SCATTER)) {
-                    new Case(kind, type, op, 2503, comm.size() - 1, false, 1).check(comm);
+                    new Case(kind, type, op, fit(kind, 2503, most, comm), comm.size() - 1, false, 1)
+                        .check(comm);
                   }
                 }
               }
@@ -61,13 +73,14 @@ public abstract class CommunicatorContract {
 
   @Test
   void runsEveryCollectiveAtAwkwardCountsOnAnyNumberOfRanks() {
-    for (int size = 1; size <= size(); size++) {
+    int most = mostInAllParts();
+    for (int size : sizes().toArray()) {
       ranks()
           .check(
               size,
               comm -> {
                 for (Kind kind : Kind.values()) {
-                  for (int count : new int[] {0, 1, 2, 9, 1025}) {
+                  for (int count : new int[] {0, 1, 2, 9, fit(kind, 1025, most, comm)}) {
                     new Case(kind, FLOAT32, Op.SUM, count, count % comm.size(), false, 2)
                         .check(comm);
                     new Case(kind, UINT8, Op.MAX, count, 1 % comm.size(), true, 3).check(comm);
@@ -79,13 +92,15 @@ public abstract class CommunicatorContract {
 
   @Test
   void runsEveryCollectiveOnLongTensors() {
+    int most = mostInAllParts();
     int count = longCount();
     ranks()
         .check(
             size(),
             comm -> {
               for (Kind kind : Kind.values()) {
-                new Case(kind, FLOAT32, Op.SUM, count, 1, true, 4).check(comm);
+                new Case(kind, FLOAT32, Op.SUM, fit(kind, count, most, comm), 1, true, 4)
+                    .check(comm);
               }
               new Case(Kind.ALL_REDUCE, FLOAT16, Op.AVERAGE, count, 0, true, 5).check(comm);
               new Case(Kind.ALL_REDUCE, INT64, Op.AVERAGE, count, 0, true, 6).check(comm);
@@ -131,9 +146,10 @@ public abstract class CommunicatorContract {
 
   @Test
   void givesEveryRankTheSameBitsInEveryRun() {
+    int count = Math.min(50_000, longCount());
     Ranks.Job<double[]> job =
         comm -> {
-          double[] values = new Random(comm.rank()).doubles(50_000).toArray();
+          double[] values = new Random(comm.rank()).doubles(count).toArray();
           try (Tensor tensor = comm.tensor(FLOAT32, values.length)) {
             tensor.copyFrom(values);
             comm.allReduce(tensor.slice(0, 10), Op.SUM);
@@ -148,7 +164,7 @@ public abstract class CommunicatorContract {
     assertThat(results.get(0)[0])
         .isCloseTo(
             IntStream.range(0, size()).mapToDouble(rank -> new Random(rank).nextDouble()).sum(),
-            within(1e-5));
+            withinPercentage(2e-4));
   }
 
   @Test
@@ -177,10 +193,10 @@ public abstract class CommunicatorContract {
         .check(
             size(),
             comm -> {
-              assertThat(comm.allGatherObject("x".repeat(40_000 * comm.rank())))
+              assertThat(comm.allGatherObject(text(comm.rank())))
                   .isEqualTo(
                       IntStream.range(0, comm.size())
-                          .mapToObj(rank -> "x".repeat(40_000 * rank))
+                          .mapToObj(CommunicatorContract::text)
                           .toList());
               assertThat(comm.broadcastObject(comm.rank() == 1 ? List.of("a", "b") : null, 1))
                   .containsExactly("a", "b");
@@ -234,7 +250,7 @@ public abstract class CommunicatorContract {
               comm.allReduceOnStream(values, Op.SUM);
               comm.synchronize();
               assertThat(async).isDone();
-              assertThat(ints(values)).containsOnly((int) Math.pow(comm.size(), 5));
+              assertThat(ints(values)).containsOnly((int) (long) Math.pow(comm.size(), 5));
               assertThat(ints(reused)).containsOnly(0);
             });
   }
@@ -270,6 +286,7 @@ public abstract class CommunicatorContract {
 
   @Test
   void splitsByColourAndOrdersByKey() {
+    int most = mostInAllParts();
     ranks()
         .check(
             size(),
@@ -287,7 +304,15 @@ public abstract class CommunicatorContract {
               comm.allReduce(shared, Op.MAX);
               assertThat(ints(shared)).containsOnly((comm.size() + 1) / 2);
               for (Kind kind : Kind.values()) {
-                new Case(kind, FLOAT64, Op.SUM, 777, 1 % half.size(), false, 7).check(half);
+                new Case(
+                        kind,
+                        FLOAT64,
+                        Op.SUM,
+                        fit(kind, 777, most, half),
+                        1 % half.size(),
+                        false,
+                        7)
+                    .check(half);
               }
             });
   }
@@ -445,6 +470,14 @@ public abstract class CommunicatorContract {
     int[] values = new int[(int) tensor.count()];
     tensor.copyTo(values);
     return values;
+  }
+
+  private static int fit(Kind kind, int count, int mostInAllParts, Communicator comm) {
+    return kind.hasParts() ? Math.min(count, mostInAllParts / comm.size()) : count;
+  }
+
+  private static String text(int rank) {
+    return rank < 5 ? "x".repeat(40_000 * rank) : Integer.toString(rank);
   }
 
   private static float[] throughType(Communicator comm, DataType type, float... values) {

@@ -16,6 +16,7 @@ import io.gradring.transport.collective.DisseminationBarrier;
 import io.gradring.transport.collective.Hierarchy;
 import io.gradring.transport.collective.PeerStreams;
 import java.nio.ByteBuffer;
+import java.util.EnumSet;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -39,7 +40,8 @@ public final class StepCounter {
     static final Counts NONE = new Counts(0, 0, 0);
 
     Counts plus(Counts other) {
-      return new Counts(Math.max(steps, other.steps), messages + other.messages, bytes + other.bytes);
+      return new Counts(
+          Math.max(steps, other.steps), messages + other.messages, bytes + other.bytes);
     }
   }
 
@@ -55,18 +57,30 @@ public final class StepCounter {
 
   public static StepCounter run(int size, IntUnaryOperator hostOfRank, List<CallSignature> calls) {
     StepCounter counter = new StepCounter();
-    new ThreadRanks().onHosts(hostOfRank).checkTransports(size, (transport, health) -> {counter.runRank(transport.world(), calls); transport.finish(new CallSignature().set(Collective.FINISH));});
+    new ThreadRanks()
+        .onHosts(hostOfRank)
+        .checkTransports(
+            size,
+            (transport, health) -> {
+              counter.runRank(transport.world(), calls);
+              transport.finish(new CallSignature().set(Collective.FINISH));
+            });
     return counter;
   }
 
-  public Counts counts(int call) { return counts.getOrDefault(call, Counts.NONE); }
+  public Counts counts(int call) {
+    return counts.getOrDefault(call, Counts.NONE);
+  }
 
-  Set<Integer> peers(int rank) { return peersOfRank.get(rank); }
+  Set<Integer> peers(int rank) {
+    return peersOfRank.get(rank);
+  }
 
   private void runRank(Group world, List<CallSignature> calls) {
     Streams streams = new Streams(world);
     Hierarchy hierarchy = new Hierarchy(streams, world.topology(), world.agreement().slots());
-    try (CollectiveBuffers buffers = new CollectiveBuffers(AlgorithmThresholds.MEASURED, CpuLoops.fastest(), world.size())) {
+    try (CollectiveBuffers buffers =
+        new CollectiveBuffers(AlgorithmThresholds.MEASURED, CpuLoops.fastest(), world.size())) {
       CollectiveAlgorithms algorithms = CollectiveAlgorithms.of(hierarchy, buffers);
       for (int i = 0; i < calls.size(); i++) {
         CallSignature call = calls.get(i).copy().at(0, i + 1);
@@ -80,8 +94,11 @@ public final class StepCounter {
     peersOfRank.put(world.rank(), streams.peers);
   }
 
-  private static void runCall(CallSignature call, Hierarchy hierarchy, CollectiveAlgorithms algorithms) {
-    boolean hasParts = EnumSet.of(Collective.ALL_GATHER, Collective.REDUCE_SCATTER, Collective.ALL_TO_ALL).contains(call.collective());
+  private static void runCall(
+      CallSignature call, Hierarchy hierarchy, CollectiveAlgorithms algorithms) {
+    boolean hasParts =
+        EnumSet.of(Collective.ALL_GATHER, Collective.REDUCE_SCATTER, Collective.ALL_TO_ALL)
+            .contains(call.collective());
     long whole = call.bytes() * (hasParts ? hierarchy.layout().ranks() : 1);
     try (NativeBuffer memory = new NativeBuffer(2 * whole + 2)) {
       long input = memory.address();
@@ -129,7 +146,7 @@ public final class StepCounter {
       byte[] copy = new byte[(int) bytes];
       RawMemory.copy(null, address, copy, RawMemory.firstElement(copy), bytes);
       queue(rank(), peer, lane).add(new Message(ByteBuffer.wrap(copy), counted.steps() + 1));
- counted = counted.plus(new Counts(0, 1, bytes));
+      counted = counted.plus(new Counts(0, 1, bytes));
       peers.add(peer);
       return bytes;
     }

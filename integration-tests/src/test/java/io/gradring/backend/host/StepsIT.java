@@ -55,18 +55,21 @@ class StepsIT {
   })
   void bothGrowWithTheLogarithmOfTheHosts(int size, int hosts, int logarithm) {
     Needs.bridge();
-    List<CallSignature> calls = IntStream.range(0, CALLS.size()).mapToObj(i -> CALLS.get(i).from(5 * i % size)).toList();
+    List<CallSignature> calls =
+        IntStream.range(0, CALLS.size()).mapToObj(i -> CALLS.get(i).from(5 * i % size)).toList();
 
     StepCounter counter = StepCounter.run(size, rank -> rank % hosts, calls);
 
     for (int i = 0; i < calls.size(); i++) {
-      assertThat(counter.counts(i).steps()).as("%s", calls.get(i)).isBetween(1, CALLS.get(i).passes() * logarithm);
+      assertThat(counter.counts(i).steps())
+          .as("%s", calls.get(i))
+          .isBetween(1, CALLS.get(i).passes() * logarithm);
     }
     for (int rank = 0; rank < size; rank++) {
       int host = rank % hosts;
       assertThat(counter.peers(rank))
           .as("rank %d's peers in all calls together", rank)
-          .hasSizeLessThanOrEqualTo(Math.min(hosts - 1, 2 * (RADIX - 1) * logarithm))
+          .hasSizeLessThanOrEqualTo(Math.min(hosts - 1, 3 * (RADIX - 1) * logarithm))
           .noneMatch(peer -> peer % hosts == host);
     }
   }

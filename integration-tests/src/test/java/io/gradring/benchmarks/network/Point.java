@@ -8,11 +8,13 @@ import io.gradring.signature.CallSignature;
 import io.gradring.signature.Collective;
 import java.io.Serializable;
 import java.util.Arrays;
+import java.util.EnumSet;
 import java.util.Set;
 
 /** One collective of float32 at one size. For a collective with parts, that is the whole's. */
 record Point(Collective collective, int bytes) implements Serializable {
-  private static final Set<Collective> WITH_PARTS = EnumSet.of(Collective.ALL_GATHER, Collective.REDUCE_SCATTER, Collective.ALL_TO_ALL);
+  private static final Set<Collective> WITH_PARTS =
+      EnumSet.of(Collective.ALL_GATHER, Collective.REDUCE_SCATTER, Collective.ALL_TO_ALL);
 
   /** The elements of one part, of which there is at least one. */
   int count(int ranks) {
@@ -33,7 +35,8 @@ record Point(Collective collective, int bytes) implements Serializable {
       Arrays.fill(ones, 1);
       values.copyFrom(ones);
       Tensor part = other.slice(whole == count ? 0 : (long) comm.rank() * count, count);
-      return stopwatch.medianMicroseconds(samples,
+      return stopwatch.medianMicroseconds(
+          samples,
           switch (collective) {
             case ALL_REDUCE -> () -> comm.allReduce(values, Op.SUM);
             case BROADCAST -> () -> comm.broadcast(values, 0);
