@@ -27,6 +27,9 @@ class ThousandRanksIT extends CommunicatorContract {
       Set.of(
           "runsEveryCollectiveOnLongTensors",
           "splitsByColourAndOrdersByKey",
+          "exchangesObjectsOfAnySize",
+          "holdsEveryRankAtABarrier",
+          "refusesCountsThatDifferSlightly",
           "refusesAWorkerThatReturnsEarly");
 
   @BeforeEach

@@ -20,13 +20,13 @@ import org.apache.spark.sql.RowFactory;
 import org.apache.spark.sql.SparkSession;
 
 /** The data sets that estimators are timed on, each cached, as a rule in two partitions. */
-final class Workloads {
+public final class Workloads {
   private static final int PIXELS = 784;
 
   private Workloads() {}
 
   /** 50 Gaussian columns, each correlated with the one before at 0.99. */
-  static Dataset<Row> dense(SparkSession spark, int rows) {
+  public static Dataset<Row> dense(SparkSession spark, int rows) {
     return dense(spark, rows, 2);
   }
 

@@ -10,6 +10,8 @@ import io.gradring.testing.spark.Namespaces;
 import io.gradring.testing.spark.Sessions;
 import io.gradring.testing.spark.SparkRanks;
 import java.io.IOException;
+import java.lang.management.CompilationMXBean;
+import java.lang.management.ManagementFactory;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -28,14 +30,23 @@ public final class NamespacesBenchmark {
   private static final boolean QUICK = Boolean.getBoolean("quick");
   private static final int ROUNDS = Integer.getInteger("rounds", QUICK ? 1 : 3);
   private static final int SAMPLES = 15;
-  private static final int COMPILING_SAMPLES = 150;
-  private static final List<Integer> SIZES = QUICK ? List.of(8, 32 << 10, 1 << 20) : List.of(8, 1 << 10, 8 << 10, 32 << 10, 128 << 10, 1 << 20);
+  private static final int COMPILING_SAMPLES = 100;
+  private static final List<Integer> SIZES =
+      QUICK
+          ? List.of(8, 32 << 10, 1 << 20)
+          : List.of(8, 1 << 10, 8 << 10, 32 << 10, 128 << 10, 1 << 20);
 
   /** The first and the last calibrate the cost model. */
   private static final List<Point> POINTS =
       Stream.concat(
               Stream.of(new Point(Collective.BARRIER, 0)),
-              Stream.of(Collective.ALL_REDUCE, Collective.BROADCAST, Collective.REDUCE, Collective.ALL_GATHER, Collective.REDUCE_SCATTER, Collective.ALL_TO_ALL)
+              Stream.of(
+                      Collective.ALL_REDUCE,
+                      Collective.BROADCAST,
+                      Collective.REDUCE,
+                      Collective.ALL_GATHER,
+                      Collective.REDUCE_SCATTER,
+                      Collective.ALL_TO_ALL)
                   .flatMap(collective -> SIZES.stream().map(bytes -> new Point(collective, bytes))))
           .toList();
 
@@ -47,7 +58,15 @@ public final class NamespacesBenchmark {
       connect(hosts, folder);
       hosts.startCluster(1, folder);
       String prefix = hosts.names().get(0).replace(Namespaces.address(0), "");
-      List<String> driver = hosts.java(0, "-Dfile.encoding=UTF-8", "-Dquick=" + QUICK, "-Drounds=" + ROUNDS, NamespacesBenchmark.class.getName(), folder.toString(), prefix);
+      List<String> driver =
+          hosts.java(
+              0,
+              "-Dfile.encoding=UTF-8",
+              "-Dquick=" + QUICK,
+              "-Drounds=" + ROUNDS,
+              NamespacesBenchmark.class.getName(),
+              folder.toString(),
+              prefix);
       Process process = new ProcessBuilder(driver).inheritIO().start();
       try {
         if (!process.waitFor(10L * ROUNDS, TimeUnit.MINUTES) || process.exitValue() != 0) {
@@ -65,6 +84,7 @@ public final class NamespacesBenchmark {
     Path folder = Path.of(arguments[0]);
     OpenMpi mpi = new OpenMpi(folder, arguments[1], HOSTS);
     List<double[]> rounds = new ArrayList<>();
+    String fit;
     try (SparkSession spark =
         Sessions.start(
             Sessions.executors(HOSTS)
@@ -72,14 +92,20 @@ public final class NamespacesBenchmark {
                 .remove("spark.executor.extraJavaOptions")
                 .set("spark.gradring.backend", "host"))) {
       Ranks ranks = new SparkRanks(spark);
-      measure(ranks, folder, COMPILING_SAMPLES);
+      compile(ranks, folder);
       for (int round = 1; round <= ROUNDS; round++) {
         mpi.measure(POINTS, SAMPLES);
         rounds.add(measure(ranks, folder, SAMPLES));
         System.err.println("measured round " + round);
       }
+      fit = FitCalls.describe(spark, HOSTS, folder);
     }
-    print(IntStream.range(0, POINTS.size()).mapToDouble(i -> Table.median(rounds.stream().map(times -> times[i]).toList())).toArray(), mpi);
+    print(
+        IntStream.range(0, POINTS.size())
+            .mapToDouble(i -> Table.median(rounds.stream().map(times -> times[i]).toList()))
+            .toArray(),
+        mpi);
+    System.out.println(fit);
   }
 
   private static void connect(Namespaces hosts, Path folder) throws IOException {
@@ -98,28 +124,71 @@ public final class NamespacesBenchmark {
     hosts.start(folder, relay);
   }
 
+  /** Busy compilers would slow both sides. A second run takes branches that the first did not. */
+  private static void compile(Ranks ranks, Path folder) {
+    for (int run = 0; run < 2; run++) {
+      measure(ranks, folder, COMPILING_SAMPLES);
+      ranks.check(
+          HOSTS,
+          comm -> {
+            CompilationMXBean compiler = ManagementFactory.getCompilationMXBean();
+            for (long before = -1, waits = 0;
+                before != compiler.getTotalCompilationTime() && waits < 20;
+                waits++) {
+              before = compiler.getTotalCompilationTime();
+              Thread.sleep(500);
+            }
+          });
+    }
+  }
+
   private static double[] measure(Ranks ranks, Path folder, int samples) {
     String file = SharedStopwatch.newFile(folder, HOSTS);
     List<Point> points = POINTS;
-    return ranks.run(HOSTS, comm -> {
+    return ranks
+        .run(
+            HOSTS,
+            comm -> {
               SharedStopwatch stopwatch = new SharedStopwatch(file, comm.rank(), comm.size());
-              return points.stream().mapToDouble(point -> point.microseconds(comm, stopwatch, samples)).toArray();
-            }).get(0);
+              return points.stream()
+                  .mapToDouble(point -> point.microseconds(comm, stopwatch, samples))
+                  .toArray();
+            })
+        .get(0);
   }
 
   private static void print(double[] times, OpenMpi mpi) {
-    StepCounter counter = StepCounter.run(HOSTS, rank -> rank, POINTS.stream().map(point -> point.signature(HOSTS)).toList());
+    StepCounter counter =
+        StepCounter.run(
+            HOSTS, rank -> rank, POINTS.stream().map(point -> point.signature(HOSTS)).toList());
     int last = times.length - 1;
-    CostModel model = CostModel.fit(DELAY_MICROSECONDS, counter.counts(0), times[0], counter.counts(last), times[last]);
-    System.out.println("| Collective | Size | Steps | Model, ms | Gradring, ms | Open MPI, ms | Its algorithm | Open MPI / Gradring |");
+    CostModel model =
+        CostModel.fit(
+            DELAY_MICROSECONDS, counter.counts(0), times[0], counter.counts(last), times[last]);
+    System.out.println(
+        "| Collective | Size | Steps | Model, ms | Gradring, ms | Open MPI, ms | Its algorithm |"
+            + " Open MPI / Gradring |");
     System.out.println("|---|--:|--:|--:|--:|--:|---|--:|");
     for (int i = 0; i < times.length; i++) {
       Point point = POINTS.get(i);
       Map.Entry<String, Double> best = mpi.best(point);
-      System.out.printf(Locale.ROOT, "| %s | %s | %d | %.2f | %.2f | %.2f | %s | %.2f |%n",
-          point.collective(), Table.size(point.bytes()), counter.counts(i).steps(), model.predict(counter.counts(i)) / 1e3,
-          times[i] / 1e3, best.getValue() / 1e3, best.getKey(), best.getValue() / times[i]);
+      System.out.printf(
+          Locale.ROOT,
+          "| %s | %s | %d | %.2f | %.2f | %.2f | %s | %.2f |%n",
+          point.collective(),
+          Table.size(point.bytes()),
+          counter.counts(i).steps(),
+          model.predict(counter.counts(i)) / 1e3,
+          times[i] / 1e3,
+          best.getValue() / 1e3,
+          best.getKey(),
+          best.getValue() / times[i]);
     }
-    System.out.printf(Locale.ROOT, "%nThe model: %.0f µs a step, %.1f µs a message, %.2f µs a KiB.%n", model.perStep(), model.perMessage(), 1024 * model.perByte());
+    System.out.printf(
+        Locale.ROOT,
+        "%nThe model: %.0f µs a step, %.1f µs a message, %.2f µs a KiB.%n",
+        model.perStep(),
+        model.perMessage(),
+        1024 * model.perByte());
   }
 }
