@@ -6,7 +6,8 @@ import io.gradring.transport.collective.Hierarchy;
  * Where the host backend switches algorithms, in bytes. docs/algorithms.md has the measurements.
  *
  * @param slotsOnly up to here, summed over the other ranks, every rank folds all inputs by itself
- * @param doubling up to here, two hosts use recursive doubling and a broadcast uses a tree
+ * @param doubling up to here, an allreduce between hosts uses recursive doubling, and a broadcast
+ *     or a reduce a tree
  * @param segment what a ring receives before it folds and passes on
  * @param share one rank's share of a piece; a larger message is reduced piece by piece
  */
@@ -21,9 +22,9 @@ public record AlgorithmThresholds(int slotsOnly, int doubling, int segment, int 
 
   /** Recursive doubling sends the whole message to each peer of a step. */
   long doublingUpTo(Hierarchy hierarchy) {
-    return hierarchy.layout().domains() == 2
-        ? doubling
-        : 2L * doubling / (hierarchy.radix().base() - 1);
+    return hierarchy.layout().domains() > 2 && hierarchy.radix().base() == 2
+        ? 2L * doubling
+        : doubling;
   }
 
   /** Between two domains a tree is one message, whatever its length. */
