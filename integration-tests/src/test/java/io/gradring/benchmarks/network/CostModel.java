@@ -8,13 +8,20 @@ import io.gradring.backend.host.StepCounter;
  */
 record CostModel(double perStep, double perMessage, double perByte) {
   /** Takes the costs that are not known from one call of short messages and one of long ones. */
-  static CostModel fit(double delay, StepCounter.Counts few, double fewTime, StepCounter.Counts many, double manyTime) {
+  static CostModel fit(
+      double delay,
+      StepCounter.Counts few,
+      double fewTime,
+      StepCounter.Counts many,
+      double manyTime) {
     double perMessage = (fewTime - few.steps() * delay) / (double) few.messages();
     double rest = manyTime - new CostModel(delay, perMessage, 0).predict(many);
     return new CostModel(delay, perMessage, rest / (double) many.bytes());
   }
 
   double predict(StepCounter.Counts counts) {
-    return counts.steps() * perStep + (double) counts.messages() * perMessage + (double) counts.bytes() * perByte;
+    return counts.steps() * perStep
+        + (double) counts.messages() * perMessage
+        + (double) counts.bytes() * perByte;
   }
 }

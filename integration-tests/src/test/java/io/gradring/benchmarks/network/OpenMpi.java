@@ -48,14 +48,22 @@ final class OpenMpi {
   OpenMpi(Path folder, String prefix, int ranks) throws IOException {
     this.folder = folder;
     this.ranks = ranks;
-    this.agent = Files.createTempFile(folder, "agent", ".sh", PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------")));
+    this.agent =
+        Files.createTempFile(
+            folder,
+            "agent",
+            ".sh",
+            PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------")));
     // It stands in for ssh. Open MPI tells hosts apart by their names.
-    Files.writeString(agent, """
+    Files.writeString(
+        agent,
+        """
         #!/bin/sh
         host=$1
         shift
         exec ip netns exec "%s$host" unshare --uts sh -c "hostname host${host##*.}; $*"
-        """.formatted(prefix));
+        """
+            .formatted(prefix));
   }
 
   /** Times every algorithm once more. */
@@ -76,17 +84,22 @@ final class OpenMpi {
 
   private void measure(List<Point> points, int samples, int algorithm) {
     List<String> line = launcher();
-    List<Object> arguments = new ArrayList<>(List.of(SharedStopwatch.newFile(folder, ranks), samples));
+    List<Object> arguments =
+        new ArrayList<>(List.of(SharedStopwatch.newFile(folder, ranks), samples));
     List<List<Double>> cells = new ArrayList<>();
     for (MpiCall function : FUNCTIONS) {
       for (Point point : points) {
         if (function.has(algorithm) && point.collective() == function.collective()) {
           arguments.addAll(List.of(function.name(), point.bytes()));
-          cells.add(times.computeIfAbsent(point, first -> new HashMap<>()).computeIfAbsent(function.name() + " " + algorithm, first -> new ArrayList<>()));
+          cells.add(
+              times
+                  .computeIfAbsent(point, first -> new HashMap<>())
+                  .computeIfAbsent(function.name() + " " + algorithm, first -> new ArrayList<>()));
         }
       }
       if (function.has(algorithm)) {
-        line.addAll(List.of("--mca", "coll_tuned_" + function.name() + "_algorithm", "" + algorithm));
+        line.addAll(
+            List.of("--mca", "coll_tuned_" + function.name() + "_algorithm", "" + algorithm));
       }
     }
     line.addAll(program.line());
@@ -97,8 +110,11 @@ final class OpenMpi {
   }
 
   private List<String> launcher() {
-    String hosts = IntStream.range(0, ranks).mapToObj(Namespaces::address).collect(Collectors.joining(","));
-    List<String> line = new ArrayList<>(List.of("mpirun", "--allow-run-as-root", "--host", hosts, "--bind-to", "none"));
+    String hosts =
+        IntStream.range(0, ranks).mapToObj(Namespaces::address).collect(Collectors.joining(","));
+    List<String> line =
+        new ArrayList<>(
+            List.of("mpirun", "--allow-run-as-root", "--host", hosts, "--bind-to", "none"));
     Map.of(
             "plm_rsh_agent", agent.toString(),
             "plm_rsh_no_tree_spawn", "1",

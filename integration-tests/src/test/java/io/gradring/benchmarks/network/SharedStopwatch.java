@@ -22,7 +22,8 @@ import java.util.concurrent.TimeUnit;
  * open_mpi_collectives.c does the same.
  */
 final class SharedStopwatch {
-  private static final VarHandle LONGS = MethodHandles.byteBufferViewVarHandle(long[].class, ByteOrder.nativeOrder());
+  private static final VarHandle LONGS =
+      MethodHandles.byteBufferViewVarHandle(long[].class, ByteOrder.nativeOrder());
   private static final int SLOT = 64;
   private static final int START = 8;
   private static final int END = 16;
@@ -35,7 +36,8 @@ final class SharedStopwatch {
   private long meetings;
 
   SharedStopwatch(String file, int rank, int ranks) throws IOException {
-    try (FileChannel channel = FileChannel.open(Path.of(file), StandardOpenOption.READ, StandardOpenOption.WRITE)) {
+    try (FileChannel channel =
+        FileChannel.open(Path.of(file), StandardOpenOption.READ, StandardOpenOption.WRITE)) {
       this.slots = channel.map(FileChannel.MapMode.READ_WRITE, 0, (long) SLOT * ranks);
     }
     this.rank = rank;
@@ -44,7 +46,8 @@ final class SharedStopwatch {
 
   static String newFile(Path folder, int ranks) {
     try {
-      return Files.write(Files.createTempFile(folder, "stopwatch", ""), new byte[SLOT * ranks]).toString();
+      return Files.write(Files.createTempFile(folder, "stopwatch", ""), new byte[SLOT * ranks])
+          .toString();
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
@@ -88,7 +91,11 @@ final class SharedStopwatch {
     }
   }
 
-  private void set(int field, long value) { LONGS.setVolatile(slots, rank * SLOT + field, value); }
+  private void set(int field, long value) {
+    LONGS.setVolatile(slots, rank * SLOT + field, value);
+  }
 
-  private long get(int peer, int field) { return (long) LONGS.getVolatile(slots, peer * SLOT + field); }
+  private long get(int peer, int field) {
+    return (long) LONGS.getVolatile(slots, peer * SLOT + field);
+  }
 }

@@ -22,17 +22,24 @@ public final class Namespaces implements AutoCloseable {
 
   /** Each still needs a device named {@link #CABLE}, and then {@link #bringUp}. */
   public Namespaces(int count) {
-    names = IntStream.range(0, count).mapToObj(host -> "gradring-" + ProcessHandle.current().pid() + "-" + address(host)).toList();
+    names =
+        IntStream.range(0, count)
+            .mapToObj(host -> "gradring-" + ProcessHandle.current().pid() + "-" + address(host))
+            .toList();
     Needs.that(
         Command.exists("ip") && Command.run("ip", "netns", "add", names.get(0)).status() == 0,
         "iproute2, and the right to make network namespaces");
     names.subList(1, count).forEach(name -> Command.run("ip", "netns", "add", name).output());
   }
 
-  public static String address(int host) { return "198.18.0." + (host + 1); }
+  public static String address(int host) {
+    return "198.18.0." + (host + 1);
+  }
 
   /** Each ends in its host's address. */
-  public List<String> names() { return names; }
+  public List<String> names() {
+    return names;
+  }
 
   /** Runs {@code ip} or {@code tc} on that host. */
   public void configure(int host, String tool, String arguments) {
@@ -51,7 +58,18 @@ public final class Namespaces implements AutoCloseable {
   public void startCluster(int coresEach, Path folder) throws IOException {
     start(folder, java(0, "org.apache.spark.deploy.master.Master", "--host", address(0)));
     for (int host = 0; host < names.size(); host++) {
-      start(folder, java(host, "org.apache.spark.deploy.worker.Worker", "--cores", Integer.toString(coresEach), "--memory", "1g", "--work-dir", folder.resolve("work" + host).toString(), MASTER));
+      start(
+          folder,
+          java(
+              host,
+              "org.apache.spark.deploy.worker.Worker",
+              "--cores",
+              Integer.toString(coresEach),
+              "--memory",
+              "1g",
+              "--work-dir",
+              folder.resolve("work" + host).toString(),
+              MASTER));
     }
   }
 
@@ -62,13 +80,23 @@ public final class Namespaces implements AutoCloseable {
 
   /** The command line of a JVM on that host. */
   public List<String> java(int host, String... arguments) {
-    List<String> line = new ArrayList<>(List.of("ip", "netns", "exec", names.get(host), "env", "SPARK_LOCAL_IP=" + address(host), "SPARK_LOCAL_HOSTNAME=" + address(host)));
+    List<String> line =
+        new ArrayList<>(
+            List.of(
+                "ip",
+                "netns",
+                "exec",
+                names.get(host),
+                "env",
+                "SPARK_LOCAL_IP=" + address(host),
+                "SPARK_LOCAL_HOSTNAME=" + address(host)));
     line.addAll(Command.java(Project.classPath(), "-XX:TieredStopAtLevel=1"));
     line.addAll(List.of(arguments));
     return line;
   }
 
-  @Override public void close() {
+  @Override
+  public void close() {
     daemons.close();
     names.forEach(name -> Command.run("ip", "netns", "delete", name));
   }

@@ -13,7 +13,8 @@ public final class TwoHosts implements AutoCloseable {
 
   /** Starts a master on the first host, and a worker on each. */
   public void startCluster(int coresEach, Path folder) throws IOException {
-    hosts.configure(0, "ip", "link add cable type veth peer name cable netns " + hosts.names().get(1));
+    hosts.configure(
+        0, "ip", "link add cable type veth peer name cable netns " + hosts.names().get(1));
     hosts.bringUp();
     hosts.startCluster(coresEach, folder);
   }
@@ -21,12 +22,18 @@ public final class TwoHosts implements AutoCloseable {
   /** Limits each direction of the cable to a rate such as {@code 1gbit}. */
   public void shape(String rate) {
     for (int host = 0; host < 2; host++) {
-      hosts.configure(host, "tc", "qdisc add dev cable root tbf rate " + rate + " burst 128kb latency 50ms");
+      hosts.configure(
+          host, "tc", "qdisc add dev cable root tbf rate " + rate + " burst 128kb latency 50ms");
     }
   }
 
   /** The command line of a JVM on that host. */
-  public List<String> java(int host, String... arguments) { return hosts.java(host, arguments); }
+  public List<String> java(int host, String... arguments) {
+    return hosts.java(host, arguments);
+  }
 
-  @Override public void close() { hosts.close(); }
+  @Override
+  public void close() {
+    hosts.close();
+  }
 }
