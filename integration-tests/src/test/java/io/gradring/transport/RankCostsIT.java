@@ -63,7 +63,7 @@ class RankCostsIT {
   void acrossHostsCostsGrowWithTheLogarithmAtMost(int perHost) {
     for (int size : SIZES) {
       Costs costs = costs(new ThreadRanks().onHosts(rank -> rank / perHost), size);
-      assertThat(costs.descriptors()).as("%d ranks", size).isBetween(1.0, 7 * log2(size));
+      assertThat(costs.descriptors()).as("%d ranks", size).isBetween(1.0, 6 * log2(size));
       assertThat(costs.mappings()).isLessThanOrEqualTo(4);
       assertThat(costs.threads()).isEqualTo(1.0 / perHost);
     }

@@ -11,12 +11,15 @@ public record Radix(int base, int steps, int longestStride) {
   /** Between hosts, seven messages at once cost less than the two steps that they save. */
   public static final int MOST_BETWEEN_HOSTS = 8;
 
-  /** The smallest base that takes no more steps than {@code most} would. */
+  /**
+   * The smallest power of two that takes no more steps than {@code most} would. With such bases a
+   * group and its halves have most of their peers in common.
+   */
   public static Radix of(int ranks, int most) {
     int steps = withBase(ranks, most).steps;
     int base = 2;
     while (withBase(ranks, base).steps > steps) {
-      base++;
+      base *= 2;
     }
     return withBase(ranks, base);
   }

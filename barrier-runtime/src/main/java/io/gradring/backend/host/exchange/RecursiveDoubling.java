@@ -67,8 +67,10 @@ public final class RecursiveDoubling {
     Step[] steps = new Step[radix.steps()];
     int start = 0;
     int count = size;
-    for (int i = steps.length - 1; i >= 0; i--) {
-      int[] edges = edges(start, count, Math.min(radix.base(), count));
+    for (int i = steps.length - 1, stride = radix.longestStride();
+        i >= 0;
+        i--, stride /= radix.base()) {
+      int[] edges = edges(start, count, (count + stride - 1) / stride);
       int own = 0;
       while (edges[own + 1] <= rank) {
         own++;
