@@ -92,10 +92,10 @@ public final class NamespacesBenchmark {
                 .remove("spark.executor.extraJavaOptions")
                 .set("spark.gradring.backend", "host"))) {
       Ranks ranks = new SparkRanks(spark);
-      compile(ranks, folder);
+      measure(ranks, folder, COMPILING_SAMPLES);
       for (int round = 1; round <= ROUNDS; round++) {
         mpi.measure(POINTS, SAMPLES);
-        rounds.add(measure(ranks, folder, SAMPLES));
+        rounds.add(measure(ranks, folder, 2 * SAMPLES));
         System.err.println("measured round " + round);
       }
       fit = FitCalls.describe(spark, HOSTS, folder);
@@ -124,37 +124,31 @@ public final class NamespacesBenchmark {
     hosts.start(folder, relay);
   }
 
-  /** Busy compilers would slow both sides. A second run takes branches that the first did not. */
-  private static void compile(Ranks ranks, Path folder) {
-    for (int run = 0; run < 2; run++) {
-      measure(ranks, folder, COMPILING_SAMPLES);
-      ranks.check(
-          HOSTS,
-          comm -> {
-            CompilationMXBean compiler = ManagementFactory.getCompilationMXBean();
-            for (long before = -1, waits = 0;
-                before != compiler.getTotalCompilationTime() && waits < 20;
-                waits++) {
-              before = compiler.getTotalCompilationTime();
-              Thread.sleep(500);
-            }
-          });
-    }
-  }
-
-  private static double[] measure(Ranks ranks, Path folder, int samples) {
+  /** The first pass opens the links, and sets the JIT compiler to work. */
+  private static double[] measure(Ranks ranks, Path folder, int warmUpSamples) {
     String file = SharedStopwatch.newFile(folder, HOSTS);
-    List<Point> points = POINTS;
     return ranks
         .run(
             HOSTS,
             comm -> {
               SharedStopwatch stopwatch = new SharedStopwatch(file, comm.rank(), comm.size());
-              return points.stream()
-                  .mapToDouble(point -> point.microseconds(comm, stopwatch, samples))
+              POINTS.forEach(point -> point.microseconds(comm, stopwatch, warmUpSamples));
+              awaitCompiler();
+              return POINTS.stream()
+                  .mapToDouble(point -> point.microseconds(comm, stopwatch, SAMPLES))
                   .toArray();
             })
         .get(0);
+  }
+
+  /** Eight busy compilers would take the cores from the ranks. */
+  private static void awaitCompiler() throws InterruptedException {
+    CompilationMXBean compiler = ManagementFactory.getCompilationMXBean();
+    long before = -1;
+    for (int waits = 0; waits < 10 && before != compiler.getTotalCompilationTime(); waits++) {
+      before = compiler.getTotalCompilationTime();
+      Thread.sleep(1000);
+    }
   }
 
   private static void print(double[] times, OpenMpi mpi) {

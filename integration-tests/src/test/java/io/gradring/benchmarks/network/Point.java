@@ -6,13 +6,12 @@ import io.gradring.Op;
 import io.gradring.Tensor;
 import io.gradring.signature.CallSignature;
 import io.gradring.signature.Collective;
-import java.io.Serializable;
 import java.util.Arrays;
 import java.util.EnumSet;
 import java.util.Set;
 
 /** One collective of float32 at one size. For a collective with parts, that is the whole's. */
-record Point(Collective collective, int bytes) implements Serializable {
+record Point(Collective collective, int bytes) {
   private static final Set<Collective> WITH_PARTS =
       EnumSet.of(Collective.ALL_GATHER, Collective.REDUCE_SCATTER, Collective.ALL_TO_ALL);
 
