@@ -4,10 +4,13 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -98,6 +101,17 @@ ENTRY(jlong, Posix, putAffinity, jint thread, jlongArray mask) {
 }
 
 ENTRY(jlong, Posix, getCpu) { return or_errno(sched_getcpu()); }
+
+// Java has no such socket option, and shows a channel's descriptor only to native code.
+ENTRY(jlong, Posix, putCongestionControl, jobject channel, jbyteArray name) {
+  WITH_TEXT(algorithm, name);
+  jmethodID getter =
+      (*env)->GetMethodID(env, (*env)->GetObjectClass(env, channel), "getFDVal", "()I");
+  int file = getter ? (*env)->CallIntMethod(env, channel, getter) : -1;
+  (*env)->ExceptionClear(env);
+  return or_errno(
+      setsockopt(file, IPPROTO_TCP, TCP_CONGESTION, algorithm, (socklen_t)strlen(algorithm)));
+}
 
 ENTRY(jlong, Posix, createMemoryFile) {
   long file = syscall(SYS_memfd_create, "gradring", MEMFD_CLOSE_ON_EXEC);

@@ -3,6 +3,7 @@ package io.gradring.bridge;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.io.IOException;
+import java.nio.channels.SocketChannel;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.BitSet;
@@ -64,6 +65,13 @@ public final class Posix {
     return (int) checked("sched_getcpu", getCpu());
   }
 
+  /** Chooses one of the kernel's TCP algorithms for a socket, which must stay open meanwhile. */
+  public static void setCongestionControl(SocketChannel socket, String algorithm)
+      throws IOException {
+    NativeLibrary.require();
+    checked("setsockopt", putCongestionControl(socket, text(algorithm)));
+  }
+
   static Path pathOf(long process, long descriptor) {
     return Path.of("/proc/" + process + "/fd/" + descriptor);
   }
@@ -118,6 +126,8 @@ public final class Posix {
   private static native String strerror(int code);
 
   private static native long pipe();
+
+  private static native long putCongestionControl(SocketChannel socket, byte[] algorithm);
 
   private static native long getAffinity(int thread, long[] mask);
 

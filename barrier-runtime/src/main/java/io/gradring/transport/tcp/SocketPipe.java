@@ -1,5 +1,7 @@
 package io.gradring.transport.tcp;
 
+import io.gradring.bridge.NativeLibrary;
+import io.gradring.bridge.Posix;
 import io.gradring.bridge.RawMemory;
 import io.gradring.failure.RankFailure;
 import io.gradring.transport.link.Pipe;
@@ -114,6 +116,7 @@ public final class SocketPipe implements Pipe {
 
   /** Takes over a socket whose other end has proved itself. */
   synchronized void attach(SocketChannel proven) {
+    stopPacingWithinHost(proven);
     channel = proven;
     if (closed) {
       close();
@@ -146,6 +149,18 @@ public final class SocketPipe implements Pipe {
       dial();
     }
     return channel;
+  }
+
+  /** BBR paces its packets, which only slows them where there is no network. Reno does not. */
+  private static void stopPacingWithinHost(SocketChannel socket) {
+    if (NativeLibrary.isLoaded()
+        && socket.socket().getLocalAddress().equals(socket.socket().getInetAddress())) {
+      try {
+        Posix.setCongestionControl(socket, "reno");
+      } catch (IOException refused) {
+        // Only speed depends on it.
+      }
+    }
   }
 
   private long wrote(long written, long offered) {

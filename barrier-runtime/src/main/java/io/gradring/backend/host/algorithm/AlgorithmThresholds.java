@@ -13,7 +13,7 @@ import io.gradring.transport.collective.Hierarchy;
  */
 public record AlgorithmThresholds(int slotsOnly, int doubling, int segment, int share) {
   public static final AlgorithmThresholds MEASURED =
-      new AlgorithmThresholds(512, 64 << 10, 256 << 10, 512 << 10);
+      new AlgorithmThresholds(512, 64 << 10, 512 << 10, 1 << 20);
 
   private static final long LARGEST_PIECE = 64 << 20;
 
