@@ -21,7 +21,7 @@ final class LinkOpener implements Connector.Pipes {
   private static final int RING_AND_TREE_PEERS = 4;
 
   /** For each doubling of the hosts, what the collectives other than allToAll may add. */
-  private static final int PEERS_PER_DOUBLING = 4;
+  private static final int PEERS_PER_DOUBLING = 5;
 
   /** The connector's selector, and the file of the JVM's shared memory. */
   private static final int FILES_PER_JVM = Poller.DESCRIPTORS + 2;

@@ -9,6 +9,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Supplier;
@@ -30,6 +31,10 @@ final class LocalRanks implements AutoCloseable {
   private final long token = ThreadLocalRandom.current().nextLong();
   private final Connector connector;
   private final Map<Integer, LinkTable> tables = new ConcurrentHashMap<>();
+
+  /** The same, for a step to go through without allocating. */
+  private final List<LinkTable> tableList = new CopyOnWriteArrayList<>();
+
   private final AtomicInteger asleepInSteps = new AtomicInteger();
   private @Nullable Placement placement;
   private @Nullable List<GroupTopology.Location> locations;
@@ -73,8 +78,10 @@ final class LocalRanks implements AutoCloseable {
 
   /** Gives a rank its links. It must have them before any peer can learn that it is ready. */
   LinkTable newLinkTable(int rank, RankDirectory directory) {
-    return tables.computeIfAbsent(
-        rank, first -> new LinkTable(directory.size(), directory.mostLanes()));
+    LinkTable table = new LinkTable(directory.size(), directory.mostLanes());
+    tables.put(rank, table);
+    tableList.add(table);
+    return table;
   }
 
   synchronized List<GroupTopology.Location> locate(Supplier<List<GroupTopology.Location>> compute) {
@@ -95,7 +102,8 @@ final class LocalRanks implements AutoCloseable {
 
   void stepCompleted(long step) {
     if (asleepInSteps.get() > 0) {
-      for (LinkTable table : tables.values()) {
+      for (int i = 0; i < tableList.size(); i++) {
+        LinkTable table = tableList.get(i);
         if (table.awaitedStep == step) {
           table.poller.wake();
         }
