@@ -23,11 +23,13 @@ import java.util.List;
 import org.apache.commons.lang3.StringUtils;
 import org.apache.commons.lang3.function.Failable;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** What ranks hold of their process, after every collective but allToAll, as their number grows. */
+@Tag("slow")
 class RankCostsIT {
   private static final int[] SIZES = {16, 64, 256};
 

@@ -19,6 +19,7 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 
@@ -26,6 +27,7 @@ import org.junit.jupiter.api.Timeout;
  * Seeded faults on 3 to 64 ranks in this process, which no driver cancels. The long form is {@code
  * -DrankFaults=10000}.
  */
+@Tag("slow")
 class RankFaultsIT {
   private static final int AT_ONCE = 6;
   private static final int CALLS = 5;
