@@ -65,13 +65,16 @@ final class LocalRanks implements AutoCloseable {
       RankDirectory directory = new RankDirectory(options, addresses);
       LinkOpener opener = new LinkOpener(directory, rank, tables, connector, limits);
       opener.checkFiles();
-      String problem = arenas.has(rank) ? openPeerArenas(directory, rank) : "";
+      if (arenas.has(rank)) {
+        limits.checkMappings(directory.ranksOnHostOf(rank).length);
+      }
       if (opener.needsSockets()) {
         connector.start(opener, directory.size());
       } else {
         connector.close();
       }
-      placement = new Placement(directory, opener, problem);
+      placement =
+          new Placement(directory, opener, arenas.has(rank) ? openPeerArenas(directory, rank) : "");
     }
     return placement;
   }
@@ -128,7 +131,7 @@ final class LocalRanks implements AutoCloseable {
   /** Returns why this JVM cannot share memory with its host's other ranks, or nothing. */
   private String openPeerArenas(RankDirectory directory, int rank) {
     int[] onHost = directory.ranksOnHostOf(rank);
-    limits.checkMappings(onHost.length);
+
     try {
       for (int peer : onHost) {
         PeerAddress other = directory.address(peer);
