@@ -18,15 +18,18 @@ public final class ByteAllGather {
   private final DomainLayout layout;
   private final int ownPosition;
 
-  // By position: each rank's bytes, and where its block of the current pass starts.
+  // By position: each rank's bytes so far, their length, and where its block of the current pass
+  // starts.
   private final byte[][] all;
+  private final int[] lengths;
   private final long[] starts;
 
   private ByteAllGather(Hierarchy hierarchy) {
     this.hierarchy = hierarchy;
     this.layout = hierarchy.layout();
     this.ownPosition = layout.firstPosition(hierarchy.domain()) + hierarchy.place();
-    this.all = new byte[layout.ranks()][];
+    this.all = new byte[layout.ranks()][0];
+    this.lengths = new int[layout.ranks()];
     this.starts = new long[layout.ranks() + 1];
   }
 
@@ -50,7 +53,7 @@ public final class ByteAllGather {
   }
 
   private int longerThan(int length) {
-    return (int) Arrays.stream(all).filter(bytes -> bytes.length > length).count();
+    return (int) Arrays.stream(lengths).filter(other -> other > length).count();
   }
 
   private void gatherHeads(byte[] mine) {
@@ -62,21 +65,21 @@ public final class ByteAllGather {
       pass(buffer.address());
       for (int position = 0; position < all.length; position++) {
         long block = buffer.address() + starts[position];
-        all[position] = new byte[ObjectLength.read(block)];
-        copyIn(block + ObjectLength.BYTES, all[position], 0, HEAD_BYTES);
+        lengths[position] = ObjectLength.read(block);
+        copyIn(block + ObjectLength.BYTES, position, 0, HEAD_BYTES);
       }
     }
   }
 
   private void gatherWindow(byte[] mine, int done, int window) {
     for (int position = 0; position < all.length; position++) {
-      starts[position + 1] = starts[position] + within(all[position], done, window);
+      starts[position + 1] = starts[position] + within(lengths[position], done, window);
     }
     try (NativeBuffer buffer = new NativeBuffer(starts[all.length])) {
       copyOut(mine, done, window, buffer.address() + starts[ownPosition]);
       pass(buffer.address());
       for (int position = 0; position < all.length; position++) {
-        copyIn(buffer.address() + starts[position], all[position], done, window);
+        copyIn(buffer.address() + starts[position], position, done, window);
       }
     }
   }
@@ -96,15 +99,23 @@ public final class ByteAllGather {
 
   private static void copyOut(byte[] bytes, int offset, int window, long to) {
     RawMemory.copy(
-        bytes, RawMemory.firstElement(bytes) + offset, null, to, within(bytes, offset, window));
+        bytes,
+        RawMemory.firstElement(bytes) + offset,
+        null,
+        to,
+        within(bytes.length, offset, window));
   }
 
-  private static void copyIn(long from, byte[] bytes, int offset, int window) {
-    RawMemory.copy(
-        null, from, bytes, RawMemory.firstElement(bytes) + offset, within(bytes, offset, window));
+  private void copyIn(long from, int position, int offset, int window) {
+    int count = within(lengths[position], offset, window);
+    if (count > 0) {
+      byte[] bytes = ObjectLength.grow(all[position], offset + count, lengths[position]);
+      RawMemory.copy(null, from, bytes, RawMemory.firstElement(bytes) + offset, count);
+      all[position] = bytes;
+    }
   }
 
-  private static int within(byte[] bytes, int offset, int window) {
-    return Math.max(0, Math.min(window, bytes.length - offset));
+  private static int within(int length, int offset, int window) {
+    return Math.max(0, Math.min(window, length - offset));
   }
 }

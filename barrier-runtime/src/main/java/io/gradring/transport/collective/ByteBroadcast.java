@@ -28,7 +28,7 @@ public final class ByteBroadcast {
   private byte[] broadcast(byte[] mine) {
     boolean isRoot = hierarchy.group().rank() == root;
     int length = broadcastLength(mine.length);
-    byte[] bytes = isRoot ? mine : new byte[length];
+    byte[] bytes = isRoot ? mine : new byte[0];
     Radix radix =
         length <= SHORT_BYTES ? hierarchy.radix() : Radix.of(hierarchy.layout().domains(), 2);
     try (NativeBuffer buffer = new NativeBuffer(Math.min(length, WINDOW_BYTES))) {
@@ -40,6 +40,7 @@ public final class ByteBroadcast {
         }
         pass(radix, buffer.address(), window);
         if (!isRoot) {
+          bytes = ObjectLength.grow(bytes, done + window, length);
           RawMemory.copy(null, buffer.address(), bytes, inArray, window);
         }
       }

@@ -3,6 +3,7 @@ package io.gradring.transport.collective;
 import io.gradring.bridge.RawMemory;
 import io.gradring.codec.ObjectCodec;
 import io.gradring.failure.RankFailure;
+import java.util.Arrays;
 
 /** The length that goes ahead of an object's bytes. */
 final class ObjectLength {
@@ -22,5 +23,14 @@ final class ObjectLength {
           "a peer sent a damaged length, " + length + ". Check the network and the hosts' memory");
     }
     return length;
+  }
+
+  /**
+   * Makes room for {@code received} bytes. The heap is asked only for bytes that have really come.
+   */
+  static byte[] grow(byte[] bytes, int received, int length) {
+    return received <= bytes.length
+        ? bytes
+        : Arrays.copyOf(bytes, Math.min(length, Math.max(received, 2 * bytes.length)));
   }
 }

@@ -120,19 +120,21 @@ class WireTest {
   @Test
   void refusesEveryTruncatedOrDamagedSignatureAndLength() throws IOException {
     CallSignature call = new CallSignature().set(Collective.ALL_GATHER_OBJECT).at(0, 1);
+    // As long as the first pass holds, so that a longer length waits for more.
+    byte[] object = new byte[60];
+    random.nextBytes(object);
     byte[] valid =
-        ByteBuffer.allocate(36)
+        ByteBuffer.allocate(88)
             .order(ByteOrder.LITTLE_ENDIAN)
             .putLong(call.position())
             .putLong(call.shape())
             .putLong(call.count())
-            .putLong(4)
-            .putInt(0x04030201)
+            .putInt(object.length)
+            .put(object)
             .array();
     Consumer<RankTransport> gather =
         joined ->
-            assertThat(joined.world().allGatherBytes(call, new byte[0]).get(1))
-                .containsExactly(1, 2, 3, 4);
+            assertThat(joined.world().allGatherBytes(call, new byte[0]).get(1)).isEqualTo(object);
     feed(valid, gather).join();
 
     for (int length = 0; length < valid.length; length++) {
@@ -141,8 +143,8 @@ class WireTest {
           .isInstanceOf(RankFailure.class)
           .hasMessageContaining("lost rank 1");
     }
-    for (int at = 0; at < 32; at++) {
-      for (int flip : new int[] {0x80, 8 + random.nextInt(248), 0x03}) {
+    for (int at = 0; at < 28; at++) {
+      for (int flip : new int[] {0x80, 0x40 | random.nextInt(256), 0x03}) {
         byte[] damaged = valid.clone();
         damaged[at] ^= (byte) flip;
         assertThatThrownBy(feed(damaged, gather)::join)
