@@ -9,6 +9,7 @@
 
 // `first` and `next` say how an input x enters the accumulator v, and `last` how v leaves.
 // `vectors` is a constant in each caller, so that the accumulators become registers.
+// Two ranks in place have a loop of their own, in which the operands do too.
 #define FOLD(op, name, first, next, last)                                                 \
   INLINE void op##_##name##_step(struct fold f, i64 at, int vectors, int lanes) {         \
     __attribute__((unused)) const name##_lane share = (name##_lane)(1.0 / f.divisor);     \
@@ -37,6 +38,13 @@
   KERNEL(op##_##name, struct fold fold;) {                                                \
     const int lanes = VECTOR_BYTES / sizeof(name##_lane);                                 \
     i64 at = 0;                                                                           \
+    if (a.fold.sources == 2 && a.fold.targets == 2) {                                     \
+      char **all = a.fold.operands, *four[] = {all[0], all[1], all[2], all[3]};           \
+      const struct fold pair = {four, 2, 2, a.fold.count, a.fold.divisor};                \
+      for (; at + VECTORS_AT_ONCE * lanes <= pair.count; at += VECTORS_AT_ONCE * lanes) { \
+        op##_##name##_step(pair, at, VECTORS_AT_ONCE, lanes);                             \
+      }                                                                                   \
+    }                                                                                     \
     for (; at + VECTORS_AT_ONCE * lanes <= a.fold.count; at += VECTORS_AT_ONCE * lanes) { \
       op##_##name##_step(a.fold, at, VECTORS_AT_ONCE, lanes);                             \
     }                                                                                     \
