@@ -78,7 +78,8 @@ class NativeLibrariesIT {
                 LineFit.class.getName()),
             Map.of("GRADRING_LOG", "info"));
     assertThat(run.output()).isEqualToIgnoringNewLines("y = 3.000 x -1.000");
-    assertThat(run.err()).contains("HOST backend", "TCP", "plain Java loops", "C compiler");
+    assertThat(run.err())
+        .contains("HOST backend", "pipes in memory", "plain Java loops", "C compiler");
   }
 
   private static Callable<Object> countGpus(ClassLoader loader) {

@@ -72,7 +72,7 @@ public final class MllibComparison {
             partitions + " partitions",
             Workloads.dense(spark, 20_000, partitions),
             new LogisticRegression(),
-            3);
+            partitions == 2 ? 3 : 1);
       }
       comparison.table.ratio("MLlib", "Gradring").print("Seconds");
     }
