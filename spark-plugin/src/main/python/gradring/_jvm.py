@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from py4j.java_gateway import JavaPackage
@@ -39,16 +40,18 @@ def background_call() -> Any:
 def wait_for(work: Any, *, draw: bool) -> Any:
     """Starts the work and returns its result. An interrupt or error while waiting cancels it."""
     cell = _Cell() if draw and _in_notebook() else None
-    try:
-        work.start()
-        ended = False
-        while not ended:
-            ended = work.join(_POLL_MILLISECONDS)
-            if cell:
-                cell.show(work.html())
-    except BaseException:
-        work.cancel()
-        raise
+    # An interrupt within a call into the JVM breaks that thread's connection, so another one polls.
+    with ThreadPoolExecutor(1) as poller:
+        try:
+            work.start()
+            ended = False
+            while not ended:
+                ended = poller.submit(work.join, _POLL_MILLISECONDS).result()
+                if cell:
+                    cell.show(poller.submit(work.html).result())
+        except BaseException:
+            poller.submit(work.cancel).result()
+            raise
     try:
         return work.result()
     except Py4JJavaError as error:
