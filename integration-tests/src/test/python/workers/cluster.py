@@ -39,8 +39,16 @@ def eventually(condition, seconds=60):
         time.sleep(0.02)
 
 
+def _status(pid):
+    return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+
+
+def parent_of(pid):
+    return int(_status(pid)[1])
+
+
 def is_running(pid):
     try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+        return _status(pid)[0] != "Z"
     except (FileNotFoundError, ProcessLookupError):
         return False

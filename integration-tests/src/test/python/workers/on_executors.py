@@ -13,14 +13,14 @@ import gradring.horovod as hvd
 import gradring.torch
 import numpy as np
 import torch
-from cluster import builder, eventually, is_running, session
+from cluster import builder, eventually, is_running, parent_of, session
 
 
 def ancestors():
     """This process, its supervisor, PySpark's daemon and the executor."""
     found = [os.getpid()]
     for _ in range(3):
-        found.append(int(Path(f"/proc/{found[-1]}/stat").read_text().rpartition(")")[2].split()[1]))
+        found.append(parent_of(found[-1]))
     return found
 
 

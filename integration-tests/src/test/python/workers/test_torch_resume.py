@@ -24,7 +24,7 @@ def executor():
     """The JVM that this worker descends from."""
     pid = os.getpid()
     while b"CoarseGrainedExecutorBackend" not in Path(f"/proc/{pid}/cmdline").read_bytes():
-        pid = int(Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[1])
+        pid = cluster.parent_of(pid)
     return pid
 
 

@@ -14,6 +14,8 @@ from pyspark.sql.utils import is_remote
 
 from gradring import _connect
 from gradring._jvm import background_call, java_class, wait_for
+from gradring._params import param as _param
+from gradring._params import set_params as _set_params
 from gradring._portable import portable
 
 # `gradring.install()` replaces PySpark's class of each estimator here.
@@ -34,10 +36,6 @@ _Self = TypeVar("_Self", bound="_Estimator")
 _MLLIB_SEED = -763139545
 _MLLIB_STEP = 0.03
 _MINI_BATCH_STEPS = {"adam": 0.008, "sgd": 0.5}
-
-
-def _param(name: str, doc: str, converter: Any) -> Param[Any]:
-    return Param(Params._dummy(), name, doc, typeConverter=converter)
 
 
 class _Reader(JavaMLReader[Any]):
@@ -84,10 +82,7 @@ class _Estimator(JavaParams):
         self.setParams(**params)
 
     def setParams(self: _Self, **params: Any) -> _Self:
-        for name in params:
-            if not self.hasParam(name):
-                raise TypeError(f"{type(self).__name__} has no parameter {name!r}")
-        return self._set(**params)
+        return _set_params(self, params)
 
     def setNumWorkers(self: _Self, value: int) -> _Self:
         return self._set(numWorkers=value)

@@ -62,7 +62,6 @@ class Group:
         self._host = HostTransport(comm)
         self._nccl: NcclTransport | None = None
         self._stream: Any = None
-        self._zeros: torch.Tensor | None = None
 
     def transport(self, tensor: torch.Tensor) -> HostTransport | NcclTransport:
         """Only for a call that is running, since the members start NCCL together."""

@@ -35,12 +35,11 @@ class HostTransport:
         if len({count for counts in splits for count in counts}) == 1:
             comm.all_to_all(send, receive)
             return
-        outgoing = send.split(splits[rank])
+        # Not at the top: on the driver, that import would register the backend.
+        from gradring.torch._collectives import all_to_all
+
         incoming = receive.split([counts[rank] for counts in splits])
-        incoming[rank].copy_(outgoing[rank])
-        for distance in range(1, comm.size):
-            to, source = (rank + distance) % comm.size, (rank - distance) % comm.size
-            comm.send_receive(outgoing[to], to, incoming[source], source)
+        all_to_all(comm, incoming, send.split(splits[rank]))
 
 
 class NcclTransport:

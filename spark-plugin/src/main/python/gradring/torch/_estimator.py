@@ -14,6 +14,7 @@ from pyspark.ml.param.shared import HasLabelCol, HasSeed, HasValidationIndicator
 from pyspark.ml.util import MLReadable, MLWritable
 from pyspark.sql import Column, DataFrame, functions, types
 
+from gradring._params import param, set_params
 from gradring._run import run_on_split
 from gradring.torch._estimator_files import OBJECTS, Reader, Writer, picklable
 from gradring.torch._estimator_folder import fit_folder
@@ -23,7 +24,6 @@ from gradring.torch._estimator_model import (
     TorchModel,
     at_least,
     numbers_of,
-    param,
     with_accessors,
 )
 from gradring.torch._estimator_training import Plan, Trained, float_type, train
@@ -118,10 +118,7 @@ class TorchEstimator(
         self.setParams(**params)
 
     def setParams(self, **params: Any) -> TorchEstimator:
-        for name in params:
-            if not self.hasParam(name):
-                raise TypeError(f"TorchEstimator has no parameter {name!r}")
-        return self._set(**params)
+        return set_params(self, params)
 
     def write(self) -> Writer:
         return Writer(self)

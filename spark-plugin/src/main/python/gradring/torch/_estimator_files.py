@@ -86,7 +86,7 @@ class Writer(MLWriter):
             weights = io.BytesIO()
             torch.save(stage.module.state_dict(), weights)
             self._files["weights.pt"] = weights.getvalue()
-        self._files["objects.pickle"] = cloudpickle.dumps(objects)  # type: ignore[no-untyped-call, unused-ignore]
+        self._files["objects.pickle"] = cloudpickle.dumps(objects)
 
     def saveImpl(self, path: str) -> None:
         extra = {"formatVersion": _FORMAT_VERSION, "python": _python(), "fitted": self._fitted}

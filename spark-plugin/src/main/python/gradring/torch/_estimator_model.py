@@ -13,7 +13,7 @@ import torch
 from pyspark import TaskContext, cloudpickle
 from pyspark.ml import Model
 from pyspark.ml.functions import array_to_vector, vector_to_array
-from pyspark.ml.param import Param, Params, TypeConverters
+from pyspark.ml.param import Param, TypeConverters
 from pyspark.ml.param.shared import (
     HasFeaturesCol,
     HasPredictionCol,
@@ -25,13 +25,10 @@ from pyspark.sql import Column, DataFrame, functions, types
 from pyspark.sql.pandas.functions import pandas_udf
 
 from gradring._columns import is_vector
+from gradring._params import param
 from gradring._run import send_package
 from gradring.torch._estimator_files import Reader, Writer
 from gradring.torch._estimator_training import as_input, float_type
-
-
-def param(name: str, doc: str, converter: Any = TypeConverters.identity) -> Param[Any]:
-    return Param(Params._dummy(), name, doc, typeConverter=converter)
 
 
 def at_least(name: str, doc: str, least: float) -> Param[Any]:
@@ -124,7 +121,7 @@ class TorchModel(Model, ScoringParams, MLWritable, MLReadable["TorchModel"]):
         if is_number and "prediction" in kinds:
             kinds["prediction"] = "double"
         send_package(dataset.sparkSession.sparkContext)
-        module = cloudpickle.dumps(self.module)  # type: ignore[no-untyped-call, unused-ignore]
+        module = cloudpickle.dumps(self.module)
         scorer = _Scorer(module, self._fitted, self.getOrDefault(self.batchSize), list(kinds))
         schema = ", ".join(f"{part} {kind}" for part, kind in kinds.items())
         scores = _iterator_udf(scorer, schema)(self._flat_features(dataset))

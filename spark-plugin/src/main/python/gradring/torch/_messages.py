@@ -90,12 +90,11 @@ class Mailbox:
             with contextlib.suppress(OSError):  # Only speed depends on it.
                 fcntl.fcntl(pipe, getattr(fcntl, "F_SETPIPE_SZ", 1031), _PIPE_BYTES)
         try:
-            request = struct.pack(">qii", os.getpid(), relay_reads, relay_writes)
-            (millis,) = struct.unpack(">q", rank.request("messages", request))
+            rank.request("messages", struct.pack(">qii", os.getpid(), relay_reads, relay_writes))
         finally:
             os.close(relay_reads)
             os.close(relay_writes)
-        self.timeout = timedelta(milliseconds=millis)
+        self.timeout = timedelta(seconds=rank.timeout)
         self._rank = rank.comm.rank
         self._lock = threading.Lock()
         self._numbers = itertools.count()

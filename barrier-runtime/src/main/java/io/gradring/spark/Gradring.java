@@ -15,7 +15,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import org.apache.commons.lang3.StringUtils;
 import org.apache.spark.SparkContext;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.rdd.RDD;
@@ -126,7 +125,7 @@ public final class Gradring<T> {
 
   /** What listeners and logs call the run. Only the first 200 characters are kept. */
   public Gradring<T> name(String name) {
-    this.name = StringUtils.abbreviate(Objects.requireNonNull(name, "name"), 200);
+    this.name = Objects.requireNonNull(name, "name");
     return this;
   }
 

@@ -19,7 +19,6 @@ import java.util.Map;
 import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.FutureTask;
-import org.apache.commons.lang3.StringUtils;
 import org.apache.spark.SparkContext;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.ml.Estimator;
@@ -83,9 +82,7 @@ public final class BackgroundCall {
                   () -> {
                     RunInput<byte[]> input =
                         data == null ? RunInput.none(context) : DataFrameInput.of(data, split);
-                    return new Run<>(
-                            context, settings, worker, StringUtils.abbreviate(name, 200), input)
-                        .execute(workers);
+                    return new Run<>(context, settings, worker, name, input).execute(workers);
                   });
           for (int rank = 0; rank < results.size(); rank++) {
             Files.write(Path.of(folder, Integer.toString(rank)), results.get(rank));

@@ -21,6 +21,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Supplier;
+import org.apache.commons.lang3.StringUtils;
 import org.apache.spark.SparkContext;
 import org.apache.spark.rdd.RDD;
 import org.jspecify.annotations.Nullable;
@@ -44,6 +45,7 @@ public final class Run<T, R extends @Nullable Object> {
   static final String LOGGER = "io.gradring.spark.Gradring";
 
   private static final Logger LOG = LoggerFactory.getLogger(LOGGER);
+  private static final int LONGEST_NAME = 200;
   private static final AtomicLong RUNS = new AtomicLong();
 
   private final SparkContext context;
@@ -70,7 +72,7 @@ public final class Run<T, R extends @Nullable Object> {
       RankWorker<T, R> worker,
       String name,
       RunInput<T> input) {
-    this.name = name;
+    this.name = StringUtils.abbreviate(name, LONGEST_NAME);
     this.context = context;
     this.settings = settings;
     this.worker = worker;

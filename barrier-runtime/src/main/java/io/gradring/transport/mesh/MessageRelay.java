@@ -12,7 +12,6 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.ReadableByteChannel;
 import java.nio.channels.WritableByteChannel;
-import java.time.Duration;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 import org.apache.commons.io.IOUtils;
@@ -128,11 +127,6 @@ public final class MessageRelay implements Closeable {
     this.incoming = incoming;
     this.sender = thread("send", this::sendAll);
     this.receiver = thread("receive", this::receiveAll);
-  }
-
-  /** How long the rank's calls may wait. */
-  public Duration timeout() {
-    return timeout.duration();
   }
 
   /** Must come before the rank finishes, since the peers then close their links. */

@@ -13,8 +13,7 @@ import org.jspecify.annotations.Nullable;
  * Joins two pipes of the Python process to a {@link MessageRelay}, for PyTorch's sends and
  * receives.
  *
- * <p>The request is the process's id, the descriptor to read and the one to write. The answer is a
- * call's deadline in milliseconds.
+ * <p>The request is the process's id, the descriptor to read and the one to write.
  */
 public final class MessageService implements RankService {
   private final InternalCommunicator comm;
@@ -39,7 +38,7 @@ public final class MessageService implements RankService {
       outgoing.close();
       throw e;
     }
-    return ByteBuffer.allocate(Long.BYTES).putLong(relay.timeout().toMillis()).array();
+    return new byte[0];
   }
 
   @Override
