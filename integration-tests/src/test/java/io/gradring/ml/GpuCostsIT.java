@@ -13,6 +13,7 @@ import io.gradring.ml.checkpoint.FitIdentity;
 import io.gradring.ml.data.BadInputException;
 import io.gradring.ml.data.DataLoader;
 import io.gradring.ml.data.DataSummary;
+import io.gradring.ml.data.HeapBlock;
 import io.gradring.ml.data.InputSpec;
 import io.gradring.ml.data.InputSpec.Labels;
 import io.gradring.ml.data.PackedRows;
@@ -248,14 +249,17 @@ class GpuCostsIT {
   /** As {@code RowPacker} makes them. The sparse form lists every entry. */
   private static Object[] block(int rows, int columns, boolean sparse, long seed) {
     Random random = new Random(seed);
-    return new Object[] {
-      new int[] {columns},
-      IntStream.range(0, rows).mapToDouble(row -> row % 2).toArray(),
-      IntStream.range(0, rows).mapToDouble(row -> 1).toArray(),
-      random.doubles((long) rows * columns).toArray(),
-      IntStream.range(0, sparse ? rows + 1 : 0).map(row -> row * columns).toArray(),
-      IntStream.range(0, sparse ? rows * columns : 0).map(entry -> entry % columns).toArray()
-    };
+    return HeapBlock.toArrays(
+        List.of(
+            HeapBlock.of(
+                columns,
+                IntStream.range(0, rows).mapToDouble(row -> row % 2).toArray(),
+                IntStream.range(0, rows).mapToDouble(row -> 1).toArray(),
+                random.doubles((long) rows * columns).toArray(),
+                IntStream.range(0, sparse ? rows + 1 : 0).map(row -> row * columns).toArray(),
+                IntStream.range(0, sparse ? rows * columns : 0)
+                    .map(entry -> entry % columns)
+                    .toArray())));
   }
 
   private static Costs costs(int ranksPerHost, Ranks.Check job) {

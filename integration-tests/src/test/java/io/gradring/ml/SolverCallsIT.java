@@ -10,6 +10,7 @@ import io.gradring.failure.RankHealth;
 import io.gradring.ml.checkpoint.FitIdentity;
 import io.gradring.ml.data.DataLoader;
 import io.gradring.ml.data.DataSummary;
+import io.gradring.ml.data.HeapBlock;
 import io.gradring.ml.data.InputSpec;
 import io.gradring.ml.data.InputSpec.Labels;
 import io.gradring.ml.data.RowStore;
@@ -168,14 +169,16 @@ class SolverCallsIT {
               Arrays.setAll(slopes, i -> 1 / (1 + Math.exp(-margins[i])) - labels[i]);
             },
             true);
-    Object[] block = {
-      new int[] {columns},
-      IntStream.range(0, ROWS).mapToDouble(row -> row % 2).toArray(),
-      IntStream.range(0, ROWS).mapToDouble(row -> 1).toArray(),
-      values(comm.rank(), columns),
-      new int[0],
-      new int[0]
-    };
+    Object[] block =
+        HeapBlock.toArrays(
+            List.of(
+                HeapBlock.of(
+                    columns,
+                    IntStream.range(0, ROWS).mapToDouble(row -> row % 2).toArray(),
+                    IntStream.range(0, ROWS).mapToDouble(row -> 1).toArray(),
+                    values(comm.rank(), columns),
+                    new int[0],
+                    new int[0])));
     InputSpec input =
         new InputSpec(
             "features", "label", null, Labels.REAL, InputSpec.USUAL_BLOCK_BYTES, 0, false);

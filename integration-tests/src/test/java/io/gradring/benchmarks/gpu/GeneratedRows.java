@@ -5,6 +5,7 @@ import io.gradring.comm.InternalCommunicator;
 import io.gradring.ml.data.BadInputException;
 import io.gradring.ml.data.DataLoader;
 import io.gradring.ml.data.DataSummary;
+import io.gradring.ml.data.HeapBlock;
 import io.gradring.ml.data.InputSpec;
 import io.gradring.ml.data.InputSpec.Labels;
 import io.gradring.ml.data.RowStore;
@@ -88,8 +89,14 @@ record GeneratedRows(int columns, List<Block> blocks, int repeats) {
 
   private Object[] pack(Block block) {
     double[] weights = DoubleStream.generate(() -> 1).limit(block.labels().length).toArray();
-    return new Object[] {
-      new int[] {columns}, block.labels(), weights, block.values(), block.starts(), block.indices()
-    };
+    return HeapBlock.toArrays(
+        List.of(
+            HeapBlock.of(
+                columns,
+                block.labels(),
+                weights,
+                block.values(),
+                block.starts(),
+                block.indices())));
   }
 }

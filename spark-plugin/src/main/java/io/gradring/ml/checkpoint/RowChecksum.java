@@ -4,6 +4,8 @@ import io.gradring.Communicator;
 import io.gradring.Op;
 import java.nio.ByteBuffer;
 import java.security.MessageDigest;
+import java.util.Arrays;
+import java.util.List;
 import java.util.Locale;
 import org.apache.commons.codec.digest.DigestUtils;
 
@@ -14,10 +16,11 @@ import org.apache.commons.codec.digest.DigestUtils;
 public final class RowChecksum {
   private static final int ENTRY_BYTES = Integer.BYTES + Double.BYTES;
   private static final int LEGACY = 2;
+  private static final int SUMS = 3;
 
   private final MessageDigest digest = DigestUtils.getSha256Digest();
   private final ByteBuffer pending = ByteBuffer.allocate(1 << 12);
-  private final long[] sums = new long[3];
+  private final long[] sums = new long[SUMS];
   private long legacyHash;
 
   public void beginRow(double label, double weight) {
@@ -44,8 +47,11 @@ public final class RowChecksum {
     sums[LEGACY] += legacyHash;
   }
 
-  /** Of all ranks' rows. This is a collective call, and the last. */
-  public FitIdentity merge(Communicator communicator, long rows, int columns) {
+  /** Of all ranks' parts. This is a collective call. */
+  public static FitIdentity merge(
+      Communicator communicator, List<RowChecksum> parts, long rows, int columns) {
+    long[] sums = new long[SUMS];
+    Arrays.setAll(sums, i -> parts.stream().mapToLong(part -> part.sums[i]).sum());
     communicator.allReduce(sums, Op.SUM);
     return new FitIdentity(
         String.format(

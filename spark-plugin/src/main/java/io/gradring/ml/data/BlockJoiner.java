@@ -18,11 +18,12 @@ final class BlockJoiner {
   private long pendingBytes;
   private long pendingRows;
 
-  BlockJoiner(MemoryLimits limits, RowStore rows) {
+  /** The joiners of so many groups share the heap. */
+  BlockJoiner(MemoryLimits limits, RowStore rows, int groups) {
     this.rows = rows;
     this.usualBytes = Math.min(rows.budget().bytes(), limits.batchBytes());
     this.mostSparseBytes =
-        Math.min(limits.residentBatchBytes(), limits.heapBytes() / HEAP_PER_SPARSE_BYTE);
+        Math.min(limits.residentBatchBytes(), limits.heapBytes() / HEAP_PER_SPARSE_BYTE / groups);
   }
 
   /** {@code classes} are those seen so far. {@link #flush} must follow. */
@@ -39,6 +40,10 @@ final class BlockJoiner {
     pending.add(block);
     pendingBytes += block.bytes();
     pendingRows += block.rows();
+    if (pendingBytes >= usualBytes && !grows) {
+      // While the block is still in the cache.
+      flush();
+    }
   }
 
   void flush() {

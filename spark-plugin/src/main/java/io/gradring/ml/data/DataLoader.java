@@ -1,40 +1,53 @@
 package io.gradring.ml.data;
 
-import io.gradring.Communicator;
 import io.gradring.Op;
 import io.gradring.comm.InternalCommunicator;
 import io.gradring.ml.checkpoint.FitIdentity;
 import io.gradring.ml.checkpoint.RowChecksum;
 import java.util.Arrays;
 import java.util.Iterator;
+import java.util.List;
+import java.util.function.Function;
+import java.util.function.IntPredicate;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Reads a rank's blocks into a {@link RowStore}, and agrees with the others on their summary. */
+/**
+ * Reads a rank's blocks into a {@link RowStore}, and agrees with the others on the summary of any
+ * of their groups.
+ */
 public final class DataLoader {
-
   /** Refuses vectors of a size, before anything of that size is allocated. */
   public interface SizeCheck {
     void check(int columns) throws BadInputException;
   }
 
+  private final InternalCommunicator communicator;
   private final InputSpec input;
-  private final SizeCheck sizeCheck;
-  private final @Nullable RowChecksum checksum;
-  private final MomentSums labelMoments = new MomentSums(1);
-  private @Nullable MomentSums featureMoments;
+  private final boolean needsMoments;
+  private final boolean checksummed;
+  private final List<GroupSums> sums;
   private int columns = -1;
-  private long rows;
 
-  private double weight;
-  private double[] classWeights = new double[0];
-
-  private DataLoader(InputSpec input, boolean checksummed, SizeCheck sizeCheck) {
+  public DataLoader(
+      InternalCommunicator communicator,
+      InputSpec input,
+      boolean needsMoments,
+      boolean checksummed) {
+    this.communicator = communicator;
     this.input = input;
-    this.sizeCheck = sizeCheck;
-    this.checksum = checksummed ? new RowChecksum() : null;
+    this.needsMoments = needsMoments && input.stack() == 0;
+    this.checksummed = checksummed;
+    this.sums =
+        Stream.generate(() -> new GroupSums(input.classes() > 0, this.needsMoments, checksummed))
+            .limit(input.groups().count())
+            .toList();
   }
 
-  /** Reads this rank's blocks into {@code rows}. This is a collective call. */
+  /**
+   * Reads this rank's blocks into {@code rows}, and sums up them all. This is a collective call.
+   */
   public static DataSummary load(
       InternalCommunicator communicator,
       Iterator<Object[]> blocks,
@@ -43,92 +56,110 @@ public final class DataLoader {
       SizeCheck sizeCheck,
       RowStore rows)
       throws BadInputException {
-    DataLoader loader = new DataLoader(input, checksummed, sizeCheck);
-    BlockJoiner dense = new BlockJoiner(communicator.memoryLimits(), rows);
-    BlockJoiner sparse = new BlockJoiner(communicator.memoryLimits(), rows);
+    DataLoader loader = new DataLoader(communicator, input, true, checksummed);
+    loader.read(blocks, sizeCheck, rows);
+    return loader.summariseForTraining(group -> true);
+  }
+
+  /** This is a collective call. */
+  public void read(Iterator<Object[]> blocks, SizeCheck sizeCheck, RowStore rows)
+      throws BadInputException {
+    // A dense and a sparse one for each group.
+    int groups = input.groups().stored();
+    List<BlockJoiner> joiners =
+        Stream.generate(
+                () -> new BlockJoiner(communicator.memoryLimits(), rows, input.groups().count()))
+            .limit(2L * groups)
+            .toList();
     String problem = "";
     try {
       while (blocks.hasNext()) {
-        HeapBlock block = HeapBlock.fromArrays(blocks.next());
-        loader.add(block);
-        (block.isSparse() ? sparse : dense).add(block, loader.classWeights.length);
+        for (HeapBlock block : HeapBlock.fromArrays(blocks.next())) {
+          checkSize(block.columns(), sizeCheck);
+          int classes = 0;
+          if (block.group() < sums.size()) {
+            sums.get(block.group()).add(block);
+            classes = sums.get(block.group()).classWeights.length;
+          }
+          joiners.get(block.group() + (block.isSparse() ? groups : 0)).add(block, classes);
+        }
       }
-      dense.flush();
-      sparse.flush();
+      joiners.forEach(BlockJoiner::flush);
     } catch (BadInputException bad) {
       problem = String.valueOf(bad.getMessage());
     }
     BadInputException.agree(communicator, problem);
-    loader.merge(communicator);
-    return loader.summarise(communicator);
+    agreeOnColumns();
   }
 
-  private DataSummary summarise(Communicator communicator) {
-    ColumnMoments features =
-        input.stack() > 0 ? ColumnMoments.NONE : featureMoments().merge(communicator);
-    ColumnMoments labels =
-        input.classes() > 0 ? ColumnMoments.NONE : labelMoments.merge(communicator);
+  /** Refuses groups that have no weight. This is a collective call. */
+  public DataSummary summariseForTraining(IntPredicate groups) throws BadInputException {
+    DataSummary summary = summarise(groups);
+    if (summary.rows() == 0 && input.groups().count() > 1) {
+      throw new BadInputException(
+          "no rows are left to train on, once those for validation are set aside");
+    } else if (summary.weight() == 0 || Double.isInfinite(summary.weight())) {
+      throw new BadInputException(
+          "the weights in the column '%s' add up to %s"
+              .formatted(input.weight(), summary.weight()));
+    }
+    return summary;
+  }
+
+  /** This is a collective call. */
+  public DataSummary summarise(IntPredicate groups) {
+    List<GroupSums> parts =
+        IntStream.range(0, sums.size()).filter(groups).mapToObj(sums::get).toList();
+    int[] classes = {parts.stream().mapToInt(part -> part.classWeights.length).max().orElse(0)};
+    communicator.allReduce(classes, Op.MAX);
+    long[] rows = {parts.stream().mapToLong(part -> part.rows).sum()};
+    communicator.allReduce(rows, Op.SUM);
+    double[] weights = new double[classes[0] + 1];
+    for (GroupSums part : parts) {
+      for (int label = 0; label < part.classWeights.length; label++) {
+        weights[label] += part.classWeights[label];
+      }
+      weights[classes[0]] += part.weight;
+    }
+    communicator.allReduce(weights, Op.SUM);
     return new DataSummary(
         columns,
-        rows,
-        weight,
-        classWeights,
-        checksum == null ? FitIdentity.NONE : checksum.merge(communicator, rows, columns),
-        features,
-        labels);
+        rows[0],
+        weights[classes[0]],
+        Arrays.copyOf(weights, classes[0]),
+        checksummed
+            ? RowChecksum.merge(
+                communicator, present(parts, part -> part.checksum), rows[0], columns)
+            : FitIdentity.NONE,
+        needsMoments
+            ? MomentSums.merge(communicator, columns, present(parts, part -> part.features))
+            : ColumnMoments.NONE,
+        input.classes() > 0
+            ? ColumnMoments.NONE
+            : MomentSums.merge(communicator, 1, present(parts, part -> part.labels)));
   }
 
-  private MomentSums featureMoments() {
-    if (featureMoments == null) {
-      featureMoments = new MomentSums(columns);
-    }
-    return featureMoments;
+  private static <T> List<T> present(
+      List<GroupSums> parts, Function<GroupSums, @Nullable T> field) {
+    return parts.stream().flatMap(part -> Stream.ofNullable(field.apply(part))).toList();
   }
 
-  private void add(HeapBlock block) throws BadInputException {
-    if (columns >= 0 && columns != block.columns()) {
-      throw BadInputException.mixedSizes(input, columns, block.columns());
-    }
+  private void checkSize(int size, SizeCheck sizeCheck) throws BadInputException {
     if (columns < 0) {
-      checkSize(block.columns());
-    }
-    columns = block.columns();
-
-    rows += block.rows();
-    labelMoments.addDense(block.labels(), block.weights());
-    for (int row = 0; row < block.rows(); row++) {
-      weight += block.weights()[row];
-      if (input.classes() > 0) {
-        int label = (int) block.labels()[row];
-        if (label >= classWeights.length) {
-          classWeights = Arrays.copyOf(classWeights, label + 1);
-        }
-        classWeights[label] += block.weights()[row];
+      if (size == 0 || size > DataSummary.MOST_COEFFICIENTS) {
+        throw new BadInputException(
+            "the column '%s' has vectors of size %d. It must be from 1 to %d"
+                .formatted(input.features(), size, DataSummary.MOST_COEFFICIENTS));
       }
-      if (checksum != null) {
-        addRow(block, row, checksum);
-      }
+      sizeCheck.check(size);
+    } else if (columns != size) {
+      throw BadInputException.mixedSizes(input, columns, size);
     }
-    if (input.stack() == 0) {
-      if (block.isSparse()) {
-        featureMoments().addSparse(block);
-      } else {
-        featureMoments().addDense(block.values(), block.weights());
-      }
-    }
+    columns = size;
   }
 
-  private void checkSize(int size) throws BadInputException {
-    if (size == 0 || size > DataSummary.MOST_COEFFICIENTS) {
-      throw new BadInputException(
-          "the column '%s' has vectors of size %d. It must be from 1 to %d"
-              .formatted(input.features(), size, DataSummary.MOST_COEFFICIENTS));
-    }
-    sizeCheck.check(size);
-  }
-
-  private void merge(Communicator communicator) throws BadInputException {
-    int[] most = {columns, columns < 0 ? Integer.MIN_VALUE : -columns, classWeights.length};
+  private void agreeOnColumns() throws BadInputException {
+    int[] most = {columns, columns < 0 ? Integer.MIN_VALUE : -columns};
     communicator.allReduce(most, Op.MAX);
     if (most[0] < 0) {
       throw new BadInputException(
@@ -137,28 +168,5 @@ public final class DataLoader {
       throw BadInputException.mixedSizes(input, -most[1], most[0]);
     }
     columns = most[0];
-    long[] counts = {rows};
-    communicator.allReduce(counts, Op.SUM);
-    rows = counts[0];
-
-    double[] weights = Arrays.copyOf(classWeights, most[2] + 1);
-    weights[most[2]] = weight;
-    communicator.allReduce(weights, Op.SUM);
-    classWeights = Arrays.copyOf(weights, most[2]);
-    weight = weights[most[2]];
-    if (weight == 0 || Double.isInfinite(weight)) {
-      throw new BadInputException(
-          "the weights in the column '%s' add up to %s".formatted(input.weight(), weight));
-    }
-  }
-
-  private static void addRow(HeapBlock block, int row, RowChecksum checksum) {
-    int first = block.isSparse() ? block.starts()[row] : row * block.columns();
-    int end = block.isSparse() ? block.starts()[row + 1] : first + block.columns();
-    checksum.beginRow(block.labels()[row], block.weights()[row]);
-    for (int e = first; e < end; e++) {
-      checksum.add(block.isSparse() ? block.indices()[e] : e - first, block.values()[e]);
-    }
-    checksum.endRow();
   }
 }

@@ -1,12 +1,45 @@
 package io.gradring.ml.data;
 
 import io.gradring.ml.sparse.SparseArrays;
+import java.nio.DoubleBuffer;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Function;
+import java.util.stream.Stream;
 
-/** Rows on the heap: dense and row-major, or compressed if there are {@code starts}. */
+/**
+ * Rows of one group on the heap: dense and row-major, or compressed if there are {@code starts}.
+ * The last two arrays are empty where the input has no such column.
+ */
 @SuppressWarnings("ArrayRecordComponent") // Blocks are never compared.
 public record HeapBlock(
-    int columns, double[] labels, double[] weights, double[] values, int[] starts, int[] indices) {
+    int columns,
+    int group,
+    double[] labels,
+    double[] weights,
+    double[] values,
+    int[] starts,
+    int[] indices,
+    double[] offsets,
+    double[] scoreWeights) {
+  private static final int ARRAYS = 8;
+
+  /** In group 0, with no offsets. */
+  public static HeapBlock of(
+      int columns,
+      double[] labels,
+      double[] weights,
+      double[] values,
+      int[] starts,
+      int[] indices) {
+    return new HeapBlock(
+        columns, 0, labels, weights, values, starts, indices, new double[0], new double[0]);
+  }
+
+  static HeapBlock empty(int columns) {
+    return of(columns, new double[0], new double[0], new double[0], new int[0], new int[0]);
+  }
+
   boolean isSparse() {
     return starts.length > 0;
   }
@@ -20,64 +53,90 @@ public record HeapBlock(
   }
 
   public long bytes() {
-    return (long) Double.BYTES * (2L * rows() + values.length)
+    return (long) Double.BYTES
+            * (2L * rows() + values.length + offsets.length + scoreWeights.length)
         + (long) Integer.BYTES * (starts.length + indices.length);
   }
 
   /** Plain arrays, which every serializer takes with no registration. */
-  Object[] toArrays() {
-    return new Object[] {new int[] {columns}, labels, weights, values, starts, indices};
+  public static Object[] toArrays(List<HeapBlock> blocks) {
+    return blocks.stream()
+        .flatMap(
+            block ->
+                Stream.<Object>of(
+                    new int[] {block.columns, block.group},
+                    block.labels,
+                    block.weights,
+                    block.values,
+                    block.starts,
+                    block.indices,
+                    block.offsets,
+                    block.scoreWeights))
+        .toArray();
   }
 
-  /** What travels in a block's place to say that the input is bad. */
+  /** What travels in the blocks' place to say that the input is bad. */
   static Object[] toArrays(BadInputException problem) {
     return new Object[] {problem.getMessage()};
   }
 
-  public static HeapBlock fromArrays(Object[] arrays) throws BadInputException {
+  public static List<HeapBlock> fromArrays(Object[] arrays) throws BadInputException {
     if (arrays[0] instanceof String problem) {
       throw new BadInputException(problem);
     }
-    return new HeapBlock(
-        ((int[]) arrays[0])[0],
-        (double[]) arrays[1],
-        (double[]) arrays[2],
-        (double[]) arrays[3],
-        (int[]) arrays[4],
-        (int[]) arrays[5]);
+    List<HeapBlock> blocks = new ArrayList<>();
+    for (int at = 0; at < arrays.length; at += ARRAYS) {
+      int[] header = (int[]) arrays[at];
+      blocks.add(
+          new HeapBlock(
+              header[0],
+              header[1],
+              (double[]) arrays[at + 1],
+              (double[]) arrays[at + 2],
+              (double[]) arrays[at + 3],
+              (int[]) arrays[at + 4],
+              (int[]) arrays[at + 5],
+              (double[]) arrays[at + 6],
+              (double[]) arrays[at + 7]));
+    }
+    return blocks;
   }
 
-  /** Joins blocks that are all dense or all sparse. */
+  /** Joins blocks of one group that are all dense or all sparse. */
   static HeapBlock join(List<HeapBlock> blocks) {
     HeapBlock first = blocks.get(0);
     if (blocks.size() == 1) {
       return first;
     }
-    int rows = blocks.stream().mapToInt(HeapBlock::rows).sum();
-    int entries = blocks.stream().mapToInt(block -> block.values.length).sum();
-    HeapBlock joined =
-        new HeapBlock(
-            first.columns,
-            new double[rows],
-            new double[rows],
-            new double[entries],
-            new int[first.isSparse() ? rows + 1 : 0],
-            new int[first.isSparse() ? entries : 0]);
+    double[] labels = join(blocks, HeapBlock::labels);
+    double[] values = join(blocks, HeapBlock::values);
+    int[] starts = new int[first.isSparse() ? labels.length + 1 : 0];
+    int[] indices = new int[first.isSparse() ? values.length : 0];
     int row = 0;
-    int entry = 0;
-    for (HeapBlock block : blocks) {
-      System.arraycopy(block.labels, 0, joined.labels, row, block.rows());
-      System.arraycopy(block.weights, 0, joined.weights, row, block.rows());
-      System.arraycopy(block.values, 0, joined.values, entry, block.values.length);
-      if (block.isSparse()) {
-        System.arraycopy(block.indices, 0, joined.indices, entry, block.indices.length);
-        for (int i = 1; i <= block.rows(); i++) {
-          joined.starts[row + i] = entry + block.starts[i];
-        }
+    for (HeapBlock block : first.isSparse() ? blocks : List.<HeapBlock>of()) {
+      int entry = starts[row];
+      System.arraycopy(block.indices, 0, indices, entry, block.indices.length);
+      for (int i = 1; i <= block.rows(); i++) {
+        starts[row + i] = entry + block.starts[i];
       }
       row += block.rows();
-      entry += block.values.length;
     }
-    return joined;
+    return new HeapBlock(
+        first.columns,
+        first.group,
+        labels,
+        join(blocks, HeapBlock::weights),
+        values,
+        starts,
+        indices,
+        join(blocks, HeapBlock::offsets),
+        join(blocks, HeapBlock::scoreWeights));
+  }
+
+  private static double[] join(List<HeapBlock> blocks, Function<HeapBlock, double[]> part) {
+    DoubleBuffer joined =
+        DoubleBuffer.allocate(blocks.stream().map(part).mapToInt(array -> array.length).sum());
+    blocks.stream().map(part).forEach(joined::put);
+    return joined.array();
   }
 }

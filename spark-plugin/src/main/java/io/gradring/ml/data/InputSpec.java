@@ -6,20 +6,24 @@ import org.jspecify.annotations.Nullable;
 /**
  * Which columns a fit reads, and how it wants them packed.
  *
+ * @param label without one, every label is 0
  * @param labels what the labels may be
  * @param blockBytes about how large a block grows
- * @param stack if above 0, blocks are dense, and each run of so many rows of a partition has a
- *     weight of 1 in all, as the stacks of MLlib's perceptron have
- * @param float32 whether features, labels and weights are rounded to float32 as they are read
+ * @param stack if above 0, blocks are dense, and each run of so many rows of a partition has its
+ *     weights divided by its length, as the stacks of MLlib's perceptron have
+ * @param float32 whether all numbers are rounded to float32 as they are read
+ * @param offset a column that is added to the margins
  */
 public record InputSpec(
     String features,
-    String label,
+    @Nullable String label,
     @Nullable String weight,
     Labels labels,
     long blockBytes,
     int stack,
-    boolean float32)
+    boolean float32,
+    @Nullable String offset,
+    RowGroups groups)
     implements Serializable {
   /** A block of this size is still in the cache for its second product. */
   public static final long USUAL_BLOCK_BYTES = 1 << 20;
@@ -32,6 +36,23 @@ public record InputSpec(
    */
   public record Labels(int classes, String limit) implements Serializable {
     public static final Labels REAL = new Labels(0, "");
+  }
+
+  /** With no offsets, and all rows in one group. */
+  public InputSpec(
+      String features,
+      @Nullable String label,
+      @Nullable String weight,
+      Labels labels,
+      long blockBytes,
+      int stack,
+      boolean float32) {
+    this(features, label, weight, labels, blockBytes, stack, float32, null, RowGroups.ONE);
+  }
+
+  public InputSpec in(RowGroups others) {
+    return new InputSpec(
+        features, label, weight, labels, blockBytes, stack, float32, offset, others);
   }
 
   int classes() {

@@ -2,6 +2,7 @@ package io.gradring.ml.data;
 
 import io.gradring.Communicator;
 import io.gradring.Op;
+import java.util.List;
 
 /**
  * One rank's sums towards {@link ColumnMoments}. They are taken about a column's first value, so
@@ -24,6 +25,7 @@ final class MomentSums {
   private double denseWeight;
   private double sparseWeight;
   private double squaredWeights;
+  private boolean centred;
 
   MomentSums(int columns) {
     this.columns = columns;
@@ -31,14 +33,19 @@ final class MomentSums {
   }
 
   void addDense(double[] values, double[] weights) {
-    for (int row = 0; row < weights.length; row++) {
-      double weight = weights[row];
-      for (int column = 0; denseWeight == 0 && column < columns; column++) {
-        shiftIfUnseen(SUMS * column, values[row * columns + column]);
-      }
+    for (int column = 0; weights.length > 0 && denseWeight == 0 && column < columns; column++) {
+      shiftIfUnseen(SUMS * column, values[column]);
+    }
+    int row = 0;
+    for (; row + 4 <= weights.length; row += 4) {
+      addFourRows(values, weights, row);
+    }
+    for (; row < weights.length; row++) {
       for (int column = 0; column < columns; column++) {
-        add(SUMS * column, weight, values[row * columns + column]);
+        add(SUMS * column, weights[row], values[row * columns + column]);
       }
+    }
+    for (double weight : weights) {
       denseWeight += weight;
       squaredWeights += weight * weight;
     }
@@ -58,25 +65,32 @@ final class MomentSums {
     }
   }
 
-  /** This is a collective call, and the last. */
-  ColumnMoments merge(Communicator communicator) {
-    double own = denseWeight + sparseWeight;
-    double[] weights = {own, squaredWeights};
+  /** Of all ranks' parts. This is a collective call. */
+  static ColumnMoments merge(Communicator communicator, int columns, List<MomentSums> all) {
+    List<MomentSums> parts = all.stream().filter(part -> part.weight() > 0).toList();
+    double[] weights = new double[2];
+    for (MomentSums part : parts) {
+      part.centre();
+      weights[0] += part.weight();
+      weights[1] += part.squaredWeights;
+    }
     communicator.allReduce(weights, Op.SUM);
     double[] means = new double[columns];
     double[] variances = new double[columns];
-    for (int column = 0; own > 0 && column < columns; column++) {
-      int at = SUMS * column;
-      add(at, sparseWeight - sums[at + SPARSE_WEIGHT], 0);
-      double drift = sums[at + FIRST] / own;
-      sums[at + SHIFT] += drift;
-      variances[column] = Math.max(0, sums[at + SECOND] - drift * sums[at + FIRST]) / weights[0];
-      means[column] = sums[at + SHIFT] * (own / weights[0]);
+    for (MomentSums part : parts) {
+      double share = part.weight() / weights[0];
+      for (int column = 0; column < columns; column++) {
+        means[column] += part.sums[SUMS * column + SHIFT] * share;
+        variances[column] += part.sums[SUMS * column + SECOND] / weights[0];
+      }
     }
     communicator.allReduce(means, Op.SUM);
-    for (int column = 0; column < columns; column++) {
-      double apart = sums[SUMS * column + SHIFT] - means[column];
-      variances[column] += apart * apart * (own / weights[0]);
+    for (MomentSums part : parts) {
+      double share = part.weight() / weights[0];
+      for (int column = 0; column < columns; column++) {
+        double apart = part.sums[SUMS * column + SHIFT] - means[column];
+        variances[column] += apart * apart * share;
+      }
     }
     communicator.allReduce(variances, Op.SUM);
     for (int column = 0; column < columns; column++) {
@@ -86,6 +100,41 @@ final class MomentSums {
     }
     double freedom = weights[0] - weights[1] / weights[0];
     return new ColumnMoments(means, variances, freedom > 0 ? weights[0] / freedom : 0);
+  }
+
+  private double weight() {
+    return denseWeight + sparseWeight;
+  }
+
+  /** Counts the zeros of sparse rows, and takes the sums about the means. No rows may follow. */
+  private void centre() {
+    for (int at = 0; !centred && at < sums.length; at += SUMS) {
+      add(at, sparseWeight - sums[at + SPARSE_WEIGHT], 0);
+      double drift = sums[at + FIRST] / weight();
+      sums[at + SHIFT] += drift;
+      sums[at + SECOND] = Math.max(0, sums[at + SECOND] - drift * sums[at + FIRST]);
+    }
+    centred = true;
+  }
+
+  /** In the order of the rows, but with one load and one store of each sum. */
+  private void addFourRows(double[] values, double[] weights, int row) {
+    double w0 = weights[row];
+    double w1 = weights[row + 1];
+    double w2 = weights[row + 2];
+    double w3 = weights[row + 3];
+    int first = row * columns;
+    for (int column = 0; column < columns; column++) {
+      int at = SUMS * column;
+      double shift = sums[at + SHIFT];
+      double x0 = values[first + column] - shift;
+      double x1 = values[first + columns + column] - shift;
+      double x2 = values[first + 2 * columns + column] - shift;
+      double x3 = values[first + 3 * columns + column] - shift;
+      sums[at + FIRST] = sums[at + FIRST] + w0 * x0 + w1 * x1 + w2 * x2 + w3 * x3;
+      sums[at + SECOND] =
+          sums[at + SECOND] + w0 * x0 * x0 + w1 * x1 * x1 + w2 * x2 * x2 + w3 * x3 * x3;
+    }
   }
 
   private void shiftIfUnseen(int at, double value) {

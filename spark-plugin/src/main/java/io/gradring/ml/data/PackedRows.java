@@ -1,21 +1,35 @@
 package io.gradring.ml.data;
 
 import io.gradring.DataType;
+import java.util.List;
 import java.util.Optional;
+import java.util.function.IntPredicate;
 
 /** A rank's rows, in chunks. They never change, so several fits can read them in turn. */
 public final class PackedRows {
   private final RowStore store;
+  private final List<StoredChunk> chunks;
   private final DataType chunkType;
 
-  PackedRows(RowStore store, DataType chunkType) {
+  PackedRows(RowStore store, List<StoredChunk> chunks, DataType chunkType) {
+    this.chunks = chunks;
     this.store = store;
     this.chunkType = chunkType;
   }
 
   /** The same rows, whose chunks come as float64 however they are kept. */
   public PackedRows asFloat64() {
-    return new PackedRows(store, DataType.FLOAT64);
+    return new PackedRows(store, chunks, DataType.FLOAT64);
+  }
+
+  /** Those of some {@link RowGroups}. */
+  public PackedRows ofGroups(IntPredicate wanted) {
+    return new PackedRows(
+        store, chunks.stream().filter(chunk -> wanted.test(chunk.group())).toList(), chunkType);
+  }
+
+  public long bytes() {
+    return chunks.stream().mapToLong(chunk -> chunk.shape().bytes()).sum();
   }
 
   /** Returns how many of the bytes wanted for a copy of some rows the budget has room for. */
@@ -33,23 +47,23 @@ public final class PackedRows {
   }
 
   public int chunks() {
-    return store.chunks().size();
+    return chunks.size();
   }
 
   public int rowsIn(int chunk) {
-    return store.chunks().get(chunk).rows();
+    return chunks.get(chunk).rows();
   }
 
   public long count() {
-    return store.chunks().stream().mapToLong(StoredChunk::rows).sum();
+    return chunks.stream().mapToLong(StoredChunk::rows).sum();
   }
 
   public int mostRowsInChunk() {
-    return store.chunks().stream().mapToInt(StoredChunk::rows).max().orElse(0);
+    return chunks.stream().mapToInt(StoredChunk::rows).max().orElse(0);
   }
 
   /** A chunk that is widened or not resident is valid for the work queued until the next call. */
   public DeviceChunk chunk(int index) {
-    return store.read(store.chunks().get(index), chunkType);
+    return store.read(chunks.get(index), chunkType);
   }
 }

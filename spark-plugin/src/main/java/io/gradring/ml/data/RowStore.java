@@ -15,6 +15,7 @@ import io.gradring.ml.storage.RowUsage;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Objects;
 import java.util.function.IntUnaryOperator;
@@ -74,7 +75,8 @@ public final class RowStore implements AutoCloseable {
     long limit =
         Math.min(limits.residentBatchBytes(), Math.min(limits.freeBytes() / 4, budget.room()));
     long mostRows = limit / ((columns + 2L) * type.bytes() + workingBytesPerRow);
-    List<StoredChunk> apart = List.copyOf(chunks);
+    List<StoredChunk> apart =
+        chunks.stream().sorted(Comparator.comparingInt(StoredChunk::group)).toList();
     List<StoredChunk> run = new ArrayList<>();
     long rowsInRun = 0;
     chunks.clear();
@@ -83,7 +85,8 @@ public final class RowStore implements AutoCloseable {
         chunks.add(chunk);
         continue;
       }
-      if (rowsInRun + chunk.rows() > mostRows) {
+      if (rowsInRun + chunk.rows() > mostRows
+          || (!run.isEmpty() && run.get(0).group() != chunk.group())) {
         join(run);
         rowsInRun = 0;
       }
@@ -117,7 +120,7 @@ public final class RowStore implements AutoCloseable {
   /** Ends all changes. The rows are valid until this is closed. */
   public PackedRows seal() {
     sealed = true;
-    return new PackedRows(this, type);
+    return new PackedRows(this, List.copyOf(chunks), type);
   }
 
   /** See {@link OverflowStore#afterLoading}. All ranks must have read their input. */
@@ -146,10 +149,6 @@ public final class RowStore implements AutoCloseable {
     return budget;
   }
 
-  List<StoredChunk> chunks() {
-    return chunks;
-  }
-
   int @Nullable [] keptFeatures() {
     return keptFeatures;
   }
@@ -162,7 +161,7 @@ public final class RowStore implements AutoCloseable {
     }
     DeviceChunk.Shape shape = DeviceChunk.Shape.of(block, type, kernels.needsTiles());
     if (budget.admit(shape.bytes())) {
-      StoredChunk chunk = allocate(shape);
+      StoredChunk chunk = allocate(shape, block.group());
       chunk.view(columns).fill(block);
       chunks.add(chunk);
 
@@ -171,8 +170,8 @@ public final class RowStore implements AutoCloseable {
           overflow()
               .add(
                   shape.bytes(),
-                  memory -> new StoredChunk(shape, memory, 0).view(columns).fill(block));
-      chunks.add(new StoredChunk(shape, null, index));
+                  memory -> shape.view(memory, shape.realsIn(memory), columns).fill(block));
+      chunks.add(new StoredChunk(shape, block.group(), null, index));
     }
   }
 
@@ -199,16 +198,20 @@ public final class RowStore implements AutoCloseable {
   /** Adds the run's chunks as one, and empties the run. */
   private void join(List<StoredChunk> run) {
     if (run.size() > 1) {
-      int rows = run.stream().mapToInt(StoredChunk::rows).sum();
-      StoredChunk joined = allocate(new DeviceChunk.Shape(type, rows, (long) rows * columns, null));
-      DeviceChunk to = joined.view(columns);
-      long row = 0;
+      DeviceChunk.Shape shape =
+          run.stream().map(StoredChunk::shape).reduce(DeviceChunk.Shape::plus).orElseThrow();
+      StoredChunk joined = allocate(shape, run.get(0).group());
+      List<Tensor> to = joined.view(columns).parts();
+      long[] filled = new long[to.size()];
       for (StoredChunk chunk : run) {
-        DeviceChunk from = chunk.view(columns);
-        kernels.copy(from.values(), to.values().slice(row * columns, from.values().count()));
-        kernels.copy(from.labels(), to.labels().slice(row, from.rows()));
-        kernels.copy(from.weights(), to.weights().slice(row, from.rows()));
-        row += from.rows();
+        List<Tensor> from = chunk.view(columns).parts();
+        for (int part = 0; part < to.size(); part++) {
+          long count = from.get(part).count();
+          if (count > 0) {
+            kernels.copy(from.get(part), to.get(part).slice(filled[part], count));
+          }
+          filled[part] += count;
+        }
         chunk.free();
       }
       chunks.add(joined);
@@ -230,9 +233,7 @@ public final class RowStore implements AutoCloseable {
         renumber(chunk, numbers, dropped);
       } else {
         overflow()
-            .update(
-                chunk.overflowIndex(),
-                memory -> renumber(new StoredChunk(chunk.shape(), memory, 0), numbers, dropped));
+            .update(chunk.overflowIndex(), memory -> renumber(chunk.in(memory), numbers, dropped));
       }
     }
   }
@@ -246,8 +247,9 @@ public final class RowStore implements AutoCloseable {
     }
   }
 
-  private StoredChunk allocate(DeviceChunk.Shape shape) {
-    return new StoredChunk(shape, communicator.privateTensor(DataType.UINT8, shape.bytes()), 0);
+  private StoredChunk allocate(DeviceChunk.Shape shape, int group) {
+    return new StoredChunk(
+        shape, group, communicator.privateTensor(DataType.UINT8, shape.bytes()), 0);
   }
 
   private static void replace(Tensor integers, IntUnaryOperator change) {

@@ -5,7 +5,12 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** Where a chunk is kept: in {@code memory}, or without that as an entry of the overflow store. */
-record StoredChunk(DeviceChunk.Shape shape, @Nullable DeviceTensor memory, int overflowIndex) {
+record StoredChunk(
+    DeviceChunk.Shape shape, int group, @Nullable DeviceTensor memory, int overflowIndex) {
+  StoredChunk in(DeviceTensor other) {
+    return new StoredChunk(shape, group, other, 0);
+  }
+
   int rows() {
     return shape.rows();
   }

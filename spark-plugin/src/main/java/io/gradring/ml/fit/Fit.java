@@ -5,6 +5,7 @@ import io.gradring.ml.checkpoint.FitIdentity;
 import io.gradring.ml.data.BadInputException;
 import io.gradring.ml.data.InputSpec;
 import io.gradring.ml.data.InputSpec.Labels;
+import io.gradring.ml.data.RowGroups;
 import io.gradring.ml.data.RowPacker;
 import io.gradring.ml.param.SharedParams;
 import io.gradring.ml.storage.MemoryPolicy;
@@ -50,10 +51,6 @@ public final class Fit {
     this.heap = HeapCheck.of(context);
     this.identity =
         estimator.getCheckpointDir().isEmpty() ? FitIdentity.NONE : FitIdentity.of(estimator);
-    if (estimator.hasParam("aggregationDepth") && !get("aggregationDepth").equals(2)) {
-      throw unsupported(
-          "aggregationDepth", "workers reduce among themselves, with no tree to the driver");
-    }
   }
 
   public IllegalArgumentException refusal(String reason) {
@@ -116,6 +113,7 @@ public final class Fit {
               returned,
               spill -> LOG.warn("{} spilled: {}. {}", name(), spill, memory.remedy(context)));
       result.pace().keepFor(estimator);
+      result.warnings().forEach(warning -> LOG.warn("{}: {}", name(), warning));
       return result;
     } catch (BadInputException problem) {
       throw refusal(String.valueOf(problem.getMessage()));
@@ -123,29 +121,35 @@ public final class Fit {
   }
 
   private InputSpec input(Labels labels, int stack) {
-    String weight = isDefined("weightCol") ? (String) get("weightCol") : "";
+    String validation = column("validationIndicatorCol");
     double megabytes = isDefined("maxBlockSizeInMB") ? (Double) get("maxBlockSizeInMB") : 0;
     if (megabytes > 1024) {
       throw refusal("maxBlockSizeInMB is " + megabytes + ", and may be at most 1024");
     }
     return new InputSpec(
-        (String) get("featuresCol"),
-        (String) get("labelCol"),
-        weight.isEmpty() ? null : weight,
+        (String) get(estimator.hasParam("featuresCol") ? "featuresCol" : "inputCol"),
+        column("labelCol"),
+        column("weightCol"),
         labels,
         megabytes > 0 ? (long) Math.ceil(megabytes * (1 << 20)) : InputSpec.USUAL_BLOCK_BYTES,
         stack,
-        lowersPrecision() && estimator.getPrecision().equals("float32"));
+        lowersPrecision() && estimator.getPrecision().equals("float32"),
+        column("offsetCol"),
+        validation == null ? RowGroups.ONE : RowGroups.ofValidation(validation));
   }
 
   private SolverConfig config() {
-    int iterations = (Integer) get("maxIter");
+    int iterations = isDefined("maxIter") ? (Integer) get("maxIter") : 0;
     String folder = checkpointFolder();
     if (folder != null && iterations > FitCheckpoints.MOST_ITERATIONS) {
       throw refusal("with checkpoints, maxIter may be at most " + FitCheckpoints.MOST_ITERATIONS);
     }
     return new SolverConfig(
-        iterations, (Double) get("tol"), folder, estimator.getCheckpointInterval(), identity);
+        iterations,
+        isDefined("tol") ? (Double) get("tol") : 0,
+        folder,
+        estimator.getCheckpointInterval(),
+        identity);
   }
 
   /** Executors have working folders of their own. */
@@ -164,6 +168,12 @@ public final class Fit {
 
   private boolean lowersPrecision() {
     return !estimator.getPrecision().equals(estimator.getDefault(estimator.precision()).get());
+  }
+
+  /** Null where the estimator has no such column. */
+  private @Nullable String column(String parameter) {
+    String name = isDefined(parameter) ? (String) get(parameter) : "";
+    return name.isEmpty() ? null : name;
   }
 
   private boolean isDefined(String parameter) {

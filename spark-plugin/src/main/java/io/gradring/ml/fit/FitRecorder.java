@@ -25,6 +25,7 @@ public final class FitRecorder {
   private final SolverConfig config;
   private final DataSummary data;
   private final List<Double> history = new ArrayList<>();
+  private final List<String> warnings = new ArrayList<>();
   private @Nullable FitCheckpoints checkpoints;
   private long resumedAt;
   private long began = System.nanoTime();
@@ -90,6 +91,17 @@ public final class FitRecorder {
 
   public List<Double> history() {
     return history;
+  }
+
+  /** The driver logs rank 0's warnings when the fit has ended. */
+  public void warn(String warning) {
+    if (!warnings.contains(warning)) {
+      warnings.add(warning);
+    }
+  }
+
+  List<String> warnings() {
+    return warnings;
   }
 
   /** Counts a pass over all rows, for the throughput. */

@@ -23,6 +23,11 @@ public interface FitTask<M> extends Serializable {
     return false;
   }
 
+  /** Whether it reads the means and variances of the features. */
+  default boolean needsMoments() {
+    return true;
+  }
+
   /** The coefficients for each feature of a linear model. */
   default int width(DataSummary summary) {
     return 1;

@@ -9,6 +9,7 @@ import io.gradring.ml.data.DataLoader;
 import io.gradring.ml.data.DataSummary;
 import io.gradring.ml.data.InputSpec;
 import io.gradring.ml.data.PackedRows;
+import io.gradring.ml.data.RowSet;
 import io.gradring.ml.data.RowStore;
 import io.gradring.ml.storage.MemoryPolicy;
 import io.gradring.ml.storage.RowBudget;
@@ -18,6 +19,7 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -71,23 +73,35 @@ record FitWorker<M>(
     }
     try (RowStore rows =
         new RowStore(communicator, input.float32() ? DataType.FLOAT32 : task.type(), budget)) {
-      DataSummary summary =
-          DataLoader.load(
-              communicator,
-              blocks,
-              input,
-              config.folder() != null,
-              features -> checkFeatures(communicator, features),
-              rows);
+      DataLoader loader =
+          new DataLoader(communicator, input, task.needsMoments(), config.folder() != null);
+      loader.read(blocks, features -> checkFeatures(communicator, features), rows);
+      DataSummary summary = loader.summariseForTraining(group -> group == 0);
       task.arrange(rows, summary, config);
       PackedRows packed = rows.seal();
       rows.afterLoading(checkModel(communicator, summary, packed));
       FitRecorder recorder = new FitRecorder(communicator, config, summary);
-      M model = task.run(new FitContext(communicator, packed, summary, recorder));
+      Optional<RowSet> validation =
+          input.groups().count() == 1
+              ? Optional.empty()
+              : Optional.of(
+                  new RowSet(
+                      packed.ofGroups(group -> group == 1), loader.summarise(group -> group == 1)));
+      M model =
+          task.run(
+              new FitContext(
+                  communicator,
+                  packed.ofGroups(group -> group == 0),
+                  summary,
+                  recorder,
+                  validation));
       List<Double> history = recorder.history().isEmpty() ? List.of(0.0) : recorder.history();
       FitResult<M> result =
           new FitResult<>(
-              model, history.stream().mapToDouble(Double::doubleValue).toArray(), recorder.pace());
+              model,
+              history.stream().mapToDouble(Double::doubleValue).toArray(),
+              recorder.pace(),
+              recorder.warnings());
       return new WorkerResult<>(communicator.rank() == 0 ? result : null, "", rows.usage());
     }
   }

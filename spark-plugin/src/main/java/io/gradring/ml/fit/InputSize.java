@@ -2,6 +2,7 @@ package io.gradring.ml.fit;
 
 import io.gradring.ml.data.HeapBlock;
 import java.util.Arrays;
+import java.util.List;
 
 /**
  * How large a fit's input is, once it is packed in float64.
@@ -11,13 +12,14 @@ import java.util.Arrays;
 public record InputSize(long rows, long bytes, long blocks, int columns, double largestLabel) {
   static final InputSize EMPTY = new InputSize(0, 0, 0, 0, 0);
 
-  static InputSize of(HeapBlock block) {
+  /** Of blocks that move together. */
+  static InputSize of(List<HeapBlock> blocks) {
     return new InputSize(
-        block.rows(),
-        block.bytes(),
+        blocks.stream().mapToLong(HeapBlock::rows).sum(),
+        blocks.stream().mapToLong(HeapBlock::bytes).sum(),
         1,
-        block.columns(),
-        Arrays.stream(block.labels()).max().orElse(0));
+        blocks.get(0).columns(),
+        blocks.stream().flatMapToDouble(block -> Arrays.stream(block.labels())).max().orElse(0));
   }
 
   InputSize plus(InputSize other) {
