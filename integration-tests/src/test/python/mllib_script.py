@@ -26,15 +26,16 @@ tuned = TrainValidationSplit(
 ).fit(data)
 rest = OneVsRest(classifier=LinearSVC(maxIter=0)).fit(data)
 perceptron = MultilayerPerceptronClassifier(layers=[3, 2], maxIter=2, seed=1)
-bounded = LogisticRegression(maxIter=2, lowerBoundsOnCoefficients=Matrices.dense(1, 3, [0, 0, 0]))
+bounded = LogisticRegression(tol=1e-9, lowerBoundsOnCoefficients=Matrices.dense(1, 3, [0, 0, 0]))
 
 coefficients = {
     "pipeline": pipeline.fit(data).stages[1].coefficients,
     "tuned": tuned.bestModel.coefficients,
     "perceptron": perceptron.fit(data).weights,
     "bounded": bounded.fit(data).coefficients,
-    "huber": LinearRegression(loss="huber", maxIter=2).fit(data).coefficients,
+    "huber": LinearRegression(loss="huber", tol=1e-9).fit(data).coefficients,
     "deep": LinearRegression(aggregationDepth=3).fit(data).coefficients,
+    "refused": LinearRegression(maxBlockSizeInMB=2000).fit(data).coefficients,
 }
 saved = {"Pipeline": pipeline, "Tuned": tuned, "Rest": rest, "Perceptron": perceptron}
 for name, stage in saved.items():

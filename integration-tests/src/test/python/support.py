@@ -44,7 +44,7 @@ class DriverLog:
         return [int(count) for count in self.find(r"Run \d+ is on .* with workers=(\d+)")]
 
     def left_to_mllib(self):
-        return self.find(r"MLlib fits \w+, since Gradring cannot: the parameter (\w+)")
+        return self.find(r"MLlib fits \w+, since Gradring cannot: (\w+)")
 
 
 def run_mllib_script(data, folder):
@@ -60,10 +60,12 @@ def check_mllib_script(test, data, folder, turn_gradring_on):
 
     turn_gradring_on()
     for name, found in run_mllib_script(data, f"{folder}/gradring").items():
-        np.testing.assert_allclose(found, expected[name], rtol=1e-6, atol=1e-9, err_msg=name)
-    # The tuning and the one-vs-rest fit twice each, the pipeline and the perceptron once.
-    test.assertEqual(len(log.runs()), 6)
-    test.assertEqual(log.left_to_mllib(), ["lowerBoundsOnCoefficients", "loss", "aggregationDepth"])
+        # With bounds, the two solvers reach the optimum by different paths.
+        slack = 1e-5 if name in ("bounded", "huber") else 1e-9
+        np.testing.assert_allclose(found, expected[name], rtol=1e-6, atol=slack, err_msg=name)
+    # The tuning and the one-vs-rest fit twice each, and the others once.
+    test.assertEqual(len(log.runs()), 9)
+    test.assertEqual(log.left_to_mllib(), ["maxBlockSizeInMB"])
     test.assertNotRegex(metadata(f"{folder}/gradring"), "gradring|numWorkers")
 
     log = DriverLog()

@@ -117,10 +117,10 @@ class WithTheJar(ClientTest):
         self.assertNotRegex(support.metadata(self.folder), "gradring|numWorkers")
         loaded = regression.LinearRegression.load(self.folder + "/it").setNumWorkers(2)
         ours = loaded.fit(self.data)
-        theirs = loaded.setAggregationDepth(3).fit(self.data)
+        theirs = loaded.setMaxBlockSizeInMB(2000).fit(self.data)
         np.testing.assert_allclose(ours.coefficients, theirs.coefficients)
         self.assertEqual(self.log.runs(), [2])
-        self.assertEqual(self.log.left_to_mllib(), ["aggregationDepth"])
+        self.assertEqual(self.log.left_to_mllib(), ["maxBlockSizeInMB"])
 
     def test_an_interrupt_frees_the_task_slots(self):
         def interrupt_once_it_runs():
@@ -151,8 +151,8 @@ class WithTheJar(ClientTest):
     def test_errors_are_readable(self):
         with self.assertRaisesRegex(IllegalArgumentException, "'label' holds -1.0"):
             ml.LinearSVC().fit(self.data.selectExpr("2 * label - 1 AS label", "features"))
-        with self.assertRaisesRegex(IllegalArgumentException, "loss is not supported"):
-            ml.LinearRegression(loss="huber").fit(self.data)
+        with self.assertRaisesRegex(IllegalArgumentException, "may be at most 1024"):
+            ml.LinearRegression(maxBlockSizeInMB=2000).fit(self.data)
         self.spark.conf.set("spark.gradring.startTimeout", "1s")
         self.addCleanup(self.spark.conf.unset, "spark.gradring.startTimeout")
         with self.assertRaisesRegex(gradring.GradringError, r"^Cannot run 9 workers.*\Z"):

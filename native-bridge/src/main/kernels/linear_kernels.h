@@ -18,3 +18,22 @@ KERNEL(TYPED(penalise), i64 n; const real *scales; const real *l2; const real *x
   }
   add_to_totals(a.total, &sum, 1);
 }
+
+KERNEL(TYPED(huber_loss), i64 n; const real *offset; const real *labels; const real *weights;
+       double scale; double epsilon; const double *sigma; real *z; double *totals;) {
+  double loss = 0, sigma_slope = 0, offset = a.offset[0], sigma = a.sigma[0];
+  SUMMING(loss, sigma_slope)
+  EACH (i, a.n) {
+    double weight = a.scale * a.weights[i], error = a.z[i] + offset - a.labels[i];
+    error = weight > 0 ? error : 0;
+    double slope = error / sigma;
+    slope = slope < -a.epsilon ? -a.epsilon : slope;
+    slope = slope > a.epsilon ? a.epsilon : slope;
+    double by_sigma = 0.5 * (1 - slope * slope);
+    loss += weight * (sigma * by_sigma + slope * error);
+    sigma_slope += weight * by_sigma;
+    a.z[i] = (real)(weight * slope);
+  }
+  double sums[] = {loss, sigma_slope};
+  add_to_totals(a.totals, sums, 2);
+}

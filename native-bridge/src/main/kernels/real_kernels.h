@@ -1,6 +1,7 @@
 // The kernels over `real`. kernels.h includes this once for each precision.
 
 #include "adasum_kernels.h"
+#include "bound_kernels.h"
 #include "half_kernels.h"
 #include "linear_kernels.h"
 #include "loss_kernels.h"

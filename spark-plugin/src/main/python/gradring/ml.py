@@ -146,7 +146,7 @@ class _Estimator(JavaParams):
 
 
 class LogisticRegression(_Estimator, classification.LogisticRegression):
-    """Binomial and multinomial logistic regression. Bounds are refused."""
+    """Binomial and multinomial logistic regression."""
 
     _java_name = "LogisticRegression"
     _pyspark_class = classification.LogisticRegression
@@ -158,7 +158,7 @@ class LogisticRegression(_Estimator, classification.LogisticRegression):
 
 
 class LinearRegression(_Estimator, regression.LinearRegression):
-    """Linear regression. The Huber loss is refused."""
+    """Linear regression, under the squared or the Huber loss."""
 
     _java_name = "LinearRegression"
     _pyspark_class = regression.LinearRegression

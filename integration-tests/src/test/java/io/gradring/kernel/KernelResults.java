@@ -210,6 +210,21 @@ public final class KernelResults {
               .with("steepest", whole(type, n, -1, 2))
               .with("direction", whole(type, n, -3, 4))
               .run();
+      case "BoundedStep", "ProjectGradient" ->
+          launch
+              .with("lower", whole(type, n, -2, 0))
+              .with("upper", whole(type, n, 1, 3))
+              .with("x", whole(type, n, -1, 2))
+              .with("lastX", whole(type, n, -1, 2))
+              .with("gradient", whole(type, n, -1, 2))
+              .with("direction", whole(type, n, -9, 10))
+              .run();
+      case "HuberLoss" ->
+          launch
+              .with("weights", whole(type, n, 0, 3))
+              .with("epsilon", 1.5)
+              .with("sigma", whole(DataType.FLOAT64, 1, 1, 3))
+              .run();
       case "BiasSigmoid" -> launch.with("bias", gaussian(columns, 50)).run();
       case "DecideStep" -> steps(name, state -> {});
       case "Clip", "Restore", "Descend", "Momentum" ->

@@ -144,12 +144,7 @@ class EstimatorsIT {
   @Test
   void parametersThatWouldHaveNoEffectAreRefusedByName() {
     Dataset<Row> data = classes(2);
-    refused(
-        new LogisticRegression().setUpperBoundsOnIntercepts(Vectors.zeros(1)),
-        data,
-        "upperBoundsOnIntercepts");
-    refused(new LinearRegression().setLoss("huber"), data, "parameter loss");
-    refused(new LinearSVC().setAggregationDepth(3), data, "aggregationDepth");
+
     refused(perceptron().setCompression("float16"), data, "parameter compression");
     refused(perceptron().setSolver("adam").setBlockSize(5), data, "parameter blockSize");
     refused(new LogisticRegression().setThresholds(new double[] {1, 2, 3}), data, "3 thresholds");

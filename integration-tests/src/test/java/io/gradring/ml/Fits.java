@@ -121,7 +121,10 @@ final class Fits {
 
   /** The fitted model's coefficients, and then its intercepts. */
   static double[] numbers(Estimator<?> estimator, Dataset<Row> data) {
-    Model<?> model = estimator.fit(data);
+    return numbers(estimator.fit(data));
+  }
+
+  static double[] numbers(Model<?> model) {
     if (model instanceof LogisticRegressionModel logistic) {
       return ArrayUtils.addAll(
           logistic.coefficientMatrix().toArray(), logistic.interceptVector().toArray());

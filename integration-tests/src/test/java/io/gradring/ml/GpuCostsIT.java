@@ -24,6 +24,7 @@ import io.gradring.ml.fit.FitTask;
 import io.gradring.ml.fit.SolverConfig;
 import io.gradring.ml.linear.LogisticTask;
 import io.gradring.ml.linear.Penalty;
+import io.gradring.ml.param.Bounds;
 import io.gradring.ml.perceptron.MiniBatchTask;
 import io.gradring.ml.perceptron.NetworkSpec;
 import io.gradring.ml.perceptron.Perceptron;
@@ -58,7 +59,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 class GpuCostsIT {
   private static final int RANKS = 3;
   private static final FitTask<?> LOGISTIC =
-      new LogisticTask(new Penalty(1e-6, 0, true, true), "binomial", 2, 0, null);
+      new LogisticTask(new Penalty(1e-6, 0, true, true), "binomial", 2, 0, null, Bounds.NONE);
 
   /** Of all ranks. {@code writes} are the system calls of the workers' own threads. */
   private record Costs(long waits, long allocations, long ncclCalls, long writes) {

@@ -15,6 +15,7 @@ import java.util.function.BiConsumer;
 import org.apache.spark.ml.Estimator;
 import org.apache.spark.ml.Model;
 import org.apache.spark.ml.classification.LogisticRegressionModel;
+import org.apache.spark.ml.linalg.Matrices;
 import org.apache.spark.ml.linalg.Vector;
 import org.apache.spark.ml.linalg.Vectors;
 import org.apache.spark.ml.param.ParamMap;
@@ -110,6 +111,64 @@ class LikeMllibIT {
         });
   }
 
+  /** Some bounds exclude 0, some are equal, and some are infinite. */
+  @ParameterizedTest
+  @CsvSource({
+    "DENSE,  2, 0,    true,  false, true,  1e4",
+    "SPARSE, 2, 0.02, true,  true,  false, 1",
+    "MIXED,  3, 0.01, true,  true,  true,  1",
+    "SPARSE, 3, 0.01, false, false, true,  0"
+  })
+  void boundedLogistic(
+      Form form,
+      int classes,
+      double regParam,
+      boolean intercept,
+      boolean boundsIntercepts,
+      boolean standardise,
+      double mean) {
+    int width = classes == 2 ? 1 : classes;
+    double[][] choices = {
+      {0, Double.POSITIVE_INFINITY}, {-0.1, 0.1}, {0.05, 1}, {-0.2, -0.2}, {-9, 0}
+    };
+    double[] lower = new double[width * Data.COLUMNS];
+    double[] upper = new double[lower.length];
+    Arrays.setAll(lower, i -> choices[i % choices.length][0]);
+    Arrays.setAll(upper, i -> choices[i % choices.length][1]);
+    // MLlib multiplies the bound by the deviation, which for the constant columns must not be NaN.
+    Arrays.fill(upper, 0, 2 * width, 9);
+    LogisticRegression estimator =
+        new LogisticRegression()
+            .setLowerBoundsOnCoefficients(Matrices.dense(width, Data.COLUMNS, lower))
+            .setUpperBoundsOnCoefficients(Matrices.dense(width, Data.COLUMNS, upper))
+            .setRegParam(regParam)
+            .setFitIntercept(intercept)
+            .setStandardization(standardise)
+            .setWeightCol("weight")
+            .setTol(1e-13)
+            .setMaxBlockSizeInMB(0.004);
+    if (boundsIntercepts) {
+      estimator
+          .setLowerBoundsOnIntercepts(
+              Vectors.dense(Arrays.copyOf(new double[] {0.75, -9, -9}, width)))
+          .setUpperBoundsOnIntercepts(Vectors.dense(Arrays.copyOf(new double[] {9, -2, 9}, width)));
+    }
+    compare(
+        estimator,
+        new org.apache.spark.ml.classification.LogisticRegression(),
+        Data.rows(form, classes, mean, 8),
+        (ours, theirs) -> {
+          double[] coefficients = ours.coefficientMatrix().toArray();
+          assertAsLow(ours.summary().objectiveHistory(), theirs.summary().objectiveHistory());
+          assertThat(coefficients)
+              .containsExactly(theirs.coefficientMatrix().toArray(), within(5e-4));
+          assertClose(ours.interceptVector().toArray(), theirs.interceptVector().toArray(), mean);
+          for (int i = 2 * width; i < coefficients.length; i++) {
+            assertThat(coefficients[i]).isBetween(lower[i], upper[i]);
+          }
+        });
+  }
+
   @Test
   void logisticTakesMllibsStepsAndHasItsSummaryAndThresholds() {
     compare(
@@ -174,6 +233,42 @@ class LikeMllibIT {
           assertSameObjective(
               ours.summary().objectiveHistory(), theirs.summary().objectiveHistory());
           assertSameLine(ours, theirs, mean);
+        });
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "DENSE,  1.35, 0,    true,  true,  1",
+    "SPARSE, 1.1,  0.1,  true,  false, 0",
+    "MIXED,  2,    0.05, false, true,  1"
+  })
+  void huber(
+      Form form,
+      double epsilon,
+      double regParam,
+      boolean intercept,
+      boolean standardise,
+      double mean) {
+    List<Row> rows = Data.rows(form, 0, mean, 9);
+    for (int i = 0; i < rows.size(); i += 17) {
+      rows.set(i, RowFactory.create(100.0 + i, rows.get(i).get(1), 1.0));
+    }
+    compare(
+        new LinearRegression()
+            .setLoss("huber")
+            .setEpsilon(epsilon)
+            .setRegParam(regParam)
+            .setFitIntercept(intercept)
+            .setStandardization(standardise)
+            .setWeightCol("weight")
+            .setTol(1e-13)
+            .setMaxBlockSizeInMB(0.004),
+        new org.apache.spark.ml.regression.LinearRegression(),
+        rows,
+        (ours, theirs) -> {
+          assertAsLow(ours.summary().objectiveHistory(), theirs.summary().objectiveHistory());
+          assertSameLine(ours, theirs, mean);
+          assertThat(ours.scale()).isCloseTo(theirs.scale(), within(1e-4));
         });
   }
 
@@ -324,6 +419,12 @@ class LikeMllibIT {
 
   private static void assertSameObjective(double[] ours, double[] theirs) {
     assertThat(last(ours)).isCloseTo(last(theirs), withinPercentage(1e-4));
+  }
+
+  /** With bounds, MLlib stops at a gradient of 1e-5, whatever the tolerance. */
+  private static void assertAsLow(double[] ours, double[] theirs) {
+    assertThat(last(ours)).isBetween(last(theirs) * (1 - 1e-6), last(theirs) * (1 + 1e-12));
+    assertThat(ours.length).as("iterations").isLessThanOrEqualTo(2 * theirs.length);
   }
 
   /** An intercept takes up a coefficient's error times its column's {@code mean}. */

@@ -2,6 +2,9 @@ package io.gradring.ml;
 
 import io.gradring.ml.data.InputSpec.Labels;
 import io.gradring.ml.fit.Fit;
+import io.gradring.ml.fit.FitTask;
+import io.gradring.ml.linear.HuberTask;
+import io.gradring.ml.linear.LeastSquaresSolution;
 import io.gradring.ml.linear.LeastSquaresTask;
 import io.gradring.ml.linear.Penalty;
 import io.gradring.ml.param.SharedParams;
@@ -12,7 +15,7 @@ import org.apache.spark.ml.util.DefaultParamsReader;
 import org.apache.spark.ml.util.Identifiable;
 import org.apache.spark.sql.Dataset;
 
-/** MLlib's linear regression, trained in one barrier stage. The Huber loss is refused. */
+/** MLlib's linear regression, trained in one barrier stage. */
 public final class LinearRegression extends org.apache.spark.ml.regression.LinearRegression
     implements SharedParams {
   private static final long serialVersionUID = 1;
@@ -42,15 +45,16 @@ public final class LinearRegression extends org.apache.spark.ml.regression.Linea
 
   private LinearRegressionModel fitModel(Dataset<?> dataset) {
     Fit fit = new Fit(this, dataset);
-    if (!getLoss().equals("squaredError")) {
-      throw fit.unsupported("loss", "the solvers cannot bound the scale of '" + getLoss() + "'");
-    }
+
     Penalty penalty =
         new Penalty(getRegParam(), getElasticNetParam(), getStandardization(), getFitIntercept());
-    return MllibModels.linear(
-        this,
-        dataset,
-        fit.run(new LeastSquaresTask(penalty, getSolver(), getLabelCol()), Labels.REAL, 0));
+    // MLlib's check of the schema has refused the Huber loss with an L1 penalty or normal
+    // equations.
+    FitTask<LeastSquaresSolution> task =
+        getLoss().equals("huber")
+            ? new HuberTask(penalty, getEpsilon(), getLabelCol())
+            : new LeastSquaresTask(penalty, getSolver(), getLabelCol());
+    return MllibModels.linear(this, dataset, fit.run(task, Labels.REAL, 0));
   }
 
   /** {@code float64}, the default, or {@code float32}, which halves the memory of dense rows. */

@@ -5,11 +5,13 @@ import io.gradring.ml.fit.Fit;
 import io.gradring.ml.linear.LinearModel;
 import io.gradring.ml.linear.LogisticTask;
 import io.gradring.ml.linear.Penalty;
+import io.gradring.ml.param.Bounds;
 import io.gradring.ml.param.SharedParams;
 import io.gradring.spark.conf.SparkLinkage;
-import java.util.List;
 import java.util.Locale;
 import org.apache.spark.ml.classification.LogisticRegressionModel;
+import org.apache.spark.ml.linalg.Matrix;
+import org.apache.spark.ml.linalg.Vector;
 import org.apache.spark.ml.param.Param;
 import org.apache.spark.ml.param.ParamMap;
 import org.apache.spark.ml.util.DefaultParamsReader;
@@ -17,7 +19,7 @@ import org.apache.spark.ml.util.Identifiable;
 import org.apache.spark.sql.Dataset;
 import org.jspecify.annotations.Nullable;
 
-/** MLlib's logistic regression, trained in one barrier stage. Bounds are refused. */
+/** MLlib's logistic regression, trained in one barrier stage. */
 public final class LogisticRegression extends org.apache.spark.ml.classification.LogisticRegression
     implements SharedParams {
   private static final long serialVersionUID = 1;
@@ -52,16 +54,7 @@ public final class LogisticRegression extends org.apache.spark.ml.classification
 
   private LogisticRegressionModel fitModel(Dataset<?> dataset) {
     Fit fit = new Fit(this, dataset);
-    for (Param<?> bound :
-        List.of(
-            lowerBoundsOnCoefficients(),
-            upperBoundsOnCoefficients(),
-            lowerBoundsOnIntercepts(),
-            upperBoundsOnIntercepts())) {
-      if (isSet(bound)) {
-        throw fit.unsupported(bound.name(), "the solvers take no bounds");
-      }
-    }
+
     String family = getFamily().toLowerCase(Locale.ROOT);
     int known = fit.knownClasses();
     int most = family.equals("binomial") ? 2 : MOST_CLASSES;
@@ -84,8 +77,26 @@ public final class LogisticRegression extends org.apache.spark.ml.classification
         new Penalty(getRegParam(), getElasticNetParam(), getStandardization(), getFitIntercept());
     LogisticTask task =
         new LogisticTask(
-            penalty, family, known, isDefined(thresholds()) ? getThresholds().length : 0, initial);
+            penalty,
+            family,
+            known,
+            isDefined(thresholds()) ? getThresholds().length : 0,
+            initial,
+            bounds());
     return MllibModels.logistic(this, dataset, fit.run(task, labels(family, known), 0));
+  }
+
+  /** MLlib's check of the schema has refused an L1 penalty, and bounds on an absent intercept. */
+  private Bounds bounds() {
+    return new Bounds(
+        ifSet(lowerBoundsOnCoefficients()),
+        ifSet(upperBoundsOnCoefficients()),
+        ifSet(lowerBoundsOnIntercepts()),
+        ifSet(upperBoundsOnIntercepts()));
+  }
+
+  private <V> @Nullable V ifSet(Param<V> param) {
+    return isSet(param) ? getOrDefault(param) : null;
   }
 
   private static Labels labels(String family, int known) {
@@ -233,6 +244,30 @@ public final class LogisticRegression extends org.apache.spark.ml.classification
   @Override
   public LogisticRegression setThresholds(double[] value) {
     super.setThresholds(value);
+    return this;
+  }
+
+  @Override
+  public LogisticRegression setLowerBoundsOnCoefficients(Matrix value) {
+    super.setLowerBoundsOnCoefficients(value);
+    return this;
+  }
+
+  @Override
+  public LogisticRegression setUpperBoundsOnCoefficients(Matrix value) {
+    super.setUpperBoundsOnCoefficients(value);
+    return this;
+  }
+
+  @Override
+  public LogisticRegression setLowerBoundsOnIntercepts(Vector value) {
+    super.setLowerBoundsOnIntercepts(value);
+    return this;
+  }
+
+  @Override
+  public LogisticRegression setUpperBoundsOnIntercepts(Vector value) {
+    super.setUpperBoundsOnIntercepts(value);
     return this;
   }
 }

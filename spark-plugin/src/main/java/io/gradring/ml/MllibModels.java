@@ -108,8 +108,7 @@ final class MllibModels {
             new LinearRegressionModel(
                 estimator.uid(),
                 Vectors.dense(linear.coefficients()).compressed(),
-                linear.intercepts()[0],
-                1),
+                linear.intercepts()[0], result.model().scale()),
             ParamMap.empty());
     // Spark 4.1 changed the summary's constructor, and added this.
     Method create =

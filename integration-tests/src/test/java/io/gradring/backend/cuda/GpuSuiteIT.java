@@ -15,6 +15,7 @@ import io.gradring.comm.CommunicatorContract;
 import io.gradring.gradient.GradientContract;
 import io.gradring.kernel.KernelResults;
 import io.gradring.ml.Data;
+import io.gradring.ml.LinearRegression;
 import io.gradring.ml.LogisticRegression;
 import io.gradring.spark.conf.Backends;
 import io.gradring.testing.Command;
@@ -30,6 +31,7 @@ import java.util.Map;
 import java.util.stream.IntStream;
 import jcuda.driver.JCudaDriver;
 import org.apache.spark.SparkConf;
+import org.apache.spark.ml.linalg.Matrices;
 import org.apache.spark.sql.SparkSession;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
@@ -160,6 +162,24 @@ class GpuSuiteIT extends CommunicatorContract implements GradientContract {
       objectives[i] = history[history.length - 1];
     }
     assertThat(objectives[1]).isCloseTo(objectives[0], within(1e-8));
+  }
+
+  @Test
+  void boundsAndTheHuberLossGiveTheHostBackendsModels() {
+    var data = Data.frame(spark, Data.rows(Data.Form.MIXED, 2, 1, 1), 2);
+    var bounded =
+        new LogisticRegression()
+            .setLowerBoundsOnCoefficients(Matrices.zeros(1, Data.COLUMNS))
+            .setTol(1e-12)
+            .setNumWorkers(2);
+    var huber = new LinearRegression().setLoss("huber").setTol(1e-12).setNumWorkers(2);
+    spark.conf().set("spark.gradring.backend", "host");
+    double[] coefficients = bounded.fit(data).coefficients().toArray();
+    double scale = huber.fit(data).scale();
+    spark.conf().set("spark.gradring.backend", "auto");
+    assertThat(bounded.fit(data).coefficients().toArray())
+        .containsExactly(coefficients, within(1e-5));
+    assertThat(huber.fit(data).scale()).isCloseTo(scale, within(1e-5));
   }
 
   /** In the last case the rows stream from a file. */

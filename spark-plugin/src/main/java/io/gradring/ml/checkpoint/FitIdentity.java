@@ -24,6 +24,9 @@ public record FitIdentity(String text, String legacy) implements Serializable {
   /** Columns' names say nothing of their contents, which the rows' checksum covers. */
   private static final String SHAPES_NOTHING = "numWorkers|checkpoint.*|.*Col|thresholds?";
 
+  /** This shapes nothing either, but stored checkpoints are named with its default. */
+  private static final String HINT = "aggregationDepth";
+
   /** Of the estimator's class and parameters. */
   public static FitIdentity of(Params estimator) {
     return new FitIdentity(
@@ -58,7 +61,7 @@ public record FitIdentity(String text, String legacy) implements Serializable {
             param ->
                 !param.name().equals("precision")
                     || !estimator.getDefault(param).contains(estimator.getOrDefault(param)))
-        .map(param -> param.name() + "=" + param.jsonEncode(value.apply(param)))
+        .map(param -> param.name() + "=" + param.jsonEncode(param.name().equals(HINT) ? estimator.getDefault(param).get() : value.apply(param)))
         .map(term -> term.length() > 200 ? DigestUtils.sha256Hex(term) : term)
         .collect(Collectors.joining(", ", estimator.getClass().getSimpleName() + "(", ")"));
   }

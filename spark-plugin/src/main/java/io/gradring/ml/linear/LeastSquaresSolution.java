@@ -1,12 +1,26 @@
 package io.gradring.ml.linear;
 
 /**
- * {@code inverseDiagonal} is what MLlib's summary takes standard errors from, or one zero where
- * there are none.
+ * A linear regression.
+ *
+ * @param inverseDiagonal what MLlib's summary takes standard errors from, or one zero where there are none
+ * @param scale of the errors under the Huber loss, or else 1
  */
 @SuppressWarnings("ArrayRecordComponent") // Never compared.
-public record LeastSquaresSolution(LinearModel linear, double[] inverseDiagonal) {
+public record LeastSquaresSolution(LinearModel linear, double[] inverseDiagonal, double scale) {
+  LeastSquaresSolution(LinearModel linear, double[] inverseDiagonal) {
+    this(linear, inverseDiagonal, 1);
+  }
+
+  LeastSquaresSolution(LinearModel linear, double scale) {
+    this(linear, new double[] {0}, scale);
+  }
+
   LeastSquaresSolution(LinearModel linear) {
-    this(linear, new double[] {0});
+    this(linear, 1);
+  }
+
+  static LeastSquaresSolution constant(int columns, double label) {
+    return new LeastSquaresSolution(new LinearModel(new double[columns], new double[] {label}));
   }
 }

@@ -44,20 +44,33 @@ public record LeastSquaresTask(Penalty penalty, String solver, String label)
     ColumnMoments labels = context.summary().labelMoments();
     double mean = labels.means()[0];
     double deviation = labels.deviation(0, !normal);
-    if (deviation == 0 && (penalty.intercept() || mean == 0)) {
-      return new LeastSquaresSolution(new LinearModel(new double[columns], new double[] {mean}));
-    } else if (deviation == 0 && penalty.regParam() > 0) {
-      throw new BadInputException(
-          "the column '%s' holds only %s, so regParam has no scale. Set it to 0, or fitIntercept to true"
-              .formatted(label, mean));
+    if (deviation == 0 && fitsConstantLabel(context, penalty, label)) {
+      return LeastSquaresSolution.constant(columns, mean);
     }
     double scale = deviation > 0 ? deviation : Math.abs(mean);
     LinearProblem problem = problem(context, scale, normal);
     LinearModel start = LinearModel.ofIntercepts(mean);
     Optional<LeastSquaresSolution> direct =
         normal && !penalty.hasL1() ? new NormalEquations(problem).solve(start) : Optional.empty();
+    if (normal && !penalty.hasL1() && direct.isEmpty()) {
+      context.recorder().warn("the normal equations are singular, as some features are constant or depend on others. L-BFGS fits the model, with no standard errors. Drop those features, or raise regParam");
+    }
     return direct.orElseGet(
         () -> new LeastSquaresSolution(problem.minimise(start, LineSearch.STRONG_WOLFE)));
+  }
+
+  /** For a label that never varies: whether the intercept alone fits it, with no training. */
+  static boolean fitsConstantLabel(FitContext context, Penalty penalty, String label) throws BadInputException {
+    double mean = context.summary().labelMoments().means()[0];
+    String finding = "the column '%s' holds only %s".formatted(label, mean);
+    if (penalty.intercept() || mean == 0) {
+      context.recorder().warn(finding + ", so the model predicts that for every row");
+      return true;
+    } else if (penalty.regParam() > 0) {
+      throw new BadInputException(finding + ", so regParam has no scale. Set it to 0, or fitIntercept to true");
+    }
+    context.recorder().warn(finding + ", which only an intercept fits well. Set fitIntercept to true");
+    return false;
   }
 
   private boolean usesNormalEquations(DataSummary summary) {
@@ -71,6 +84,7 @@ public record LeastSquaresTask(Penalty penalty, String solver, String label)
       return LinearProblem.of(context, scaled, 1, labelScale, loss);
     }
 
+    LinearProblem.warnOfConstantFeatures(context, penalty);
     ColumnMoments moments = context.summary().featureMoments();
     StandardizedSpace space =
         new StandardizedSpace(

@@ -45,4 +45,31 @@ public final class LinearKernels {
       add(total, 0, pull * get(x, i) / 2);
     }
   }
+
+  /**
+   * The Huber loss with the scale {@code sigma}, as a {@link io.gradring.ml.loss.MarginLoss}. The
+   * totals are the loss, and its slope by sigma.
+   */
+  record HuberLoss(
+      long n,
+      @Operand(count = "1") Tensor offset,
+      @Operand(count = "n") Tensor labels,
+      @Operand(count = "n") Tensor weights,
+      double scale,
+      double epsilon,
+      @Operand(count = "1", type = FLOAT64) Tensor sigma,
+      @Operand(count = "n") Tensor z,
+      @Operand(count = "2", type = FLOAT64) Tensor totals)
+      implements Kernel {
+    @Override
+    public void runInJava(long i) {
+      double weight = scale * get(weights, i);
+      double error = weight > 0 ? get(z, i) + get(offset, 0) - get(labels, i) : 0;
+      double slope = Math.min(Math.max(error / get(sigma, 0), -epsilon), epsilon);
+      double bySigma = (1 - slope * slope) / 2;
+      set(z, i, weight * slope);
+      add(totals, 0, weight * (get(sigma, 0) * bySigma + slope * error));
+      add(totals, 1, weight * bySigma);
+    }
+  }
 }

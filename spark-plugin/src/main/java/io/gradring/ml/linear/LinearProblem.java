@@ -8,9 +8,12 @@ import io.gradring.ml.data.RowStore;
 import io.gradring.ml.fit.FitContext;
 import io.gradring.ml.fit.SolverConfig;
 import io.gradring.ml.loss.MarginLoss;
+import io.gradring.ml.param.Bounds;
+import io.gradring.ml.solver.BoundedLbfgs;
 import io.gradring.ml.solver.LineSearch;
 import io.gradring.ml.solver.QuasiNewton;
 import io.gradring.ml.solver.VectorShards;
+import java.util.stream.IntStream;
 
 /** A linear model's objective over all ranks' rows, ready to be minimised. */
 final class LinearProblem {
@@ -48,15 +51,44 @@ final class LinearProblem {
   /** In the space of MLlib's iterative solvers. */
   static LinearProblem of(
       FitContext context, Penalty penalty, int width, double labelScale, MarginLoss loss) {
-    ColumnMoments moments = context.summary().featureMoments();
-    int[] features =
-        context.rows().keptFeatures().orElseGet(() -> StandardizedSpace.allFeatures(moments));
+    return new LinearProblem(
+        context, context.rows(), space(context, penalty, width, labelScale), penalty, loss);
+  }
+
+  /** The same, for {@link #minimiseWithin} these bounds. */
+  static LinearProblem bounded(
+      FitContext context, Penalty penalty, int width, Bounds bounds, MarginLoss loss) {
+    StandardizedSpace space = space(context, penalty, width, 1);
     return new LinearProblem(
         context,
         context.rows(),
-        new StandardizedSpace(moments, true, width, penalty.intercept(), labelScale, features),
+        bounds.limitsIntercepts(width) ? space.uncentred() : space,
         penalty,
         loss);
+  }
+
+  static StandardizedSpace space(
+      FitContext context, Penalty penalty, int width, double labelScale) {
+    warnOfConstantFeatures(context, penalty);
+    ColumnMoments moments = context.summary().featureMoments();
+    int[] features =
+        context.rows().keptFeatures().orElseGet(() -> StandardizedSpace.allFeatures(moments));
+    return new StandardizedSpace(moments, true, width, penalty.intercept(), labelScale, features);
+  }
+
+  /** Other libraries let such a feature stand in for the intercept. */
+  static void warnOfConstantFeatures(FitContext context, Penalty penalty) {
+    ColumnMoments moments = context.summary().featureMoments();
+    IntStream.range(0, penalty.intercept() ? 0 : moments.means().length)
+        .filter(feature -> moments.variances()[feature] == 0 && moments.means()[feature] != 0)
+        .findFirst()
+        .ifPresent(
+            feature ->
+                context
+                    .recorder()
+                    .warn(
+                        "feature %d never varies, so its coefficient is 0. If it is meant as an intercept, set fitIntercept to true"
+                            .formatted(feature)));
   }
 
   LinearModel minimise(LinearModel start, LineSearch lineSearch) {
@@ -69,5 +101,15 @@ final class LinearProblem {
             : null;
     new QuasiNewton(shards, objective, l1, lineSearch, context.recorder()).minimise(x);
     return space.toModel(shards.gather(x));
+  }
+
+  LinearModel minimiseWithin(Bounds bounds, LinearModel start) {
+    double[] first = space.toSolver(space.clamp(start, bounds));
+    Tensor x = shards.shard(i -> first[i]);
+    Tensor lower = shards.shard(i -> space.boundOf(i, bounds::lower));
+    Tensor upper = shards.shard(i -> space.boundOf(i, bounds::upper));
+    new BoundedLbfgs(shards, objective, lower, upper, context.recorder()).minimise(x);
+    // Scaling back may round past a bound.
+    return space.clamp(space.toModel(shards.gather(x)), bounds);
   }
 }

@@ -10,8 +10,10 @@ import io.gradring.ml.fit.InputSize;
 import io.gradring.ml.fit.SolverConfig;
 import io.gradring.ml.fit.Workload;
 import io.gradring.ml.loss.MarginLoss;
+import io.gradring.ml.param.Bounds;
 import io.gradring.ml.solver.LineSearch;
 import java.util.Arrays;
+import java.util.Optional;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -23,7 +25,12 @@ import org.jspecify.annotations.Nullable;
  * @param thresholds how many there are, or 0
  */
 public record LogisticTask(
-    Penalty penalty, String family, int knownClasses, int thresholds, @Nullable LinearModel initial)
+    Penalty penalty,
+    String family,
+    int knownClasses,
+    int thresholds,
+    @Nullable LinearModel initial,
+    Bounds bounds)
     implements FitTask<LogisticSolution> {
 
   @Override
@@ -54,8 +61,27 @@ public record LogisticTask(
     }
     int width = width(context.summary());
     boolean oneClass = Arrays.stream(seen).filter(weight -> weight > 0).count() == 1;
+    Optional<String> conflict =
+        bounds.isEmpty()
+            ? Optional.empty()
+            : bounds.conflictWith(width, context.summary().columns());
+    if (conflict.isPresent()) {
+      throw new BadInputException(conflict.get());
+    }
+    boolean certain = oneClass && penalty.intercept() && bounds.isEmpty();
+    if (oneClass) {
+      context
+          .recorder()
+          .warn(
+              "every label is %d, so %s"
+                  .formatted(
+                      seen.length - 1,
+                      certain
+                          ? "the model predicts that for every row"
+                          : "the solver may not converge"));
+    }
     LinearModel model =
-        oneClass && penalty.intercept()
+        certain
             ? certainOf(seen.length - 1, context.summary().columns(), width, multinomial)
             : train(context, Arrays.copyOf(seen, Math.max(2, classes)), width, multinomial);
     return new LogisticSolution(model, classes, multinomial);
@@ -77,26 +103,18 @@ public record LogisticTask(
   }
 
   private LinearModel train(
-      FitContext context, double[] classWeights, int width, boolean multinomial)
-      throws BadInputException {
+      FitContext context, double[] classWeights, int width, boolean multinomial) {
     int columns = context.summary().columns();
-    if (initial != null
-        && (initial.intercepts().length != width
-            || initial.coefficients().length != columns * width)) {
-      throw new BadInputException(
-          "the initial model does not have the data's "
-              + width
-              + " x "
-              + columns
-              + " coefficients");
-    }
+    LinearModel start = start(context, classWeights, width, multinomial);
     Kernels kernels = context.communicator().kernels();
     MarginLoss loss = multinomial ? MarginLoss.softmax(kernels) : MarginLoss.logistic(kernels);
+    if (!bounds.isEmpty()) {
+      // Centring the classes, as below, could leave the bounds.
+      return LinearProblem.bounded(context, penalty, width, bounds, loss)
+          .minimiseWithin(bounds, start);
+    }
     LinearModel model =
-        LinearProblem.of(context, penalty, width, 1, loss)
-            .minimise(
-                initial != null ? initial : prior(classWeights, width, multinomial),
-                LineSearch.STRONG_WOLFE);
+        LinearProblem.of(context, penalty, width, 1, loss).minimise(start, LineSearch.STRONG_WOLFE);
     // Adding a constant to every class changes no probability, and only a penalty pins it down.
     if (multinomial) {
       centre(model.intercepts(), 0, 1, width);
@@ -107,13 +125,30 @@ public record LogisticTask(
     return model;
   }
 
+  private LinearModel start(
+      FitContext context, double[] classWeights, int width, boolean multinomial) {
+    int columns = context.summary().columns();
+    if (initial != null) {
+      if (initial.intercepts().length == width
+          && initial.coefficients().length == columns * width) {
+        return initial;
+      }
+      context
+          .recorder()
+          .warn(
+              "the initial model does not have the data's %d x %d coefficients, and is ignored"
+                  .formatted(width, columns));
+    }
+    return prior(classWeights, width, multinomial);
+  }
+
   /** The log odds of the classes. */
   private LinearModel prior(double[] classWeights, int width, boolean multinomial) {
     double[] intercepts = new double[width];
     if (penalty.intercept() && multinomial) {
       Arrays.setAll(intercepts, k -> Math.log1p(classWeights[k]));
       centre(intercepts, 0, 1, width);
-    } else if (penalty.intercept()) {
+    } else if (penalty.intercept() && classWeights[0] > 0 && classWeights[1] > 0) {
       intercepts[0] = Math.log(classWeights[1] / classWeights[0]);
     }
     return LinearModel.ofIntercepts(intercepts);

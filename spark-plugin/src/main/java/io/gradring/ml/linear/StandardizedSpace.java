@@ -1,7 +1,9 @@
 package io.gradring.ml.linear;
 
 import io.gradring.ml.data.ColumnMoments;
+import io.gradring.ml.param.Bounds;
 import java.util.Arrays;
+import java.util.function.ToDoubleBiFunction;
 import java.util.stream.IntStream;
 
 /**
@@ -48,6 +50,21 @@ final class StandardizedSpace {
     }
   }
 
+  private StandardizedSpace(StandardizedSpace centred) {
+    this.width = centred.width;
+    this.intercept = centred.intercept;
+    this.labelScale = centred.labelScale;
+    this.featureCount = centred.featureCount;
+    this.features = centred.features;
+    this.deviations = centred.deviations;
+    this.centres = new double[deviations.length];
+  }
+
+  /** For bounds on the intercepts, which centring would make depend on the coefficients. */
+  StandardizedSpace uncentred() {
+    return new StandardizedSpace(this);
+  }
+
   static int[] allFeatures(ColumnMoments moments) {
     return IntStream.range(0, moments.means().length).toArray();
   }
@@ -71,6 +88,32 @@ final class StandardizedSpace {
     }
     double deviation = deviations[element / width];
     return deviation == 0 ? 0 : labelScale / deviation;
+  }
+
+  /**
+   * An element's bound, given the model's by row and feature. Finite intercepts must be uncentred.
+   */
+  double boundOf(int element, ToDoubleBiFunction<Integer, Integer> bound) {
+    if (scale(element) == 0) {
+      return 0;
+    }
+    int feature = element < coefficients() ? features[element / width] : Bounds.INTERCEPT;
+    return bound.applyAsDouble(element % width, feature) / scale(element);
+  }
+
+  /** The nearest model within the bounds. As in MLlib, they do not bind a constant feature. */
+  LinearModel clamp(LinearModel model, Bounds bounds) {
+    double[] coefficients = Arrays.copyOf(model.coefficients(), featureCount * width);
+    double[] intercepts = new double[width];
+    for (int k = 0; k < width; k++) {
+      intercepts[k] = bounds.clamp(k, Bounds.INTERCEPT, model.intercepts()[k]);
+      for (int column = 0; column < features.length; column++) {
+        int at = k * featureCount + features[column];
+        coefficients[at] =
+            deviations[column] == 0 ? 0 : bounds.clamp(k, features[column], coefficients[at]);
+      }
+    }
+    return new LinearModel(coefficients, intercepts);
   }
 
   double[] toSolver(LinearModel model) {

@@ -4,7 +4,9 @@ import io.gradring.DataType;
 import io.gradring.Op;
 import io.gradring.Tensor;
 import io.gradring.comm.InternalCommunicator;
+import io.gradring.kernel.Kernels;
 import java.util.Arrays;
+import java.util.Optional;
 import java.util.function.IntToDoubleFunction;
 
 /**
@@ -77,6 +79,23 @@ public final class VectorShards {
       communicator
           .scheduler()
           .onStream("The gathering of the model", () -> communicator.allGather(shard, whole));
+    }
+  }
+
+  /** The shard's part of one element of the vector: that element, or none. */
+  public Optional<Tensor> element(Tensor shard, int index) {
+    return index >= first && index < first + each
+        ? Optional.of(shard.slice(index - first, 1))
+        : Optional.empty();
+  }
+
+  /** Gives every rank one element of the vector, by a collective on the stream if it is cut. */
+  public void queueBroadcast(Tensor shard, int index, Tensor value) {
+    Kernels kernels = communicator.kernels();
+    element(shard, index)
+        .ifPresentOrElse(own -> kernels.copy(own, value), () -> kernels.fill(value, 0));
+    if (!replicated) {
+      communicator.allReduceOnStream(value, Op.SUM);
     }
   }
 
