@@ -37,3 +37,15 @@ KERNEL(TYPED(huber_loss), i64 n; const real *offset; const real *labels; const r
   double sums[] = {loss, sigma_slope};
   add_to_totals(a.totals, sums, 2);
 }
+
+KERNEL(TYPED(interleave), i64 n; i64 count; const real *x; real *y;) {
+  EACH (i, a.n) {
+    for (i64 k = 0; k < a.count; k++) a.y[i * a.count + k] = a.x[k * a.n + i];
+  }
+}
+
+KERNEL(TYPED(deinterleave), i64 n; i64 count; const real *x; real *y;) {
+  EACH (i, a.n) {
+    for (i64 k = 0; k < a.count; k++) a.y[k * a.n + i] = a.x[i * a.count + k];
+  }
+}

@@ -132,6 +132,10 @@ final class CheckedCommunicator implements InternalCommunicator {
     return new ScratchTensor(tensors);
   }
 
+  @Override public Runnable tensorScope() {
+    return tensors.scope();
+  }
+
   @Override
   public int processSize() {
     return processSize;

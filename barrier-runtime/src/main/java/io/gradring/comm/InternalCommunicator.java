@@ -71,6 +71,9 @@ public interface InternalCommunicator extends Communicator {
 
   ScratchTensor newScratch();
 
+  /** Returns what closes every tensor that the rank makes from now until it runs. */
+  Runnable tensorScope();
+
   MemoryLimits memoryLimits();
 
   /** How many of the ranks are in this JVM, and so share its heap. */

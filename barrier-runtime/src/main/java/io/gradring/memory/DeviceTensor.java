@@ -181,7 +181,7 @@ public final class DeviceTensor implements Tensor {
     allocation.release();
   }
 
-  private boolean isClosed() {
+  boolean isClosed() {
     return closed || (parent == null ? allocation.isClosed() : parent.isClosed());
   }
 

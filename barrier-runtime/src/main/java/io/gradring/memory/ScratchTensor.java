@@ -14,7 +14,7 @@ public final class ScratchTensor implements AutoCloseable {
 
   public DeviceTensor of(DataType type, long count) {
     long bytes = count * type.bytes();
-    if (memory == null || memory.count() < bytes) {
+    if (memory == null || memory.isClosed() || memory.count() < bytes) {
       close();
       // The margin keeps slowly growing needs from allocating every time.
       memory = tensors.allocate(DataType.UINT8, bytes + bytes / 8);

@@ -139,6 +139,12 @@ public final class TensorAllocator {
     lifetime.release();
   }
 
+  /** Returns what closes every tensor that is allocated from now until it runs. */
+  public Runnable scope() {
+    Set<Allocation> earlier = Set.copyOf(open);
+    return () -> List.copyOf(open).stream().filter(made -> !earlier.contains(made)).forEach(Allocation::close);
+  }
+
   public synchronized void close() {
     List.copyOf(open).forEach(Allocation::close);
     lifetime.close();

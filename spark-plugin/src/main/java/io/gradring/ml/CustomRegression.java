@@ -3,13 +3,15 @@ package io.gradring.ml;
 import io.gradring.ml.data.InputSpec.Labels;
 import io.gradring.ml.fit.Fit;
 import io.gradring.ml.fit.FitResult;
+import io.gradring.ml.fit.PreparedFit;
+import io.gradring.ml.fit.SharedFits;
+import io.gradring.ml.fit.Trainable;
 import io.gradring.ml.linear.CustomTask;
 import io.gradring.ml.linear.LinearModel;
 import io.gradring.ml.linear.Penalty;
 import io.gradring.ml.param.EarlyUid;
 import io.gradring.ml.param.ParamFactory;
 import io.gradring.ml.param.SharedParams;
-import io.gradring.spark.conf.SparkLinkage;
 import org.apache.spark.ml.linalg.Vector;
 import org.apache.spark.ml.linalg.Vectors;
 import org.apache.spark.ml.param.BooleanParam;
@@ -31,7 +33,7 @@ import org.apache.spark.sql.Dataset;
  */
 public final class CustomRegression
     extends Regressor<Vector, CustomRegression, CustomRegressionModel>
-    implements DefaultParamsWritable, SharedParams {
+    implements DefaultParamsWritable, Trainable<CustomRegressionModel> {
   private static final long serialVersionUID = 1;
 
   private final String uid;
@@ -118,18 +120,40 @@ public final class CustomRegression
 
   @Override
   public CustomRegressionModel train(Dataset<?> dataset) {
-    return SparkLinkage.call("fit CustomRegression", () -> fitModel(dataset));
+    return SharedFits.train(this, dataset);
   }
 
-  private CustomRegressionModel fitModel(Dataset<?> dataset) {
-    Fit fit = new Fit(this, dataset);
+  /** Fits all maps in one run. */
+  @Override
+  public scala.collection.immutable.Seq<CustomRegressionModel> fit(
+      Dataset<?> dataset, scala.collection.immutable.Seq<ParamMap> paramMaps) {
+    return SharedFits.fit(this, dataset, paramMaps);
+  }
+
+  /** The same, under the signature of Scala 2.12. */
+  public scala.collection.Seq<CustomRegressionModel> fit(
+      Dataset<?> dataset, scala.collection.Seq<ParamMap> paramMaps) {
+    return SharedFits.fit(this, dataset, paramMaps);
+  }
+
+  /**
+   * @hidden
+   */
+  @Override
+  public PreparedFit<CustomRegressionModel> prepare(Fit fit) {
     if (!isSet(loss)) {
       throw fit.refusal("it has no loss. Call setLoss");
     }
     Penalty penalty =
         new Penalty(getRegParam(), getElasticNetParam(), getStandardization(), getFitIntercept());
-    FitResult<LinearModel> result =
-        fit.run(new CustomTask(penalty, getLoss()::evaluate, getLoss().isSmooth()), Labels.REAL, 0);
+    return fit.of(
+        new CustomTask(penalty, getLoss()::evaluate, getLoss().isSmooth()),
+        Labels.REAL,
+        0,
+        (data, result) -> toModel(result));
+  }
+
+  private CustomRegressionModel toModel(FitResult<LinearModel> result) {
     return copyValues(
         new CustomRegressionModel(uid)
             .with(

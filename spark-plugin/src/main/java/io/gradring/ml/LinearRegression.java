@@ -3,12 +3,14 @@ package io.gradring.ml;
 import io.gradring.ml.data.InputSpec.Labels;
 import io.gradring.ml.fit.Fit;
 import io.gradring.ml.fit.FitTask;
+import io.gradring.ml.fit.PreparedFit;
+import io.gradring.ml.fit.SharedFits;
+import io.gradring.ml.fit.Trainable;
 import io.gradring.ml.linear.HuberTask;
 import io.gradring.ml.linear.LeastSquaresSolution;
 import io.gradring.ml.linear.LeastSquaresTask;
 import io.gradring.ml.linear.Penalty;
 import io.gradring.ml.param.SharedParams;
-import io.gradring.spark.conf.SparkLinkage;
 import org.apache.spark.ml.param.ParamMap;
 import org.apache.spark.ml.regression.LinearRegressionModel;
 import org.apache.spark.ml.util.DefaultParamsReader;
@@ -17,7 +19,7 @@ import org.apache.spark.sql.Dataset;
 
 /** MLlib's linear regression, trained in one barrier stage. */
 public final class LinearRegression extends org.apache.spark.ml.regression.LinearRegression
-    implements SharedParams {
+    implements Trainable<LinearRegressionModel> {
   private static final long serialVersionUID = 1;
 
   public LinearRegression() {
@@ -40,12 +42,27 @@ public final class LinearRegression extends org.apache.spark.ml.regression.Linea
 
   @Override
   public LinearRegressionModel train(Dataset<?> dataset) {
-    return SparkLinkage.call("fit LinearRegression", () -> fitModel(dataset));
+    return SharedFits.train(this, dataset);
   }
 
-  private LinearRegressionModel fitModel(Dataset<?> dataset) {
-    Fit fit = new Fit(this, dataset);
+  /** Fits all maps in one run. */
+  @Override
+  public scala.collection.immutable.Seq<LinearRegressionModel> fit(
+      Dataset<?> dataset, scala.collection.immutable.Seq<ParamMap> paramMaps) {
+    return SharedFits.fit(this, dataset, paramMaps);
+  }
 
+  /** The same, under the signature of Scala 2.12. */
+  public scala.collection.Seq<LinearRegressionModel> fit(
+      Dataset<?> dataset, scala.collection.Seq<ParamMap> paramMaps) {
+    return SharedFits.fit(this, dataset, paramMaps);
+  }
+
+  /**
+   * @hidden
+   */
+  @Override
+  public PreparedFit<LinearRegressionModel> prepare(Fit fit) {
     Penalty penalty =
         new Penalty(getRegParam(), getElasticNetParam(), getStandardization(), getFitIntercept());
     // MLlib's check of the schema has refused the Huber loss with an L1 penalty or normal
@@ -54,7 +71,7 @@ public final class LinearRegression extends org.apache.spark.ml.regression.Linea
         getLoss().equals("huber")
             ? new HuberTask(penalty, getEpsilon(), getLabelCol())
             : new LeastSquaresTask(penalty, getSolver(), getLabelCol());
-    return MllibModels.linear(this, dataset, fit.run(task, Labels.REAL, 0));
+    return fit.of(task, Labels.REAL, 0, (data, result) -> MllibModels.linear(this, data, result));
   }
 
   /** {@code float64}, the default, or {@code float32}, which halves the memory of dense rows. */

@@ -2,10 +2,12 @@ package io.gradring.ml;
 
 import io.gradring.ml.data.InputSpec.Labels;
 import io.gradring.ml.fit.Fit;
+import io.gradring.ml.fit.PreparedFit;
+import io.gradring.ml.fit.SharedFits;
+import io.gradring.ml.fit.Trainable;
 import io.gradring.ml.linear.HingeTask;
 import io.gradring.ml.linear.Penalty;
 import io.gradring.ml.param.SharedParams;
-import io.gradring.spark.conf.SparkLinkage;
 import org.apache.spark.ml.classification.LinearSVCModel;
 import org.apache.spark.ml.param.ParamMap;
 import org.apache.spark.ml.util.DefaultParamsReader;
@@ -14,7 +16,7 @@ import org.apache.spark.sql.Dataset;
 
 /** MLlib's linear support vector machine, trained in one barrier stage. */
 public final class LinearSVC extends org.apache.spark.ml.classification.LinearSVC
-    implements SharedParams {
+    implements Trainable<LinearSVCModel> {
   private static final long serialVersionUID = 1;
 
   public LinearSVC() {
@@ -37,19 +39,33 @@ public final class LinearSVC extends org.apache.spark.ml.classification.LinearSV
 
   @Override
   public LinearSVCModel train(Dataset<?> dataset) {
-    return SparkLinkage.call("fit LinearSVC", () -> fitModel(dataset));
+    return SharedFits.train(this, dataset);
   }
 
-  private LinearSVCModel fitModel(Dataset<?> dataset) {
-    Fit fit = new Fit(this, dataset);
+  /** Fits all maps in one run. */
+  @Override
+  public scala.collection.immutable.Seq<LinearSVCModel> fit(
+      Dataset<?> dataset, scala.collection.immutable.Seq<ParamMap> paramMaps) {
+    return SharedFits.fit(this, dataset, paramMaps);
+  }
+
+  /** The same, under the signature of Scala 2.12. */
+  public scala.collection.Seq<LinearSVCModel> fit(
+      Dataset<?> dataset, scala.collection.Seq<ParamMap> paramMaps) {
+    return SharedFits.fit(this, dataset, paramMaps);
+  }
+
+  /**
+   * @hidden
+   */
+  @Override
+  public PreparedFit<LinearSVCModel> prepare(Fit fit) {
     Penalty penalty = new Penalty(getRegParam(), 0, getStandardization(), getFitIntercept());
-    return MllibModels.svc(
-        this,
-        dataset,
-        fit.run(
-            new HingeTask(penalty, getLabelCol(), fit.knownClasses()),
-            new Labels(2, "it separates two classes. For more, use OneVsRest"),
-            0));
+    return fit.of(
+        new HingeTask(penalty, getLabelCol(), fit.knownClasses()),
+        new Labels(2, "it separates two classes. For more, use OneVsRest"),
+        0,
+        (data, result) -> MllibModels.svc(this, data, result));
   }
 
   /** {@code float64}, the default, or {@code float32}, which halves the memory of dense rows. */

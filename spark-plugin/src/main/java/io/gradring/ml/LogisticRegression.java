@@ -2,12 +2,14 @@ package io.gradring.ml;
 
 import io.gradring.ml.data.InputSpec.Labels;
 import io.gradring.ml.fit.Fit;
+import io.gradring.ml.fit.PreparedFit;
+import io.gradring.ml.fit.SharedFits;
+import io.gradring.ml.fit.Trainable;
 import io.gradring.ml.linear.LinearModel;
 import io.gradring.ml.linear.LogisticTask;
 import io.gradring.ml.linear.Penalty;
 import io.gradring.ml.param.Bounds;
 import io.gradring.ml.param.SharedParams;
-import io.gradring.spark.conf.SparkLinkage;
 import java.util.Locale;
 import org.apache.spark.ml.classification.LogisticRegressionModel;
 import org.apache.spark.ml.linalg.Matrix;
@@ -21,7 +23,7 @@ import org.jspecify.annotations.Nullable;
 
 /** MLlib's logistic regression, trained in one barrier stage. */
 public final class LogisticRegression extends org.apache.spark.ml.classification.LogisticRegression
-    implements SharedParams {
+    implements Trainable<LogisticRegressionModel> {
   private static final long serialVersionUID = 1;
   private static final int MOST_CLASSES = 100_000;
 
@@ -49,12 +51,27 @@ public final class LogisticRegression extends org.apache.spark.ml.classification
 
   @Override
   public LogisticRegressionModel train(Dataset<?> dataset) {
-    return SparkLinkage.call("fit LogisticRegression", () -> fitModel(dataset));
+    return SharedFits.train(this, dataset);
   }
 
-  private LogisticRegressionModel fitModel(Dataset<?> dataset) {
-    Fit fit = new Fit(this, dataset);
+  /** Fits all maps in one run. */
+  @Override
+  public scala.collection.immutable.Seq<LogisticRegressionModel> fit(
+      Dataset<?> dataset, scala.collection.immutable.Seq<ParamMap> paramMaps) {
+    return SharedFits.fit(this, dataset, paramMaps);
+  }
 
+  /** The same, under the signature of Scala 2.12. */
+  public scala.collection.Seq<LogisticRegressionModel> fit(
+      Dataset<?> dataset, scala.collection.Seq<ParamMap> paramMaps) {
+    return SharedFits.fit(this, dataset, paramMaps);
+  }
+
+  /**
+   * @hidden
+   */
+  @Override
+  public PreparedFit<LogisticRegressionModel> prepare(Fit fit) {
     String family = getFamily().toLowerCase(Locale.ROOT);
     int known = fit.knownClasses();
     int most = family.equals("binomial") ? 2 : MOST_CLASSES;
@@ -83,7 +100,8 @@ public final class LogisticRegression extends org.apache.spark.ml.classification
             isDefined(thresholds()) ? getThresholds().length : 0,
             initial,
             bounds());
-    return MllibModels.logistic(this, dataset, fit.run(task, labels(family, known), 0));
+    return fit.of(
+        task, labels(family, known), 0, (data, result) -> MllibModels.logistic(this, data, result));
   }
 
   /** MLlib's check of the schema has refused an L1 penalty, and bounds on an absent intercept. */

@@ -5,6 +5,7 @@ import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import org.apache.spark.ml.Estimator;
 import org.apache.spark.ml.Model;
 import org.apache.spark.ml.PipelineModel;
 import org.apache.spark.ml.PipelineStage;
@@ -32,7 +33,11 @@ public final class Portable {
   /** MLlib's estimators so far, by the uid that they took over. */
   private final Map<String, Params> replaced = new HashMap<>();
 
-  private Portable() {}
+  private final boolean keepsCustom;
+
+  private Portable(boolean keepsCustom) {
+    this.keepsCustom = keepsCustom;
+  }
 
   /**
    * Returns a copy of the model in which Gradring's estimators are MLlib's, at any depth. It
@@ -44,12 +49,19 @@ public final class Portable {
    */
   @SuppressWarnings("unchecked") // Only estimators change their class.
   public static <M extends Transformer> M of(M model) {
-    return (M) new Portable().convert(model);
+    return (M) new Portable(false).convert(model);
+  }
+
+  /** Leaves a {@link CustomRegression} as it is, which then needs Gradring's jar as ever. */
+  @SuppressWarnings("unchecked") // Only Gradring's estimators change their class.
+  static <E extends Estimator<?>> E ofTuner(E tuner) {
+    return (E) new Portable(true).convert(tuner);
   }
 
   private PipelineStage convert(PipelineStage stage) {
     if (stage instanceof CustomRegression || stage instanceof CustomRegressionModel) {
-      throw new IllegalArgumentException(
+ if (keepsCustom) { return stage; }
+ throw new IllegalArgumentException(
           "Cannot make "
               + stage.uid()
               + " portable: MLlib has no "

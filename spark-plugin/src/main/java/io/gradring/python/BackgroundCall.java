@@ -1,5 +1,8 @@
 package io.gradring.python;
 
+import io.gradring.ml.fit.SharedFits;
+import io.gradring.ml.tuning.Folds;
+import io.gradring.ml.tuning.GridSearch;
 import io.gradring.python.rows.DataFrameInput;
 import io.gradring.spark.Gradring;
 import io.gradring.spark.conf.Settings;
@@ -22,6 +25,9 @@ import java.util.concurrent.FutureTask;
 import org.apache.spark.SparkContext;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.ml.Estimator;
+import org.apache.spark.ml.Model;
+import org.apache.spark.ml.evaluation.Evaluator;
+import org.apache.spark.ml.param.ParamMap;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.SparkSession;
 import org.jspecify.annotations.Nullable;
@@ -47,6 +53,17 @@ public final class BackgroundCall {
 
   public static BackgroundCall fit(Estimator<?> estimator, Dataset<?> data) {
     return new BackgroundCall(data.sparkSession(), () -> estimator.fit(data));
+  }
+
+  /** The result is the list of models, or empty if the settings must be fitted one by one. */
+  public static <T extends Model<T>> BackgroundCall fitAll(List<Estimator<T>> settings, Dataset<?> data) {
+    return new BackgroundCall(data.sparkSession(), () -> SharedFits.tryTogether(settings, data));
+  }
+
+  /** See {@link GridSearch#attempt}. */
+  public static BackgroundCall tune(SparkSession session, Estimator<?> estimator, List<ParamMap> grid, Evaluator evaluator, Folds folds, boolean keepsModels, @Nullable Dataset<?> data) {
+    ParamMap[] points = grid.toArray(ParamMap[]::new);
+    return new BackgroundCall(session, () -> GridSearch.attempt(estimator, points, evaluator, folds, keepsModels, data));
   }
 
   /**

@@ -10,12 +10,20 @@ import org.apache.commons.lang3.reflect.MethodUtils;
 public final class ScalaLists {
   private ScalaLists() {}
 
-  static <T> scala.collection.immutable.List<T> of(List<? extends T> elements) {
+  public static <T> scala.collection.immutable.List<T> of(List<? extends T> elements) {
     var list = scala.collection.immutable.List$.MODULE$.<T>empty();
     for (int i = elements.size() - 1; i >= 0; i--) {
       list = new scala.collection.immutable.$colon$colon<>(elements.get(i), list);
     }
     return list;
+  }
+
+  public static <T> List<T> toJava(scala.collection.Iterable<T> sequence) {
+    List<T> elements = new ArrayList<>();
+    for (var each = sequence.iterator(); each.hasNext(); ) {
+      elements.add(each.next());
+    }
+    return elements;
   }
 
   /**
@@ -25,13 +33,7 @@ public final class ScalaLists {
   @SuppressWarnings("unchecked")
   public static <T> List<T> call(Object target, String method, Object... arguments) {
     try {
-      List<T> elements = new ArrayList<>();
-      var sequence =
-          (scala.collection.Iterable<T>) MethodUtils.invokeMethod(target, method, arguments);
-      for (var each = sequence.iterator(); each.hasNext(); ) {
-        elements.add(each.next());
-      }
-      return elements;
+      return toJava((scala.collection.Iterable<T>) MethodUtils.invokeMethod(target, method, arguments));
     } catch (InvocationTargetException e) {
       throw new GradringException("Spark failed in " + method + ": " + e.getCause(), e);
     } catch (ReflectiveOperationException e) {

@@ -59,8 +59,8 @@ final class CheckedRow {
             input.label(), input.weight(), input.offset(), groups.scoreWeight(), groups.column())) {
       columns.add(name == null ? functions.lit(0.0) : functions.col(name).cast("double"));
     }
-    if (groups.areDrawn()) {
-      // Folds follow the order of rows, which a shuffle of fewer columns would change.
+    if (groups.scored()) {
+ // Folds follow the order of rows, which a shuffle of fewer columns would change.
       columns.add(functions.col("*"));
     }
     return columns.toArray(Column[]::new);

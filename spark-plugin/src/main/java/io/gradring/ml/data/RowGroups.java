@@ -33,6 +33,16 @@ public record RowGroups(
     return new RowGroups(count, null, seed, true, scoreWeight);
   }
 
+  /** Whether a fit with no folds trains on the group. */
+  public boolean trains(int group) {
+    return scored ? group < count : group == 0;
+  }
+
+  /** Whether these are {@link #ofValidation}. */
+  public boolean setsRowsAside() {
+    return !scored && count > 1;
+  }
+
   boolean areDrawn() {
     return column == null && count > 1;
   }

@@ -17,16 +17,23 @@ import io.gradring.spark.driver.Run;
 import io.gradring.spark.input.RunInput;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.function.BiFunction;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
 import org.apache.spark.SparkContext;
 import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.ml.Model;
+import org.apache.spark.ml.Predictor;
 import org.apache.spark.ml.attribute.Attribute;
 import org.apache.spark.ml.attribute.BinaryAttribute;
 import org.apache.spark.ml.attribute.NominalAttribute;
 import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.functions;
+import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.sql.types.StructField;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -42,6 +49,7 @@ public final class Fit {
   private final Settings settings;
   private final HeapCheck heap;
   private FitIdentity identity;
+  private long sentWeights;
 
   public Fit(SharedParams estimator, Dataset<?> dataset) {
     this.estimator = estimator;
@@ -90,34 +98,80 @@ public final class Fit {
   public void checkWeights(long count) {
     try {
       heap.beforeSending(count);
+      sentWeights = count;
     } catch (BadInputException problem) {
       throw refusal(String.valueOf(problem.getMessage()));
     }
   }
 
-  /** See {@link InputSpec} for {@code labels} and {@code stack}. */
+  /**
+   * See {@link InputSpec} for {@code labels} and {@code stack}.
+   *
+   * @param model makes MLlib's model, with a summary on the given rows
+   */
+  public <M, T extends Model<T>> PreparedFit<T> of(
+      FitTask<M> task, Labels labels, int stack, BiFunction<Dataset<?>, FitResult<M>, T> model) {
+    return new PreparedFit<>(this, new TaskSpec<>(task, config()), input(labels, stack), model);
+  }
+
+  @SuppressWarnings("unchecked")
   public <M> FitResult<M> run(FitTask<M> task, Labels labels, int stack) {
-    InputSpec input = input(labels, stack);
+    FitResult<?> result =
+        run(new FitEach(List.of(new TaskSpec<>(task, config()))), input(labels, stack)).get(0);
+    report(result);
+    return (FitResult<M>) result;
+  }
+
+  <R> R run(RowJob<R> job, InputSpec input) {
     MemoryPolicy memory = MemoryPolicy.of(settings);
     long dataMemory = memory.bytesPerWorker(context);
-    FitWorker<M> worker = new FitWorker<>(task, input, config(), heap, memory);
+    FitWorker<R> worker = new FitWorker<>(job, input, heap, memory);
     JavaRDD<Object[]> blocks = RowPacker.blocks(dataset, input);
+    int fits = job.tasks().size();
+    String name = fits == 1 ? name() : name() + ", " + fits + " settings";
     JarDistribution.ship(context);
-
     List<byte[]> returned =
-        new Run<>(context, settings, worker, name(), RunInput.ofImmutable(blocks))
-            .execute(estimator.getNumWorkers(), new FitSizing(name(), task, blocks, dataMemory));
+        new Run<>(context, settings, worker, name, RunInput.ofImmutable(blocks))
+            .execute(
+                estimator.getNumWorkers(),
+                new FitSizing(name, job.tasks().get(0).task(), fits, blocks, dataMemory));
     try {
-      FitResult<M> result =
-          worker.result(
-              returned,
-              spill -> LOG.warn("{} spilled: {}. {}", name(), spill, memory.remedy(context)));
-      result.pace().keepFor(estimator);
-      result.warnings().forEach(warning -> LOG.warn("{}: {}", name(), warning));
-      return result;
+      return worker.result(
+          returned, spill -> LOG.warn("{} spilled: {}. {}", name, spill, memory.remedy(context)));
     } catch (BadInputException problem) {
       throw refusal(String.valueOf(problem.getMessage()));
     }
+  }
+
+  void report(FitResult<?> result) {
+    result.pace().keepFor(estimator);
+    result.warnings().forEach(warning -> LOG.warn("{}: {}", name(), warning));
+  }
+
+  SharedParams estimator() {
+    return estimator;
+  }
+
+  public Dataset<?> dataset() {
+    return dataset;
+  }
+
+  long sentWeights() {
+    return sentWeights;
+  }
+
+  /** MLlib's {@code fit} does this before it trains, and its summaries count on it. */
+  Dataset<?> withDoubleColumns(Dataset<?> data) {
+    for (String name : Arrays.asList(column("labelCol"), column("weightCol"))) {
+      if (name != null && estimator instanceof Predictor) {
+        StructField field = data.schema().apply(name);
+        if (!field.dataType().equals(DataTypes.DoubleType)) {
+          data =
+              data.withColumn(name, functions.col(name).cast("double").as(name, field.metadata()));
+        }
+      }
+    }
+    return data;
   }
 
   private InputSpec input(Labels labels, int stack) {

@@ -27,6 +27,7 @@ public final class FitRecorder {
   private final List<Double> history = new ArrayList<>();
   private final List<String> warnings = new ArrayList<>();
   private @Nullable FitCheckpoints checkpoints;
+  private boolean reports = true;
   private long resumedAt;
   private long began = System.nanoTime();
   private long examples;
@@ -100,8 +101,13 @@ public final class FitRecorder {
     }
   }
 
-  List<String> warnings() {
-    return warnings;
+  void reportNothing() {
+    reports = false;
+  }
+
+  <M> FitResult<M> result(M model) {
+    double[] values = history.isEmpty() ? new double[1] : history.stream().mapToDouble(Double::doubleValue).toArray();
+    return new FitResult<>(model, values, pace(), warnings);
   }
 
   /** Counts a pass over all rows, for the throughput. */
@@ -117,6 +123,7 @@ public final class FitRecorder {
     history.add(value);
     FitPace pace = paceSoFar(examples);
     reported = pace;
+    if (reports) {
     communicator.report(
         new Progress(
             iteration,
@@ -124,6 +131,7 @@ public final class FitRecorder {
             value,
             pace.examplesPerSecond(),
             Map.of(SECONDS, pace.seconds(), RESUMED_AT, (double) resumedAt)));
+    }
   }
 
   /** This is a collective call. */
@@ -141,7 +149,7 @@ public final class FitRecorder {
   }
 
   /** Up to the last iteration. A fit that is solved in closed form counts as one pass. */
-  FitPace pace() {
+  private FitPace pace() {
     if (reported != null) {
       return reported;
     }

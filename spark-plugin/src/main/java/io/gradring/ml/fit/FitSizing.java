@@ -13,9 +13,10 @@ import org.slf4j.LoggerFactory;
  * communicates. The number depends on the rows, the model and the room, and on no clock, so a fit
  * that is run again takes the same.
  *
+ * @param fits how many like the task share the run
  * @param dataMemory the bytes of rows that a worker may keep, or 0 if the driver cannot tell
  */
-record FitSizing(String name, FitTask<?> task, JavaRDD<Object[]> blocks, long dataMemory)
+record FitSizing(String name, FitTask<?> task, int fits, JavaRDD<Object[]> blocks, long dataMemory)
     implements Run.Sizing {
   private static final Logger LOG = LoggerFactory.getLogger(Fit.class);
 
@@ -23,6 +24,9 @@ record FitSizing(String name, FitTask<?> task, JavaRDD<Object[]> blocks, long da
   private static final double LATENCY_OPERATIONS = 1 << 20;
 
   private static final double OPERATIONS_PER_SENT = 4;
+
+  /** About how many fits share a pass over the rows, and its round trips. */
+  private static final int FITS_IN_A_PASS = 12;
 
   /** Less than its passes gain, since a GPU's rows are still loaded by one core. */
   private static final double GPU_SPEED = 32;
@@ -78,7 +82,7 @@ record FitSizing(String name, FitTask<?> task, JavaRDD<Object[]> blocks, long da
     double communication = speed * LATENCY_OPERATIONS + OPERATIONS_PER_SENT * work.gradientLength();
     // Rows move in whole blocks, so more workers than those would get none.
     int paying =
-        (int) Math.max(1, Math.min((double) input.blocks(), work.operations() / communication));
+        (int) Math.max(1, Math.min((double) input.blocks(), Math.min(fits, FITS_IN_A_PASS) * work.operations() / communication));
     int needed =
         (int)
             Math.ceil(

@@ -1,11 +1,15 @@
 package io.gradring.ml.fit;
 
 import io.gradring.DataType;
+import io.gradring.comm.InternalCommunicator;
 import io.gradring.ml.data.BadInputException;
 import io.gradring.ml.data.DataSummary;
+import io.gradring.ml.data.RowSet;
 import io.gradring.ml.data.RowStore;
 import java.io.IOException;
 import java.io.Serializable;
+import java.util.ArrayList;
+import java.util.List;
 
 /**
  * What every rank does in one fit.
@@ -43,4 +47,23 @@ public interface FitTask<M> extends Serializable {
 
   /** Only rank 0's model is used. */
   M run(FitContext context) throws BadInputException, IOException;
+
+  /** Whether both want their rows kept and arranged alike. */
+  default boolean sharesRowsWith(FitTask<?> other) {
+    return getClass() == other.getClass() && type() == other.type() && copiesRows() == other.copiesRows() && needsMoments() == other.needsMoments();
+  }
+
+  /** How many tasks like this one a rank can run together, and gain by it. */
+  default int mostTogether(RowSet rows, InternalCommunicator communicator) {
+    return 1;
+  }
+
+  /** Runs tasks that share their rows with this one, each in its context. */
+  default List<M> runTogether(List<FitTask<M>> tasks, List<FitContext> contexts) throws BadInputException, IOException {
+    List<M> models = new ArrayList<>();
+    for (int i = 0; i < tasks.size(); i++) {
+      models.add(tasks.get(i).run(contexts.get(i)));
+    }
+    return models;
+  }
 }

@@ -9,7 +9,6 @@ import io.gradring.ml.data.DataLoader;
 import io.gradring.ml.data.DataSummary;
 import io.gradring.ml.data.InputSpec;
 import io.gradring.ml.data.PackedRows;
-import io.gradring.ml.data.RowSet;
 import io.gradring.ml.data.RowStore;
 import io.gradring.ml.storage.MemoryPolicy;
 import io.gradring.ml.storage.RowBudget;
@@ -19,21 +18,19 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
-import java.util.Optional;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One rank's side of a fit: it loads the rows, and runs the task.
+ * One rank's side of a run of fits: it loads the rows, and runs the job.
  *
  * <p>Bad input is an outcome and no exception, so that it does not fail the run. Each rank returns
  * its outcome as bytes, which either of Spark's serializers takes with no registration.
  */
-record FitWorker<M>(
-    FitTask<M> task, InputSpec input, SolverConfig config, HeapCheck heap, MemoryPolicy memory)
+record FitWorker<R>(RowJob<R> job, InputSpec input, HeapCheck heap, MemoryPolicy memory)
     implements RankWorker<Object[], byte[]> {
   /** Only rank 0's has the result. */
-  private record WorkerResult<M>(@Nullable FitResult<M> result, String badInput, RowUsage rows) {}
+  private record WorkerResult<R>(@Nullable R result, String badInput, RowUsage rows) {}
 
   @Override
   public byte[] run(InternalCommunicator communicator, Iterator<Object[]> blocks)
@@ -50,10 +47,10 @@ record FitWorker<M>(
   }
 
   /** Reads, on the driver, what the ranks returned. */
-  FitResult<M> result(List<byte[]> returned, Consumer<String> onSpill) throws BadInputException {
-    @SuppressWarnings("unchecked") // Rank 0 ran this very task.
-    WorkerResult<M> outcome = RecordCodec.decode(returned.get(0), WorkerResult.class);
-    FitResult<M> result = outcome.result();
+  R result(List<byte[]> returned, Consumer<String> onSpill) throws BadInputException {
+    @SuppressWarnings("unchecked") // Rank 0 ran this very job.
+    WorkerResult<R> outcome = RecordCodec.decode(returned.get(0), WorkerResult.class);
+    R result = outcome.result();
     if (result == null) {
       throw new BadInputException(outcome.badInput());
     }
@@ -65,9 +62,11 @@ record FitWorker<M>(
     return result;
   }
 
-  private WorkerResult<M> fit(InternalCommunicator communicator, Iterator<Object[]> blocks)
+  private WorkerResult<R> fit(InternalCommunicator communicator, Iterator<Object[]> blocks)
       throws BadInputException, IOException {
-    RowBudget budget = memory.budget(communicator);
+    FitTask<?> task = job.tasks().get(0).task();
+ SolverConfig config = job.tasks().get(0).config();
+ RowBudget budget = memory.budget(communicator);
     if (task.copiesRows()) {
       budget.keepHalfForCopy();
     }
@@ -76,32 +75,11 @@ record FitWorker<M>(
       DataLoader loader =
           new DataLoader(communicator, input, task.needsMoments(), config.folder() != null);
       loader.read(blocks, features -> checkFeatures(communicator, features), rows);
-      DataSummary summary = loader.summariseForTraining(group -> group == 0);
-      task.arrange(rows, summary, config);
+      DataSummary summary = loader.summariseForTraining(input.groups()::trains);
+ task.arrange(rows, summary, config);
       PackedRows packed = rows.seal();
       rows.afterLoading(checkModel(communicator, summary, packed));
-      FitRecorder recorder = new FitRecorder(communicator, config, summary);
-      Optional<RowSet> validation =
-          input.groups().count() == 1
-              ? Optional.empty()
-              : Optional.of(
-                  new RowSet(
-                      packed.ofGroups(group -> group == 1), loader.summarise(group -> group == 1)));
-      M model =
-          task.run(
-              new FitContext(
-                  communicator,
-                  packed.ofGroups(group -> group == 0),
-                  summary,
-                  recorder,
-                  validation));
-      List<Double> history = recorder.history().isEmpty() ? List.of(0.0) : recorder.history();
-      FitResult<M> result =
-          new FitResult<>(
-              model,
-              history.stream().mapToDouble(Double::doubleValue).toArray(),
-              recorder.pace(),
-              recorder.warnings());
+      R result = job.run(new LoadedRows(communicator, loader, input.groups(), packed, summary));
       return new WorkerResult<>(communicator.rank() == 0 ? result : null, "", rows.usage());
     }
   }
@@ -109,7 +87,7 @@ record FitWorker<M>(
   private void checkFeatures(InternalCommunicator communicator, int features)
       throws BadInputException {
     if (isLinear()) {
-      heap.beforeLoading(communicator, features);
+      heap.beforeLoading(communicator, features, input.groups().count());
     }
   }
 
@@ -123,7 +101,7 @@ record FitWorker<M>(
       return 0;
     }
     int features = summary.columns();
-    int width = task.width(summary);
+    int width = job.tasks().stream().mapToInt(spec -> spec.task().width(summary)).max().orElseThrow();
     if ((long) features * width > DataSummary.MOST_COEFFICIENTS) {
       throw new BadInputException(
           "%d features and %d classes make more than %d coefficients"
@@ -136,8 +114,7 @@ record FitWorker<M>(
           heap.beforeTraining(
               communicator,
               features,
-              rows.keptFeatures().map(kept -> kept.length).orElse(features),
-              width);
+              rows.keptFeatures().map(kept -> kept.length).orElse(features), width, job.returnedModels());
     } catch (BadInputException tooLarge) {
       problem = String.valueOf(tooLarge.getMessage());
     }

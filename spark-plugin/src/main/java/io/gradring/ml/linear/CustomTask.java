@@ -7,7 +7,6 @@ import io.gradring.kernel.Kernels;
 import io.gradring.ml.data.DataSummary;
 import io.gradring.ml.data.RowStore;
 import io.gradring.ml.fit.FitContext;
-import io.gradring.ml.fit.FitTask;
 import io.gradring.ml.fit.SolverConfig;
 import io.gradring.ml.loss.MarginLoss;
 import io.gradring.ml.solver.LineSearch;
@@ -15,7 +14,7 @@ import java.io.Serializable;
 
 /** A user's loss, which runs on the host. */
 public record CustomTask(Penalty penalty, BlockLoss loss, boolean smooth)
-    implements FitTask<LinearModel> {
+    implements LinearTask<LinearModel> {
   /** The public {@code Loss}, as this package sees it. */
   public interface BlockLoss extends Serializable {
     void evaluate(double[] margins, double[] labels, double[] losses, double[] slopes);
@@ -27,7 +26,7 @@ public record CustomTask(Penalty penalty, BlockLoss loss, boolean smooth)
   }
 
   @Override
-  public LinearModel run(FitContext context) {
+  public Solving<LinearModel> begin(FitContext context) {
     return LinearProblem.of(context, penalty, 1, 1, onHost(context.communicator()))
         .minimise(
             LinearModel.ofIntercepts(0), smooth ? LineSearch.STRONG_WOLFE : LineSearch.WEAK_WOLFE);

@@ -4,21 +4,20 @@ import io.gradring.ml.data.BadInputException;
 import io.gradring.ml.data.DataSummary;
 import io.gradring.ml.data.RowStore;
 import io.gradring.ml.fit.FitContext;
-import io.gradring.ml.fit.FitTask;
 import io.gradring.ml.fit.SolverConfig;
 import io.gradring.ml.loss.MarginLoss;
 import io.gradring.ml.solver.LineSearch;
 
 /** A linear support vector machine. */
 public record HingeTask(Penalty penalty, String label, int knownClasses)
-    implements FitTask<LinearModel> {
+    implements LinearTask<LinearModel> {
   @Override
   public void arrange(RowStore rows, DataSummary summary, SolverConfig config) {
     LinearProblem.arrange(rows, summary, config, 1);
   }
 
   @Override
-  public LinearModel run(FitContext context) throws BadInputException {
+  public Solving<LinearModel> begin(FitContext context) throws BadInputException {
     int classes = Math.max(knownClasses, context.summary().classWeights().length);
     if (classes != 2) {
       throw new BadInputException(

@@ -13,8 +13,9 @@ import io.gradring.ml.fit.FitContext;
 import io.gradring.ml.fit.FitTask;
 import io.gradring.ml.fit.SolverConfig;
 import io.gradring.ml.loss.MarginLoss;
-import io.gradring.ml.solver.BoundedLbfgs;
 import io.gradring.ml.solver.Objective;
+import io.gradring.ml.solver.QuasiNewton;
+import io.gradring.ml.solver.StepRule;
 import io.gradring.ml.solver.VectorShards;
 
 /**
@@ -46,12 +47,12 @@ public record HuberTask(Penalty penalty, double epsilon, String label)
     VectorShards shards = new VectorShards(context.communicator(), sigma + 1);
     double[] first = space.toSolver(LinearModel.ofIntercepts(mean));
     Tensor x = shards.shard(i -> i == sigma ? 1 : first[i]);
-    new BoundedLbfgs(
+    StepRule rule =
+        StepRule.withinBounds(
             shards,
-            objective(context, shards, space),
             shards.shard(i -> i == sigma ? LEAST_SIGMA : Double.NEGATIVE_INFINITY),
-            shards.shard(i -> Double.POSITIVE_INFINITY),
-            context.recorder())
+            shards.shard(i -> Double.POSITIVE_INFINITY));
+    new QuasiNewton(shards, objective(context, shards, space), rule, context.recorder())
         .minimise(x);
     double[] solved = shards.gather(x);
     return new LeastSquaresSolution(space.toModel(solved), solved[sigma] * unit);

@@ -7,7 +7,7 @@ package io.gradring.ml.linear;
  * @param scale of the errors under the Huber loss, or else 1
  */
 @SuppressWarnings("ArrayRecordComponent") // Never compared.
-public record LeastSquaresSolution(LinearModel linear, double[] inverseDiagonal, double scale) {
+public record LeastSquaresSolution(LinearModel linear, double[] inverseDiagonal, double scale) implements LinearSolution {
   LeastSquaresSolution(LinearModel linear, double[] inverseDiagonal) {
     this(linear, inverseDiagonal, 1);
   }

@@ -17,7 +17,7 @@ import java.util.Optional;
  * @param solver auto, normal or l-bfgs
  */
 public record LeastSquaresTask(Penalty penalty, String solver, String label)
-    implements FitTask<LeastSquaresSolution> {
+    implements LinearTask<LeastSquaresSolution> {
   private static final int MOST_NORMAL_FEATURES = 4096;
 
   @Override
@@ -32,7 +32,13 @@ public record LeastSquaresTask(Penalty penalty, String solver, String label)
   }
 
   @Override
-  public LeastSquaresSolution run(FitContext context) throws BadInputException {
+  public boolean sharesRowsWith(FitTask<?> other) {
+    return other instanceof LeastSquaresTask task
+        && task.solver.equals("l-bfgs") == solver.equals("l-bfgs");
+  }
+
+  @Override
+  public Solving<LeastSquaresSolution> begin(FitContext context) throws BadInputException {
     int columns = context.summary().columns();
     if (solver.equals("normal") && columns > MOST_NORMAL_FEATURES) {
       throw new BadInputException(
@@ -45,7 +51,7 @@ public record LeastSquaresTask(Penalty penalty, String solver, String label)
     double mean = labels.means()[0];
     double deviation = labels.deviation(0, !normal);
     if (deviation == 0 && fitsConstantLabel(context, penalty, label)) {
-      return LeastSquaresSolution.constant(columns, mean);
+      return Solving.solved(LeastSquaresSolution.constant(columns, mean));
     }
     double scale = deviation > 0 ? deviation : Math.abs(mean);
     LinearProblem problem = problem(context, scale, normal);
@@ -53,23 +59,34 @@ public record LeastSquaresTask(Penalty penalty, String solver, String label)
     Optional<LeastSquaresSolution> direct =
         normal && !penalty.hasL1() ? new NormalEquations(problem).solve(start) : Optional.empty();
     if (normal && !penalty.hasL1() && direct.isEmpty()) {
-      context.recorder().warn("the normal equations are singular, as some features are constant or depend on others. L-BFGS fits the model, with no standard errors. Drop those features, or raise regParam");
+      context
+          .recorder()
+          .warn(
+              "the normal equations are singular, as some features are constant or depend on"
+                  + " others. L-BFGS fits the model, with no standard errors. Drop those features,"
+                  + " or raise regParam");
     }
-    return direct.orElseGet(
-        () -> new LeastSquaresSolution(problem.minimise(start, LineSearch.STRONG_WOLFE)));
+    return direct
+        .map(Solving::solved)
+        .orElseGet(
+            () -> problem.minimise(start, LineSearch.STRONG_WOLFE).then(LeastSquaresSolution::new));
   }
 
   /** For a label that never varies: whether the intercept alone fits it, with no training. */
-  static boolean fitsConstantLabel(FitContext context, Penalty penalty, String label) throws BadInputException {
+  static boolean fitsConstantLabel(FitContext context, Penalty penalty, String label)
+      throws BadInputException {
     double mean = context.summary().labelMoments().means()[0];
     String finding = "the column '%s' holds only %s".formatted(label, mean);
     if (penalty.intercept() || mean == 0) {
       context.recorder().warn(finding + ", so the model predicts that for every row");
       return true;
     } else if (penalty.regParam() > 0) {
-      throw new BadInputException(finding + ", so regParam has no scale. Set it to 0, or fitIntercept to true");
+      throw new BadInputException(
+          finding + ", so regParam has no scale. Set it to 0, or fitIntercept to true");
     }
-    context.recorder().warn(finding + ", which only an intercept fits well. Set fitIntercept to true");
+    context
+        .recorder()
+        .warn(finding + ", which only an intercept fits well. Set fitIntercept to true");
     return false;
   }
 

@@ -29,6 +29,36 @@ public final class LinearKernels {
     }
   }
 
+  /** From so many vectors of n elements, end to end, to a matrix with a column for each. */
+  record Interleave(
+      long n,
+      long count,
+      @Operand(count = "n * count") Tensor x,
+      @Operand(count = "n * count") Tensor y)
+      implements Kernel {
+    @Override
+    public void runInJava(long i) {
+      for (long k = 0; k < count; k++) {
+        set(y, i * count + k, get(x, k * n + i));
+      }
+    }
+  }
+
+  /** The reverse of {@link Interleave}. */
+  record Deinterleave(
+      long n,
+      long count,
+      @Operand(count = "n * count") Tensor x,
+      @Operand(count = "n * count") Tensor y)
+      implements Kernel {
+    @Override
+    public void runInJava(long i) {
+      for (long k = 0; k < count; k++) {
+        set(y, k * n + i, get(x, i * count + k));
+      }
+    }
+  }
+
   /** gradient = scales gradient + l2 x, element by element. Adds half of l2 x² to the total. */
   record Penalise(
       long n,

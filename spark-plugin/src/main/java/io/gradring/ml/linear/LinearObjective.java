@@ -11,22 +11,17 @@ import io.gradring.ml.fit.FitContext;
 import io.gradring.ml.loss.MarginLoss;
 import io.gradring.ml.solver.GradientSum;
 import io.gradring.ml.solver.Objective;
+import io.gradring.ml.solver.QuasiNewton;
 import io.gradring.ml.solver.VectorShards;
-import io.gradring.ml.sparse.SparseProducts;
-import io.gradring.ml.sparse.SparseRows;
 import java.util.Arrays;
+import java.util.List;
 
 /** The weighted mean of a loss over all ranks' rows, plus the L2 penalty. */
 final class LinearObjective implements Objective {
-  /**
-   * Float32 sums move to float64 after the chunk that brings them to so many rows, before their
-   * rounding adds up. A GPU's chunks can be longer, but it sums each as a tree.
-   */
-  private static final int ROWS_IN_FLOAT32_SUM = 1 << 16;
 
   private final Kernels kernels;
-  private final SparseProducts sparseProducts;
-  private final PackedRows rows;
+
+  private final LinearPass alone;
   private final VectorShards shards;
   private final MarginLoss loss;
   private final double lossScale;
@@ -55,8 +50,8 @@ final class LinearObjective implements Objective {
       MarginLoss loss) {
     InternalCommunicator communicator = context.communicator();
     this.kernels = communicator.kernels();
-    this.sparseProducts = new SparseProducts(communicator);
-    this.rows = rows;
+
+    this.alone = new LinearPass(communicator, rows);
     this.shards = shards;
     this.loss = loss;
     this.lossScale = 1 / (context.summary().weight() * space.labelScale * space.labelScale);
@@ -80,62 +75,81 @@ final class LinearObjective implements Objective {
 
   @Override
   public void evaluate(Tensor x, Tensor gradient, Tensor total) {
+    alone.evaluate(List.of(this), List.of(new QuasiNewton.Evaluation(x, gradient, total)));
+  }
+
+  /** The pass on this objective's rows, which others on the same rows can join. */
+  LinearPass pass() {
+    return alone;
+  }
+
+  int width() {
+    return width;
+  }
+
+  GradientSum sum() {
+    return sum;
+  }
+
+  /** Of the rows' type, as are the {@link #rowSlopes}. */
+  Tensor rowCoefficients() {
+    return coefficients(rowModel);
+  }
+
+  Tensor rowSlopes() {
+    return coefficients(rowSlopes);
+  }
+
+  /** Makes the model at x, and clears the sums. */
+  void beginPass(Tensor x) {
     kernels.multiplyElements(scales, x, shards.mine(model));
     shards.queueAllGather(shards.mine(model), model);
     kernels.multiply(
         GemmShape.of(1, width, columns), negatedCentres, coefficients(model), 1, intercepts(model));
     sum.clear();
-    addRows(sum.loss());
+    if (rowModel.type() != DataType.FLOAT64) {
+      kernels.fromFloat64(model, rowModel);
+    }
+  }
+
+  void add(DeviceChunk chunk) {
+    Tensor z = margins.slice(0, (long) chunk.rows() * width);
+    alone.products().multiply(chunk, width, rowCoefficients(), z);
+    addLoss(chunk, z);
+    alone.products().addTransposed(chunk, width, z, rowSlopes());
+  }
+
+  /** Turns the chunk's products into the loss's slopes, and adds those for the intercepts. */
+  void addLoss(DeviceChunk chunk, Tensor z) {
+    loss.apply(intercepts(rowModel), chunk.labels(), chunk.weights(), lossScale, z, sum.loss());
+    kernels.multiply(
+        GemmShape.of(1, width, chunk.rows()),
+        ones.slice(0, chunk.rows()),
+        z,
+        1,
+        intercepts(rowSlopes));
+  }
+
+  /** Moves float32 sums to the float64 ones. */
+  void widenSums() {
+    kernels.toFloat64(rowSlopes, 1, slopes);
+    kernels.fill(rowSlopes, 0);
+  }
+
+  /** As if the rows had been centred. */
+  void endPass() {
     kernels.multiply(
         GemmShape.of(columns, width, 1),
         negatedCentres,
         intercepts(slopes),
         1,
         coefficients(slopes));
-    sum.queueSum(gradient, total);
-    kernels.launch(new LinearKernels.Penalise(x.count(), scales, l2, x, gradient, total));
   }
 
-  private void addRows(Tensor total) {
-    boolean rounded = rowModel.type() != DataType.FLOAT64;
-    if (rounded) {
-      kernels.fromFloat64(model, rowModel);
-    }
-    long summed = 0;
-    for (int chunk = 0; chunk < rows.chunks(); chunk++) {
-      add(rows.chunk(chunk), total);
-      summed += rows.rowsIn(chunk);
-      if (rounded && (summed >= ROWS_IN_FLOAT32_SUM || chunk == rows.chunks() - 1)) {
-        kernels.toFloat64(rowSlopes, 1, slopes);
-        kernels.fill(rowSlopes, 0);
-        summed = 0;
-      }
-    }
-  }
-
-  private void add(DeviceChunk chunk, Tensor total) {
-    int count = chunk.rows();
-    Tensor z = margins.slice(0, (long) count * width);
-    SparseRows sparse = chunk.sparse();
-    if (sparse == null) {
-      kernels.multiply(
-          GemmShape.of(count, width, columns), chunk.values(), coefficients(rowModel), 0, z);
-    } else {
-      sparseProducts.product(sparse, width, coefficients(rowModel), z);
-    }
-    loss.apply(intercepts(rowModel), chunk.labels(), chunk.weights(), lossScale, z, total);
-    if (sparse == null) {
-      kernels.multiply(
-          GemmShape.of(columns, width, count).withTransposedA(),
-          chunk.values(),
-          z,
-          1,
-          coefficients(rowSlopes));
-    } else {
-      sparseProducts.addTransposedProduct(sparse, width, z, coefficients(rowSlopes));
-    }
-    kernels.multiply(
-        GemmShape.of(1, width, count), ones.slice(0, count), z, 1, intercepts(rowSlopes));
+  /** Once the gradient is summed over the ranks. */
+  void penalise(QuasiNewton.Evaluation at) {
+    kernels.launch(
+        new LinearKernels.Penalise(at.x().count(), scales, l2, at.x(), at.gradient(), at.total()));
   }
 
   private Tensor coefficients(Tensor whole) {

@@ -9,9 +9,9 @@ import io.gradring.ml.fit.FitContext;
 import io.gradring.ml.fit.SolverConfig;
 import io.gradring.ml.loss.MarginLoss;
 import io.gradring.ml.param.Bounds;
-import io.gradring.ml.solver.BoundedLbfgs;
 import io.gradring.ml.solver.LineSearch;
 import io.gradring.ml.solver.QuasiNewton;
+import io.gradring.ml.solver.StepRule;
 import io.gradring.ml.solver.VectorShards;
 import java.util.stream.IntStream;
 
@@ -44,6 +44,10 @@ final class LinearProblem {
     if (config.folder() == null) {
       rows.dropConstantColumns(summary.featureMoments());
     }
+    joinChunks(rows, width);
+  }
+
+  static void joinChunks(RowStore rows, int width) {
     // Each row has its margins, and a 1 that sums them.
     rows.joinDenseChunks((width + 1L) * rows.type().bytes());
   }
@@ -91,25 +95,33 @@ final class LinearProblem {
                             .formatted(feature)));
   }
 
-  LinearModel minimise(LinearModel start, LineSearch lineSearch) {
-    double[] first = space.toSolver(start);
-    Tensor x = shards.shard(i -> first[i]);
-    Tensor l1 =
+  Solving<LinearModel> minimise(LinearModel start, LineSearch lineSearch) {
+    return minimise(
+        start,
         penalty.hasL1()
-            ? shards.shard(
-                i -> i < space.coefficients() ? penalty.l1(space.deviations[i / space.width]) : 0)
-            : null;
-    new QuasiNewton(shards, objective, l1, lineSearch, context.recorder()).minimise(x);
-    return space.toModel(shards.gather(x));
+            ? StepRule.withinOrthant(
+                shards.shard(
+                    i ->
+                        i < space.coefficients()
+                            ? penalty.l1(space.deviations[i / space.width])
+                            : 0))
+            : StepRule.straight(lineSearch));
   }
 
-  LinearModel minimiseWithin(Bounds bounds, LinearModel start) {
-    double[] first = space.toSolver(space.clamp(start, bounds));
-    Tensor x = shards.shard(i -> first[i]);
+  Solving<LinearModel> minimiseWithin(Bounds bounds, LinearModel start) {
     Tensor lower = shards.shard(i -> space.boundOf(i, bounds::lower));
     Tensor upper = shards.shard(i -> space.boundOf(i, bounds::upper));
-    new BoundedLbfgs(shards, objective, lower, upper, context.recorder()).minimise(x);
     // Scaling back may round past a bound.
-    return space.clamp(space.toModel(shards.gather(x)), bounds);
+    return minimise(space.clamp(start, bounds), StepRule.withinBounds(shards, lower, upper))
+        .then(model -> space.clamp(model, bounds));
+  }
+
+  private Solving<LinearModel> minimise(LinearModel start, StepRule rule) {
+    double[] first = space.toSolver(start);
+    QuasiNewton solver = new QuasiNewton(shards, objective, rule, context.recorder());
+    solver.begin(shards.shard(i -> first[i]));
+    return new Solving<>(
+        new Solving.Solver(solver, objective),
+        () -> space.toModel(shards.gather(solver.position())));
   }
 }

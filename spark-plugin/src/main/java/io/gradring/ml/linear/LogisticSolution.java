@@ -1,4 +1,4 @@
 package io.gradring.ml.linear;
 
 /** The model has one row of coefficients, or if it is multinomial one for each class. */
-public record LogisticSolution(LinearModel linear, int classes, boolean isMultinomial) {}
+public record LogisticSolution(LinearModel linear, int classes, boolean isMultinomial) implements LinearSolution {}

@@ -31,7 +31,7 @@ public record LogisticTask(
     int thresholds,
     @Nullable LinearModel initial,
     Bounds bounds)
-    implements FitTask<LogisticSolution> {
+    implements LinearTask<LogisticSolution> {
 
   @Override
   public int width(DataSummary summary) {
@@ -47,11 +47,21 @@ public record LogisticTask(
 
   @Override
   public void arrange(RowStore rows, DataSummary summary, SolverConfig config) {
-    LinearProblem.arrange(rows, summary, config, width(summary));
+    if (bounds.isEmpty()) {
+      LinearProblem.arrange(rows, summary, config, width(summary));
+    } else {
+      // A bound can give a constant column a coefficient, which a tuner's scores must count.
+      LinearProblem.joinChunks(rows, width(summary));
+    }
   }
 
   @Override
-  public LogisticSolution run(FitContext context) throws BadInputException {
+  public boolean sharesRowsWith(FitTask<?> other) {
+    return other instanceof LogisticTask task && task.bounds.isEmpty() == bounds.isEmpty();
+  }
+
+  @Override
+  public Solving<LogisticSolution> begin(FitContext context) throws BadInputException {
     double[] seen = context.summary().classWeights();
     int classes = classes(context.summary());
     boolean multinomial = isMultinomial(classes);
@@ -80,11 +90,12 @@ public record LogisticTask(
                           ? "the model predicts that for every row"
                           : "the solver may not converge"));
     }
-    LinearModel model =
+    Solving<LinearModel> fit =
         certain
-            ? certainOf(seen.length - 1, context.summary().columns(), width, multinomial)
+            ? Solving.solved(
+                certainOf(seen.length - 1, context.summary().columns(), width, multinomial))
             : train(context, Arrays.copyOf(seen, Math.max(2, classes)), width, multinomial);
-    return new LogisticSolution(model, classes, multinomial);
+    return fit.then(model -> new LogisticSolution(model, classes, multinomial));
   }
 
   private int classes(DataSummary summary) {
@@ -102,9 +113,8 @@ public record LogisticTask(
     return new LinearModel(new double[columns * width], intercepts);
   }
 
-  private LinearModel train(
+  private Solving<LinearModel> train(
       FitContext context, double[] classWeights, int width, boolean multinomial) {
-    int columns = context.summary().columns();
     LinearModel start = start(context, classWeights, width, multinomial);
     Kernels kernels = context.communicator().kernels();
     MarginLoss loss = multinomial ? MarginLoss.softmax(kernels) : MarginLoss.logistic(kernels);
@@ -113,14 +123,18 @@ public record LogisticTask(
       return LinearProblem.bounded(context, penalty, width, bounds, loss)
           .minimiseWithin(bounds, start);
     }
-    LinearModel model =
+    Solving<LinearModel> fit =
         LinearProblem.of(context, penalty, width, 1, loss).minimise(start, LineSearch.STRONG_WOLFE);
-    // Adding a constant to every class changes no probability, and only a penalty pins it down.
-    if (multinomial) {
-      centre(model.intercepts(), 0, 1, width);
-      for (int column = 0; penalty.regParam() == 0 && column < columns; column++) {
-        centre(model.coefficients(), column, columns, width);
-      }
+    return multinomial ? fit.then(this::centreClasses) : fit;
+  }
+
+  /** Adding a constant to every class changes no probability, and only a penalty pins it down. */
+  private LinearModel centreClasses(LinearModel model) {
+    int width = model.intercepts().length;
+    int columns = model.coefficients().length / width;
+    centre(model.intercepts(), 0, 1, width);
+    for (int column = 0; penalty.regParam() == 0 && column < columns; column++) {
+      centre(model.coefficients(), column, columns, width);
     }
     return model;
   }

@@ -17,6 +17,7 @@ import io.gradring.ml.solver.GradientSum;
 import io.gradring.ml.solver.LineSearch;
 import io.gradring.ml.solver.Objective;
 import io.gradring.ml.solver.QuasiNewton;
+import io.gradring.ml.solver.StepRule;
 import io.gradring.ml.solver.VectorShards;
 import java.util.Arrays;
 
@@ -46,7 +47,8 @@ public record FullBatchTask(NetworkSpec network, double stepSize) implements Fit
     if (stepSize > 0) {
       GradientDescent.minimise(shards, objective, stepSize, context.recorder(), x);
     } else {
-      new QuasiNewton(shards, objective, null, LineSearch.STRONG_WOLFE, context.recorder())
+      new QuasiNewton(
+              shards, objective, StepRule.straight(LineSearch.STRONG_WOLFE), context.recorder())
           .minimise(x);
     }
     return shards.gather(x);

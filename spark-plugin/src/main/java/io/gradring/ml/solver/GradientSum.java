@@ -4,6 +4,9 @@ import io.gradring.DataType;
 import io.gradring.Op;
 import io.gradring.Tensor;
 import io.gradring.comm.InternalCommunicator;
+import io.gradring.kernel.Kernels;
+import io.gradring.memory.ScratchTensor;
+import java.util.List;
 
 /**
  * A loss and its gradient over this rank's rows, which lie together so that one call can sum both.
@@ -51,5 +54,33 @@ public final class GradientSum {
               () -> communicator.reduceScatter(slopes, gradient, Op.SUM));
     }
     communicator.kernels().combine(1, loss, 1, total);
+  }
+
+  /** {@link #queueSum} for each, with one collective for all if their vectors are narrow. */
+  public static void queueSums(
+      List<GradientSum> sums, List<QuasiNewton.Evaluation> results, ScratchTensor scratch) {
+    if (sums.size() == 1 || !sums.stream().allMatch(sum -> sum.shards.isReplicated())) {
+      for (int i = 0; i < sums.size(); i++) {
+        sums.get(i).queueSum(results.get(i).gradient(), results.get(i).total());
+      }
+      return;
+    }
+    InternalCommunicator communicator = sums.get(0).communicator;
+    Kernels kernels = communicator.kernels();
+    Tensor all =
+        scratch.of(DataType.FLOAT64, sums.stream().mapToLong(sum -> sum.both.count()).sum());
+    long at = 0;
+    for (GradientSum sum : sums) {
+      kernels.copy(sum.both, all.slice(at, sum.both.count()));
+      at += sum.both.count();
+    }
+    communicator.allReduceOnStream(all, Op.SUM);
+    at = 0;
+    for (int i = 0; i < sums.size(); i++) {
+      long length = sums.get(i).slopes.count();
+      kernels.copy(all.slice(at, length), results.get(i).gradient());
+      kernels.combine(1, all.slice(at + length, 1), 1, results.get(i).total());
+      at += length + 1;
+    }
   }
 }

@@ -8,61 +8,122 @@ import io.gradring.ml.solver.SolverCheckpoint.Known;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
-import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** L-BFGS, or with an L1 penalty OWL-QN. It stops by the rules of the solvers that MLlib uses. */
+/**
+ * L-BFGS, along the steps of a {@link StepRule}. It stops by the rules of the solvers that MLlib
+ * uses. Call {@link #minimise}, or evaluate what it has {@link #wanted} in turn with other solvers.
+ */
 public final class QuasiNewton {
+  /** The arguments for {@link Objective#evaluate}. */
+  public record Evaluation(Tensor x, Tensor gradient, Tensor total) {}
+
   /** How many iterations' values must lie within the tolerance. */
   private static final int PATIENCE = 20;
 
   private static final double LEVEL_GRADIENT = 1e-8;
-  private static final int VALUE = 0;
-  private static final int SLOPE = 1;
-  private static final int PRODUCTS = 2;
 
-  private final VectorShards shards;
   private final Kernels kernels;
   private final Objective objective;
-  private final @Nullable Tensor l1;
-  private final LineSearch lineSearch;
+  private final StepRule rule;
   private final FitRecorder recorder;
+  private final SolverCheckpoint checkpoint;
   private final LbfgsMemory curvature;
   private final GlobalSums totals;
   private final Tensor direction;
   private Iterate here;
   private Iterate next;
+  private int iteration;
+  private double value;
+  private boolean done;
 
-  /** The points tried in this line search, and the sums of the last. */
+  /** The line search, which is null while the first point is evaluated. */
+  private LineSearch.@Nullable Try trying;
+
+  private Trial start = new Trial(0, 0, 0, 0);
   private int tries;
 
-  private double[] sums = new double[0];
-
-  /** {@code l1} is a shard of each element's penalty, and replaces the {@code lineSearch}. */
   public QuasiNewton(
-      VectorShards shards,
-      Objective objective,
-      @Nullable Tensor l1,
-      LineSearch lineSearch,
-      FitRecorder recorder) {
-    this.shards = shards;
+      VectorShards shards, Objective objective, StepRule rule, FitRecorder recorder) {
     this.kernels = shards.communicator().kernels();
     this.objective = objective;
-    this.l1 = l1;
-    this.lineSearch = l1 == null ? lineSearch : LineSearch.BACKTRACKING;
+    this.rule = rule;
     this.recorder = recorder;
+    this.checkpoint = new SolverCheckpoint(shards, recorder);
     this.curvature = new LbfgsMemory(shards);
-    this.totals = new GlobalSums(shards, PRODUCTS + LbfgsMemory.PRODUCTS);
+    this.totals = new GlobalSums(shards, StepRule.SUMS + LbfgsMemory.PRODUCTS);
     this.direction = shards.shard();
-    this.here = newPoint(shards, l1 != null);
-    this.next = newPoint(shards, l1 != null);
+    this.here = rule.newPoint(shards);
+    this.next = rule.newPoint(shards);
   }
 
-  /** Moves the shard x to a minimum. A resumed fit has lost only its memory of the curvature. */
+  /** Moves the shard x to a minimum. */
   public void minimise(Tensor x) {
-    SolverCheckpoint checkpoint = new SolverCheckpoint(shards, recorder);
-    int iteration = checkpoint.resume(x, Known.AT_SAVED_POSITION, this::moveTo);
-    double value = moveTo(x);
+    begin(x);
+    while (!done) {
+      objective.evaluate(next.x(), next.gradient(), totals.at(StepRule.VALUE));
+      proceed();
+    }
+    kernels.copy(here.x(), x);
+  }
+
+  /** From the shard x, or from a checkpoint, which lacks only the memory of the curvature. */
+  public void begin(Tensor x) {
+    iteration = checkpoint.resume(x, Known.AT_SAVED_POSITION, this::valueAt);
+    placeAt(x);
+  }
+
+  public boolean isDone() {
+    return done;
+  }
+
+  public Evaluation wanted() {
+    return new Evaluation(next.x(), next.gradient(), totals.at(StepRule.VALUE));
+  }
+
+  /** This rank's shard of the best position so far. */
+  public Tensor position() {
+    return here.x();
+  }
+
+  /** Goes on, once what was {@link #wanted} has been evaluated. This is a collective call. */
+  public void proceed() {
+    recorder.countPass();
+    rule.measure(kernels, here, direction, next, totals);
+    if (trying == null) {
+      acceptFirstPoint();
+      return;
+    }
+    // A search mostly ends at its first point, so the memory's products go with that one's sums.
+    if (++tries == 1) {
+      propose();
+    }
+    double[] sums = totals.take();
+    LineSearch.Move move = trying.then().apply(rule.trial(start, trying.length(), sums));
+    if (move == LineSearch.End.ACCEPT) {
+      advance(sums);
+      search();
+    } else {
+      follow(move);
+    }
+  }
+
+  private double valueAt(Tensor x) {
+    placeAt(x);
+    objective.evaluate(next.x(), next.gradient(), totals.at(StepRule.VALUE));
+    rule.measure(kernels, here, direction, next, totals);
+    return totals.take()[StepRule.VALUE];
+  }
+
+  /** A step of no length, so that the rule can bring x within its bounds. */
+  private void placeAt(Tensor x) {
+    kernels.copy(x, here.x());
+    rule.step(kernels, here, direction, 0, next, totals);
+  }
+
+  private void acceptFirstPoint() {
+    value = totals.take()[StepRule.VALUE];
+    swap();
     curvature.restart(here);
     if (!Double.isFinite(value + curvature.gradientNorm())) {
       throw new ArithmeticException(
@@ -72,36 +133,32 @@ public final class QuasiNewton {
     if (iteration == 0) {
       recorder.record(0, value);
     }
-    while (iteration < recorder.config().maxIterations() && !hasConverged(value)) {
-      Trial start = new Trial(0, value, curvature.direct(direction), 0);
-      double length = curvature.isEmpty() ? 1 / curvature.gradientNorm() : 1;
+    search();
+  }
+
+  private void search() {
+    done = iteration >= recorder.config().maxIterations() || hasConverged();
+    if (!done) {
+      start = new Trial(0, value, curvature.direct(direction), 0);
       tries = 0;
-      Optional<Trial> step =
-          start.slope() < 0
-              ? lineSearch.search(at -> tryStep(start, at), start, length)
-              : Optional.empty();
-      if (step.isPresent()) {
-        advance();
-        value = step.get().value();
-        recorder.record(++iteration, value);
-        checkpoint.saveIfDue(iteration, here.x());
-      } else if (curvature.isEmpty()) {
-        break;
-      } else {
-        curvature.restart(here);
-      }
+      double length = curvature.isEmpty() ? 1 / curvature.gradientNorm() : 1;
+      follow(start.slope() < 0 ? rule.lineSearch.begin(start, length) : LineSearch.End.GIVE_UP);
     }
-    kernels.copy(here.x(), x);
   }
 
-  /** Returns the objective there. */
-  private double moveTo(Tensor x) {
-    kernels.copy(x, here.x());
-    evaluate(here);
-    return totals.take()[VALUE];
+  private void follow(LineSearch.Move move) {
+    if (move instanceof LineSearch.Try wanted) {
+      trying = wanted;
+      rule.step(kernels, here, direction, wanted.length(), next, totals);
+    } else if (curvature.isEmpty()) {
+      done = true;
+    } else {
+      curvature.restart(here);
+      search();
+    }
   }
 
-  private boolean hasConverged(double value) {
+  private boolean hasConverged() {
     List<Double> history = recorder.history();
     double tolerance = recorder.config().tolerance();
     return curvature.gradientNorm() <= Math.max(tolerance * Math.abs(value), LEVEL_GRADIENT)
@@ -110,61 +167,26 @@ public final class QuasiNewton {
                 <= tolerance * Math.abs(history.get(0)));
   }
 
-  private Trial tryStep(Trial start, double length) {
-    if (l1 != null) {
-      kernels.launch(
-          new OrthantKernels.OrthantStep(
-              l1.count(),
-              l1,
-              here.x(),
-              here.steepest(),
-              direction,
-              length,
-              next.x(),
-              totals.at(SLOPE)));
-      evaluate(next);
-      sumTrial();
-      return new Trial(length, sums[VALUE], Double.NaN, sums[SLOPE]);
-    }
-    kernels.addScaled(here.x(), length, direction, next.x());
-    evaluate(next);
-    kernels.addDot(next.gradient(), direction, totals.at(SLOPE));
-    sumTrial();
-    return new Trial(length, sums[VALUE], sums[SLOPE], length * start.slope());
-  }
-
-  /** A search mostly ends at its first point, so the memory's products go with that one's sums. */
-  private void sumTrial() {
-    if (++tries == 1) {
-      curvature.propose(here, next, totals.from(PRODUCTS));
-    }
-    sums = totals.take();
-  }
-
   /** Moves to the last point that was tried. */
-  private void advance() {
+  private void advance(double[] sums) {
+    value = sums[StepRule.VALUE];
     if (tries > 1) {
-      curvature.propose(here, next, totals.from(PRODUCTS));
+      propose();
       sums = totals.take();
     }
-    curvature.accept(Arrays.copyOfRange(sums, PRODUCTS, sums.length));
+    curvature.accept(Arrays.copyOfRange(sums, StepRule.SUMS, sums.length));
+    swap();
+    recorder.record(++iteration, value);
+    checkpoint.saveIfDue(iteration, here.x());
+  }
+
+  private void propose() {
+    curvature.propose(rule.baseline(here), next, totals.from(StepRule.SUMS));
+  }
+
+  private void swap() {
     Iterate left = here;
     here = next;
     next = left;
-  }
-
-  private void evaluate(Iterate point) {
-    objective.evaluate(point.x(), point.gradient(), totals.at(VALUE));
-    recorder.countPass();
-    if (l1 != null) {
-      kernels.launch(
-          new OrthantKernels.Steepest(
-              l1.count(), l1, point.x(), point.gradient(), point.steepest(), totals.at(VALUE)));
-    }
-  }
-
-  private static Iterate newPoint(VectorShards shards, boolean penalised) {
-    Tensor gradient = shards.shard();
-    return new Iterate(shards.shard(), gradient, penalised ? shards.shard() : gradient);
   }
 }

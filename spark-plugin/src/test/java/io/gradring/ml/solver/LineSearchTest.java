@@ -77,22 +77,19 @@ class LineSearchTest {
   private Optional<Trial> search(
       LineSearch method, DoubleUnaryOperator value, DoubleUnaryOperator slope, double first) {
     Trial start = new Trial(0, value.applyAsDouble(0), slope.applyAsDouble(0), 0);
-    Optional<Trial> step =
-        method.search(
-            length -> {
-              Trial trial =
-                  new Trial(
-                      length,
-                      value.applyAsDouble(length),
-                      slope.applyAsDouble(length),
-                      length * start.slope());
-              trials.add(trial);
-              return trial;
-            },
-            start,
-            first);
-    // The solver keeps only the last point that was evaluated.
-    step.ifPresent(taken -> assertThat(trials).last().isEqualTo(taken));
-    return step;
+    LineSearch.Move move = method.begin(start, first);
+    while (move instanceof LineSearch.Try wanted) {
+      double length = wanted.length();
+      trials.add(
+          new Trial(
+              length,
+              value.applyAsDouble(length),
+              slope.applyAsDouble(length),
+              length * start.slope()));
+      move = wanted.then().apply(trials.get(trials.size() - 1));
+    }
+    return move == LineSearch.End.ACCEPT
+        ? Optional.of(trials.get(trials.size() - 1))
+        : Optional.empty();
   }
 }

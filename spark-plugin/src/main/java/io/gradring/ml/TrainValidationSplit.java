@@ -1,0 +1,112 @@
+package io.gradring.ml;
+
+import io.gradring.ml.tuning.Folds;
+import io.gradring.ml.tuning.GridSearch;
+import io.gradring.ml.tuning.Tuned;
+import io.gradring.ml.tuning.TunerFiles;
+import org.apache.spark.ml.Estimator;
+import org.apache.spark.ml.evaluation.Evaluator;
+import org.apache.spark.ml.param.ParamMap;
+import org.apache.spark.ml.tuning.TrainValidationSplitModel;
+import org.apache.spark.ml.util.Identifiable;
+import org.apache.spark.ml.util.MLReader;
+import org.apache.spark.ml.util.MLWriter;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import scala.Option;
+
+/**
+ * MLlib's search on one split. For Gradring's linear models and MLlib's evaluators, one run packs the rows once,
+ * and fits and scores every setting. Anything else is tuned as MLlib does it. What this and its
+ * model save loads in plain Spark.
+ */
+public final class TrainValidationSplit extends org.apache.spark.ml.tuning.TrainValidationSplit {
+  private static final long serialVersionUID = 1;
+
+  public TrainValidationSplit() {
+    this(Identifiable.randomUID("tvs"));
+  }
+
+  public TrainValidationSplit(String uid) {
+    super(uid);
+ // The default comes from the name of the class.
+ setDefault(seed(), (long) org.apache.spark.ml.tuning.TrainValidationSplit.class.getName().hashCode());
+  }
+
+  public static MLReader<org.apache.spark.ml.tuning.TrainValidationSplit> read() {
+    return TunerFiles.reader(org.apache.spark.ml.tuning.TrainValidationSplit.read(), saved -> saved.copyValues(new TrainValidationSplit(saved.uid()), ParamMap.empty()));
+  }
+
+  public static TrainValidationSplit load(String path) {
+    return (TrainValidationSplit) read().load(path);
+  }
+
+  @Override public MLWriter write() {
+    return TunerFiles.writer(Portable.ofTuner(asMllib()), asMllib());
+  }
+
+  @Override public TrainValidationSplit copy(ParamMap extra) {
+    return (TrainValidationSplit) super.copy(extra);
+  }
+
+  /** The model's estimator and grid are {@link Portable}. Its {@code parent} has the real ones. */
+  @Override public TrainValidationSplitModel fit(Dataset<?> dataset) {
+    transformSchema(dataset.schema());
+    Dataset<Row>[] parts = dataset.toDF().randomSplit(new double[] {getTrainRatio(), 1 - getTrainRatio()}, getSeed());
+Folds folds = Folds.of(parts[0], parts[1]);
+    TrainValidationSplitModel model =
+        GridSearch.attempt(getEstimator(), getEstimatorParamMaps(), getEvaluator(), folds, getCollectSubModels(), dataset)
+            .map(this::toModel)
+            .orElseGet(() -> super.fit(dataset));
+    return Portable.ofTuner(asMllib()).copyValues(model, ParamMap.empty());
+  }
+
+  private TrainValidationSplitModel toModel(Tuned tuned) {
+    var model = new TrainValidationSplitModel(uid(), tuned.bestModel(), tuned.meanMetrics());
+    if (getCollectSubModels()) {
+      model.setSubModels(Option.apply(tuned.subModels()[0]));
+    }
+    return model.setParent(this);
+  }
+
+  private org.apache.spark.ml.tuning.TrainValidationSplit asMllib() {
+    return copyValues(new org.apache.spark.ml.tuning.TrainValidationSplit(uid()), ParamMap.empty());
+  }
+
+  // The rest only narrow the return type, so that a chain of setters keeps this class.
+
+  @Override public TrainValidationSplit setEstimator(Estimator<?> value) {
+    super.setEstimator(value);
+    return this;
+  }
+
+  @Override public TrainValidationSplit setEstimatorParamMaps(ParamMap[] value) {
+    super.setEstimatorParamMaps(value);
+    return this;
+  }
+
+  @Override public TrainValidationSplit setEvaluator(Evaluator value) {
+    super.setEvaluator(value);
+    return this;
+  }
+
+  @Override public TrainValidationSplit setSeed(long value) {
+    super.setSeed(value);
+    return this;
+  }
+
+  @Override public TrainValidationSplit setParallelism(int value) {
+    super.setParallelism(value);
+    return this;
+  }
+
+  @Override public TrainValidationSplit setCollectSubModels(boolean value) {
+    super.setCollectSubModels(value);
+    return this;
+  }
+
+  @Override public TrainValidationSplit setTrainRatio(double value) {
+    super.setTrainRatio(value);
+    return this;
+  }
+}

@@ -1,0 +1,53 @@
+package io.gradring.ml.linear;
+
+import io.gradring.ml.solver.QuasiNewton;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Function;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A linear fit that has been set up. Unless it needs no solver, that has its first point.
+ *
+ * @param result to be called once the solver is done
+ */
+public record Solving<M>(@Nullable Solver solver, Supplier<M> result) {
+  /** A solver, and the objective that it wants evaluated. */
+  public static final class Solver {
+    private final QuasiNewton method;
+    private final LinearObjective objective;
+
+    Solver(QuasiNewton method, LinearObjective objective) {
+      this.method = method;
+      this.objective = objective;
+    }
+  }
+
+  static <M> Solving<M> solved(M model) {
+    return new Solving<>(null, () -> model);
+  }
+
+  <N> Solving<N> then(Function<M, N> finish) {
+    return new Solving<>(solver, () -> finish.apply(result.get()));
+  }
+
+  /** Runs the solvers in step, with one pass over their rows for all that have not yet stopped. */
+  static <M> List<M> finish(List<Solving<M>> fits) {
+    List<Solver> solvers = fits.stream().flatMap(fit -> Stream.ofNullable(fit.solver)).toList();
+    List<Solver> running = new ArrayList<>(solvers);
+    while (!running.isEmpty()) {
+      solvers
+          .get(0)
+          .objective
+          .pass()
+          .evaluate(
+              running.stream().map(solver -> solver.objective).toList(),
+              running.stream().map(solver -> solver.method.wanted()).toList());
+      running.forEach(solver -> solver.method.proceed());
+      running.removeIf(solver -> solver.method.isDone());
+    }
+    return fits.stream().map(fit -> fit.result.get()).toList();
+  }
+}

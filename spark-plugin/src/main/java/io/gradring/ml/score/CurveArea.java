@@ -1,0 +1,126 @@
+package io.gradring.ml.score;
+
+import io.gradring.comm.InternalCommunicator;
+import io.gradring.ml.data.BadInputException;
+import java.util.Arrays;
+
+/**
+ * MLlib's {@code BinaryClassificationEvaluator}: the area under the ROC curve, or under that of
+ * precision and recall.
+ *
+ * @param bins about how many points of the curve are kept, or 0 for all
+ */
+record CurveArea(boolean roc, Score score, int bins) implements Metric {
+  /** What the evaluator's {@code rawPredictionCol} can name. */
+  enum Score {
+    RAW("rawPredictionCol"),
+    PROBABILITY("probabilityCol"),
+    PREDICTION("predictionCol");
+
+    /** The estimator's parameter for it. */
+    final String column;
+
+    Score(String column) {
+      this.column = column;
+    }
+  }
+
+  /** The weights of the rows at or above a score. */
+  private record Point(double positives, double negatives) {}
+
+  @Override public Sums start(PredictionRule rule, int rows) {
+    double[] scores = new double[rows];
+    double[] positives = new double[rows];
+    double[] negatives = new double[rows];
+    return new Sums() {
+      private int added;
+      private int width;
+
+      @Override public void add(double[] margins, double label, double weight) {
+        width = margins.length;
+        double value =
+            switch (score) {
+              case RAW -> margins[width == 1 ? 0 : 1];
+              case PROBABILITY -> rule.probability(margins, 1);
+              case PREDICTION -> rule.prediction(margins);
+            };
+        // A negative zero would sort apart from zero.
+        scores[added] = value + 0.0;
+        (label > 0.5 ? positives : negatives)[added++] = weight;
+      }
+
+      @Override public double merge(InternalCommunicator communicator) throws BadInputException {
+        BadInputException.agree(
+            communicator,
+            width > 2 && score != Score.PREDICTION ? "the evaluator is for two classes, and the model has " + width : "");
+        return area(ScoreCounts.of(scores, positives, negatives).sortedOverRanks(communicator), communicator);
+      }
+    };
+  }
+
+  /** The curve runs from the highest score down, and so from the last rank to the first. */
+  private double area(ScoreCounts mine, InternalCommunicator communicator) {
+    double[] ranges = ScoreCounts.allGather(communicator, mine.size(), Arrays.stream(mine.positives()).sum(), Arrays.stream(mine.negatives()).sum());
+    double[] all = new double[3];
+    double[] above = new double[3];
+    for (int at = ranges.length - 1; at >= 0; at--) {
+      all[at % 3] += ranges[at];
+      above[at % 3] += at / 3 > communicator.rank() ? ranges[at] : 0;
+    }
+    Point end = new Point(all[1], all[2]);
+    long distinct = (long) all[0];
+    long stride = bins == 0 ? 1 : Math.max(1, distinct / bins);
+
+    long index = (long) above[0];
+    Point running = new Point(above[1], above[2]);
+    Point first = null;
+    Point last = running;
+    double area = 0;
+    for (int at = mine.size() - 1; at >= 0; at--) {
+      running = new Point(running.positives + mine.positives()[at], running.negatives + mine.negatives()[at]);
+      if (++index % stride == 0 || index == distinct) {
+        area += first == null ? 0 : between(last, running, end);
+        first = first == null ? running : first;
+        last = running;
+      }
+    }
+    return join(
+        first == null
+            ? ScoreCounts.allGather(communicator, new double[6])
+            : ScoreCounts.allGather(communicator, 1, area, first.positives, first.negatives, last.positives, last.negatives),
+        end);
+  }
+
+  /** Each rank's piece has 1 if it has any points, its area, and its first and last point. */
+  private double join(double[] pieces, Point end) {
+    double area = 0;
+    Point last = null;
+    for (int at = pieces.length - 6; at >= 0; at -= 6) {
+      if (pieces[at] > 0) {
+        Point first = new Point(pieces[at + 2], pieces[at + 3]);
+        // The ROC curve starts at the origin, and the other level with its first point.
+        area += last != null ? between(last, first, end) : x(first, end) * y(first, end) / (roc ? 2 : 1);
+        area += pieces[at + 1];
+        last = new Point(pieces[at + 4], pieces[at + 5]);
+      }
+    }
+    return roc ? area + (1 - x(end, end)) * (1 + y(end, end)) / 2 : area;
+  }
+
+  private double between(Point from, Point to, Point end) {
+    return (x(to, end) - x(from, end)) * (y(from, end) + y(to, end)) / 2;
+  }
+
+  private double x(Point point, Point end) {
+    return roc ? share(point.negatives, end.negatives) : share(point.positives, end.positives);
+  }
+
+  private double y(Point point, Point end) {
+    double predicted = point.positives + point.negatives;
+    return roc ? share(point.positives, end.positives) : predicted == 0 ? 1 : point.positives / predicted;
+  }
+
+  private static double share(double part, double whole) {
+    return whole == 0 ? 0 : part / whole;
+  }
+}

@@ -1,0 +1,5 @@
+/** Scores a linear model on the ranks' rows, as MLlib's evaluators define it. */
+@NullMarked
+package io.gradring.ml.score;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,188 @@
+package io.gradring.ml.solver;
+
+import io.gradring.Tensor;
+import io.gradring.kernel.Kernels;
+import io.gradring.ml.solver.LineSearch.Trial;
+
+/** How {@link QuasiNewton} moves along a direction: straight, or bent by a penalty or by bounds. */
+public abstract class StepRule {
+  /** What a rule adds to the solver's sums, beside the objective's value. */
+  static final int VALUE = 0;
+
+  static final int SLOPE = 1;
+  static final int PREDICTED = 2;
+  static final int SUMS = 3;
+
+  final LineSearch lineSearch;
+
+  private StepRule(LineSearch lineSearch) {
+    this.lineSearch = lineSearch;
+  }
+
+  /** Plain L-BFGS. */
+  public static StepRule straight(LineSearch lineSearch) {
+    return new Straight(lineSearch);
+  }
+
+  /** OWL-QN. {@code l1} is a shard of each element's penalty. */
+  public static StepRule withinOrthant(Tensor l1) {
+    return new WithinOrthant(l1);
+  }
+
+  /** The bounds are shards, and may be infinite. */
+  public static StepRule withinBounds(VectorShards shards, Tensor lower, Tensor upper) {
+    return new WithinBounds(lower, upper, shards.shard());
+  }
+
+  Iterate newPoint(VectorShards shards) {
+    return new Iterate(shards.shard(), shards.shard(), shards.shard());
+  }
+
+  /** Sets the position of {@code to}. */
+  abstract void step(
+      Kernels kernels, Iterate from, Tensor direction, double length, Iterate to, GlobalSums sums);
+
+  /** Completes {@code to}, once it has its gradient. */
+  abstract void measure(
+      Kernels kernels, Iterate from, Tensor direction, Iterate to, GlobalSums sums);
+
+  Trial trial(Trial start, double length, double[] sums) {
+    return new Trial(length, sums[VALUE], sums[SLOPE], sums[PREDICTED]);
+  }
+
+  /** What the memory measures the last step's change of the gradient from. */
+  Iterate baseline(Iterate from) {
+    return from;
+  }
+
+  private static final class Straight extends StepRule {
+    Straight(LineSearch lineSearch) {
+      super(lineSearch);
+    }
+
+    @Override
+    Iterate newPoint(VectorShards shards) {
+      Tensor gradient = shards.shard();
+      return new Iterate(shards.shard(), gradient, gradient);
+    }
+
+    @Override
+    void step(
+        Kernels kernels,
+        Iterate from,
+        Tensor direction,
+        double length,
+        Iterate to,
+        GlobalSums sums) {
+      kernels.addScaled(from.x(), length, direction, to.x());
+    }
+
+    @Override
+    void measure(Kernels kernels, Iterate from, Tensor direction, Iterate to, GlobalSums sums) {
+      kernels.addDot(to.gradient(), direction, sums.at(SLOPE));
+    }
+
+    @Override
+    Trial trial(Trial start, double length, double[] sums) {
+      return new Trial(length, sums[VALUE], sums[SLOPE], length * start.slope());
+    }
+  }
+
+  private static final class WithinOrthant extends StepRule {
+    private final Tensor l1;
+
+    WithinOrthant(Tensor l1) {
+      super(LineSearch.BACKTRACKING);
+      this.l1 = l1;
+    }
+
+    @Override
+    void step(
+        Kernels kernels,
+        Iterate from,
+        Tensor direction,
+        double length,
+        Iterate to,
+        GlobalSums sums) {
+      kernels.launch(
+          new OrthantKernels.OrthantStep(
+              l1.count(),
+              l1,
+              from.x(),
+              from.steepest(),
+              direction,
+              length,
+              to.x(),
+              sums.at(PREDICTED)));
+    }
+
+    @Override
+    void measure(Kernels kernels, Iterate from, Tensor direction, Iterate to, GlobalSums sums) {
+      kernels.launch(
+          new OrthantKernels.Steepest(
+              l1.count(), l1, to.x(), to.gradient(), to.steepest(), sums.at(VALUE)));
+    }
+  }
+
+  /**
+   * A step bends along the bounds that it meets, so it can reach many at once. The memory learns
+   * nothing of elements that stay on a bound, so once those are found this is plain L-BFGS on the
+   * others.
+   */
+  private static final class WithinBounds extends StepRule {
+    private final Tensor lower;
+    private final Tensor upper;
+    private final Tensor baseline;
+
+    WithinBounds(Tensor lower, Tensor upper, Tensor baseline) {
+      // The path has a kink at each bound.
+      super(LineSearch.WEAK_WOLFE);
+      this.lower = lower;
+      this.upper = upper;
+      this.baseline = baseline;
+    }
+
+    @Override
+    void step(
+        Kernels kernels,
+        Iterate from,
+        Tensor direction,
+        double length,
+        Iterate to,
+        GlobalSums sums) {
+      kernels.launch(
+          new BoundKernels.BoundedStep(
+              lower.count(),
+              lower,
+              upper,
+              from.x(),
+              from.gradient(),
+              direction,
+              length,
+              to.x(),
+              sums.at(PREDICTED)));
+    }
+
+    @Override
+    void measure(Kernels kernels, Iterate from, Tensor direction, Iterate to, GlobalSums sums) {
+      kernels.launch(
+          new BoundKernels.ProjectGradient(
+              lower.count(),
+              lower,
+              upper,
+              to.x(),
+              to.gradient(),
+              from.x(),
+              from.gradient(),
+              direction,
+              to.steepest(),
+              baseline,
+              sums.at(SLOPE)));
+    }
+
+    @Override
+    Iterate baseline(Iterate from) {
+      return new Iterate(from.x(), baseline, from.steepest());
+    }
+  }
+}
