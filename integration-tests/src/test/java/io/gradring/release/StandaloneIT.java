@@ -1,4 +1,5 @@
 package io.gradring.release;
+import org.junit.jupiter.api.Timeout;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -58,6 +59,7 @@ class StandaloneIT {
   /** {@code -Dfaults=48 -Dgradring.commandMinutes=20} is the long form. */
   @ParameterizedTest
   @EnumSource(names = {"SPARK_3_5_SCALA_2_12", "SPARK_4_1"})
+  @Timeout(value = 25, unit = TimeUnit.MINUTES) // After the command's own limit, which shows its output.
   void runsUnderDynamicAllocation(Distribution spark) throws IOException {
     startCluster(spark, 2);
     Map<String, String> environment = desk.withSimulatedGpu("0");
