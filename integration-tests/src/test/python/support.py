@@ -7,7 +7,7 @@ from pathlib import Path
 from types import ModuleType
 
 import numpy as np
-from pyspark.ml import Pipeline, classification, regression
+from pyspark.ml import Pipeline, classification, regression, tuning
 from pyspark.ml.linalg import Vectors
 from pyspark.ml.tuning import TrainValidationSplitModel
 
@@ -26,7 +26,7 @@ def metadata(folder):
 
 def uninstall():
     """Undoes `gradring.install()`, so that the next test has MLlib to compare with."""
-    classification.__class__ = regression.__class__ = ModuleType
+    classification.__class__ = regression.__class__ = tuning.__class__ = ModuleType
 
 
 class DriverLog:

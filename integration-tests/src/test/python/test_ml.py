@@ -13,6 +13,7 @@ from pyspark.ml.evaluation import BinaryClassificationEvaluator
 from pyspark.ml.tuning import CrossValidator, ParamGridBuilder, TrainValidationSplit
 from pyspark.sql import SparkSession
 from support import DriverLog, check_mllib_script, labelled_rows, metadata, uninstall
+from test_tuning import TuningTest  # noqa: F401  (It shares this session.)
 
 
 class EstimatorsTest(unittest.TestCase):

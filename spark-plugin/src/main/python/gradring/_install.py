@@ -1,4 +1,4 @@
-"""Puts the estimators of `gradring.ml` in the place of PySpark's."""
+"""Puts the estimators and tuners of `gradring.ml` in the place of PySpark's."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import Any
 
 from pyspark.sql import DataFrame
 
-from gradring import ml
+from gradring import _tuning, ml
 
 
 class _Installed(ml._Estimator):
@@ -70,7 +70,7 @@ _REPLACEMENTS = {
     estimator._pyspark_class: _installed(estimator)
     for estimator in (getattr(ml, name) for name in ml.__all__)
     if hasattr(estimator, "_pyspark_class")
-}
+} | _tuning.STAND_INS
 
 
 class _RedirectingModule(ModuleType):

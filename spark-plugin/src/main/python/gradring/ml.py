@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Iterator, Sequence
 from typing import Any, TypeVar
 
 from pyspark.ml import classification, regression
@@ -17,13 +18,16 @@ from gradring._jvm import background_call, java_class, wait_for
 from gradring._params import param as _param
 from gradring._params import set_params as _set_params
 from gradring._portable import portable
+from gradring._tuning import CrossValidator, TrainValidationSplit
 
-# `gradring.install()` replaces PySpark's class of each estimator here.
+# `gradring.install()` replaces PySpark's class of each estimator and tuner here.
 __all__ = [
+    "CrossValidator",
     "LinearRegression",
     "LinearSVC",
     "LogisticRegression",
     "MultilayerPerceptronClassifier",
+    "TrainValidationSplit",
     "portable",
 ]
 
@@ -114,6 +118,26 @@ class _Estimator(JavaParams):
 
     def write(self) -> Any:
         return _connect.Writer(self) if is_remote() else JavaMLWriter(self)  # type: ignore[arg-type]
+
+    def fitMultiple(self, dataset: DataFrame, paramMaps: Sequence[Any]) -> Iterator[Any]:
+        """Fits all in one run, before it returns."""
+        if len(paramMaps) > 1 and not is_remote() and self._trains_in_jvm():
+            settings = [self.copy(params) for params in paramMaps]
+            for setting in settings:
+                setting._transfer_params_to_java()
+            call = background_call().fitAll([each._java_obj for each in settings], dataset._jdf)
+            models = wait_for(call, draw=True)
+            if models.isPresent():
+                wrapped = [each._wrap(model) for each, model in zip(settings, models.get())]
+                return enumerate(wrapped)
+        return super().fitMultiple(dataset, paramMaps)  # type: ignore[misc, no-any-return]
+
+    def _trains_in_jvm(self) -> bool:
+        """False for a user's subclass with a `_fit` of its own, which must be called."""
+        return type(self)._fit.__module__.startswith("gradring.")
+
+    def _wrap(self, java_model: Any) -> Any:
+        return self._copyValues(self._create_model(java_model))  # type: ignore[attr-defined]
 
     def _java_constructor(self) -> Any:
         """Makes `_java_obj` from a uid. Under Spark Connect that is only the class's name."""

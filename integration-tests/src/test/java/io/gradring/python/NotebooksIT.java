@@ -12,6 +12,7 @@ import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -51,8 +52,10 @@ class NotebooksIT {
             "--py-files",
             jar,
             test("test_ml.py"));
-    int written =
-        StringUtils.countMatches(Files.readString(Path.of(test("test_ml.py"))), "def test_");
+    int written = 0;
+    for (String file : List.of("test_ml.py", "test_tuning.py")) {
+      written += StringUtils.countMatches(Files.readString(Path.of(test(file))), "def test_");
+    }
     assertThat(run.output()).contains("Ran " + written + " tests");
   }
 
