@@ -47,6 +47,18 @@ class DriverLog:
         return self.find(r"MLlib fits \w+, since Gradring cannot: (\w+)")
 
 
+def check_glm(test, data, estimator):
+    """`estimator()` gives a generalized linear regression's class that Gradring must fit."""
+    params = {"family": "binomial", "link": "probit", "regParam": 0.01}
+    theirs = regression.GeneralizedLinearRegression(**params).fit(data)
+    log = DriverLog()
+    ours = estimator()(**params).fit(data)
+    test.assertEqual(len(log.runs()), 1)
+    test.assertIs(type(ours), regression.GeneralizedLinearRegressionModel)
+    np.testing.assert_allclose(ours.coefficients, theirs.coefficients)
+    np.testing.assert_allclose(ours.summary.tValues, theirs.summary.tValues)
+
+
 def run_mllib_script(data, folder):
     script = Path(__file__).with_name("mllib_script.py")
     return runpy.run_path(str(script), {"data": data, "folder": folder})["coefficients"]

@@ -70,6 +70,14 @@ class WithTheJar(ClientTest):
         np.testing.assert_allclose(rounded.coefficients, theirs.coefficients, atol=1e-3)
         self.assertTrue(os.listdir(self.folder))
 
+    def test_generalized_linear_regression_by_import_and_through_the_backend(self):
+        def with_the_backend():
+            self.spark.conf.set(BACKEND, os.environ["BACKEND"])
+            return regression.GeneralizedLinearRegression
+
+        support.check_glm(self, self.data, lambda: ml.GeneralizedLinearRegression)
+        support.check_glm(self, self.data, with_the_backend)
+
     def test_a_cross_validator_saves_loads_and_fits_and_its_model_is_made_portable(self):
         svc = ml.LinearSVC(maxIter=3, numWorkers=1, predictionCol="svc", rawPredictionCol="")
         perceptron = ml.MultilayerPerceptronClassifier(

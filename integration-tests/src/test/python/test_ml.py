@@ -12,7 +12,7 @@ from pyspark.ml import Pipeline, PipelineModel, classification, regression
 from pyspark.ml.evaluation import BinaryClassificationEvaluator
 from pyspark.ml.tuning import CrossValidator, ParamGridBuilder, TrainValidationSplit
 from pyspark.sql import SparkSession
-from support import DriverLog, check_mllib_script, labelled_rows, metadata, uninstall
+from support import DriverLog, check_glm, check_mllib_script, labelled_rows, metadata, uninstall
 from test_tuning import TuningTest  # noqa: F401  (It shares this session.)
 
 
@@ -58,6 +58,14 @@ class EstimatorsTest(unittest.TestCase):
         ours = ml.LinearRegression().fit(self.data).summary
         theirs = regression.LinearRegression().fit(self.data).summary
         np.testing.assert_allclose(ours.tValues, theirs.tValues)
+
+    def test_generalized_linear_regression_by_import_and_installed(self):
+        def installed():
+            gradring.install()
+            return regression.GeneralizedLinearRegression
+
+        check_glm(self, self.data, lambda: ml.GeneralizedLinearRegression)
+        check_glm(self, self.data, installed)
 
     def test_precision_reaches_the_fit(self):
         self.assertEqual(ml.MultilayerPerceptronClassifier().getPrecision(), "float32")

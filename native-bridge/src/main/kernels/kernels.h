@@ -44,3 +44,5 @@
 #undef NARROW
 #undef stored
 #undef wide
+
+#include "glm_kernels.h"

@@ -23,6 +23,7 @@ from gradring._tuning import CrossValidator, TrainValidationSplit
 # `gradring.install()` replaces PySpark's class of each estimator and tuner here.
 __all__ = [
     "CrossValidator",
+    "GeneralizedLinearRegression",
     "LinearRegression",
     "LinearSVC",
     "LogisticRegression",
@@ -186,6 +187,13 @@ class LinearRegression(_Estimator, regression.LinearRegression):
 
     _java_name = "LinearRegression"
     _pyspark_class = regression.LinearRegression
+
+
+class GeneralizedLinearRegression(_Estimator, regression.GeneralizedLinearRegression):
+    """Generalized linear regression, of every family and link."""
+
+    _java_name = "GeneralizedLinearRegression"
+    _pyspark_class = regression.GeneralizedLinearRegression
 
 
 class LinearSVC(_Estimator, classification.LinearSVC):

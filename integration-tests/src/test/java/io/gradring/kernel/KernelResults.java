@@ -9,6 +9,7 @@ import io.gradring.backend.host.loops.CpuLoops;
 import io.gradring.comm.InternalCommunicator;
 import io.gradring.gradient.compress.TopKSelector;
 import io.gradring.memory.DeviceTensor;
+import io.gradring.ml.glm.Link;
 import io.gradring.ml.loss.MarginLoss;
 import io.gradring.ml.sparse.SparseProducts;
 import io.gradring.ml.sparse.SparseRows;
@@ -200,6 +201,13 @@ public final class KernelResults {
         keep(name, y);
         keep(name + " total", total);
       }
+      case "LinkMeans", "LinkSlopes" -> links(kernel, name, n);
+      case "Reweigh" -> families(name, n);
+      case "WeightedDesign" ->
+          launch
+              .with("weights", whole(DataType.FLOAT64, rows, 0, 4))
+              .with("design", comm.tensor(DataType.FLOAT64, n + 2L * rows))
+              .run();
       case "Penalise" -> launch.with("l2", whole(type, n, 0, 3)).run();
       case "Steepest" ->
           launch.with("l1", whole(type, n, 0, 2)).with("x", whole(type, n, -1, 2)).run();
@@ -314,6 +322,40 @@ public final class KernelResults {
     }
   }
 
+  /** The powers are those with loops of their own, a fraction, and an even and an odd inverse. */
+  private void links(String kernel, String name, int n) {
+    for (Link.Kind kind : Link.Kind.values()) {
+      boolean isPower = kind == Link.Kind.POWER;
+      for (double power : isPower ? new double[] {1, -1, 0.4, -0.5, 1.0 / 3} : new double[] {0}) {
+        int count = kind == Link.Kind.LOG ? n : Math.min(n, 300);
+        new Launch(kernel, name + " " + kind + " " + power)
+            .with("n", (long) count)
+            .with("link", (long) kind.ordinal())
+            .with("power", power)
+            .with("least", -20.0)
+            .with("most", 50.0)
+            .with("margins", gaussian(DataType.FLOAT64, count, 4))
+            .with("means", uniform(count, isPower ? -1 : 0, 1))
+            .run();
+      }
+    }
+  }
+
+  /** The power -1 stands for the binomial family. */
+  private void families(String name, int n) {
+    for (double power : new double[] {-1, 0, 1, 1.5, 2, 3}) {
+      int count = power == 1 ? n : Math.min(n, 300);
+      new Launch("Reweigh", name + " " + power)
+          .with("n", (long) count)
+          .with("binomial", power < 0 ? 1L : 0L)
+          .with("power", power)
+          .with("labels", power < 2 ? whole(DataType.FLOAT64, count, 0, 2) : uniform(count, 0.1, 3))
+          .with("weights", whole(DataType.FLOAT64, count, 0, 3))
+          .with("means", uniform(count, 0.01, 0.99))
+          .run();
+    }
+  }
+
   /** A step that is clipped, one that is skipped, and one that is neither. */
   private void steps(String name, Consumer<Tensor> follow) {
     Tensor state = comm.tensor(DataType.FLOAT64, STEP_STATE_COUNT);
@@ -389,6 +431,12 @@ public final class KernelResults {
   private Tensor gaussian(DataType elements, int count, double scale) {
     Tensor tensor = comm.tensor(elements, count);
     tensor.copyFrom(random.doubles(count).map(ignored -> scale * random.nextGaussian()).toArray());
+    return tensor;
+  }
+
+  private Tensor uniform(int count, double from, double below) {
+    Tensor tensor = comm.tensor(DataType.FLOAT64, count);
+    tensor.copyFrom(random.doubles(count, from, below).toArray());
     return tensor;
   }
 

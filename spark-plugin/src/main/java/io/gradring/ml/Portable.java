@@ -93,6 +93,8 @@ public final class Portable {
       mllib = new org.apache.spark.ml.classification.LinearSVC(uid);
     } else if (estimator instanceof LinearRegression) {
       mllib = new org.apache.spark.ml.regression.LinearRegression(uid);
+    } else if (estimator instanceof GeneralizedLinearRegression) {
+      mllib = new org.apache.spark.ml.regression.GeneralizedLinearRegression(uid);
     } else {
       mllib = new org.apache.spark.ml.classification.MultilayerPerceptronClassifier(uid);
     }

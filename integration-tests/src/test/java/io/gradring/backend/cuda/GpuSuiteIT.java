@@ -15,6 +15,8 @@ import io.gradring.comm.CommunicatorContract;
 import io.gradring.gradient.GradientContract;
 import io.gradring.kernel.KernelResults;
 import io.gradring.ml.Data;
+import io.gradring.ml.GeneralizedLinearRegression;
+import io.gradring.ml.GlmData;
 import io.gradring.ml.LinearRegression;
 import io.gradring.ml.LogisticRegression;
 import io.gradring.spark.conf.Backends;
@@ -180,6 +182,23 @@ class GpuSuiteIT extends CommunicatorContract implements GradientContract {
     assertThat(bounded.fit(data).coefficients().toArray())
         .containsExactly(coefficients, within(1e-5));
     assertThat(huber.fit(data).scale()).isCloseTo(scale, within(1e-5));
+  }
+
+  @ParameterizedTest
+  @CsvSource({"poisson, log, DENSE", "binomial, probit, MIXED"})
+  void aGeneralizedLinearModelIsTheHostBackends(String family, String link, Data.Form form) {
+    var data = GlmData.frame(spark, family, form, 1);
+    var estimator =
+        new GeneralizedLinearRegression()
+            .setFamily(family)
+            .setLink(link)
+            .setWeightCol("weight")
+            .setOffsetCol("offset")
+            .setNumWorkers(2);
+    spark.conf().set("spark.gradring.backend", "host");
+    double[] onHost = estimator.fit(data).summary().tValues();
+    spark.conf().set("spark.gradring.backend", "auto");
+    assertThat(estimator.fit(data).summary().tValues()).containsExactly(onHost, within(1e-8));
   }
 
   /** In the last case the rows stream from a file. */

@@ -146,9 +146,9 @@ public final class DataLoader {
 
   private void checkSize(int size, SizeCheck sizeCheck) throws BadInputException {
     if (columns < 0) {
-      if (size == 0 || size > DataSummary.MOST_COEFFICIENTS) {
+      if (size > DataSummary.MOST_COEFFICIENTS) {
         throw new BadInputException(
-            "the column '%s' has vectors of size %d. It must be from 1 to %d"
+            "the column '%s' has vectors of size %d. It may be at most %d"
                 .formatted(input.features(), size, DataSummary.MOST_COEFFICIENTS));
       }
       sizeCheck.check(size);

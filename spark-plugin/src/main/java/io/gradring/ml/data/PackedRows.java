@@ -58,6 +58,10 @@ public final class PackedRows {
     return chunks.stream().mapToLong(StoredChunk::rows).sum();
   }
 
+  public boolean hasSparse() {
+    return chunks.stream().anyMatch(StoredChunk::isSparse);
+  }
+
   public int mostRowsInChunk() {
     return chunks.stream().mapToInt(StoredChunk::rows).max().orElse(0);
   }

@@ -32,6 +32,14 @@ public interface FitTask<M> extends Serializable {
     return true;
   }
 
+  /** Refuses a size of the vectors in a column, as soon as the first rows are read. */
+  default void checkColumns(String features, int columns) throws BadInputException {
+    if (columns == 0) {
+      throw new BadInputException(
+          "the column '" + features + "' has vectors of size 0. It must be at least 1");
+    }
+  }
+
   /** The coefficients for each feature of a linear model. */
   default int width(DataSummary summary) {
     return 1;

@@ -25,6 +25,14 @@ public record Workload(double operations, double gradientLength, double shardedL
         input.columns() * width);
   }
 
+  /** A pass that multiplies every two entries of a row, and sends a square matrix. */
+  public static Workload crossProducts(InputSize input) {
+    double elements = (double) input.bytes() / Double.BYTES;
+    double inRow = elements / (double) Math.max(1, input.rows());
+    return new Workload(
+        elements * (2 + inRow / MULTIPLY_ADDS), (double) input.columns() * input.columns(), 0);
+  }
+
   /** So many rows through a perceptron: one product forward, and two back. */
   public static Workload network(long rows, int weights, int shardedLength) {
     return new Workload(3.0 * (double) rows * weights / MULTIPLY_ADDS, weights, shardedLength);

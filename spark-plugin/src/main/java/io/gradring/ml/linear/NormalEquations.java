@@ -1,6 +1,5 @@
 package io.gradring.ml.linear;
 
-import dev.ludovic.netlib.lapack.LAPACK;
 import io.gradring.DataType;
 import io.gradring.Op;
 import io.gradring.Tensor;
@@ -10,13 +9,13 @@ import io.gradring.kernel.Kernels;
 import io.gradring.memory.ScratchTensor;
 import io.gradring.ml.data.DeviceChunk;
 import io.gradring.ml.data.PackedRows;
+import io.gradring.ml.solver.Cholesky;
 import io.gradring.ml.solver.GlobalSums;
 import io.gradring.ml.sparse.SparseProducts;
 import io.gradring.ml.sparse.SparseRows;
 import java.util.Arrays;
 import java.util.Optional;
 import java.util.stream.IntStream;
-import org.netlib.util.intW;
 
 /**
  * Least squares by Cholesky's factors, which rank 0 makes on its host. Products of uncentred rows
@@ -27,17 +26,11 @@ final class NormalEquations {
   private static final int MOST_STEPS = 6;
   private static final double SOLVED = 1e-9;
 
-  /** A column that the earlier ones explain this well depends on them. */
-  private static final double LEAST_PIVOT = 1e-6;
-
   private final LinearProblem problem;
   private final InternalCommunicator communicator;
   private final StandardizedSpace space;
   private final int columns;
   private final double weight;
-
-  /** The upper triangle, packed by columns. Only rank 0 has it. */
-  private double[] factor = new double[0];
 
   NormalEquations(LinearProblem problem) {
     this.problem = problem;
@@ -49,7 +42,8 @@ final class NormalEquations {
 
   /** Empty, on every rank, if the equations are singular or too nearly so. */
   Optional<LeastSquaresSolution> solve(LinearModel start) {
-    int[] factored = {factorise() ? 1 : 0};
+    Cholesky factors = factorise().orElse(null);
+    int[] factored = {factors != null ? 1 : 0};
     communicator.broadcast(factored, 0);
     if (factored[0] == 0) {
       return Optional.empty();
@@ -62,40 +56,41 @@ final class NormalEquations {
         problem.objective.evaluate(shard, gradient, unread.at(0));
       }
       double[] step = problem.shards.gather(gradient);
-      if (communicator.rank() == 0) {
-        divide(step);
+      if (factors != null) {
+        // The centred intercept, which may follow the columns, has a curvature of 1.
+        factors.divide(step);
       }
       communicator.broadcast(step, 0);
       Arrays.setAll(x, i -> x[i] - step[i]);
       if (largest(step) <= SOLVED * Math.max(1, largest(x))) {
-        return Optional.of(new LeastSquaresSolution(space.toModel(x), inverseDiagonal()));
+        return Optional.of(
+            new LeastSquaresSolution(
+                space.toModel(x), factors == null ? new double[0] : inverseDiagonal(factors)));
       }
     }
     return Optional.empty();
   }
 
-  private boolean factorise() {
+  /** Only rank 0 gets the factors. */
+  private Optional<Cholesky> factorise() {
     try (Tensor gram = communicator.tensor(DataType.FLOAT64, (long) columns * columns)) {
       addProducts(gram);
       communicator.reduce(gram, Op.SUM, 0);
       if (communicator.rank() != 0) {
-        return false;
+        return Optional.empty();
       }
-      factor = new double[columns * (columns + 1) / 2];
+      double[] packed = new double[columns * (columns + 1) / 2];
       double[] products = new double[columns];
       for (int j = 0; j < columns; j++) {
         gram.slice((long) j * columns, columns).copyTo(products);
         for (int i = 0; i <= j; i++) {
           double covariance = products[i] / weight - space.centres[i] * space.centres[j];
-          factor[at(i, j)] = covariance * inverseDeviation(i) * inverseDeviation(j);
+          packed[Cholesky.at(i, j)] = covariance * inverseDeviation(i) * inverseDeviation(j);
         }
-        factor[at(j, j)] += problem.penalty.l2(space.deviations[j]);
+        packed[Cholesky.at(j, j)] += problem.penalty.l2(space.deviations[j]);
       }
+      return Cholesky.of(columns, packed);
     }
-    intW status = new intW(0);
-    LAPACK.getInstance().dpptrf("U", columns, factor, status);
-    return status.val == 0
-        && IntStream.range(0, columns).allMatch(j -> factor[at(j, j)] > LEAST_PIVOT);
   }
 
   private void addProducts(Tensor gram) {
@@ -125,42 +120,29 @@ final class NormalEquations {
     }
   }
 
-  /**
-   * The centred intercept, which may follow the columns, has a curvature of 1 and stays as it is.
-   */
-  private void divide(double[] vector) {
-    LAPACK.getInstance().dpptrs("U", columns, 1, factor, vector, columns, new intW(0));
-  }
-
   /** Of the inverse of XᵀWX, where X ends with a column of ones if there is an intercept. */
-  private double[] inverseDiagonal() {
+  private double[] inverseDiagonal(Cholesky factors) {
     double[] diagonal = new double[columns + (space.intercept ? 1 : 0)];
-    if (communicator.rank() != 0) {
-      return diagonal;
-    }
+
     if (space.intercept) {
       double[] solved = new double[columns];
       Arrays.setAll(solved, j -> space.centres[j] * inverseDeviation(j));
-      divide(solved);
+      factors.divide(solved);
       double spread =
           IntStream.range(0, columns)
               .mapToDouble(j -> solved[j] * space.centres[j] * inverseDeviation(j))
               .sum();
       diagonal[columns] = (1 + spread) / weight;
     }
-    LAPACK.getInstance().dpptri("U", columns, factor, new intW(0));
+    double[] standardised = factors.inverseDiagonal();
     for (int j = 0; j < columns; j++) {
-      diagonal[j] = factor[at(j, j)] / (weight * space.deviations[j] * space.deviations[j]);
+      diagonal[j] = standardised[j] / (weight * space.deviations[j] * space.deviations[j]);
     }
     return diagonal;
   }
 
   private double inverseDeviation(int column) {
     return space.scale(column) / space.labelScale;
-  }
-
-  private static int at(int row, int column) {
-    return column * (column + 1) / 2 + row;
   }
 
   private static double largest(double[] values) {

@@ -1,0 +1,141 @@
+package io.gradring.ml.glm;
+
+import static io.gradring.DataType.FLOAT64;
+import static io.gradring.kernel.HostElements.add;
+import static io.gradring.kernel.HostElements.get;
+import static io.gradring.kernel.HostElements.set;
+
+import io.gradring.Tensor;
+import io.gradring.kernel.Kernel;
+import io.gradring.kernel.Operand;
+import org.apache.commons.math3.special.Erf;
+
+/** The kernels in glm_kernels.h. A {@code link} is the ordinal of a {@link Link.Kind}. */
+final class GlmKernels {
+  /** The margin at which a probit's mean is as near to 1 as it may get. */
+  private static final double MOST_PROBIT = 8.209536151601387;
+
+  private GlmKernels() {}
+
+  /** The link's inverse, held between two bounds. It may work in place. */
+  record LinkMeans(
+      long n,
+      long link,
+      double power,
+      double least,
+      double most,
+      @Operand(count = "n", type = FLOAT64) Tensor margins,
+      @Operand(count = "n", type = FLOAT64) Tensor means)
+      implements Kernel {
+    @Override
+    public void runInJava(long i) {
+      double margin = get(margins, i);
+      double mean =
+          switch (Link.Kind.values()[(int) link]) {
+            case POWER -> Math.pow(margin, 1 / power);
+            case LOG -> Math.exp(margin);
+            case LOGIT -> 1 / (1 + Math.exp(-margin));
+            case PROBIT -> Erf.erfc(-margin / Math.sqrt(2)) / 2;
+            case CLOGLOG -> 1 - Math.exp(-Math.exp(margin));
+          };
+      set(means, i, Math.min(Math.max(mean, least), most));
+    }
+  }
+
+  /** The link's derivative at each mean. The margins spare the probit a search for them. */
+  record LinkSlopes(
+      long n,
+      long link,
+      double power,
+      @Operand(count = "n", type = FLOAT64) Tensor margins,
+      @Operand(count = "n", type = FLOAT64) Tensor means,
+      @Operand(count = "n", type = FLOAT64) Tensor slopes)
+      implements Kernel {
+    @Override
+    public void runInJava(long i) {
+      double mean = get(means, i);
+      double distance = Math.min(Math.abs(get(margins, i)), MOST_PROBIT);
+      double slope =
+          switch (Link.Kind.values()[(int) link]) {
+            case POWER -> power * Math.pow(mean, power - 1);
+            case LOG -> 1 / mean;
+            case LOGIT -> 1 / (mean * (1 - mean));
+            case PROBIT -> Math.sqrt(2 * Math.PI) * Math.exp(distance * distance / 2);
+            case CLOGLOG -> 1 / ((mean - 1) * Math.log1p(-mean));
+          };
+      set(slopes, i, slope);
+    }
+  }
+
+  /**
+   * Adds the working residuals to the responses, sets the working weights, and adds to the
+   * deviance. {@code binomial} and {@code power} are a {@link Family}'s.
+   */
+  record Reweigh(
+      long n,
+      long binomial,
+      double power,
+      @Operand(count = "n", type = FLOAT64) Tensor labels,
+      @Operand(count = "n", type = FLOAT64) Tensor weights,
+      @Operand(count = "n", type = FLOAT64) Tensor means,
+      @Operand(count = "n", type = FLOAT64) Tensor slopes,
+      @Operand(count = "n", type = FLOAT64) Tensor responses,
+      @Operand(count = "n", type = FLOAT64) Tensor workingWeights,
+      @Operand(count = "1", type = FLOAT64) Tensor deviance)
+      implements Kernel {
+    @Override
+    public void runInJava(long i) {
+      double label = get(labels, i);
+      double mean = get(means, i);
+      double slope = get(slopes, i);
+      double variance = binomial != 0 ? mean * (1 - mean) : Math.pow(mean, power);
+      add(deviance, 0, 2 * get(weights, i) * halfDeviance(label, mean));
+      add(responses, i, (label - mean) * slope);
+      set(workingWeights, i, get(weights, i) / (slope * slope * variance));
+    }
+
+    private double halfDeviance(double y, double mean) {
+      if (binomial != 0) {
+        return timesLogRatio(y, mean) + timesLogRatio(1 - y, 1 - mean);
+      } else if (power == 0) {
+        return (y - mean) * (y - mean) / 2;
+      } else if (power == 1) {
+        return timesLogRatio(y, mean) - (y - mean);
+      } else if (power == 2) {
+        return (y - mean) / mean - Math.log(y / mean);
+      }
+      return Math.pow(y, 2 - power) / ((1 - power) * (2 - power))
+          - y * Math.pow(mean, 1 - power) / (1 - power)
+          + Math.pow(mean, 2 - power) / (2 - power);
+    }
+
+    private static double timesLogRatio(double y, double mean) {
+      return y > 0 ? y * Math.log(y / mean) : 0;
+    }
+  }
+
+  /**
+   * A row of the design is the centred features, a 1 and the response, times the root of its
+   * weight.
+   */
+  record WeightedDesign(
+      long rows,
+      long columns,
+      @Operand(count = "rows * columns", type = FLOAT64) Tensor x,
+      @Operand(count = "columns", type = FLOAT64) Tensor centres,
+      @Operand(count = "rows", type = FLOAT64) Tensor weights,
+      @Operand(count = "rows", type = FLOAT64) Tensor responses,
+      @Operand(count = "rows * columns + rows * 2", type = FLOAT64) Tensor design)
+      implements Kernel.BlockPerItem {
+    @Override
+    public void runInJava(long row) {
+      double root = Math.sqrt(get(weights, row));
+      long first = row * (columns + 2);
+      for (long column = 0; column < columns; column++) {
+        set(design, first + column, root * (get(x, row * columns + column) - get(centres, column)));
+      }
+      set(design, first + columns, root);
+      set(design, first + columns + 1, root * get(responses, row));
+    }
+  }
+}

@@ -1,0 +1,55 @@
+package io.gradring.ml.glm;
+
+import io.gradring.Tensor;
+import io.gradring.kernel.Kernels;
+import java.io.Serializable;
+import java.util.Locale;
+import org.apache.spark.ml.regression.GeneralizedLinearRegression;
+
+/** The family and the link of a generalized linear model. */
+public record GlmKind(Family family, Link link) implements Serializable {
+  /**
+   * As in MLlib, {@code tweedie} takes its link from {@code linkPower}, and the others from {@code
+   * link}.
+   */
+  public static GlmKind of(GeneralizedLinearRegression estimator) {
+    String name = estimator.getFamily().toLowerCase(Locale.ROOT);
+    Family family = Family.named(name, estimator.getVariancePower());
+    Link link = family.canonicalLink();
+    if (name.equals("tweedie") && estimator.isSet(estimator.linkPower())) {
+      link = Link.ofPower(estimator.getLinkPower());
+    } else if (!name.equals("tweedie") && estimator.isSet(estimator.link())) {
+      link = Link.named(estimator.getLink().toLowerCase(Locale.ROOT));
+    }
+    return new GlmKind(family, link);
+  }
+
+  /**
+   * Turns float64 margins, with the intercept and any offsets in them, into the model's
+   * predictions.
+   */
+  public void toMeans(Kernels kernels, Tensor margins) {
+    means(kernels, margins, margins);
+  }
+
+  void means(Kernels kernels, Tensor margins, Tensor means) {
+    kernels.launch(
+        new GlmKernels.LinkMeans(
+            margins.count(),
+            link.kind().ordinal(),
+            link.power(),
+            family.leastMean(),
+            family.mostMean(),
+            margins,
+            means));
+  }
+
+  /** Whether one least-squares problem is the whole fit. */
+  boolean isLeastSquares() {
+    return family.isGaussian() && link.equals(Link.ofPower(1));
+  }
+
+  double startMargin(double label, double weight) {
+    return link.margin(family.start(label, weight));
+  }
+}

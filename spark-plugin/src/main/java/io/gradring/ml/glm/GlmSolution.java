@@ -1,0 +1,12 @@
+package io.gradring.ml.glm;
+
+import io.gradring.ml.linear.LinearModel;
+
+/**
+ * A fitted generalized linear model.
+ *
+ * @param inverseDiagonal what MLlib's summary takes standard errors from, or one zero where there
+ *     are none
+ */
+@SuppressWarnings("ArrayRecordComponent") // Never compared.
+public record GlmSolution(LinearModel linear, double[] inverseDiagonal, int iterations) {}

@@ -1,0 +1,46 @@
+package io.gradring.ml.glm;
+
+import java.io.Serializable;
+import java.util.Locale;
+import org.apache.commons.math3.special.Erf;
+
+/**
+ * What turns a mean into a margin.
+ *
+ * @param power that of the mean, for {@link Kind#POWER}; never 0
+ */
+public record Link(Kind kind, double power) implements Serializable {
+  /** The kernels know these by their order. */
+  public enum Kind {
+    POWER,
+    LOG,
+    LOGIT,
+    PROBIT,
+    CLOGLOG
+  }
+
+  /** By MLlib's name, in lower case. */
+  static Link named(String name) {
+    return switch (name) {
+      case "identity" -> ofPower(1);
+      case "inverse" -> ofPower(-1);
+      case "sqrt" -> ofPower(0.5);
+      default -> new Link(Kind.valueOf(name.toUpperCase(Locale.ROOT)), 0);
+    };
+  }
+
+  static Link ofPower(double power) {
+    return power == 0 ? new Link(Kind.LOG, 0) : new Link(Kind.POWER, power);
+  }
+
+  /** Not finite for a mean that the link cannot take. */
+  double margin(double mean) {
+    return switch (kind) {
+      case POWER -> power == 1 ? mean : Math.pow(mean, power);
+      case LOG -> Math.log(mean);
+      case LOGIT -> Math.log(mean / (1 - mean));
+      case PROBIT -> Math.sqrt(2) * Erf.erfInv(2 * mean - 1);
+      case CLOGLOG -> Math.log(-Math.log1p(-mean));
+    };
+  }
+}
