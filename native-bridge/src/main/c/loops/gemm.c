@@ -16,6 +16,11 @@
 #define DEPTH 256
 #define BLOCK_ROW_BYTES 1024
 
+// The most columns of a matrix whose product with itself takes half the work, and its rows at a
+// time.
+#define SQUARE_COLUMNS 126
+#define SQUARE_DEPTH 128
+
 // How much of a long vector is worked on while it is in the cache.
 #define RUN 4096
 

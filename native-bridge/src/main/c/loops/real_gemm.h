@@ -103,6 +103,37 @@ INLINE void TYPED(block)(int vectors, i64 m, i64 n, i64 depth, matrix a, matrix 
   }
 }
 
+// C = BᵀB + beta C, for a narrow B. The tiles on the diagonal and below it are summed in the second
+// half of the workspace, in which they are all whole, and then go to both sides of C.
+static void TYPED(narrow_square)(i64 n, i64 k, const real *b, real beta, real *c, real *packed) {
+  const int width = VECTORS * LANES;
+  const i64 stride = (n + width - 1) / width * width;
+  real *sums = packed + DEPTH / 2 * BLOCK_ROW_BYTES / sizeof(real);
+  for (i64 p = 0; p < k; p += SQUARE_DEPTH) {
+    const i64 depth = LEAST(SQUARE_DEPTH, k - p);
+    for (i64 j = 0; j < n; j += width) {
+      TYPED(pack_b)
+      (packed + j * depth, (matrix){b + p * n + j, n, 1}, depth, LEAST(width, n - j), width);
+    }
+    for (i64 i = 0; i < n; i += ROWS) {
+      real packed_a[SQUARE_DEPTH * ROWS];
+      matrix strip = {b + p * n + i, 1, n};
+      if (n - i < ROWS) strip = TYPED(pack_a)(packed_a, strip, depth, n - i);
+      for (i64 j = 0; j < LEAST(i + ROWS, n); j += width) {
+        TYPED(wide_tile)
+        (depth, &strip, (const vector *)(packed + j * depth), p > 0, sums + i * stride + j, stride,
+         ROWS, width);
+      }
+    }
+  }
+  for (i64 i = 0; i < n; i++, c += n) {
+    for (i64 j = 0; j < n; j++) {
+      real sum = j <= i ? sums[i * stride + j] : sums[j * stride + i];
+      c[j] = beta == 0 ? sum : sum + beta * c[j];
+    }
+  }
+}
+
 // c = A x + beta c, for a vector x. Packing would cost more than the arithmetic.
 static void TYPED(matrix_times_vector)(i64 m, i64 k, matrix a, const real *x, real beta,
                                        real *restrict c) {
@@ -179,6 +210,10 @@ KERNEL(TYPED(gemm), i64 m; i64 n; i64 k; matrix a; matrix b; double beta; real *
     return;
   } else if (a.n == 3 && a.a.across == 1 && a.b.down == 1 && a.beta == 1) {
     TYPED(three_dots)(a.m, a.k, a.a, a.b, a.c);
+    return;
+  } else if (a.a.at == a.b.at && a.m == a.n && a.n <= SQUARE_COLUMNS && a.a.down == 1 &&
+             a.a.across == a.n && a.b.down == a.n && a.b.across == 1) {
+    TYPED(narrow_square)(a.n, a.k, a.b.at, (real)a.beta, a.c, a.workspace);
     return;
   }
   const i64 block_columns = BLOCK_ROW_BYTES / sizeof(real);

@@ -139,6 +139,15 @@ public final class KernelResults {
         keep("product " + shape + variant, c);
       }
     }
+    // The host takes a narrow matrix times itself in half the work.
+    for (int columns : size == Size.FULL ? new int[] {2, 13, 52, 126, 127} : new int[0]) {
+      for (double beta : new double[] {0, 0.5}) {
+        Tensor a = gaussian(300 * columns, 1);
+        Tensor c = gaussian(columns * columns, beta == 0 ? Double.NaN : 1);
+        kernels.multiply(GemmShape.of(columns, columns, 300).withTransposedA(), a, a, beta, c);
+        keep("product of " + columns + " columns with themselves " + beta, c);
+      }
+    }
     return results;
   }
 

@@ -14,7 +14,7 @@ import io.gradring.ml.sparse.SparseRows;
 
 /**
  * AᵀWA over all ranks' rows, where a row of A is the features, a 1 and the response. That is all
- * that a least-squares problem needs of them. Only the lower triangle is kept up.
+ * that a least-squares problem needs of them. Only the lower triangle is whole.
  */
 final class CrossProducts {
   private final InternalCommunicator communicator;
