@@ -6,6 +6,7 @@ import io.gradring.benchmarks.host.AllReduceComparison;
 import io.gradring.benchmarks.host.Growth;
 import io.gradring.benchmarks.host.HorovodComparison;
 import io.gradring.benchmarks.host.MllibComparison;
+import io.gradring.benchmarks.host.ModellingComparison;
 import io.gradring.benchmarks.host.MonitoringCost;
 import io.gradring.benchmarks.host.ProductComparison;
 import io.gradring.benchmarks.host.RunTimes;
@@ -36,8 +37,15 @@ public final class Benchmarks {
               arguments.length > 2
                   ? List.of(arguments).subList(2, arguments.length)
                   : List.of("dense", "wide", "multinomial", "perceptron"));
+      case "modelling" ->
+          ModellingComparison.run(
+              path(arguments, 1), List.of(arguments).subList(2, arguments.length));
       case "slots" -> MllibComparison.onManySlots();
-      case "growth" -> Growth.run();
+      case "growth" ->
+          Growth.run(
+              arguments.length > 1
+                  ? List.of(arguments).subList(1, arguments.length)
+                  : List.of("logistic", "tuning", "kmeans", "pca", "glm"));
       case "monitoring" -> MonitoringCost.run(path(arguments, 1));
       case "link" -> SlowLink.run();
       case "namespaces" -> NamespacesBenchmark.run();

@@ -2,7 +2,11 @@ package io.gradring.benchmarks.host;
 
 import com.sun.management.ThreadMXBean;
 import io.gradring.benchmarks.Table;
+import io.gradring.ml.CrossValidator;
+import io.gradring.ml.GeneralizedLinearRegression;
+import io.gradring.ml.KMeans;
 import io.gradring.ml.LogisticRegression;
+import io.gradring.ml.PCA;
 import io.gradring.testing.spark.Sessions;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -10,11 +14,13 @@ import java.lang.management.ManagementFactory;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.DoubleSupplier;
+import org.apache.spark.ml.Estimator;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
@@ -26,38 +32,64 @@ public final class Growth {
   /**
    * The heap is touched at once and malloc gives back what is freed, so that neither hides a rise.
    */
-  public static void run() throws IOException {
+  public static void run(List<String> works) throws IOException {
     try (SparkSession spark =
         Sessions.start(
             MllibComparison.executors()
                 .set("spark.executorEnv.MALLOC_MMAP_THRESHOLD_", "65536")
                 .set("spark.executor.extraJavaOptions", "-Xms4g -XX:+AlwaysPreTouch"))) {
-      measure(spark);
+      measure(spark, works);
     }
   }
 
-  private static void measure(SparkSession spark) {
-    Table growth = new Table();
-    ThreadMXBean threads = (ThreadMXBean) ManagementFactory.getThreadMXBean();
-    LogisticRegression estimator =
-        new LogisticRegression().setRegParam(1e-6).setTol(0).setMaxIter(40);
+  private static void measure(SparkSession spark, List<String> works) {
+    Map<String, Estimator<?>> estimators = new LinkedHashMap<>();
+    Map<String, Table> tables = new LinkedHashMap<>();
+    works.forEach(work -> estimators.put(work, estimator(work)));
     for (int rows : new int[] {200_000, 2_000_000}) {
       Dataset<Row> data = Workloads.dense(spark, rows);
-      estimator.fit(data);
-      Map<String, DoubleSupplier> measures = new LinkedHashMap<>();
-      measures.put("Seconds", MllibComparison.timed(() -> estimator.fit(data)));
-      measures.put("MiB off the executors' heaps", () -> offHeapDuring(() -> estimator.fit(data)));
-      measures.put(
-          "MiB allocated on the driver",
-          () -> {
-            long before = threads.getTotalThreadAllocatedBytes();
+      estimators.forEach(
+          (work, estimator) -> {
             estimator.fit(data);
-            return (double) (threads.getTotalThreadAllocatedBytes() - before) / (1 << 20);
+            tables
+                .computeIfAbsent(work, first -> new Table())
+                .measure(
+                    String.format(Locale.ROOT, "%,d rows", rows),
+                    3,
+                    measures(() -> estimator.fit(data)));
           });
-      growth.measure(String.format(Locale.ROOT, "%,d rows", rows), 3, measures);
       data.unpersist(true);
     }
-    growth.print("40 iterations");
+    tables.forEach((work, table) -> table.print(work));
+  }
+
+  /** Each takes the same number of passes, whatever the rows. */
+  private static Estimator<?> estimator(String work) {
+    return switch (work) {
+      case "logistic" -> new LogisticRegression().setRegParam(1e-6).setTol(0).setMaxIter(40);
+      case "tuning" ->
+          ModellingWork.search(
+              new CrossValidator(), new LogisticRegression().setTol(0).setMaxIter(10), 4);
+      case "kmeans" -> new KMeans().setK(20).setTol(0).setMaxIter(10).setSeed(1);
+      case "pca" -> new PCA().setK(10).setInputCol("features").setOutputCol("components");
+      case "glm" -> new GeneralizedLinearRegression().setFamily("binomial").setTol(0).setMaxIter(6);
+      default -> throw new IllegalArgumentException("There is no work " + work);
+    };
+  }
+
+  private static Map<String, DoubleSupplier> measures(Runnable fit) {
+    ThreadMXBean threads = (ThreadMXBean) ManagementFactory.getThreadMXBean();
+    Map<String, DoubleSupplier> measures = new LinkedHashMap<>();
+    measures.put("Seconds", MllibComparison.timed(fit));
+    measures.put("MiB off the executors' heaps", () -> offHeapDuring(fit));
+    measures.put(
+        "MiB allocated on the driver",
+        () -> {
+          long before = threads.getTotalThreadAllocatedBytes();
+          fit.run();
+          return (double) (threads.getTotalThreadAllocatedBytes() - before) / (1 << 20);
+        });
+    return measures;
   }
 
   /**

@@ -52,14 +52,18 @@ public final class MllibComparison {
   /** {@code chosen} names the workloads: any of dense, wide, multinomial and perceptron. */
   public static void run(Path fashion, List<String> chosen) throws IOException {
     try (SparkSession spark = Sessions.start(executors())) {
-      // This throws where there is no native BLAS.
-      System.err.println(
-          JavaSparkContext.fromSparkContext(spark.sparkContext())
-              .parallelize(new ArrayList<>(List.of(0, 1)), 2)
-              .map(any -> NativeBLAS.getInstance().getClass().getName())
-              .collect());
+      requireNativeBlas(spark);
       new MllibComparison(spark).measure(fashion, chosen);
     }
+  }
+
+  /** This throws where the executors have no native BLAS. */
+  static void requireNativeBlas(SparkSession spark) {
+    System.err.println(
+        JavaSparkContext.fromSparkContext(spark.sparkContext())
+            .parallelize(new ArrayList<>(List.of(0, 1)), 2)
+            .map(any -> NativeBLAS.getInstance().getClass().getName())
+            .collect());
   }
 
   /** A small fit with the default parameters, on far more task slots than it has work for. */

@@ -31,6 +31,10 @@ public final class Workloads {
   }
 
   static Dataset<Row> dense(SparkSession spark, int rows, int partitions) {
+    return correlated(spark, rows, 50, partitions);
+  }
+
+  static Dataset<Row> correlated(SparkSession spark, int rows, int columns, int partitions) {
     return cached(
         spark,
         spark
@@ -40,17 +44,27 @@ public final class Workloads {
                 row -> {
                   SplittableRandom random = new SplittableRandom(row);
 
-                  double[] x = new double[50];
-                  Arrays.setAll(
-                      x,
-                      j ->
-                          j == 0
-                              ? random.nextGaussian()
-                              : 0.99 * x[j - 1]
-                                  + Math.sqrt(1 - 0.99 * 0.99) * random.nextGaussian());
+                  double[] x = gaussians(columns, 0.99, random);
                   double margin =
                       IntStream.range(0, x.length).mapToDouble(j -> x[j] * truth(j)).sum();
                   return RowFactory.create(label(margin, random), Vectors.dense(x), 1.0);
+                }));
+  }
+
+  /** A million rows of 50 Gaussian columns, with Poisson counts for labels. */
+  static Dataset<Row> counts(SparkSession spark, double correlation) {
+    return cached(
+        spark,
+        spark
+            .range(0, 1_000_000, 1, 2)
+            .javaRDD()
+            .map(
+                row -> {
+                  SplittableRandom random = new SplittableRandom(row);
+                  double[] x = gaussians(50, correlation, random);
+                  double margin =
+                      IntStream.range(0, x.length).mapToDouble(j -> x[j] * truth(j) / 5).sum();
+                  return RowFactory.create(count(Math.exp(margin), random), Vectors.dense(x), 1.0);
                 }));
   }
 
@@ -109,12 +123,31 @@ public final class Workloads {
     }
   }
 
+  /** Each has the correlation with the one before. */
+  private static double[] gaussians(int count, double correlation, SplittableRandom random) {
+    double[] x = new double[count];
+    double own = Math.sqrt(1 - correlation * correlation);
+    Arrays.setAll(
+        x,
+        j -> j == 0 ? random.nextGaussian() : correlation * x[j - 1] + own * random.nextGaussian());
+    return x;
+  }
+
   private static double truth(int column) {
     return new SplittableRandom(-1L - column).nextGaussian() / 2;
   }
 
   private static double label(double margin, SplittableRandom random) {
     return random.nextDouble() < 1 / (1 + Math.exp(-margin)) ? 1 : 0;
+  }
+
+  /** The arrivals of a Poisson process of rate 1, up to the time {@code mean}. */
+  private static double count(double mean, SplittableRandom random) {
+    int arrivals = 0;
+    for (double time = random.nextExponential(); time < mean; time += random.nextExponential()) {
+      arrivals++;
+    }
+    return arrivals;
   }
 
   private static Dataset<Row> cached(SparkSession spark, JavaRDD<Row> rows) {
