@@ -197,6 +197,17 @@ class GlmIT {
     assertThat(FitPace.of(other).resumedAtStep()).isZero();
   }
 
+  @Test
+  void settingsThatShareARunGiveTheirOwnModels() {
+    var data = GlmData.frame(spark, "gamma", Form.MIXED, 13);
+    var estimator = weighted("gamma").setNumWorkers(2);
+    List<ParamMap> maps = List.of(new ParamMap().put(estimator.link(), "log"), new ParamMap().put(estimator.family(), "gaussian"));
+    var models = ScalaLists.toJava(estimator.fit(data, ScalaLists.of(maps)));
+    for (int i = 0; i < maps.size(); i++) {
+      assertClose(numbers(models.get(i)), numbers(mllib(estimator.copy(maps.get(i))).fit(data)), 1e-8);
+    }
+  }
+
   /** The bad label is on the last of three workers. */
   @ParameterizedTest
   @CsvSource({

@@ -14,7 +14,7 @@ import org.apache.spark.sql.Dataset;
 
 /** MLlib's generalized linear regression, trained in one barrier stage. */
 public final class GeneralizedLinearRegression
-    extends org.apache.spark.ml.regression.GeneralizedLinearRegression implements SharedParams {
+    extends org.apache.spark.ml.regression.GeneralizedLinearRegression implements Trainable<GeneralizedLinearRegressionModel> {
   private static final long serialVersionUID = 1;
 
   public GeneralizedLinearRegression() {
@@ -37,13 +37,30 @@ public final class GeneralizedLinearRegression
 
   @Override
   public GeneralizedLinearRegressionModel train(Dataset<?> dataset) {
-    return SparkLinkage.call("fit GeneralizedLinearRegression", () -> fitModel(dataset));
+        return SharedFits.train(this, dataset);
   }
 
-  private GeneralizedLinearRegressionModel fitModel(Dataset<?> dataset) {
-    Fit fit = new Fit(this, dataset);
+  /** Fits all maps in one run. */
+  @Override
+  public scala.collection.immutable.Seq<GeneralizedLinearRegressionModel> fit(
+      Dataset<?> dataset, scala.collection.immutable.Seq<ParamMap> paramMaps) {
+    return SharedFits.fit(this, dataset, paramMaps);
+  }
+
+  /** The same, under the signature of Scala 2.12. */
+  public scala.collection.Seq<GeneralizedLinearRegressionModel> fit(
+      Dataset<?> dataset, scala.collection.Seq<ParamMap> paramMaps) {
+    return SharedFits.fit(this, dataset, paramMaps);
+  }
+
+  /**
+   * @hidden
+   */
+  @Override
+  public PreparedFit<GeneralizedLinearRegressionModel> prepare(Fit fit) {
+
     GlmTask task = new GlmTask(GlmKind.of(this), getRegParam(), getFitIntercept(), getLabelCol());
-    return MllibGlmModel.of(this, dataset, fit.run(task, Labels.REAL, 0).model());
+    return fit.of(task, Labels.REAL, 0, (data, result) -> MllibGlmModel.of(this, data, result.model()));
   }
 
   /** {@code float64}, the default, or {@code float32}, which halves the memory of dense rows. */
@@ -52,7 +69,7 @@ public final class GeneralizedLinearRegression
     return this;
   }
 
-  /** 0, the default, is one for each GPU where Spark has GPUs, else one for each task slot. */
+  /** 0, the default, is as many as the work pays for. */
   public GeneralizedLinearRegression setNumWorkers(int value) {
     set(numWorkers(), value);
     return this;

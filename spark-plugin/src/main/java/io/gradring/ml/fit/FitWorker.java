@@ -86,7 +86,9 @@ record FitWorker<R>(RowJob<R> job, InputSpec input, HeapCheck heap, MemoryPolicy
 
   private void checkFeatures(InternalCommunicator communicator, int features)
       throws BadInputException {
-    task.checkColumns(input.features(), features);
+    for (TaskSpec<?> spec : job.tasks()) {
+      spec.task().checkColumns(input.features(), features);
+    }
     if (isLinear()) {
       heap.beforeLoading(communicator, features, input.groups().count());
     }

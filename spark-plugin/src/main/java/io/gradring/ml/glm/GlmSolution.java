@@ -9,4 +9,4 @@ import io.gradring.ml.linear.LinearModel;
  *     are none
  */
 @SuppressWarnings("ArrayRecordComponent") // Never compared.
-public record GlmSolution(LinearModel linear, double[] inverseDiagonal, int iterations) {}
+public record GlmSolution(LinearModel linear, double[] inverseDiagonal, int iterations) implements LinearSolution {}
