@@ -59,6 +59,21 @@ def check_glm(test, data, estimator):
     np.testing.assert_allclose(ours.summary.tValues, theirs.summary.tValues)
 
 
+def check_perceptron_stops_early(test, perceptron_class, data):
+    """The validation rows have the labels flipped, so the start is the best."""
+    flipped = data.selectExpr("1 - label AS label", "features", "true AS held")
+    rows = data.selectExpr("label", "features", "false AS held").union(flipped)
+    start = Vectors.dense([0.5] * 8)
+    perceptron = perceptron_class(layers=[3, 2], initialWeights=start, regParam=0.1, patience=2)
+    perceptron.setWeightCol("weight").setValidationIndicatorCol("held")
+    model = perceptron.fit(rows.selectExpr("*", "3 AS weight"))
+    test.assertEqual(model.weights, start)
+    test.assertEqual(model.summary().weightCol, "weight")
+    history = model.summary().objectiveHistory
+    test.assertEqual(len(history), 3)
+    test.assertAlmostEqual(history[0], np.log(2) + 0.1 * 6 * 0.5**2 / 2)
+
+
 def run_mllib_script(data, folder):
     script = Path(__file__).with_name("mllib_script.py")
     return runpy.run_path(str(script), {"data": data, "folder": folder})["coefficients"]

@@ -100,6 +100,9 @@ class WithTheJar(ClientTest):
         predicted = CrossValidatorModel.load(self.folder + "/portable").transform(self.data)
         self.assertGreater(predicted.where("prediction = label AND svc = label").count(), 150)
 
+    def test_the_perceptron_stops_early(self):
+        support.check_perceptron_stops_early(self, ml.MultilayerPerceptronClassifier, self.data)
+
     def test_the_backend_serves_an_unchanged_script(self):
         def servers_setting():
             self.spark.conf.set(BACKEND, os.environ["BACKEND"])

@@ -12,7 +12,15 @@ from pyspark.ml import Pipeline, PipelineModel, classification, regression
 from pyspark.ml.evaluation import BinaryClassificationEvaluator
 from pyspark.ml.tuning import CrossValidator, ParamGridBuilder, TrainValidationSplit
 from pyspark.sql import SparkSession
-from support import DriverLog, check_glm, check_mllib_script, labelled_rows, metadata, uninstall
+from support import (
+    DriverLog,
+    check_glm,
+    check_mllib_script,
+    check_perceptron_stops_early,
+    labelled_rows,
+    metadata,
+    uninstall,
+)
 from test_tuning import TuningTest  # noqa: F401  (It shares this session.)
 
 
@@ -104,6 +112,9 @@ class EstimatorsTest(unittest.TestCase):
             model = estimator.setSolver(solver).fit(self.data)
             self.assertEqual((estimator.getStepSize(), model.getStepSize()), (step, step))
             self.assertEqual(model.weights, estimator.setStepSize(step).fit(self.data).weights)
+
+    def test_the_perceptron_stops_early(self):
+        check_perceptron_stops_early(self, ml.MultilayerPerceptronClassifier, self.data)
 
     def test_portable_models_name_nothing_of_gradring(self):
         perceptron = ml.MultilayerPerceptronClassifier(layers=[3, 2], solver="adam", maxIter=2)

@@ -219,11 +219,28 @@ class MultilayerPerceptronClassifier(_Estimator, classification.MultilayerPercep
         TypeConverters.toString,
     )
     reduce: Param[str] = _param("reduce", "average or adasum", TypeConverters.toString)
+    weightCol: Param[str] = _param(
+        "weightCol", "the column of the rows' weights", TypeConverters.toString
+    )
+    regParam: Param[float] = _param(
+        "regParam", "the L2 penalty on the weights, without the biases", TypeConverters.toFloat
+    )
+    validationIndicatorCol: Param[str] = _param(
+        "validationIndicatorCol",
+        "a boolean column, whose true rows are not trained on but decide when to stop",
+        TypeConverters.toString,
+    )
+    patience: Param[int] = _param(
+        "patience",
+        "the iterations or epochs with no lower validation loss that end the fit",
+        TypeConverters.toInt,
+    )
 
     def __init__(self, **params: Any) -> None:
         super().__init__(**params)
         # PySpark's default seed comes from a hash that changes from one process to the next.
         self._setDefault(batchSize=1024, compression="none", reduce="average", seed=_MLLIB_SEED)
+        self._setDefault(regParam=0.0, patience=10)
 
     @property
     def _defaultParamMap(self) -> dict[Param[Any], Any]:
@@ -254,6 +271,30 @@ class MultilayerPerceptronClassifier(_Estimator, classification.MultilayerPercep
 
     def getReduce(self) -> str:
         return self.getOrDefault(self.reduce)
+
+    def setWeightCol(self, value: str) -> MultilayerPerceptronClassifier:
+        return self._set(weightCol=value)
+
+    def getWeightCol(self) -> str:
+        return self.getOrDefault(self.weightCol)
+
+    def setRegParam(self, value: float) -> MultilayerPerceptronClassifier:
+        return self._set(regParam=value)
+
+    def getRegParam(self) -> float:
+        return self.getOrDefault(self.regParam)
+
+    def setValidationIndicatorCol(self, value: str) -> MultilayerPerceptronClassifier:
+        return self._set(validationIndicatorCol=value)
+
+    def getValidationIndicatorCol(self) -> str:
+        return self.getOrDefault(self.validationIndicatorCol)
+
+    def setPatience(self, value: int) -> MultilayerPerceptronClassifier:
+        return self._set(patience=value)
+
+    def getPatience(self) -> int:
+        return self.getOrDefault(self.patience)
 
     def _asks_for_more_than(self, other: Params) -> bool:
         return self.getSolver() in _MINI_BATCH_STEPS or super()._asks_for_more_than(other)

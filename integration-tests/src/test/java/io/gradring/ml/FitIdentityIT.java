@@ -134,6 +134,7 @@ class FitIdentityIT {
   void eachParameterInTurnGivesAFreshFit(Estimator<?> plain) {
     Dataset<Row> data =
         Data.frame(spark, Fits.rows(60, 1), 2)
+            .withColumn("held", functions.expr("weight = 1"))
             .withColumn("other_label", functions.expr("1 - label"))
             .withColumn(
                 "other_features",

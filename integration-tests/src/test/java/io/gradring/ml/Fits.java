@@ -80,7 +80,8 @@ final class Fits {
           "batchSize",
           "checkpointInterval",
           "maxIter",
-          "numWorkers" ->
+          "numWorkers",
+          "patience" ->
           (Integer) now + 1;
       case "fitIntercept", "standardization" -> !(Boolean) now;
       case "regParam", "elasticNetParam", "epsilon", "tol" -> (Double) now + 0.5;
@@ -105,6 +106,7 @@ final class Fits {
       case "layers" -> new int[] {FEATURES, 5, 2};
       case "initialWeights" -> Vectors.dense(new Random(1).doubles(26).toArray());
       case "weightCol" -> "weight";
+      case "validationIndicatorCol" -> "held";
       case "labelCol", "featuresCol", "predictionCol", "probabilityCol", "rawPredictionCol" ->
           "other_" + now;
       case "lowerBoundsOnCoefficients", "upperBoundsOnCoefficients" -> Matrices.zeros(1, FEATURES);

@@ -198,7 +198,8 @@ class GpuCostsIT {
   private static Costs perceptron(int ranksPerHost, int[] layers, String compression, int steps) {
     long count = Perceptron.parameters(layers).values().stream().mapToLong(Long::longValue).sum();
     NetworkSpec network =
-        new NetworkSpec(layers, new Random(1).doubles(count, -0.1, 0.1).toArray(), "features");
+        new NetworkSpec(
+            layers, new Random(1).doubles(count, -0.1, 0.1).toArray(), "features", 0, 1);
     FitTask<?> task =
         new MiniBatchTask(
             network, true, RANKS, 0.01, 1, Op.AVERAGE, Compression.parse(compression), false);

@@ -7,6 +7,8 @@ import io.gradring.testing.spark.Sessions;
 import java.util.List;
 import org.apache.spark.ml.Estimator;
 import org.apache.spark.ml.classification.LogisticRegressionModel;
+import org.apache.spark.ml.feature.ElementwiseProduct;
+import org.apache.spark.ml.linalg.Vectors;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
@@ -14,6 +16,8 @@ import org.apache.spark.sql.functions;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** A fit warns, once and on the driver, of input that is likely a mistake. */
 class WarningsIT {
@@ -70,6 +74,21 @@ class WarningsIT {
   void anInitialModelOfAnotherShape() {
     LogisticRegressionModel other = new LogisticRegression().setFamily("multinomial").fit(plain);
     assertWarns(new LogisticRegression().setInitialModel(other), plain, "is ignored");
+  }
+
+  @ParameterizedTest
+  @CsvSource({"l-bfgs, 100", "adam, 1e-4"})
+  void aPerceptronsFeaturesFarFromUnitScale(String solver, double factor) {
+    Dataset<Row> scaled =
+        new ElementwiseProduct()
+            .setScalingVec(Vectors.dense(factor, factor, factor))
+            .setInputCol("features")
+            .setOutputCol("scaled")
+            .transform(plain);
+    assertWarns(
+        Fits.perceptron(solver).setMaxIter(1).setFeaturesCol("scaled"),
+        scaled,
+        "'scaled' is far from unit scale: its largest feature, number 1,");
   }
 
   private static void assertWarns(Estimator<?> estimator, Dataset<Row> data, String warning) {

@@ -22,6 +22,7 @@ import org.apache.spark.ml.regression.LinearRegressionModel;
 import org.apache.spark.ml.regression.LinearRegressionTrainingSummary;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
+import org.apache.spark.sql.functions;
 import scala.Option;
 
 /**
@@ -108,7 +109,8 @@ final class MllibModels {
             new LinearRegressionModel(
                 estimator.uid(),
                 Vectors.dense(linear.coefficients()).compressed(),
-                linear.intercepts()[0], result.model().scale()),
+                linear.intercepts()[0],
+                result.model().scale()),
             ParamMap.empty());
     // Spark 4.1 changed the summary's constructor, and added this.
     Method create =
@@ -156,13 +158,16 @@ final class MllibModels {
                 estimator.uid(), Vectors.dense(result.model())),
             ParamMap.empty());
     var naming = model.findSummaryModel();
+    String validation = estimator.column(estimator.validationIndicatorCol());
+    Dataset<?> trained =
+        validation.isEmpty() ? data : data.where(functions.not(functions.col(validation)));
     model.setSummary(
         Option.apply(
             new MultilayerPerceptronClassificationTrainingSummaryImpl(
-                naming._1().transform(data),
+                naming._1().transform(trained),
                 naming._3(),
                 estimator.getLabelCol(),
-                "",
+                estimator.column(estimator.weightCol()),
                 result.history())));
     return model;
   }

@@ -4,6 +4,8 @@ import io.gradring.ml.param.EarlyUid;
 import io.gradring.ml.param.ParamFactory;
 import io.gradring.ml.param.SharedParams;
 import io.gradring.spark.conf.SparkLinkage;
+import java.io.Serializable;
+import java.util.Arrays;
 import java.util.Map;
 import org.apache.spark.ml.classification.MultilayerPerceptronClassificationModel;
 import org.apache.spark.ml.classification.ProbabilisticClassifier;
@@ -21,6 +23,7 @@ import org.apache.spark.ml.util.DefaultParamsWritable;
 import org.apache.spark.ml.util.Identifiable;
 import org.apache.spark.ml.util.MLReader;
 import org.apache.spark.sql.Dataset;
+import scala.Function1;
 import scala.Option;
 
 /**
@@ -53,6 +56,10 @@ public final class MultilayerPerceptronClassifier
   private final IntParam batchSize;
   private final Param<String> compression;
   private final Param<String> reduce;
+  private final Param<String> weightCol;
+  private final DoubleParam regParam;
+  private final Param<String> validationIndicatorCol;
+  private final IntParam patience;
 
   public MultilayerPerceptronClassifier() {
     this(Identifiable.randomUID("mlpc"));
@@ -80,7 +87,12 @@ public final class MultilayerPerceptronClassifier
             new DoubleParam(this, "tol", "the convergence tolerance", ParamValidators.gtEq(0)),
             1e-6);
     layers =
-        new IntArrayParam(this, "layers", "every width, from the input's to the number of classes");
+        new IntArrayParam(
+            this,
+            "layers",
+            "every width, from the input's to the number of classes",
+            (Function1<int[], Object> & Serializable)
+                widths -> widths.length > 1 && Arrays.stream(widths).allMatch(width -> width > 0));
     initialWeights =
         ParamFactory.of(this, "initialWeights", "the weights to start from", Vector.class);
     solver =
@@ -143,6 +155,30 @@ public final class MultilayerPerceptronClassifier
                 "average",
                 "adasum"),
             "average");
+    weightCol = ParamFactory.text(this, "weightCol", "the column of the rows' weights");
+    regParam =
+        ParamFactory.withDefault(
+            this,
+            new DoubleParam(
+                this,
+                "regParam",
+                "the L2 penalty on the weights, without the biases",
+                ParamValidators.gtEq(0)),
+            0.0);
+    validationIndicatorCol =
+        ParamFactory.text(
+            this,
+            "validationIndicatorCol",
+            "a boolean column, whose true rows are not trained on but decide when to stop");
+    patience =
+        ParamFactory.withDefault(
+            this,
+            new IntParam(
+                this,
+                "patience",
+                "the iterations or epochs with no lower validation loss that end the fit",
+                ParamValidators.gt(0)),
+            10);
   }
 
   public static MultilayerPerceptronClassifier load(String path) {
@@ -198,6 +234,11 @@ public final class MultilayerPerceptronClassifier
       }
     }
     return defaults;
+  }
+
+  /** Empty if it is not set. */
+  String column(Param<String> parameter) {
+    return isSet(parameter) ? getOrDefault(parameter) : "";
   }
 
   boolean usesMiniBatches() {
@@ -350,6 +391,65 @@ public final class MultilayerPerceptronClassifier
   /** For mini-batches: {@code average}, the default, or {@code adasum}. */
   public MultilayerPerceptronClassifier setReduce(String value) {
     set(reduce, value);
+    return this;
+  }
+
+  public Param<String> weightCol() {
+    return weightCol;
+  }
+
+  public String getWeightCol() {
+    return getOrDefault(weightCol);
+  }
+
+  /** If it is unset or empty, every row weighs 1. */
+  public MultilayerPerceptronClassifier setWeightCol(String value) {
+    set(weightCol, value);
+    return this;
+  }
+
+  public DoubleParam regParam() {
+    return regParam;
+  }
+
+  public double getRegParam() {
+    return (Double) getOrDefault(regParam);
+  }
+
+  /** Adds half of this times the squares of the weights, without the biases, to the mean loss. */
+  public MultilayerPerceptronClassifier setRegParam(double value) {
+    set(regParam, value);
+    return this;
+  }
+
+  public Param<String> validationIndicatorCol() {
+    return validationIndicatorCol;
+  }
+
+  public String getValidationIndicatorCol() {
+    return getOrDefault(validationIndicatorCol);
+  }
+
+  /**
+   * Rows where this boolean column is true are not trained on. The model gets the weights that had
+   * the lowest loss on them.
+   */
+  public MultilayerPerceptronClassifier setValidationIndicatorCol(String value) {
+    set(validationIndicatorCol, value);
+    return this;
+  }
+
+  public IntParam patience() {
+    return patience;
+  }
+
+  public int getPatience() {
+    return (Integer) getOrDefault(patience);
+  }
+
+  /** The iterations or epochs with no lower validation loss that end the fit; 10 by default. */
+  public MultilayerPerceptronClassifier setPatience(int value) {
+    set(patience, value);
     return this;
   }
 

@@ -15,20 +15,26 @@ import java.util.List;
 import java.util.Locale;
 import org.apache.spark.ml.param.Param;
 import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.types.BooleanType;
+import org.apache.spark.sql.types.NumericType;
 
 /** Checks a perceptron's parameters against its solver, and runs that. */
 final class PerceptronFit {
   private static final long MOST_WEIGHTS = 1 << 27;
 
   private final MultilayerPerceptronClassifier estimator;
+  private final Dataset<?> dataset;
   private final Fit fit;
 
   PerceptronFit(MultilayerPerceptronClassifier estimator, Dataset<?> dataset) {
     this.estimator = estimator;
+    this.dataset = dataset;
     this.fit = new Fit(estimator, dataset);
   }
 
   FitResult<double[]> run() {
+    requireType(estimator.weightCol(), NumericType.class, "numbers");
+    requireType(estimator.validationIndicatorCol(), BooleanType.class, "booleans");
     NetworkSpec network = network();
     int outputs = network.layers()[network.layers().length - 1];
     Labels classes =
@@ -47,7 +53,13 @@ final class PerceptronFit {
             estimator.precision()),
         "adam and sgd");
     double step = estimator.getSolver().equals("gd") ? estimator.getStepSize() : 0;
-    return fit.run(new FullBatchTask(network, step), classes, estimator.getBlockSize());
+    // MLlib's stacks give the rows of a partition's last one more weight, which would distort
+    // these.
+    boolean stacks =
+        estimator.column(estimator.weightCol()).isEmpty()
+            && estimator.column(estimator.validationIndicatorCol()).isEmpty();
+    return fit.run(
+        new FullBatchTask(network, step), classes, stacks ? estimator.getBlockSize() : 1);
   }
 
   private MiniBatchTask miniBatches(NetworkSpec network) {
@@ -73,11 +85,10 @@ final class PerceptronFit {
   }
 
   private NetworkSpec network() {
-    int[] layers = estimator.isSet(estimator.layers()) ? estimator.getLayers() : new int[0];
-    if (layers.length < 2 || Arrays.stream(layers).anyMatch(width -> width < 1)) {
-      throw fit.refusal(
-          "layers is " + Arrays.toString(layers) + ", and needs two or more widths of at least 1");
+    if (!estimator.isSet(estimator.layers())) {
+      throw fit.refusal("layers is not set, and needs two or more widths of at least 1");
     }
+    int[] layers = estimator.getLayers();
     double count =
         Perceptron.parameters(layers).values().stream().mapToDouble(Long::doubleValue).sum();
     if (count > MOST_WEIGHTS) {
@@ -96,7 +107,24 @@ final class PerceptronFit {
               + " elements, and the layers need "
               + (long) count);
     }
-    return new NetworkSpec(layers, weights, estimator.getFeaturesCol());
+    return new NetworkSpec(
+        layers,
+        weights,
+        estimator.getFeaturesCol(),
+        estimator.getRegParam(),
+        estimator.getPatience());
+  }
+
+  private void requireType(Param<String> parameter, Class<?> wanted, String contents) {
+    String column = estimator.column(parameter);
+    if (!column.isEmpty()) {
+      var type = dataset.select(column).schema().fields()[0].dataType();
+      if (!wanted.isInstance(type)) {
+        throw fit.refusal(
+            "%s needs %s, but the column '%s' is of type %s"
+                .formatted(parameter.name(), contents, column, type.simpleString()));
+      }
+    }
   }
 
   private void refuseChanged(List<Param<?>> parameters, String solvers) {

@@ -67,7 +67,8 @@ final class PerceptronComparison {
             INPUTS, Stream.generate(() -> drawBatch(random)).limit(batches).toList(), 1);
     int[] layers = {INPUTS, HIDDEN, CLASSES};
     int weights = Perceptron.parameters(layers).values().stream().mapToInt(Long::intValue).sum();
-    this.network = new NetworkSpec(layers, GeneratedRows.draw(random, weights, 0.05), "features");
+    this.network =
+        new NetworkSpec(layers, GeneratedRows.draw(random, weights, 0.05), "features", 0, 1);
   }
 
   static void run(InternalCommunicator comm) throws IOException, BadInputException {

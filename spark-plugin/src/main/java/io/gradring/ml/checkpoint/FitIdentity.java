@@ -27,6 +27,10 @@ public record FitIdentity(String text, String legacy) implements Serializable {
   /** This shapes nothing either, but stored checkpoints are named with its default. */
   private static final String HINT = "aggregationDepth";
 
+  /** Checkpoints from before these were added have their defaults, which so go unnamed. */
+  private static final String ADDED_LATER =
+      "\\w*\\.precision|MultilayerPerceptronClassifier\\.(regParam|patience)";
+
   /** Of the estimator's class and parameters. */
   public static FitIdentity of(Params estimator) {
     return new FitIdentity(
@@ -44,6 +48,12 @@ public record FitIdentity(String text, String legacy) implements Serializable {
     return new FitIdentity(text + ", " + name + "=" + value, legacy);
   }
 
+  /** Of training rows, with those that judge the fit. */
+  public FitIdentity validatedOn(FitIdentity rows) {
+    String validation = " validated on " + rows.text;
+    return new FitIdentity(text + validation, legacy + validation);
+  }
+
   /** With a model to start from. */
   public FitIdentity from(double[] coefficients, double[] intercepts) {
     String start =
@@ -56,12 +66,18 @@ public record FitIdentity(String text, String legacy) implements Serializable {
     return Arrays.stream(estimator.params())
         .map(param -> estimator.getParam(param.name()))
         .filter(param -> estimator.isDefined(param) && !param.name().matches(SHAPES_NOTHING))
-        // Checkpoints from before there was a precision have the default.
         .filter(
             param ->
-                !param.name().equals("precision")
+                !(estimator.getClass().getSimpleName() + "." + param.name()).matches(ADDED_LATER)
                     || !estimator.getDefault(param).contains(estimator.getOrDefault(param)))
-        .map(param -> param.name() + "=" + param.jsonEncode(param.name().equals(HINT) ? estimator.getDefault(param).get() : value.apply(param)))
+        .map(
+            param ->
+                param.name()
+                    + "="
+                    + param.jsonEncode(
+                        param.name().equals(HINT)
+                            ? estimator.getDefault(param).get()
+                            : value.apply(param)))
         .map(term -> term.length() > 200 ? DigestUtils.sha256Hex(term) : term)
         .collect(Collectors.joining(", ", estimator.getClass().getSimpleName() + "(", ")"));
   }

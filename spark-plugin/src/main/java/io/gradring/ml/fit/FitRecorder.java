@@ -28,6 +28,8 @@ public final class FitRecorder {
   private final List<String> warnings = new ArrayList<>();
   private @Nullable FitCheckpoints checkpoints;
   private boolean reports = true;
+
+  private @Nullable FitMonitor monitor;
   private long resumedAt;
   private long began = System.nanoTime();
   private long examples;
@@ -39,8 +41,17 @@ public final class FitRecorder {
     this.data = data;
   }
 
+  /** Ask in every iteration: once the monitor ends the fit, this allows no more. */
   public SolverConfig config() {
-    return config;
+    return monitor != null && monitor.endsFit()
+        ? new SolverConfig(
+            0, config.tolerance(), config.folder(), config.interval(), config.parameters())
+        : config;
+  }
+
+  /** Call it before {@link #resume}. */
+  public void setMonitor(FitMonitor monitor) {
+    this.monitor = monitor;
   }
 
   /**
@@ -59,10 +70,14 @@ public final class FitRecorder {
             communicator,
             folder,
             config.parameters(),
-            data.identity(),
+            monitor == null ? data.identity() : data.identity().validatedOn(monitor.identity()),
             config.maxIterations(),
-            state);
-    return goOnFrom(checkpoints.restore());
+            monitor == null ? state : state.andThen(monitor::declare));
+    Saved saved = checkpoints.restore();
+    if (monitor != null && saved.step() > 0) {
+      monitor.afterRestore();
+    }
+    return goOnFrom(saved);
   }
 
   /**
@@ -121,6 +136,9 @@ public final class FitRecorder {
 
   public void record(long iteration, double value) {
     history.add(value);
+    if (monitor != null) {
+      monitor.observe(iteration);
+    }
     FitPace pace = paceSoFar(examples);
     reported = pace;
     if (reports) {

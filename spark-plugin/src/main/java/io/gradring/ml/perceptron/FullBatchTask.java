@@ -1,7 +1,6 @@
 package io.gradring.ml.perceptron;
 
 import io.gradring.Tensor;
-import io.gradring.comm.InternalCommunicator;
 import io.gradring.ml.data.BadInputException;
 import io.gradring.ml.data.DataSummary;
 import io.gradring.ml.data.DeviceChunk;
@@ -20,6 +19,7 @@ import io.gradring.ml.solver.QuasiNewton;
 import io.gradring.ml.solver.StepRule;
 import io.gradring.ml.solver.VectorShards;
 import java.util.Arrays;
+import java.util.Optional;
 
 /**
  * MLlib's own two solvers: gradient descent if there is a step size, else L-BFGS. It returns the
@@ -43,7 +43,26 @@ public record FullBatchTask(NetworkSpec network, double stepSize) implements Fit
     network.checkInput(context);
     VectorShards shards = new VectorShards(context.communicator(), network.weights().length);
     Tensor x = shards.shard(i -> network.weights()[i]);
-    Objective objective = objective(context, shards);
+    PackedRows rows = context.rows();
+    Tensor weights = shards.whole();
+    GradientSum sum = new GradientSum(shards);
+    Perceptron model =
+        new Perceptron(
+            context.communicator(),
+            network.layers(),
+            shards.unpadded(weights),
+            shards.unpadded(sum.slopes()),
+            rows.mostRowsInChunk(),
+            false);
+    Objective objective =
+        (at, gradient, total) -> {
+          shards.queueAllGather(at, weights);
+          sum.clear();
+          addTerms(context, model, sum.loss());
+          sum.queueSum(gradient, total);
+        };
+    // Both solvers record the point that they evaluated last.
+    Optional<EarlyStopping> stopping = EarlyStopping.watch(context, network.patience(), model);
     if (stepSize > 0) {
       GradientDescent.minimise(shards, objective, stepSize, context.recorder(), x);
     } else {
@@ -51,31 +70,23 @@ public record FullBatchTask(NetworkSpec network, double stepSize) implements Fit
               shards, objective, StepRule.straight(LineSearch.STRONG_WOLFE), context.recorder())
           .minimise(x);
     }
-    return shards.gather(x);
+    if (stopping.isEmpty()) {
+      return shards.gather(x);
+    }
+    double[] best = new double[network.weights().length];
+    stopping.get().bestWeights().copyTo(best);
+    return best;
   }
 
-  private Objective objective(FitContext context, VectorShards shards) {
-    InternalCommunicator communicator = context.communicator();
-    PackedRows rows = context.rows();
-    Tensor weights = shards.whole();
-    GradientSum sum = new GradientSum(shards);
-    Perceptron model =
-        new Perceptron(
-            communicator,
-            network.layers(),
-            shards.unpadded(weights),
-            shards.unpadded(sum.slopes()),
-            rows.mostRowsInChunk(),
-            false);
-    return (x, gradient, total) -> {
-      shards.queueAllGather(x, weights);
-      sum.clear();
-      for (int index = 0; index < rows.chunks(); index++) {
-        DeviceChunk chunk = rows.chunk(index);
-        model.evaluate(chunk, 1 / context.summary().weight(), sum.loss());
-        model.differentiate(chunk, 1, parameter -> {});
-      }
-      sum.queueSum(gradient, total);
-    };
+  /** This rank's rows, and its share of the penalty. */
+  private void addTerms(FitContext context, Perceptron model, Tensor loss) {
+    for (int index = 0; index < context.rows().chunks(); index++) {
+      DeviceChunk chunk = context.rows().chunk(index);
+      model.evaluate(chunk, 1 / context.summary().weight(), loss);
+      model.differentiate(chunk, 1, parameter -> {});
+    }
+    if (network.regParam() > 0) {
+      model.penalise(network.regParam() / context.communicator().size(), loss);
+    }
   }
 }

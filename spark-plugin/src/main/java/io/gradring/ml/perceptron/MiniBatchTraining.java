@@ -11,6 +11,7 @@ import io.gradring.ml.fit.FitContext;
 import io.gradring.ml.fit.FitRecorder;
 import io.gradring.ml.fit.LegacyCheckpoint;
 import java.util.List;
+import java.util.Optional;
 
 /**
  * One rank's part in mini-batch training. The history has each epoch's mean loss. Only an epoch's
@@ -24,9 +25,12 @@ final class MiniBatchTraining {
   private final Kernels kernels;
   private final FitRecorder recorder;
   private final double allRows;
+  private final double meanWeight;
+  private final double regParam;
   private final MiniBatches batches;
   private final GradientSync sync;
   private final Perceptron model;
+  private final Optional<EarlyStopping> stopping;
   private final Tensor batchLoss;
 
   /** This rank's part of the epoch's loss so far. */
@@ -39,6 +43,8 @@ final class MiniBatchTraining {
     this.kernels = communicator.kernels();
     this.recorder = context.recorder();
     this.allRows = (double) context.summary().rows();
+    this.meanWeight = context.summary().weight() / allRows;
+    this.regParam = task.network().regParam();
     this.batches = new MiniBatches(context, task.batchSize(), task.seed());
     GradientSync.Builder builder =
         GradientSync.on(communicator)
@@ -58,6 +64,7 @@ final class MiniBatchTraining {
     this.batchLoss = communicator.tensor(DataType.FLOAT64, 1);
     this.epochLoss = communicator.tensor(DataType.FLOAT64, 1);
     sync.weights().copyFrom(task.network().weights());
+    this.stopping = EarlyStopping.watch(context, task.network().patience(), model);
   }
 
   /** Returns the weights. */
@@ -68,13 +75,17 @@ final class MiniBatchTraining {
     train(steps(), true);
     sync.finish();
     double[] weights = new double[communicator.rank() == 0 ? (int) sync.weights().count() : 0];
-    sync.weights().slice(0, weights.length).copyTo(weights);
+    stopping
+        .map(EarlyStopping::bestWeights)
+        .orElse(sync.weights())
+        .slice(0, weights.length)
+        .copyTo(weights);
     return weights;
   }
 
   private void train(long until, boolean saves) {
     DeviceChunk batch = batches.batch(sync.steps());
-    while (sync.steps() < until && !hasConverged()) {
+    while (sync.steps() < Math.min(until, steps()) && !hasConverged()) {
       takeStep(batch);
       // Before any wait, so that the host shuffles the next epoch while the device works.
       batch = sync.steps() < until ? batches.batch(sync.steps()) : batch;
@@ -117,6 +128,7 @@ final class MiniBatchTraining {
     checkedSteps = sync.steps();
   }
 
+  /** 0 once the fit has stopped early. */
   private long steps() {
     return recorder.config().maxIterations() * batches.perEpoch();
   }
@@ -126,9 +138,14 @@ final class MiniBatchTraining {
     sync.begin(batch.rows(), examples);
     if (batch.rows() > 0) {
       kernels.fill(batchLoss, 0);
-      model.evaluate(batch, 1.0 / batch.rows(), batchLoss);
+      // By the mean weight, not the batch's own, so that a heavy row counts in full.
+      model.evaluate(batch, 1 / (batch.rows() * meanWeight), batchLoss);
+      if (regParam > 0) {
+        kernels.fill(sync.gradients(), 0);
+        model.penalise(regParam, batchLoss);
+      }
       kernels.combine(batch.rows() / allRows, batchLoss, 1, epochLoss);
-      model.differentiate(batch, 0, sync::ready);
+      model.differentiate(batch, regParam > 0 ? 1 : 0, sync::ready);
     }
     sync.readyAll();
     sync.endOnStream();

@@ -62,7 +62,6 @@ final class MiniBatches {
     this.window = allocate(communicator, capacity);
     this.batch = allocate(communicator, mostRows());
     this.order = communicator.tensor(DataType.INT32, capacity);
-    kernels.fill(batch.weights(), 1);
   }
 
   long perEpoch() {
@@ -94,13 +93,14 @@ final class MiniBatches {
       while (at >= end) {
         advanceWindow();
       }
-      DeviceChunk part = slice(batch, at - first, Math.min(last, end) - at);
+      DeviceChunk part = slice(batch, columns, at - first, Math.min(last, end) - at);
       Tensor indices = order.slice(at - start, part.rows());
       kernels.gatherRows(window.values(), columns, indices, part.values());
       kernels.gatherRows(window.labels(), 1, indices, part.labels());
+      kernels.gatherRows(window.weights(), 1, indices, part.weights());
       at += part.rows();
     }
-    return slice(batch, 0, last - first);
+    return slice(batch, columns, 0, last - first);
   }
 
   private void beginEpoch(long next) {
@@ -124,9 +124,10 @@ final class MiniBatches {
     while (nextChunk < chunkOrder.length
         && end - start + rows.rowsIn(chunkOrder[nextChunk]) <= capacity) {
       DeviceChunk chunk = rows.chunk(chunkOrder[nextChunk++]);
-      DeviceChunk place = slice(window, end - start, chunk.rows());
+      DeviceChunk place = slice(window, columns, end - start, chunk.rows());
       kernels.copy(chunk.values(), place.values());
       kernels.copy(chunk.labels(), place.labels());
+      kernels.copy(chunk.weights(), place.weights());
       end += chunk.rows();
     }
     shuffleWindow();
@@ -150,7 +151,8 @@ final class MiniBatches {
         null);
   }
 
-  private DeviceChunk slice(DeviceChunk chunk, long first, long length) {
+  /** Some rows of a dense chunk. */
+  static DeviceChunk slice(DeviceChunk chunk, int columns, long first, long length) {
     return new DeviceChunk(
         chunk.labels().slice(first, length),
         chunk.weights().slice(first, length),

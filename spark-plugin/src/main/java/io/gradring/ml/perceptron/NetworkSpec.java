@@ -4,14 +4,32 @@ import io.gradring.ml.data.BadInputException;
 import io.gradring.ml.fit.FitContext;
 import java.io.Serializable;
 
-/** Every width from the input's to the number of classes, and the weights to start from. */
+/**
+ * A network, and what all its solvers share.
+ *
+ * @param layers every width from the input's to the number of classes
+ * @param weights those to start from
+ * @param regParam of the L2 penalty on the matrices
+ * @param patience how many iterations may follow the one that validates best
+ */
 @SuppressWarnings("ArrayRecordComponent") // Never compared.
-public record NetworkSpec(int[] layers, double[] weights, String features) implements Serializable {
+public record NetworkSpec(
+    int[] layers, double[] weights, String features, double regParam, int patience)
+    implements Serializable {
+  /** This is a collective call. */
   void checkInput(FitContext context) throws BadInputException {
     if (context.summary().columns() != layers[0]) {
       throw new BadInputException(
           "the column '%s' has vectors of size %d, but layers begins with %d"
               .formatted(features, context.summary().columns(), layers[0]));
     }
+    double weight = context.validation().map(rows -> rows.summary().weight()).orElse(1.0);
+    if (weight == 0) {
+      throw new BadInputException(
+          "validationIndicatorCol marks no row that has a weight. Mark some, or leave it unset");
+    } else if (Double.isInfinite(weight)) {
+      throw new BadInputException("the weights of the validation rows add up to " + weight);
+    }
+    FeatureScale.check(context, features);
   }
 }

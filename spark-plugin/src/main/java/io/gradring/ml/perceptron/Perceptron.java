@@ -19,6 +19,7 @@ public final class Perceptron {
   private static final String MATRIX = "matrix";
   private static final String BIAS = "bias";
 
+  private final InternalCommunicator communicator;
   private final Kernels kernels;
   private final MarginLoss softmax;
   private final boolean tf32;
@@ -28,6 +29,7 @@ public final class Perceptron {
   private final Tensor gradient;
 
   private final Tensor ones;
+  private final Tensor squares;
   private final Tensor[] outputs;
   private final Tensor[] deltas;
 
@@ -42,6 +44,7 @@ public final class Perceptron {
     this.tf32 = tf32;
     int depth = layers.length - 1;
     DataType type = weights.type();
+    this.communicator = communicator;
     this.kernels = communicator.kernels();
     this.softmax = MarginLoss.softmax(kernels);
     this.layers = layers.clone();
@@ -58,6 +61,7 @@ public final class Perceptron {
     this.weights = weights;
     this.gradient = gradient;
     this.ones = communicator.tensor(type, mostRows);
+    this.squares = communicator.tensor(DataType.FLOAT64, 1);
     kernels.fill(ones, 1);
   }
 
@@ -118,6 +122,26 @@ public final class Perceptron {
         kernels.launch(new PerceptronKernels.SigmoidBackward(below.count(), input, below));
       }
     }
+  }
+
+  /** Adds the L2 penalty on the matrices to the total, and its slopes to the gradient. */
+  void penalise(double regParam, Tensor total) {
+    kernels.fill(squares, 0);
+    for (int layer = 0; layer < outputs.length; layer++) {
+      Tensor matrix = matrix(weights, layer);
+      kernels.addDot(matrix, matrix, squares);
+      kernels.combine(regParam, matrix, 1, matrix(gradient, layer));
+    }
+    kernels.combine(regParam / 2, squares, 1, total);
+  }
+
+  Tensor weights() {
+    return weights;
+  }
+
+  /** The same network on the same weights, for chunks of another length. */
+  Perceptron withRoomFor(int mostRows) {
+    return new Perceptron(communicator, layers, weights, gradient, mostRows, tf32);
   }
 
   private GemmShape product(int m, int n, int k) {
