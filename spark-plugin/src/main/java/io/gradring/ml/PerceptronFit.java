@@ -53,8 +53,7 @@ final class PerceptronFit {
             estimator.precision()),
         "adam and sgd");
     double step = estimator.getSolver().equals("gd") ? estimator.getStepSize() : 0;
-    // MLlib's stacks give the rows of a partition's last one more weight, which would distort
-    // these.
+    // In MLlib's stacks the rows of a short one count for more, which neither column should see.
     boolean stacks =
         estimator.column(estimator.weightCol()).isEmpty()
             && estimator.column(estimator.validationIndicatorCol()).isEmpty();

@@ -19,6 +19,7 @@ import io.gradring.ml.GeneralizedLinearRegression;
 import io.gradring.ml.GlmData;
 import io.gradring.ml.LinearRegression;
 import io.gradring.ml.LogisticRegression;
+import io.gradring.ml.MultilayerPerceptronClassifier;
 import io.gradring.spark.conf.Backends;
 import io.gradring.testing.Command;
 import io.gradring.testing.Project;
@@ -35,6 +36,7 @@ import jcuda.driver.JCudaDriver;
 import org.apache.spark.SparkConf;
 import org.apache.spark.ml.linalg.Matrices;
 import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.functions;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
@@ -199,6 +201,28 @@ class GpuSuiteIT extends CommunicatorContract implements GradientContract {
     double[] onHost = estimator.fit(data).summary().tValues();
     spark.conf().set("spark.gradring.backend", "auto");
     assertThat(estimator.fit(data).summary().tValues()).containsExactly(onHost, within(1e-8));
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"l-bfgs", "adam"})
+  void aPerceptronStopsWhereTheHostBackendDoes(String solver) {
+    var data =
+        Data.frame(spark, Data.rows(Data.Form.DENSE, 3, 0, 1), 2)
+            .withColumn("held", functions.expr("weight < 1"));
+    var estimator =
+        new MultilayerPerceptronClassifier()
+            .setLayers(new int[] {Data.COLUMNS, 5, 3})
+            .setSolver(solver)
+            .setWeightCol("weight")
+            .setRegParam(0.001)
+            .setValidationIndicatorCol("held")
+            .setPatience(2)
+            .setMaxIter(20)
+            .setNumWorkers(2);
+    spark.conf().set("spark.gradring.backend", "host");
+    double[] onHost = estimator.fit(data).weights().toArray();
+    spark.conf().set("spark.gradring.backend", "auto");
+    assertThat(estimator.fit(data).weights().toArray()).containsExactly(onHost, within(1e-3));
   }
 
   /** In the last case the rows stream from a file. */

@@ -63,6 +63,8 @@ public record FitIdentity(String text, String legacy) implements Serializable {
   }
 
   private static String describe(Params estimator, Function<Param<Object>, Object> value) {
+    Function<Param<Object>, Object> named =
+        param -> param.name().equals(HINT) ? estimator.getDefault(param).get() : value.apply(param);
     return Arrays.stream(estimator.params())
         .map(param -> estimator.getParam(param.name()))
         .filter(param -> estimator.isDefined(param) && !param.name().matches(SHAPES_NOTHING))
@@ -70,14 +72,7 @@ public record FitIdentity(String text, String legacy) implements Serializable {
             param ->
                 !(estimator.getClass().getSimpleName() + "." + param.name()).matches(ADDED_LATER)
                     || !estimator.getDefault(param).contains(estimator.getOrDefault(param)))
-        .map(
-            param ->
-                param.name()
-                    + "="
-                    + param.jsonEncode(
-                        param.name().equals(HINT)
-                            ? estimator.getDefault(param).get()
-                            : value.apply(param)))
+        .map(param -> param.name() + "=" + param.jsonEncode(named.apply(param)))
         .map(term -> term.length() > 200 ? DigestUtils.sha256Hex(term) : term)
         .collect(Collectors.joining(", ", estimator.getClass().getSimpleName() + "(", ")"));
   }

@@ -3,7 +3,8 @@ package io.gradring.ml.linear;
 /**
  * A linear regression.
  *
- * @param inverseDiagonal what MLlib's summary takes standard errors from, or one zero where there are none
+ * @param inverseDiagonal what MLlib's summary takes standard errors from, or one zero where there
+ *     are none
  * @param scale of the errors under the Huber loss, or else 1
  */
 @SuppressWarnings("ArrayRecordComponent") // Never compared.
