@@ -7,7 +7,8 @@ from pathlib import Path
 from types import ModuleType
 
 import numpy as np
-from pyspark.ml import Pipeline, classification, regression, tuning
+from gradring import ml
+from pyspark.ml import Pipeline, classification, clustering, feature, regression, tuning
 from pyspark.ml.linalg import Vectors
 from pyspark.ml.tuning import TrainValidationSplitModel
 
@@ -26,7 +27,8 @@ def metadata(folder):
 
 def uninstall():
     """Undoes `gradring.install()`, so that the next test has MLlib to compare with."""
-    classification.__class__ = regression.__class__ = tuning.__class__ = ModuleType
+    for module in classification, clustering, feature, regression, tuning:
+        module.__class__ = ModuleType
 
 
 class DriverLog:
@@ -99,6 +101,37 @@ def check_mllib_script(test, data, folder, turn_gradring_on):
     refitted = load_what_the_script_saved(test, f"{folder}/gradring").fit(data)
     np.testing.assert_allclose(refitted.stages[1].coefficients, expected["pipeline"], rtol=1e-6)
     test.assertEqual(len(log.runs()), 1)
+
+
+def check_kmeans_and_pca(test, data, folder, turn_gradring_on):
+    """Fits Gradring's classes, and then PySpark's with Gradring in their place."""
+
+    def fit(features, clusterings):
+        pca = features.PCA(k=2, inputCol="features", outputCol="two")
+        kmeans = clusterings.KMeans(k=3, featuresCol="two", tol=0, maxIter=99, seed=1)
+        pipeline = Pipeline(stages=[pca, kmeans])
+        pipeline.write().overwrite().save(f"{folder}/pipeline")
+        return Pipeline.load(f"{folder}/pipeline").fit(data)
+
+    expected = feature.PCA(k=2, inputCol="features").fit(data).explainedVariance
+    log = DriverLog()
+    model = fit(ml, ml)
+    pca, kmeans = model.stages
+    test.assertEqual(len(log.runs()), 2)
+    test.assertEqual((type(pca), type(kmeans)), (feature.PCAModel, clustering.KMeansModel))
+    np.testing.assert_allclose(pca.explainedVariance, expected)
+    rows = model.transform(data).collect()
+    clusters = [np.array([row.two for row in rows if row.prediction == j]) for j in range(3)]
+    np.testing.assert_allclose(kmeans.clusterCenters(), [each.mean(0) for each in clusters])
+    test.assertEqual(kmeans.summary.clusterSizes, [len(each) for each in clusters])
+    cost = sum(len(each) * each.var(0).sum() for each in clusters)
+    test.assertAlmostEqual(kmeans.summary.trainingCost, cost)
+
+    turn_gradring_on()
+    log = DriverLog()
+    test.assertAlmostEqual(fit(feature, clustering).stages[1].summary.trainingCost, cost)
+    test.assertEqual(len(log.runs()), 2)
+    test.assertNotRegex(metadata(f"{folder}/pipeline"), "gradring|numWorkers")
 
 
 def load_what_the_script_saved(test, folder):

@@ -122,6 +122,12 @@ class WithTheJar(ClientTest):
             np.testing.assert_allclose(thread.submit(fit_in_a_new_session).result(), expected)
         self.assertEqual(len(self.log.runs()), 1)
 
+    def test_kmeans_and_pca(self):
+        def servers_setting():
+            self.spark.conf.set(BACKEND, os.environ["BACKEND"])
+
+        support.check_kmeans_and_pca(self, self.data, self.folder, servers_setting)
+
     def test_install_needs_no_backend(self):
         gradring.install()
         regression.LinearRegression(numWorkers=2).save(self.folder + "/it")

@@ -15,6 +15,7 @@ from pyspark.sql import SparkSession
 from support import (
     DriverLog,
     check_glm,
+    check_kmeans_and_pca,
     check_mllib_script,
     check_perceptron_stops_early,
     labelled_rows,
@@ -144,8 +145,12 @@ class EstimatorsTest(unittest.TestCase):
                 )
 
     def test_the_default_seed_is_the_jvms(self):
-        estimator = ml.MultilayerPerceptronClassifier()
-        self.assertEqual(estimator.getSeed(), estimator._java_obj.getSeed())
+        for estimator in ml.MultilayerPerceptronClassifier(), ml.KMeans():
+            self.assertEqual(estimator.getSeed(), estimator._java_obj.getSeed())
+
+    def test_kmeans_and_pca(self):
+        with tempfile.TemporaryDirectory() as folder:
+            check_kmeans_and_pca(self, self.data, folder, gradring.install)
 
     def test_install_serves_an_unchanged_script(self):
         with tempfile.TemporaryDirectory() as folder:

@@ -92,6 +92,7 @@ struct kernel_entry {
 #define EACH_TEAM(item, n, threads) for (int item = 0; item < (n); item++)
 #define LANE(threads) 0
 #define sum_over_team(mine, threads) (mine)
+#define max_over_team(mine, threads) (mine)
 
 // Allows the compiler to reorder these sums in the loop that follows, and so to vectorise it.
 #define PRAGMA(...) _Pragma(#__VA_ARGS__)

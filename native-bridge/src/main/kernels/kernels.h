@@ -6,6 +6,10 @@
 
 #include "numbers.h"
 
+// These have one precision.
+#include "kmeans_kernels.h"
+#include "pca_kernels.h"
+
 #define WIDEN(x) (x)
 #define NARROW(x) ((real)(x))
 #define stored real

@@ -127,17 +127,40 @@ KERNEL(TYPED(gram_by_column), i64 used_columns; const int *column_starts; const 
     }                                                                  \
   }
 
+// From this width on, an entry's coefficients are taken together, as vectors.
+#define VECTOR_WIDTH 8
+
 KERNEL(TYPED(sparse_product), SPARSE_ROWS; i64 width; const real *w; real *z;) {
   const int entries = a.starts[a.rows];
   if (a.width == 1) {
     PRODUCT(1)
-  } else {
+  } else if (a.width < VECTOR_WIDTH) {
     PRODUCT(a.width)
+  } else {
+    EACH (r, a.rows) {
+      real *restrict z = a.z + r * a.width;
+      EACH (k, a.width) z[k] = 0;
+      for (int e = a.starts[r], end = a.starts[r + 1]; e < end; e++) {
+        const real value = a.values[e], *w = a.w + a.indices[e] * a.width;
+        FETCH_AHEAD(e, a.width);
+        EACH (k, a.width) z[k] += value * w[k];
+      }
+    }
   }
 }
 
 KERNEL(TYPED(sparse_transposed_product), SPARSE_ROWS; i64 width; const real *z; real *w;) {
   const int entries = a.starts[a.rows];
+  if (a.width >= VECTOR_WIDTH) {
+    EACH (r, a.rows) {
+      for (int e = a.starts[r], end = a.starts[r + 1]; e < end; e++) {
+        real value = a.values[e], *restrict w = a.w + a.indices[e] * a.width;
+        FETCH_AHEAD(e, a.width);
+        EACH (k, a.width) w[k] += a.z[r * a.width + k] * value;
+      }
+    }
+    return;
+  }
   EACH (r, a.rows) {
     for (i64 k = 0; k < a.width; k++) {
       real factor = a.z[r * a.width + k];
@@ -160,6 +183,7 @@ KERNEL(TYPED(sparse_gram), SPARSE_ROWS; i64 columns; const real *weights; real *
 
 #undef FETCH_AHEAD
 #undef PRODUCT
+#undef VECTOR_WIDTH
 #endif
 
 #undef SPARSE_ROWS

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from typing import Any, TypeVar
 
-from pyspark.ml import classification, regression
+from pyspark.ml import classification, clustering, feature, regression
 from pyspark.ml.param import Param, Params, TypeConverters
 from pyspark.ml.util import JavaMLReader, JavaMLWriter
 from pyspark.ml.wrapper import JavaParams
@@ -22,8 +22,10 @@ from gradring._tuning import CrossValidator, TrainValidationSplit
 
 # `gradring.install()` replaces PySpark's class of each estimator and tuner here.
 __all__ = [
+    "PCA",
     "CrossValidator",
     "GeneralizedLinearRegression",
+    "KMeans",
     "LinearRegression",
     "LinearSVC",
     "LogisticRegression",
@@ -73,7 +75,7 @@ class _Estimator(JavaParams):
     )
     precision: Param[str] = _param(
         "precision",
-        "float64 or float32 rows for a linear model; float32 or tf32 products for mini-batches",
+        "float64 or float32 rows; for a perceptron, float32 or tf32 products in mini-batches",
         TypeConverters.toString,
     )
 
@@ -201,6 +203,25 @@ class LinearSVC(_Estimator, classification.LinearSVC):
 
     _java_name = "LinearSVC"
     _pyspark_class = classification.LinearSVC
+
+
+class KMeans(_Estimator, clustering.KMeans):
+    """K-means. A seed gives another start than PySpark's, and the same one on any workers."""
+
+    _java_name = "KMeans"
+    _pyspark_class = clustering.KMeans
+
+    def __init__(self, **params: Any) -> None:
+        super().__init__(**params)
+        # As in Java. PySpark's default changes from one process to the next.
+        self._setDefault(seed=-1689246527)
+
+
+class PCA(_Estimator, feature.PCA):
+    """Principal component analysis."""
+
+    _java_name = "PCA"
+    _pyspark_class = feature.PCA
 
 
 class MultilayerPerceptronClassifier(_Estimator, classification.MultilayerPerceptronClassifier):

@@ -24,6 +24,7 @@ import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
 import java.util.function.IntUnaryOperator;
+import java.util.stream.IntStream;
 
 /**
  * Runs every kernel on seeded inputs, so that a backend can be held against the plain Java loops.
@@ -119,7 +120,7 @@ public final class KernelResults {
     for (int[] shape : LOGITS) {
       run("SoftmaxLoss", shape[0], shape[1]);
     }
-    for (int width : new int[] {1, 3}) {
+    for (int width : new int[] {1, 3, 9}) {
       sparseProducts("few and long", 3, 2600, row -> 2100 + row, width);
       sparseProducts("many and short", 2300, 5, row -> row % 3, width);
       sparseProducts("skewed", 40, 1024, row -> row % 16 == 0 ? 1024 : 0, width);
@@ -265,8 +266,70 @@ public final class KernelResults {
       case "ChooseDigit" -> send(name, whole(type, n, -2, 3), n / 2 + 1, y);
       case "CountSelected" -> send(name, whole(type, n, 0, 2), n, y);
       case "Extract", "AddEntries" -> send(name, x, 0, y);
+      case "SquaredNorms",
+          "HashRows",
+          "SparseCenterProducts",
+          "BoundDistances",
+          "LoosenBounds",
+          "NearestCenters",
+          "SumClusters",
+          "CenterTransposed" -> {
+        // They have only one form.
+        if (type == DataType.FLOAT64) {
+          onRows(kernel, name + " sparse", Math.min(rows, 100), columns, true);
+          onRows(kernel, name + " dense", Math.min(rows, 100), columns, false);
+        }
+      }
       default -> launch.run();
     }
+  }
+
+  /** For the kernels of K-means and PCA. Each takes the arguments that it has. */
+  private void onRows(String kernel, String name, int rows, int columns, boolean compressed) {
+    SparseRows x = sparse(rows, columns);
+    // More than a warp has lanes.
+    int k = columns + 2;
+    double[] centers = random.doubles((long) k * columns, -1, 1).toArray();
+    // A tie, which the first must win.
+    System.arraycopy(centers, 0, centers, (k - 1) * columns, columns);
+    double[] norms = new double[k];
+    IntStream.range(0, centers.length)
+        .forEach(at -> norms[at / columns] += centers[at] * centers[at]);
+    Launch launch =
+        new Launch(kernel, name)
+            .with("rows", (long) rows)
+            .with("columns", (long) columns)
+            .with("values", compressed ? x.values() : gaussian(rows * columns, 1))
+            .with("k", (long) k)
+            .with("centers", tensorOf(centers))
+            .with("byColumn", tensorOf(centers))
+            .with("centerNorms", tensorOf(norms))
+            .with("normErrors", gaussian(k, 1e-3))
+            .with("norms", whole(type, rows, 1, 9))
+            .with("nearest", whole(DataType.INT32, rows, 0, k))
+            .with("hashes", comm.tensor(DataType.INT64, rows))
+            .with("stripes", 3L)
+            .with("sums", gaussian(3 * k * (columns + 1), 1))
+            .with("depth", rows + 5L)
+            .with("offset", 2L);
+    if (compressed) {
+      launch.with("starts", x.starts()).with("indices", x.indices());
+    } else if (kernel.equals("SparseCenterProducts")) {
+      return;
+    } else {
+      launch.with("starts", null).with("indices", null);
+    }
+    for (long flag = 0; flag < 2; flag++) {
+      // Some are past every distance.
+      launch.with("bounds", whole(type, rows * k, 0, 4 + columns));
+      launch.with("unit", compressed ? flag : 1 - flag).with("guessed", flag).run();
+    }
+  }
+
+  private Tensor tensorOf(double[] values) {
+    Tensor tensor = comm.tensor(type, values.length);
+    tensor.copyFrom(values);
+    return tensor;
   }
 
   /**
@@ -294,7 +357,10 @@ public final class KernelResults {
       Object[] values = new Object[components.length];
       for (int i = 0; i < values.length; i++) {
         RecordComponent component = components[i];
-        values[i] = arguments.computeIfAbsent(component.getName(), absent -> seeded(component));
+        if (!arguments.containsKey(component.getName())) {
+          arguments.put(component.getName(), seeded(component));
+        }
+        values[i] = arguments.get(component.getName());
         if (values[i] instanceof Tensor tensor) {
           before.put(component.getName(), read(tensor));
         }

@@ -5,8 +5,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
 
 import io.gradring.Op;
+import io.gradring.ml.KMeans;
 import io.gradring.ml.LinearRegression;
 import io.gradring.ml.LogisticRegression;
+import io.gradring.ml.PCA;
 import io.gradring.spark.Diagnosis;
 import io.gradring.spark.Gradring;
 import java.io.IOException;
@@ -75,5 +77,15 @@ public final class Tour {
         .containsExactly(
             new org.apache.spark.ml.regression.LinearRegression().fit(data).summary().tValues(),
             within(1e-9));
+    assertThat(new PCA().setInputCol("features").setK(2).fit(data).explainedVariance().toArray())
+        .containsExactly(
+            new org.apache.spark.ml.feature.PCA()
+                .setInputCol("features")
+                .setK(2)
+                .fit(data)
+                .explainedVariance()
+                .toArray(),
+            within(1e-9));
+    assertThat(new KMeans().fit(data).summary().clusterSizes()).hasSize(2).doesNotContain(0);
   }
 }

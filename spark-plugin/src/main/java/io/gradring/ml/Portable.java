@@ -95,6 +95,10 @@ public final class Portable {
       mllib = new org.apache.spark.ml.regression.LinearRegression(uid);
     } else if (estimator instanceof GeneralizedLinearRegression) {
       mllib = new org.apache.spark.ml.regression.GeneralizedLinearRegression(uid);
+    } else if (estimator instanceof KMeans) {
+      mllib = new org.apache.spark.ml.clustering.KMeans(uid);
+    } else if (estimator instanceof PCA) {
+      mllib = new org.apache.spark.ml.feature.PCA(uid);
     } else {
       mllib = new org.apache.spark.ml.classification.MultilayerPerceptronClassifier(uid);
     }

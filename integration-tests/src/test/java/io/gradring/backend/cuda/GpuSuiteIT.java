@@ -20,6 +20,10 @@ import io.gradring.ml.GlmData;
 import io.gradring.ml.LinearRegression;
 import io.gradring.ml.LogisticRegression;
 import io.gradring.ml.MultilayerPerceptronClassifier;
+import io.gradring.ml.KMeans;
+import io.gradring.ml.LinearRegression;
+import io.gradring.ml.LogisticRegression;
+import io.gradring.ml.PCA;
 import io.gradring.spark.conf.Backends;
 import io.gradring.testing.Command;
 import io.gradring.testing.Project;
@@ -33,6 +37,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
 import jcuda.driver.JCudaDriver;
+import org.apache.commons.lang3.ArrayUtils;
 import org.apache.spark.SparkConf;
 import org.apache.spark.ml.linalg.Matrices;
 import org.apache.spark.sql.SparkSession;
@@ -223,6 +228,33 @@ class GpuSuiteIT extends CommunicatorContract implements GradientContract {
     double[] onHost = estimator.fit(data).weights().toArray();
     spark.conf().set("spark.gradring.backend", "auto");
     assertThat(estimator.fit(data).weights().toArray()).containsExactly(onHost, within(1e-3));
+  }
+
+  @ParameterizedTest
+  @EnumSource
+  void kMeansAndPcaGiveTheHostBackendsResults(Data.Form form) {
+    var data = Data.frame(spark, Data.rows(form, 2, 100, 1), 2);
+    double[][] results = new double[2][];
+    for (int i = 0; i < 2; i++) {
+      spark.conf().set("spark.gradring.backend", i == 0 ? "host" : "auto");
+      results[i] =
+          ArrayUtils.add(
+              new PCA()
+                  .setInputCol("features")
+                  .setK(3)
+                  .setNumWorkers(2)
+                  .fit(data)
+                  .explainedVariance()
+                  .toArray(),
+              new KMeans()
+                  .setK(5)
+                  .setWeightCol("weight")
+                  .setNumWorkers(2)
+                  .fit(data)
+                  .summary()
+                  .trainingCost());
+    }
+    assertThat(results[1]).containsExactly(results[0], within(1e-7));
   }
 
   /** In the last case the rows stream from a file. */

@@ -45,6 +45,11 @@ public interface FitTask<M> extends Serializable {
     return 1;
   }
 
+  /** What {@link #width} counts, for a refusal. */
+  default String widthName() {
+    return "classes";
+  }
+
   /** Asked on the driver, to choose the number of workers. */
   default Workload workload(InputSize input) {
     return Workload.linear(input, 1);

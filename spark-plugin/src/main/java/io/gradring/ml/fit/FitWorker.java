@@ -104,11 +104,12 @@ record FitWorker<R>(RowJob<R> job, InputSpec input, HeapCheck heap, MemoryPolicy
       return 0;
     }
     int features = summary.columns();
-    int width = job.tasks().stream().mapToInt(spec -> spec.task().width(summary)).max().orElseThrow();
+    FitTask<?> task = job.tasks().get(0).task();
+ int width = job.tasks().stream().mapToInt(spec -> spec.task().width(summary)).max().orElseThrow();
     if ((long) features * width > DataSummary.MOST_COEFFICIENTS) {
       throw new BadInputException(
-          "%d features and %d classes make more than %d coefficients"
-              .formatted(features, width, DataSummary.MOST_COEFFICIENTS));
+          "%d features and %d %s make more than %d coefficients"
+              .formatted(features, width, task.widthName(), DataSummary.MOST_COEFFICIENTS));
     }
     String problem = "";
     long bytes = 0;
@@ -117,7 +118,7 @@ record FitWorker<R>(RowJob<R> job, InputSpec input, HeapCheck heap, MemoryPolicy
           heap.beforeTraining(
               communicator,
               features,
-              rows.keptFeatures().map(kept -> kept.length).orElse(features), width, job.returnedModels());
+              rows.keptFeatures().map(kept -> kept.length).orElse(features), width, task.widthName(), job.returnedModels());
     } catch (BadInputException tooLarge) {
       problem = String.valueOf(tooLarge.getMessage());
     }

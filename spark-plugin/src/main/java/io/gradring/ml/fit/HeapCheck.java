@@ -72,8 +72,8 @@ record HeapCheck(boolean local, long driverBytes, long executorBytes, long resul
    * On a rank. The solver works on {@code columns} of the features, and has {@code width}
    * coefficients for each, in each of the {@code models} that are returned. Returns what the ranks of this JVM need while they train.
    */
-  long beforeTraining(InternalCommunicator communicator, int features, int columns, int width, int models) throws BadInputException { long coefficients = (long) features * width * Math.max(1, models);
-    String model = features + " features" + (width > 1 ? " and " + width + " classes" : "") + (models > 1 ? " in " + models + " models" : "");
+  long beforeTraining(InternalCommunicator communicator, int features, int columns, int width, String widthName, int models) throws BadInputException { long coefficients = (long) features * width * Math.max(1, models);
+    String model = features + " features" + (width > 1 ? " and " + width + " " + widthName : "") + (models > 1 ? " in " + models + " models" : "");
     // The solver's first and last position, and the model.
     long vectors = Double.BYTES * (2L * columns * width + coefficients);
     long inTransit = (local ? RETURNING_LOCALLY : RETURNING) * coefficients;

@@ -33,6 +33,15 @@ public record Workload(double operations, double gradientLength, double shardedL
         elements * (2 + inRow / MULTIPLY_ADDS), (double) input.columns() * input.columns(), 0);
   }
 
+  /**
+   * A pass with so many multiply-adds for each element of the rows, after which so many numbers are
+   * sent.
+   */
+  public static Workload products(InputSize input, double multiplyAdds, double sent) {
+    double elements = (double) input.bytes() / Double.BYTES;
+    return new Workload(elements * Math.max(1, multiplyAdds / MULTIPLY_ADDS), sent, 0);
+  }
+
   /** So many rows through a perceptron: one product forward, and two back. */
   public static Workload network(long rows, int weights, int shardedLength) {
     return new Workload(3.0 * (double) rows * weights / MULTIPLY_ADDS, weights, shardedLength);

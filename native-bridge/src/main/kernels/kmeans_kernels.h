@@ -1,0 +1,194 @@
+// K-means, in float64 only. KMeansKernels.java declares each kernel, and says what it computes.
+#pragma once
+
+// Rows are compressed if they have `starts`. With `unit`, each counts as divided by its length.
+#define POINTS          \
+  i64 rows;             \
+  i64 columns;          \
+  const int *starts;    \
+  const int *indices;   \
+  const double *values; \
+  const double *norms;  \
+  i64 unit
+#define FIRST_ENTRY(r) (a.starts ? a.starts[r] : (r)*a.columns)
+#define ROW_SCALE(r) (a.unit ? 1 / sqrt_f64(a.norms[r]) : 1)
+
+// A warp takes a row.
+#define ROWS_IN_BLOCK (BLOCK_THREADS / WARP_THREADS)
+#define TEAM TEAM_THREADS(WARP_THREADS)
+#define EACH_WARP_ROW(r)                                         \
+  EACH_ROW (group, (a.rows + ROWS_IN_BLOCK - 1) / ROWS_IN_BLOCK) \
+    EACH_TEAM (member, ROWS_IN_BLOCK, TEAM)                      \
+      for (i64 r = group * ROWS_IN_BLOCK + member, once = r < a.rows; once; once = 0)
+
+KERNEL(squared_norms, i64 rows; i64 columns; const int *starts; const double *values;
+       double *norms;) {
+  EACH_WARP_ROW (r) {
+    const i64 first = FIRST_ENTRY(r), end = FIRST_ENTRY(r + 1);
+    double sum = 0;
+    SUMMING(sum)
+    for (i64 e = first + LANE(TEAM); e < end; e += TEAM) sum += a.values[e] * a.values[e];
+    sum = sum_over_team(sum, TEAM);
+    if (LANE(TEAM) == 0) a.norms[r] = sum;
+  }
+}
+
+KERNEL(hash_rows, i64 rows; i64 columns; const int *starts; const int *indices;
+       const double *values; u64 *hashes;) {
+  EACH (r, a.rows) {
+    const i64 first = FIRST_ENTRY(r), end = FIRST_ENTRY(r + 1);
+    u64 sum = 0;
+    for (i64 e = first; e < end; e++) {
+      const u64 column = a.starts ? a.indices[e] : e - first, bits = bits_of_f64(a.values[e]);
+      u64 mixed = (bits ^ bits >> 32) + (column + 1) * 0x9e3779b97f4a7c15ull;
+      mixed = (mixed ^ mixed >> 30) * 0xbf58476d1ce4e5b9ull;
+      mixed = (mixed ^ mixed >> 27) * 0x94d049bb133111ebull;
+      sum += (mixed ^ mixed >> 31) & -(u64)(bits << 1 != 0);
+    }
+    a.hashes[r] = sum;
+  }
+}
+
+KERNEL(sparse_center_products, i64 rows; const int *starts; const int *indices;
+       const double *values; i64 k; const double *by_column; double *products;) {
+  EACH_ROW (r, a.rows) {
+    double *products = a.products + r * a.k;
+    EACH_COLUMN (j, a.k) products[j] = 0;
+    for (int e = a.starts[r], end = a.starts[r + 1]; e < end; e++) {
+      const double value = a.values[e], *column = a.by_column + a.indices[e] * a.k;
+      EACH_COLUMN (j, a.k) products[j] += value * column[j];
+    }
+  }
+}
+
+KERNEL(bound_distances, i64 rows; const double *norms; i64 unit; i64 k;
+       const double *center_norms; double rounding; double *bounds;) {
+  EACH_ROW (r, a.rows) {
+    const double norm = a.unit ? 1 : a.norms[r], factor = 2 * ROW_SCALE(r);
+    double *bounds = a.bounds + r * a.k;
+    EACH_COLUMN (j, a.k) {
+      const double square = (1 - a.rounding) * (norm + a.center_norms[j]) - factor * bounds[j];
+      bounds[j] = sqrt_f64(square > 0 ? square : 0);
+    }
+  }
+}
+
+KERNEL(loosen_bounds, i64 rows; i64 k; const double *drifts; const double *squares; double *bounds;
+       double *total;) {
+  double open = 0;
+  EACH_ROW (r, a.rows) {
+    const double square = a.squares[r];
+    double *bounds = a.bounds + r * a.k;
+    SUMMING(open)
+    EACH_COLUMN (j, a.k) {
+      const double lowered = bounds[j] - a.drifts[j], bound = lowered > 0 ? lowered : 0;
+      bounds[j] = bound;
+      open += bound * bound <= square ? 1.0 : 0.0;
+    }
+  }
+  add_to_totals(a.total, &open, 1);
+}
+
+// Four sums, since a CPU would wait for each addition to one.
+INLINE double dense_square(const double *x, double scale, const double *center, i64 columns) {
+#define SQUARE_AT(c) ((scale * x[c] - center[c]) * (scale * x[c] - center[c]))
+  const i64 quarter = columns / 16 * 4;
+  double s0 = 0, s1 = 0, s2 = 0, s3 = 0;
+  SUMMING(s0, s1, s2, s3)
+  for (i64 c = LANE(TEAM); c < quarter; c += TEAM) {
+    s0 += SQUARE_AT(c);
+    s1 += SQUARE_AT(c + quarter);
+    s2 += SQUARE_AT(c + 2 * quarter);
+    s3 += SQUARE_AT(c + 3 * quarter);
+  }
+  for (i64 c = 4 * quarter + LANE(TEAM); c < columns; c += TEAM) s0 += SQUARE_AT(c);
+  return sum_over_team((s0 + s1) + (s2 + s3), TEAM);
+#undef SQUARE_AT
+}
+
+// The centre's columns that the row lacks count as its squared norm less the others. That may
+// cancel, so it is taken in twice the precision: `rest` and its rounding `error`.
+INLINE double sparse_square(const double *x, const int *indices, i64 length, double scale,
+                            const double *center, double rest, double error) {
+  double sum = 0;
+  for (i64 e = 0; e < length; e++) {
+    const double c = center[indices[e]], apart = scale * x[e] - c, less = rest - c * c;
+    error += (rest - less) - c * c;
+    rest = less;
+    sum += apart * apart;
+  }
+  return sum + (rest + error > 0 ? rest + error : 0);
+}
+
+INLINE i64 least_bound(const double *bounds, i64 k) {
+  double least = __builtin_inf();
+  i64 at = 0;
+  for (i64 j = LANE(TEAM); j < k; j += TEAM) {
+    if (bounds[j] < least) least = bounds[j], at = j;
+  }
+  const double of_team = -max_over_team(-least, TEAM);
+  return (i64)max_over_team(least == of_team ? (double)at : 0, TEAM);
+}
+
+// Each lane reads and writes only its own bounds, and hands them to the others by a sum.
+KERNEL(nearest_centers, POINTS; i64 k; const double *centers; const double *center_norms;
+       const double *norm_errors; double rounding; i64 guessed; double *bounds; int *nearest;
+       double *squares;) {
+#define SQUARE_TO(j)                                                                        \
+  (a.starts ? sparse_square(a.values + first, a.indices + first, length, scale,             \
+                            a.centers + (j)*a.columns, a.center_norms[j], a.norm_errors[j]) \
+            : dense_square(a.values + first, scale, a.centers + (j)*a.columns, a.columns))
+    EACH_WARP_ROW (r){const int lane = LANE(TEAM);
+const i64 first = FIRST_ENTRY(r), length = FIRST_ENTRY(r + 1) - first;
+const double scale = ROW_SCALE(r);
+double *bounds = a.bounds + r * a.k;
+const i64 guess =
+    a.guessed ? (i64)sum_over_team(lane == 0 ? a.nearest[r] : 0, TEAM) : least_bound(bounds, a.k);
+i64 nearest = guess;
+double least = SQUARE_TO(guess), limit = sqrt_f64(least);
+if ((guess & (TEAM - 1)) == lane) bounds[guess] = limit;
+limit *= 1 + a.rounding;
+for (i64 from = 0; from < a.k; from += TEAM) {
+  const double mine = from + lane < a.k ? bounds[from + lane] : __builtin_inf();
+  if (-max_over_team(-mine, TEAM) > limit) continue;
+  for (int owner = 0; owner < TEAM && from + owner < a.k; owner++) {
+    const i64 j = from + owner;
+    if (j == guess || sum_over_team(lane == owner ? mine : 0, TEAM) > limit) continue;
+    const double square = SQUARE_TO(j), distance = sqrt_f64(square);
+    if (lane == owner) bounds[j] = distance;
+    if (square < least || (square == least && j < nearest)) {
+      nearest = j, least = square, limit = distance * (1 + a.rounding);
+    }
+  }
+}
+if (lane == 0) a.nearest[r] = (int)nearest, a.squares[r] = least;
+}
+#undef SQUARE_TO
+}
+
+// A block adds its stripe of the rows, in order, to sums of its own, so nothing is atomic.
+KERNEL(sum_clusters, i64 stripes; POINTS; const double *weights; const int *nearest; i64 k;
+       double *sums;) {
+  const i64 length = (a.rows + a.stripes - 1) / a.stripes;
+  EACH_ROW (stripe, a.stripes) {
+    for (i64 r = stripe * length; r < (stripe + 1) * length && r < a.rows; r++) {
+      const i64 first = FIRST_ENTRY(r), entries = FIRST_ENTRY(r + 1) - first;
+      const double factor = a.weights[r] * ROW_SCALE(r), *x = a.values + first;
+      double *sums = a.sums + (stripe * a.k + a.nearest[r]) * (a.columns + 1);
+      if (FIRST_THREAD) sums[a.columns] += a.weights[r];
+      if (a.starts) {
+        EACH_COLUMN (e, entries) sums[a.indices[first + e]] += factor * x[e];
+        BARRIER();
+      } else {
+        EACH_COLUMN (c, entries) sums[c] += factor * x[c];
+      }
+    }
+  }
+}
+
+#undef POINTS
+#undef FIRST_ENTRY
+#undef ROW_SCALE
+#undef ROWS_IN_BLOCK
+#undef TEAM
+#undef EACH_WARP_ROW

@@ -1,0 +1,91 @@
+package io.gradring.ml;
+
+import io.gradring.ml.data.InputSpec.Labels;
+import io.gradring.ml.fit.Fit;
+import io.gradring.ml.param.SharedParams;
+import io.gradring.ml.pca.PcaTask;
+import io.gradring.spark.conf.SparkLinkage;
+import org.apache.spark.ml.feature.PCAModel;
+import org.apache.spark.ml.param.ParamMap;
+import org.apache.spark.ml.util.DefaultParamsReader;
+import org.apache.spark.ml.util.Identifiable;
+import org.apache.spark.sql.Dataset;
+
+/** MLlib's principal component analysis, fitted in one barrier stage. */
+public final class PCA extends org.apache.spark.ml.feature.PCA implements SharedParams {
+  private static final long serialVersionUID = 1;
+
+  public PCA() {
+    this(Identifiable.randomUID("pca"));
+  }
+
+  public PCA(String uid) {
+    super(uid);
+    SharedParams.setDefaults(this, "float64");
+  }
+
+  public static PCA load(String path) {
+    return new DefaultParamsReader<PCA>().load(path);
+  }
+
+  @Override
+  public PCA copy(ParamMap extra) {
+    return defaultCopy(extra);
+  }
+
+  @Override
+  public PCAModel fit(Dataset<?> dataset) {
+    return SparkLinkage.call("fit PCA", () -> fitModel(dataset));
+  }
+
+  private PCAModel fitModel(Dataset<?> dataset) {
+    Fit fit = new Fit(this, dataset);
+    transformSchema(dataset.schema());
+    PcaTask task = new PcaTask(getK(), getInputCol());
+    return UnsupervisedModels.pca(this, fit.run(task, Labels.REAL, 0).model());
+  }
+
+  /** {@code float64}, the default, or {@code float32}, which halves the memory of dense rows. */
+  public PCA setPrecision(String value) {
+    set(precision(), value);
+    return this;
+  }
+
+  /** 0, the default, is as many as the work pays for. */
+  public PCA setNumWorkers(int value) {
+    set(numWorkers(), value);
+    return this;
+  }
+
+  /** A folder that all executors see. A fit with the same data and parameters resumes from it. */
+  public PCA setCheckpointDir(String value) {
+    set(checkpointDir(), value);
+    return this;
+  }
+
+  /** The passes over wide rows between checkpoints. 0, the default, is 10. */
+  public PCA setCheckpointInterval(int value) {
+    set(checkpointInterval(), value);
+    return this;
+  }
+
+  // The rest only narrow the return type, so that a chain of setters keeps this class.
+
+  @Override
+  public PCA setInputCol(String value) {
+    super.setInputCol(value);
+    return this;
+  }
+
+  @Override
+  public PCA setOutputCol(String value) {
+    super.setOutputCol(value);
+    return this;
+  }
+
+  @Override
+  public PCA setK(int value) {
+    super.setK(value);
+    return this;
+  }
+}

@@ -1,0 +1,133 @@
+package io.gradring.ml.kmeans;
+
+import io.gradring.DataType;
+import io.gradring.Tensor;
+import io.gradring.comm.InternalCommunicator;
+import io.gradring.ml.data.BadInputException;
+import io.gradring.ml.data.DataSummary;
+import io.gradring.ml.data.DeviceChunk;
+import io.gradring.ml.data.PackedRows;
+import io.gradring.ml.fit.FitContext;
+import io.gradring.ml.fit.FitRecorder;
+import io.gradring.ml.fit.FitTask;
+import io.gradring.ml.fit.InputSize;
+import io.gradring.ml.fit.Workload;
+import io.gradring.ml.sparse.RowBatch;
+import java.util.SplittableRandom;
+import java.util.stream.DoubleStream;
+import java.util.stream.IntStream;
+
+/**
+ * K-means on every rank.
+ *
+ * @param initSteps the rounds of k-means||, or 0 for a start from random rows
+ * @param column the features' name, for errors
+ */
+public record KMeansTask(int k, boolean cosine, int initSteps, long seed, String column)
+    implements FitTask<Clustering> {
+  private static final int USUAL_INTERVAL = 10;
+
+  @Override
+  public boolean needsMoments() {
+    return false;
+  }
+
+  @Override
+  public int width(DataSummary summary) {
+    return (int) Math.min(k, summary.rows());
+  }
+
+  @Override
+  public String widthName() {
+    return "clusters";
+  }
+
+  @Override
+  public Workload workload(InputSize input) {
+    return Workload.products(input, k, (double) k * input.columns());
+  }
+
+  @Override
+  public Clustering run(FitContext context) throws BadInputException {
+    InternalCommunicator communicator = context.communicator();
+    FitRecorder recorder = context.recorder();
+    int most = width(context.summary());
+    Points points = points(context);
+    BadInputException.agree(communicator, points.problem(column));
+    Centers centers = new Centers(communicator, most, points.columns);
+    Tensor clusters = communicator.privateTensor(DataType.INT32, 1);
+    int iterations =
+        (int)
+            recorder.resume(
+                state -> state.shared("centers", centers.storage()).shared("clusters", clusters));
+    if (iterations == 0) {
+      start(points, centers, most);
+      clusters.copyFrom(new int[] {centers.count()});
+    } else {
+      int[] saved = new int[1];
+      clusters.copyTo(saved);
+      centers.restore(saved[0]);
+    }
+    if (centers.count() < k) {
+      recorder.warn(
+          "k is %d, but the start found only %d distinct rows, so the model has %d clusters"
+              .formatted(k, centers.count(), centers.count()));
+    }
+    try (Lloyd lloyd =
+        new Lloyd(points, centers, bytes -> context.rows().reserveCopy(bytes) == bytes)) {
+      iterations = iterate(lloyd, recorder, iterations);
+    }
+    double cost = iterations == 0 ? 0 : recorder.history().get(iterations - 1);
+    return new Clustering(points.columns, centers.values(), cost, iterations);
+  }
+
+  private Points points(FitContext context) {
+    PackedRows rows = context.rows().asFloat64();
+    int columns = context.summary().columns();
+    return new Points(
+        context.communicator(),
+        columns,
+        cosine,
+        width(context.summary()),
+        IntStream.range(0, rows.chunks()).map(rows::rowsIn).toArray(),
+        index -> {
+          DeviceChunk chunk = rows.chunk(index);
+          return RowBatch.of(columns, chunk.weights(), chunk.values(), chunk.sparse());
+        });
+  }
+
+  private void start(Points points, Centers centers, int most) {
+    SplittableRandom random = new SplittableRandom(seed);
+    try (RowSampler sampler = new RowSampler(points, random)) {
+      if (initSteps == 0) {
+        centers.set(
+            sampler.draw(
+                most, batch -> DoubleStream.generate(() -> 1).limit(batch.count()).toArray()));
+      } else {
+        try (ParallelStart parallel = new ParallelStart(points, centers, most)) {
+          parallel.run(sampler, initSteps, random);
+        }
+      }
+    }
+  }
+
+  /**
+   * Returns the iterations in all. One that converges is not saved, so a resumed fit ends there
+   * too.
+   */
+  private static int iterate(Lloyd lloyd, FitRecorder recorder, int done) {
+    int iteration = done;
+    while (iteration < recorder.config().maxIterations()) {
+      Lloyd.Step step = lloyd.step();
+      recorder.countPass();
+      recorder.record(++iteration, step.cost());
+      if (step.farthestMove() <= recorder.config().tolerance()) {
+        break;
+      }
+      if (recorder.savesAt(iteration, USUAL_INTERVAL)) {
+        recorder.save(iteration);
+      }
+    }
+    return iteration;
+  }
+}

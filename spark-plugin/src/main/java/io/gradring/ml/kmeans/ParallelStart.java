@@ -1,0 +1,115 @@
+package io.gradring.ml.kmeans;
+
+import io.gradring.DataType;
+import io.gradring.Op;
+import io.gradring.Tensor;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.SplittableRandom;
+import org.apache.commons.math3.util.MathArrays;
+import org.apache.spark.ml.linalg.Vector;
+
+/**
+ * The k-means|| start of Bahmani and others. Each round draws 2k candidates, in proportion to their
+ * weighted squared distances from the earlier ones. The candidates then stand for the rows that are
+ * nearest to them, and are clustered themselves.
+ */
+final class ParallelStart implements AutoCloseable {
+  private final Points points;
+  private final Centers centers;
+  private final int k;
+  private final List<Vector> candidates = new ArrayList<>();
+
+  /** For each row: its nearest candidate, and its squared distance to that. */
+  private final Tensor nearest;
+
+  private final Tensor squares;
+
+  ParallelStart(Points points, Centers centers, int k) {
+    this.points = points;
+    this.centers = centers;
+    this.k = k;
+    this.nearest = points.communicator.privateTensor(DataType.INT32, points.count());
+    this.squares = points.communicator.privateTensor(DataType.FLOAT64, points.count());
+    points.communicator.kernels().fill(squares, Double.POSITIVE_INFINITY);
+  }
+
+  /** Sets the centres. This is a collective call. */
+  void run(RowSampler sampler, int rounds, SplittableRandom random) {
+    List<Vector> drawn = sampler.draw(1, batch -> read(batch.rows().weights()));
+    for (int round = 0; !drawn.isEmpty(); round++) {
+      add(drawn);
+      drawn = round < rounds ? sampler.draw(2 * k, this::costs) : List.of();
+    }
+    if (candidates.size() <= k) {
+      centers.set(candidates);
+    } else {
+      new Candidates(points.communicator, candidates, weights())
+          .cluster(k, points.unit, random, centers);
+    }
+  }
+
+  @Override
+  public void close() {
+    nearest.close();
+    squares.close();
+  }
+
+  /** Only k at a time, since a centre is dense and a candidate may be sparse and wide. */
+  private void add(List<Vector> drawn) {
+    try (CenterSearch search = new CenterSearch(points, centers, bytes -> false)) {
+      for (int first = 0; first < drawn.size(); first += k) {
+        List<Vector> group = drawn.subList(first, Math.min(first + k, drawn.size()));
+        centers.set(group);
+        search.forEach(this::keepNearer);
+        candidates.addAll(group);
+      }
+    }
+  }
+
+  private void keepNearer(Points.Batch batch, CenterSearch.Found found) {
+    int[] best = readIntegers(batch.partOf(nearest));
+    double[] least = read(batch.partOf(squares));
+    int[] inGroup = readIntegers(found.nearest());
+    double[] toGroup = read(found.squares());
+    for (int row = 0; row < best.length; row++) {
+      if (toGroup[row] < least[row]) {
+        best[row] = candidates.size() + inGroup[row];
+        least[row] = toGroup[row];
+      }
+    }
+    batch.partOf(nearest).copyFrom(best);
+    batch.partOf(squares).copyFrom(least);
+  }
+
+  private double[] costs(Points.Batch batch) {
+    return MathArrays.ebeMultiply(read(batch.rows().weights()), read(batch.partOf(squares)));
+  }
+
+  /** Of the rows that each candidate stands for. */
+  private double[] weights() {
+    double[] sums = new double[candidates.size()];
+    points.forEach(
+        batch -> {
+          int[] candidate = readIntegers(batch.partOf(nearest));
+          double[] weights = read(batch.rows().weights());
+          for (int row = 0; row < weights.length; row++) {
+            sums[candidate[row]] += weights[row];
+          }
+        });
+    points.communicator.allReduce(sums, Op.SUM);
+    return sums;
+  }
+
+  private static double[] read(Tensor tensor) {
+    double[] values = new double[(int) tensor.count()];
+    tensor.copyTo(values);
+    return values;
+  }
+
+  private static int[] readIntegers(Tensor tensor) {
+    int[] values = new int[(int) tensor.count()];
+    tensor.copyTo(values);
+    return values;
+  }
+}
