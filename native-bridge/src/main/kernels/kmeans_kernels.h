@@ -120,6 +120,7 @@ INLINE double sparse_square(const double *x, const int *indices, i64 length, dou
   return sum + (rest + error > 0 ? rest + error : 0);
 }
 
+// The first of equals.
 INLINE i64 least_bound(const double *bounds, i64 k) {
   double least = __builtin_inf();
   i64 at = 0;
@@ -127,7 +128,7 @@ INLINE i64 least_bound(const double *bounds, i64 k) {
     if (bounds[j] < least) least = bounds[j], at = j;
   }
   const double of_team = -max_over_team(-least, TEAM);
-  return (i64)max_over_team(least == of_team ? (double)at : 0, TEAM);
+  return (i64)-max_over_team(-(double)(least == of_team ? at : k), TEAM);
 }
 
 // Each lane reads and writes only its own bounds, and hands them to the others by a sum.

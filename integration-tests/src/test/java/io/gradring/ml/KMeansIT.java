@@ -233,7 +233,9 @@ class KMeansIT {
     assertRefused(
         new KMeans(), frame(Stream.of(Vectors.dense(1, 1), Vectors.dense(1e200, 0))), "too long");
     assertRefused(
-        new KMeans(), spark.sql("SELECT CAST(NULL AS ARRAY<DOUBLE>) AS features"), "holds null");
+        new KMeans(),
+        spark.sql("SELECT IF(id = 0, NULL, ARRAY(1D)) AS features FROM range(2)"),
+        "holds null");
     assertRefused(
         new KMeans().setK(300),
         frame(

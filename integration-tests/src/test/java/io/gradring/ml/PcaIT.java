@@ -48,7 +48,6 @@ class PcaIT {
     spark.stop();
   }
 
-  /** MLlib's own sparse covariance loses digits to a large mean, so it gets the rows dense. */
   @ParameterizedTest
   @CsvSource({
     "0, DENSE, 0, 22",
@@ -182,13 +181,20 @@ class PcaIT {
     }
   }
 
+  /**
+   * MLlib loses digits to a large mean where most values are 0, so it gets the rows less the first.
+   */
   private static PCAModel inMllib(List<Row> rows, int k) {
+    double[] first = rows.get(0).<Vector>getAs(1).toArray();
+    Stream<Vector> shifted =
+        rows.stream()
+            .map(
+                row ->
+                    Vectors.dense(MathArrays.ebeSubtract(row.<Vector>getAs(1).toArray(), first)));
     return new org.apache.spark.ml.feature.PCA()
         .setInputCol("features")
         .setK(k)
-        .fit(
-            Data.frame(
-                spark, Grid.rows(rows.stream().map(row -> row.<Vector>getAs(1).toDense())), 1));
+        .fit(Data.frame(spark, Grid.rows(shifted), 1));
   }
 
   /** The first column has a large mean. */

@@ -74,7 +74,7 @@ final class Lobpcg {
     List<VectorBlock> span = Stream.concat(basis.stream(), Stream.of(directions)).toList();
     List<VectorBlock> images = Stream.concat(products.stream(), Stream.of(multiplied)).toList();
     int width = span.get(0).width;
-    Eigenpairs best = SymmetricEigen.largest(projected(span, images), width, health);
+    Eigenpairs best = SymmetricEigen.largest(projected(span, images), width, health::check);
     double[][] change = change(best.vectors());
     values = best.values();
     basis = List.of(VectorBlock.combine(span, best.vectors()), VectorBlock.combine(span, change));

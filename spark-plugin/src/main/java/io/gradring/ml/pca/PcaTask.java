@@ -9,6 +9,7 @@ import io.gradring.ml.fit.InputSize;
 import io.gradring.ml.fit.SolverConfig;
 import io.gradring.ml.fit.Workload;
 import java.util.Arrays;
+import org.apache.spark.util.Utils;
 
 /**
  * The first k principal components, and the share of the variance that each explains.
@@ -25,6 +26,9 @@ public record PcaTask(int k, String column) implements FitTask<Eigenpairs> {
   private static final int COLUMNS_PER_COMPONENT = 8;
 
   private static final int MOST_WIDE_COMPONENTS = MOST_MATRIX_COLUMNS / COLUMNS_PER_COMPONENT;
+
+  /** Left for Spark's own objects. */
+  private static final long SPARKS_HEAP = 96L << 20;
 
   @Override
   public int width(DataSummary summary) {
@@ -72,13 +76,16 @@ public record PcaTask(int k, String column) implements FitTask<Eigenpairs> {
     } else if (!usesMatrix(summary.columns())) {
       return new WideComponents(context, k, trace).find();
     }
+    BadInputException.agree(
+        context.communicator(),
+        context.communicator().rank() == 0 ? heapProblem(summary.columns()) : "");
     double[][] matrix = new ScatterMatrix(context).compute();
     for (double[] row : matrix) {
       Arrays.setAll(row, j -> row[j] / trace);
     }
     return matrix.length == 0
         ? new Eigenpairs(new double[0], matrix)
-        : SymmetricEigen.largest(matrix, k, context.communicator().health());
+        : SymmetricEigen.largest(matrix, k, context.communicator().health()::check);
   }
 
   private boolean usesMatrix(int columns) {
@@ -104,6 +111,16 @@ public record PcaTask(int k, String column) implements FitTask<Eigenpairs> {
           "k is %d, and with more than %d features it may be at most %d"
               .formatted(k, MOST_MATRIX_COLUMNS, MOST_WIDE_COMPONENTS));
     }
+  }
+
+  /** Rank 0 holds the matrix, twice as much in rotations, and the components in two orders. */
+  private String heapProblem(int columns) {
+    long bytes = SPARKS_HEAP + Double.BYTES * (3L * columns + 2L * k) * columns;
+    long heap = Runtime.getRuntime().maxMemory();
+    return bytes <= heap
+        ? ""
+        : "the covariance of %d features needs a heap of at least %s for the first worker, and it is %s. Raise spark.executor.memory, or in local mode spark.driver.memory"
+            .formatted(columns, Utils.bytesToString(bytes), Utils.bytesToString(heap));
   }
 
   /** As in MLlib, each explains a share of 0 / 0. */

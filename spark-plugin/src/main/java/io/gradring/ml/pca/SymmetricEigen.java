@@ -2,7 +2,6 @@ package io.gradring.ml.pca;
 
 import dev.ludovic.netlib.lapack.LAPACK;
 import io.gradring.GradringException;
-import io.gradring.failure.RankHealth;
 import java.util.Arrays;
 import org.netlib.util.intW;
 
@@ -38,19 +37,20 @@ final class SymmetricEigen {
     this.offDiagonal = new double[matrix.length];
   }
 
-  /** Overwrites the matrix. */
-  static Eigenpairs largest(double[][] matrix, int k, RankHealth health) {
+  /** Overwrites the matrix. {@code watch} is run often, and throws to stop the work. */
+  static Eigenpairs largest(double[][] matrix, int k, Runnable watch) {
     if (matrix.length <= MOST_FOR_SVD) {
       return bySvd(matrix, k);
     }
     SymmetricEigen solver = new SymmetricEigen(matrix);
-    solver.tridiagonalise(health);
-    Eigenpairs pairs = solver.ofTridiagonal(k);
-    for (double[] vector : pairs.vectors()) {
-      health.check();
-      solver.reflect(vector);
-    }
-    return pairs.withFixedSigns();
+    solver.tridiagonalise(watch);
+    TridiagonalQr qr = new TridiagonalQr(solver.diagonal, solver.offDiagonal);
+    double[][] columns = qr.largestVectors(k, watch);
+    solver.reflect(columns, watch);
+    double[][] vectors = new double[k][];
+    Arrays.setAll(vectors, j -> Arrays.stream(columns).mapToDouble(row -> row[j]).toArray());
+    double[] values = Arrays.stream(qr.largestValues(k)).map(value -> Math.max(0, value)).toArray();
+    return new Eigenpairs(values, vectors).withFixedSigns();
   }
 
   private static Eigenpairs bySvd(double[][] matrix, int k) {
@@ -74,7 +74,10 @@ final class SymmetricEigen {
         work.length,
         new int[8 * n],
         status);
-    check("dgesdd", status);
+    if (status.val != 0) {
+      throw new GradringException(
+          "Cannot find the principal components: LAPACK's SVD ended with the status " + status.val);
+    }
     double[][] vectors = new double[k][];
     Arrays.setAll(vectors, j -> Arrays.copyOfRange(left, j * n, (j + 1) * n));
     return new Eigenpairs(Arrays.copyOf(values, k), vectors);
@@ -84,11 +87,11 @@ final class SymmetricEigen {
    * From the last row up. A reflection changes the rest by -(v wᵀ + w vᵀ). That waits for the next
    * one's product, so that both take one pass over the matrix.
    */
-  private void tridiagonalise(RankHealth health) {
+  private void tridiagonalise(Runnable watch) {
     double[] v = new double[matrix.length];
     double[] w = new double[matrix.length];
     for (int size = matrix.length - 1; size >= 0; size--) {
-      health.check();
+      watch.run();
       double[] u = matrix[size];
       update(u, v[size], w, w[size], v, size + 1);
       diagonal[size] = u[size];
@@ -123,42 +126,18 @@ final class SymmetricEigen {
     return last;
   }
 
-  private Eigenpairs ofTridiagonal(int k) {
-    int n = matrix.length;
-    double[] rising = new double[n];
-    double[] found = new double[n * k];
-    intW status = new intW(0);
-    ROUTINES.dstevx(
-        "V",
-        "I",
-        n,
-        diagonal,
-        offDiagonal,
-        0,
-        0,
-        n - k + 1,
-        n,
-        0,
-        new intW(0),
-        rising,
-        found,
-        n,
-        new double[5 * n],
-        new int[5 * n],
-        new int[n],
-        status);
-    check("dstevx", status);
-    double[] values = new double[k];
-    double[][] vectors = new double[k][];
-    Arrays.setAll(values, j -> Math.max(0, rising[k - 1 - j]));
-    Arrays.setAll(vectors, j -> Arrays.copyOfRange(found, (k - 1 - j) * n, (k - j) * n));
-    return new Eigenpairs(values, vectors);
-  }
-
-  /** From the tridiagonal matrix's coordinates to the first ones. */
-  private void reflect(double[] vector) {
+  /** Takes each column from the tridiagonal matrix's coordinates to the first ones. */
+  private void reflect(double[][] columns, Runnable watch) {
+    int k = columns[0].length;
     for (int size = 1; size < matrix.length; size++) {
-      addScaled(-dot(matrix[size], vector, size), matrix[size], vector, size);
+      watch.run();
+      double[] along = new double[k];
+      for (int i = 0; i < size; i++) {
+        addScaled(matrix[size][i], columns[i], along, k);
+      }
+      for (int i = 0; i < size; i++) {
+        addScaled(-matrix[size][i], along, columns[i], k);
+      }
     }
   }
 
@@ -180,15 +159,5 @@ final class SymmetricEigen {
       sum += x[i] * y[i];
     }
     return sum;
-  }
-
-  private static void check(String routine, intW status) {
-    if (status.val != 0) {
-      throw new GradringException(
-          "Cannot find the principal components: LAPACK's "
-              + routine
-              + " ended with the status "
-              + status.val);
-    }
   }
 }

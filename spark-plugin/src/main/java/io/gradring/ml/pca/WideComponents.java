@@ -10,6 +10,7 @@ import io.gradring.ml.fit.FitRecorder;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.SplittableRandom;
 import java.util.stream.IntStream;
 import org.apache.commons.math3.util.MathArrays;
@@ -60,8 +61,8 @@ final class WideComponents {
     long pass = recorder.resume(state -> state.shared("vectors", vectors));
     Lobpcg solver = communicator.rank() == 0 ? start(pass > 0 ? vectors : null) : null;
     while (pass < MOST_PASSES && step(solver, vectors, products)) {
-      recorder.countPass();
-      communicator.report(new Progress(++pass, 0, solver == null ? Double.NaN : solver.error()));
+      Map<String, Double> figures = solver == null ? Map.of() : Map.of("residual", solver.error());
+      communicator.report(new Progress(++pass, 0, Double.NaN, Double.NaN, figures));
       if (recorder.savesAt(pass, USUAL_INTERVAL) && pass < MOST_PASSES) {
         if (solver != null) {
           communicator.kernels().copy(solver.vectors().values, vectors);
