@@ -22,6 +22,7 @@ final class Candidates {
   private final List<Vector> vectors;
   private final double[] weights;
   private final int columns;
+  private final List<Tensor> uploaded = new ArrayList<>();
 
   Candidates(InternalCommunicator communicator, List<Vector> vectors, double[] weights) {
     this.communicator = communicator;
@@ -51,6 +52,8 @@ final class Candidates {
       while (iterations < MOST_ITERATIONS && lloyd.step().farthestMove() > 0) {
         iterations++;
       }
+    } finally {
+      uploaded.forEach(Tensor::close);
     }
   }
 
@@ -109,6 +112,7 @@ final class Candidates {
   private Tensor tensor(DoubleStream elements) {
     double[] values = elements.toArray();
     Tensor tensor = communicator.privateTensor(DataType.FLOAT64, values.length);
+    uploaded.add(tensor);
     tensor.copyFrom(values);
     return tensor;
   }
@@ -116,6 +120,7 @@ final class Candidates {
   private Tensor tensor(IntStream elements) {
     int[] values = elements.toArray();
     Tensor tensor = communicator.privateTensor(DataType.INT32, values.length);
+    uploaded.add(tensor);
     tensor.copyFrom(values);
     return tensor;
   }

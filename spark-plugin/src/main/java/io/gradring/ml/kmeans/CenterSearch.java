@@ -7,8 +7,10 @@ import io.gradring.kernel.Kernels;
 import io.gradring.memory.DeviceTensor;
 import io.gradring.memory.ScratchTensor;
 import io.gradring.ml.sparse.RowBatch;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.function.BiConsumer;
@@ -53,6 +55,7 @@ final class CenterSearch implements AutoCloseable {
   /** By the batch's first row. */
   private final Map<Long, Found> kept = new LinkedHashMap<>();
 
+  private final List<Tensor> keptMemory = new ArrayList<>();
   private long keptBytes;
   private boolean trustsKept;
 
@@ -100,6 +103,7 @@ final class CenterSearch implements AutoCloseable {
   @Override
   public void close() {
     scratch.close();
+    keptMemory.forEach(Tensor::close);
   }
 
   private Found search(Points.Batch batch) {
@@ -137,8 +141,9 @@ final class CenterSearch implements AutoCloseable {
     if (batch.rows().starts() != null || k > points.columns || !mayKeep.test(keptBytes + bytes)) {
       return Found.in(scratch.of(DataType.UINT8, bytes), batch.count(), k);
     }
-    Found found =
-        Found.in(points.communicator.privateTensor(DataType.UINT8, bytes), batch.count(), k);
+    DeviceTensor memory = points.communicator.privateTensor(DataType.UINT8, bytes);
+    keptMemory.add(memory);
+    Found found = Found.in(memory, batch.count(), k);
     kept.put(batch.first(), found);
     keptBytes += bytes;
     return found;

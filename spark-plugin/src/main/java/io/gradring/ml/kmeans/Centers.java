@@ -8,7 +8,7 @@ import java.util.List;
 import org.apache.spark.ml.linalg.Vector;
 
 /** Up to k centres, on the heap and in the forms that the kernels read. Every rank has the same. */
-final class Centers {
+final class Centers implements AutoCloseable {
   private final int columns;
   private final Tensor byRow;
   private final Tensor norms;
@@ -105,5 +105,13 @@ final class Centers {
   /** What each norm lost in rounding. */
   Tensor normErrors() {
     return normErrors.slice(0, count());
+  }
+
+  @Override
+  public void close() {
+    byRow.close();
+    norms.close();
+    normErrors.close();
+    byColumn.close();
   }
 }

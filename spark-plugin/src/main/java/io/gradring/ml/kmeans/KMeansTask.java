@@ -50,18 +50,23 @@ public record KMeansTask(int k, boolean cosine, int initSteps, long seed, String
   @Override
   public Clustering run(FitContext context) throws BadInputException {
     InternalCommunicator communicator = context.communicator();
+    try (Points points = points(context);
+        Centers centers = new Centers(communicator, width(context.summary()), points.columns);
+        Tensor clusters = communicator.privateTensor(DataType.INT32, 1)) {
+      BadInputException.agree(communicator, points.problem(column));
+      return cluster(context, points, centers, clusters);
+    }
+  }
+
+  /** {@code clusters} carries the number of centres in a checkpoint. */
+  private Clustering cluster(FitContext context, Points points, Centers centers, Tensor clusters) {
     FitRecorder recorder = context.recorder();
-    int most = width(context.summary());
-    Points points = points(context);
-    BadInputException.agree(communicator, points.problem(column));
-    Centers centers = new Centers(communicator, most, points.columns);
-    Tensor clusters = communicator.privateTensor(DataType.INT32, 1);
     int iterations =
         (int)
             recorder.resume(
                 state -> state.shared("centers", centers.storage()).shared("clusters", clusters));
     if (iterations == 0) {
-      start(points, centers, most);
+      start(points, centers, width(context.summary()));
       clusters.copyFrom(new int[] {centers.count()});
     } else {
       int[] saved = new int[1];
