@@ -6,6 +6,7 @@ time                  fits it, and gives the seconds
 result                gives the figure of that fit that the sides compare
 """
 
+import signal
 import sys
 import time
 import warnings
@@ -20,6 +21,7 @@ from sklearn.linear_model import LogisticRegression, PoissonRegressor
 from sklearn.metrics import log_loss, mean_poisson_deviance
 from sklearn.model_selection import GridSearchCV
 
+LIMIT_SECONDS = 600
 FOLDS = 3
 REG_PARAM = 1e-3
 
@@ -109,5 +111,7 @@ if __name__ == "__main__":
     print("Beside scikit-learn", sklearn.__version__, flush=True)
     peer = Peer()
     for line in sys.stdin:
+        signal.alarm(LIMIT_SECONDS)
         command, *words = line.split()
         print("result", *map(float, getattr(peer, command)(*words)), flush=True)
+        signal.alarm(0)

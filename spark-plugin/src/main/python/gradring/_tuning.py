@@ -24,10 +24,8 @@ class _Searching:
 
     def _fit(self: Any, dataset: DataFrame) -> Any:
         found = None if is_remote() else self._search(dataset)
-        if found is None:
-            model = super()._fit(dataset)  # type: ignore[misc]
-        else:
-            model = self._to_model(found)
+        fit_one_by_one = super()._fit  # type: ignore[misc]
+        model = fit_one_by_one(dataset) if found is None else self._to_model(found)
         return portable(self)._copyValues(model)
 
     def _search(self: Any, dataset: DataFrame) -> Found | None:

@@ -132,7 +132,8 @@ final class CheckedCommunicator implements InternalCommunicator {
     return new ScratchTensor(tensors);
   }
 
-  @Override public Runnable tensorScope() {
+  @Override
+  public Runnable tensorScope() {
     return tensors.scope();
   }
 

@@ -142,7 +142,10 @@ public final class TensorAllocator {
   /** Returns what closes every tensor that is allocated from now until it runs. */
   public Runnable scope() {
     Set<Allocation> earlier = Set.copyOf(open);
-    return () -> List.copyOf(open).stream().filter(made -> !earlier.contains(made)).forEach(Allocation::close);
+    return () ->
+        List.copyOf(open).stream()
+            .filter(made -> !earlier.contains(made))
+            .forEach(Allocation::close);
   }
 
   public synchronized void close() {

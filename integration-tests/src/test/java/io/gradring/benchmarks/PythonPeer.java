@@ -9,8 +9,10 @@ import java.io.OutputStream;
 import java.io.UncheckedIOException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.TimeUnit;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.apache.commons.io.IOUtils;
 
 /**
  * One of the Python scripts in src/test/peers. It takes a command on a line, and is idle between
@@ -18,6 +20,8 @@ import java.util.stream.Stream;
  */
 public final class PythonPeer implements AutoCloseable {
   public static final String PYTHON = System.getenv().getOrDefault("PYSPARK_PYTHON", "python3");
+
+  private static final long CLOSING_SECONDS = 5;
 
   private final Process process;
   private final BufferedReader answers;
@@ -68,9 +72,11 @@ public final class PythonPeer implements AutoCloseable {
     throw new IOException(PYTHON + " ended with status " + process.onExit().join().exitValue());
   }
 
+  /** The end of its input lets it clean up after the processes that it started. */
   @Override
   public void close() {
-    process.descendants().forEach(ProcessHandle::destroy);
+    IOUtils.closeQuietly(process.getOutputStream());
+    process.onExit().completeOnTimeout(process, CLOSING_SECONDS, TimeUnit.SECONDS).join();
     process.destroyForcibly().onExit().join();
   }
 

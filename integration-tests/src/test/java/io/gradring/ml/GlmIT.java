@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.within;
 
 import io.gradring.ml.Data.Form;
 import io.gradring.ml.fit.FitPace;
+import io.gradring.spark.slots.ScalaLists;
 import io.gradring.testing.Logs;
 import io.gradring.testing.Needs;
 import io.gradring.testing.gpu.Simulation;
@@ -201,10 +202,14 @@ class GlmIT {
   void settingsThatShareARunGiveTheirOwnModels() {
     var data = GlmData.frame(spark, "gamma", Form.MIXED, 13);
     var estimator = weighted("gamma").setNumWorkers(2);
-    List<ParamMap> maps = List.of(new ParamMap().put(estimator.link(), "log"), new ParamMap().put(estimator.family(), "gaussian"));
+    List<ParamMap> maps =
+        List.of(
+            new ParamMap().put(estimator.link(), "log"),
+            new ParamMap().put(estimator.family(), "gaussian"));
     var models = ScalaLists.toJava(estimator.fit(data, ScalaLists.of(maps)));
     for (int i = 0; i < maps.size(); i++) {
-      assertClose(numbers(models.get(i)), numbers(mllib(estimator.copy(maps.get(i))).fit(data)), 1e-8);
+      assertClose(
+          numbers(models.get(i)), numbers(mllib(estimator.copy(maps.get(i))).fit(data)), 1e-8);
     }
   }
 

@@ -5,7 +5,6 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.within;
 
 import io.gradring.ml.Data.Form;
-import io.gradring.ml.fit.Trainable;
 import io.gradring.spark.slots.ScalaLists;
 import io.gradring.testing.Logs;
 import io.gradring.testing.Needs;
@@ -24,14 +23,17 @@ import org.apache.spark.ml.Model;
 import org.apache.spark.ml.Pipeline;
 import org.apache.spark.ml.PipelineStage;
 import org.apache.spark.ml.classification.LogisticRegressionModel;
+import org.apache.spark.ml.clustering.KMeansModel;
 import org.apache.spark.ml.evaluation.BinaryClassificationEvaluator;
 import org.apache.spark.ml.evaluation.Evaluator;
 import org.apache.spark.ml.evaluation.MulticlassClassificationEvaluator;
 import org.apache.spark.ml.evaluation.RegressionEvaluator;
 import org.apache.spark.ml.feature.IndexToString;
+import org.apache.spark.ml.feature.PCAModel;
 import org.apache.spark.ml.feature.StandardScaler;
 import org.apache.spark.ml.feature.StandardScalerModel;
 import org.apache.spark.ml.linalg.Matrices;
+import org.apache.spark.ml.param.Param;
 import org.apache.spark.ml.param.ParamMap;
 import org.apache.spark.ml.regression.LinearRegressionModel;
 import org.apache.spark.ml.tuning.CrossValidatorModel;
@@ -203,6 +205,17 @@ class TuningIT {
   }
 
   @Test
+  void aGeneralizedLinearModelIsScoredWithItsLinkAndOffsets() {
+    var poisson =
+        new GeneralizedLinearRegression()
+            .setFamily("poisson")
+            .setOffsetCol("offset")
+            .setWeightCol("weight");
+    Dataset<Row> data = GlmData.frame(spark, "poisson", Form.MIXED, 1);
+    compareMetrics(poisson, data, List.of(new RegressionEvaluator()));
+  }
+
+  @Test
   void takesFoldsFromAColumnAndKeepsTheirModels() {
     Dataset<Row> data =
         frame(Form.DENSE, 0)
@@ -294,7 +307,7 @@ class TuningIT {
   @Test
   void manyMapsShareARunAndGiveTheModelsOfSingleFits() {
     for (Estimator<?> estimator : Fits.all()) {
-      if (!(estimator instanceof Trainable)) continue; // TEMP
+
       Dataset<Row> data =
           Data.frame(spark, Fits.rows(100, 1), 2)
               .withColumn("label", functions.expr("CAST(label AS INT)"));
@@ -311,6 +324,22 @@ class TuningIT {
         assertThat(models.get(i).parent().uid()).isEqualTo(estimator.uid());
       }
     }
+  }
+
+  @Test
+  void clusteringsAndProjectionsShareARunToo() {
+    Dataset<Row> data = frame(Form.MIXED, 2);
+    var kMeans = new KMeans();
+    var pca = new PCA().setInputCol("features");
+    List<KMeansModel> clusterings =
+        inRuns(1, () -> ScalaLists.toJava(kMeans.fit(data, twoAndThree(kMeans.k()))));
+    List<PCAModel> projections =
+        inRuns(1, () -> ScalaLists.toJava(pca.fit(data, twoAndThree(pca.k()))));
+    assertThat(clusterings.get(0).clusterCenters()).hasSize(2);
+    assertThat(clusterings.get(1).summary().trainingCost())
+        .isCloseTo(kMeans.setK(3).fit(data).summary().trainingCost(), within(1e-8));
+    assertThat(projections.get(1).explainedVariance().toArray())
+        .containsExactly(pca.setK(3).fit(data).explainedVariance().toArray(), within(1e-12));
   }
 
   @Test
@@ -357,10 +386,10 @@ class TuningIT {
     Dataset<Row> validation = data.randomSplit(new double[] {0.5, 0.5}, 3)[1].coalesce(1).cache();
     for (int i = 0; i < evaluators.size(); i++) {
       Evaluator evaluator = evaluators.get(i);
-      ParamMap point =
-          new ParamMap()
-              .put(estimator.getParam("numWorkers"), 3 - i % 3)
-              .put(estimator.getParam("maxBlockSizeInMB"), 0.004);
+      ParamMap point = new ParamMap().put(estimator.getParam("numWorkers"), 3 - i % 3);
+      if (estimator.hasParam("maxBlockSizeInMB")) {
+        point.put(estimator.getParam("maxBlockSizeInMB"), 0.004);
+      }
       var tuner =
           new TrainValidationSplit()
               .setEstimator(estimator)
@@ -375,6 +404,10 @@ class TuningIT {
           .isCloseTo(evaluator.evaluate(found.subModels()[0].transform(validation)), within(1e-10));
     }
     validation.unpersist();
+  }
+
+  private static scala.collection.immutable.Seq<ParamMap> twoAndThree(Param<Object> param) {
+    return ScalaLists.of(List.of(new ParamMap().put(param, 2), new ParamMap().put(param, 3)));
   }
 
   private static Dataset<Row> frame(Form form, int classes) {

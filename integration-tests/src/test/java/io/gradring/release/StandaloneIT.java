@@ -1,5 +1,4 @@
 package io.gradring.release;
-import org.junit.jupiter.api.Timeout;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -19,8 +18,10 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.TimeUnit;
 import org.assertj.core.api.Assertions;
 import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
@@ -59,7 +60,8 @@ class StandaloneIT {
   /** {@code -Dfaults=48 -Dgradring.commandMinutes=20} is the long form. */
   @ParameterizedTest
   @EnumSource(names = {"SPARK_3_5_SCALA_2_12", "SPARK_4_1"})
-  @Timeout(value = 25, unit = TimeUnit.MINUTES) // After the command's own limit, which shows its output.
+  // After the command's own limit, which shows its output.
+  @Timeout(value = 25, unit = TimeUnit.MINUTES)
   void runsUnderDynamicAllocation(Distribution spark) throws IOException {
     startCluster(spark, 2);
     Map<String, String> environment = desk.withSimulatedGpu("0");

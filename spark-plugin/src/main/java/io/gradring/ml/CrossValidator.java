@@ -15,9 +15,9 @@ import org.apache.spark.sql.Dataset;
 import scala.Option;
 
 /**
- * MLlib's cross-validation. For Gradring's linear models and MLlib's evaluators, one run packs the rows once,
- * and fits and scores every setting. Anything else is tuned as MLlib does it. What this and its
- * model save loads in plain Spark.
+ * MLlib's cross-validation. For Gradring's linear models and MLlib's evaluators, one run packs the
+ * rows once, and fits and scores every setting. Anything else is tuned as MLlib does it. What this
+ * and its model save loads in plain Spark.
  */
 public final class CrossValidator extends org.apache.spark.ml.tuning.CrossValidator {
   private static final long serialVersionUID = 1;
@@ -28,32 +28,46 @@ public final class CrossValidator extends org.apache.spark.ml.tuning.CrossValida
 
   public CrossValidator(String uid) {
     super(uid);
- // The default comes from the name of the class.
- setDefault(seed(), (long) org.apache.spark.ml.tuning.CrossValidator.class.getName().hashCode());
+    // The default comes from the name of the class.
+    setDefault(seed(), (long) org.apache.spark.ml.tuning.CrossValidator.class.getName().hashCode());
   }
 
   public static MLReader<org.apache.spark.ml.tuning.CrossValidator> read() {
-    return TunerFiles.reader(org.apache.spark.ml.tuning.CrossValidator.read(), saved -> saved.copyValues(new CrossValidator(saved.uid()), ParamMap.empty()));
+    return TunerFiles.reader(
+        org.apache.spark.ml.tuning.CrossValidator.read(),
+        saved -> saved.copyValues(new CrossValidator(saved.uid()), ParamMap.empty()));
   }
 
   public static CrossValidator load(String path) {
     return (CrossValidator) read().load(path);
   }
 
-  @Override public MLWriter write() {
+  @Override
+  public MLWriter write() {
     return TunerFiles.writer(Portable.ofTuner(asMllib()), asMllib());
   }
 
-  @Override public CrossValidator copy(ParamMap extra) {
+  @Override
+  public CrossValidator copy(ParamMap extra) {
     return (CrossValidator) super.copy(extra);
   }
 
   /** The model's estimator and grid are {@link Portable}. Its {@code parent} has the real ones. */
-  @Override public CrossValidatorModel fit(Dataset<?> dataset) {
+  @Override
+  public CrossValidatorModel fit(Dataset<?> dataset) {
     transformSchema(dataset.schema());
-    Folds folds = getFoldCol().isEmpty() ? Folds.drawn(dataset, getNumFolds(), getSeed()) : Folds.ofColumn(dataset, getFoldCol(), getNumFolds(), getNumFolds());
+    Folds folds =
+        getFoldCol().isEmpty()
+            ? Folds.drawn(dataset, getNumFolds(), getSeed())
+            : Folds.ofColumn(dataset, getFoldCol(), getNumFolds(), getNumFolds());
     CrossValidatorModel model =
-        GridSearch.attempt(getEstimator(), getEstimatorParamMaps(), getEvaluator(), folds, getCollectSubModels(), dataset)
+        GridSearch.attempt(
+                getEstimator(),
+                getEstimatorParamMaps(),
+                getEvaluator(),
+                folds,
+                getCollectSubModels(),
+                dataset)
             .map(this::toModel)
             .orElseGet(() -> super.fit(dataset));
     return Portable.ofTuner(asMllib()).copyValues(model, ParamMap.empty());
@@ -73,42 +87,50 @@ public final class CrossValidator extends org.apache.spark.ml.tuning.CrossValida
 
   // The rest only narrow the return type, so that a chain of setters keeps this class.
 
-  @Override public CrossValidator setEstimator(Estimator<?> value) {
+  @Override
+  public CrossValidator setEstimator(Estimator<?> value) {
     super.setEstimator(value);
     return this;
   }
 
-  @Override public CrossValidator setEstimatorParamMaps(ParamMap[] value) {
+  @Override
+  public CrossValidator setEstimatorParamMaps(ParamMap[] value) {
     super.setEstimatorParamMaps(value);
     return this;
   }
 
-  @Override public CrossValidator setEvaluator(Evaluator value) {
+  @Override
+  public CrossValidator setEvaluator(Evaluator value) {
     super.setEvaluator(value);
     return this;
   }
 
-  @Override public CrossValidator setSeed(long value) {
+  @Override
+  public CrossValidator setSeed(long value) {
     super.setSeed(value);
     return this;
   }
 
-  @Override public CrossValidator setParallelism(int value) {
+  @Override
+  public CrossValidator setParallelism(int value) {
     super.setParallelism(value);
     return this;
   }
 
-  @Override public CrossValidator setCollectSubModels(boolean value) {
+  @Override
+  public CrossValidator setCollectSubModels(boolean value) {
     super.setCollectSubModels(value);
     return this;
   }
 
-  @Override public CrossValidator setNumFolds(int value) {
+  @Override
+  public CrossValidator setNumFolds(int value) {
     super.setNumFolds(value);
     return this;
   }
 
-  @Override public CrossValidator setFoldCol(String value) {
+  @Override
+  public CrossValidator setFoldCol(String value) {
     super.setFoldCol(value);
     return this;
   }

@@ -1,17 +1,17 @@
 package io.gradring.ml;
 
-import io.gradring.ml.data.InputSpec.Labels;
-import io.gradring.ml.fit.Fit;
 import io.gradring.ml.fit.FitResult;
-import io.gradring.ml.fit.PreparedFit;
-import io.gradring.ml.fit.SharedFits;
-import io.gradring.ml.fit.Trainable;
+import io.gradring.ml.input.InputSpec.Labels;
 import io.gradring.ml.linear.CustomTask;
-import io.gradring.ml.linear.LinearModel;
 import io.gradring.ml.linear.Penalty;
 import io.gradring.ml.param.EarlyUid;
 import io.gradring.ml.param.ParamFactory;
 import io.gradring.ml.param.SharedParams;
+import io.gradring.ml.run.Fit;
+import io.gradring.ml.run.PreparedFit;
+import io.gradring.ml.run.SharedFits;
+import io.gradring.ml.run.Trainable;
+import io.gradring.ml.solution.LinearModel;
 import org.apache.spark.ml.linalg.Vector;
 import org.apache.spark.ml.linalg.Vectors;
 import org.apache.spark.ml.param.BooleanParam;

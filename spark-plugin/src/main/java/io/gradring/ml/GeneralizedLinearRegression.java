@@ -1,11 +1,14 @@
 package io.gradring.ml;
 
-import io.gradring.ml.data.InputSpec.Labels;
-import io.gradring.ml.fit.Fit;
 import io.gradring.ml.glm.GlmKind;
 import io.gradring.ml.glm.GlmTask;
+import io.gradring.ml.input.InputSpec.Labels;
+import io.gradring.ml.model.MllibGlmModel;
 import io.gradring.ml.param.SharedParams;
-import io.gradring.spark.conf.SparkLinkage;
+import io.gradring.ml.run.Fit;
+import io.gradring.ml.run.PreparedFit;
+import io.gradring.ml.run.SharedFits;
+import io.gradring.ml.run.Trainable;
 import org.apache.spark.ml.param.ParamMap;
 import org.apache.spark.ml.regression.GeneralizedLinearRegressionModel;
 import org.apache.spark.ml.util.DefaultParamsReader;
@@ -14,7 +17,8 @@ import org.apache.spark.sql.Dataset;
 
 /** MLlib's generalized linear regression, trained in one barrier stage. */
 public final class GeneralizedLinearRegression
-    extends org.apache.spark.ml.regression.GeneralizedLinearRegression implements Trainable<GeneralizedLinearRegressionModel> {
+    extends org.apache.spark.ml.regression.GeneralizedLinearRegression
+    implements Trainable<GeneralizedLinearRegressionModel> {
   private static final long serialVersionUID = 1;
 
   public GeneralizedLinearRegression() {
@@ -37,7 +41,7 @@ public final class GeneralizedLinearRegression
 
   @Override
   public GeneralizedLinearRegressionModel train(Dataset<?> dataset) {
-        return SharedFits.train(this, dataset);
+    return SharedFits.train(this, dataset);
   }
 
   /** Fits all maps in one run. */
@@ -60,7 +64,8 @@ public final class GeneralizedLinearRegression
   public PreparedFit<GeneralizedLinearRegressionModel> prepare(Fit fit) {
 
     GlmTask task = new GlmTask(GlmKind.of(this), getRegParam(), getFitIntercept(), getLabelCol());
-    return fit.of(task, Labels.REAL, 0, (data, result) -> MllibGlmModel.of(this, data, result.model()));
+    return fit.of(
+        task, Labels.REAL, 0, (data, result) -> MllibGlmModel.of(this, data, result.model()));
   }
 
   /** {@code float64}, the default, or {@code float32}, which halves the memory of dense rows. */

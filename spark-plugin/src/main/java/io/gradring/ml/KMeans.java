@@ -1,10 +1,13 @@
 package io.gradring.ml;
 
-import io.gradring.ml.data.InputSpec.Labels;
-import io.gradring.ml.fit.Fit;
+import io.gradring.ml.input.InputSpec.Labels;
 import io.gradring.ml.kmeans.KMeansTask;
+import io.gradring.ml.model.UnsupervisedModels;
 import io.gradring.ml.param.SharedParams;
-import io.gradring.spark.conf.SparkLinkage;
+import io.gradring.ml.run.Fit;
+import io.gradring.ml.run.PreparedFit;
+import io.gradring.ml.run.SharedFits;
+import io.gradring.ml.run.Trainable;
 import org.apache.spark.ml.clustering.KMeansModel;
 import org.apache.spark.ml.param.ParamMap;
 import org.apache.spark.ml.util.DefaultParamsReader;
@@ -15,7 +18,8 @@ import org.apache.spark.sql.functions;
 import org.apache.spark.sql.types.ArrayType;
 
 /** MLlib's K-means, trained in one barrier stage. */
-public final class KMeans extends org.apache.spark.ml.clustering.KMeans implements SharedParams {
+public final class KMeans extends org.apache.spark.ml.clustering.KMeans
+    implements Trainable<KMeansModel> {
   private static final long serialVersionUID = 1;
 
   public KMeans() {
@@ -40,11 +44,28 @@ public final class KMeans extends org.apache.spark.ml.clustering.KMeans implemen
 
   @Override
   public KMeansModel fit(Dataset<?> dataset) {
-    return SparkLinkage.call("fit KMeans", () -> fitModel(dataset));
+    return SharedFits.train(this, dataset);
   }
 
-  private KMeansModel fitModel(Dataset<?> dataset) {
-    Fit fit = new Fit(this, withVectors(dataset));
+  /** Fits all maps in one run. */
+  @Override
+  public scala.collection.immutable.Seq<KMeansModel> fit(
+      Dataset<?> dataset, scala.collection.immutable.Seq<ParamMap> paramMaps) {
+    return SharedFits.fit(this, dataset, paramMaps);
+  }
+
+  /** The same, under the signature of Scala 2.12. */
+  public scala.collection.Seq<KMeansModel> fit(
+      Dataset<?> dataset, scala.collection.Seq<ParamMap> paramMaps) {
+    return SharedFits.fit(this, dataset, paramMaps);
+  }
+
+  /**
+   * @hidden
+   */
+  @Override
+  public PreparedFit<KMeansModel> prepare(Fit fit) {
+    fit.readFrom(withVectors(fit.dataset()));
     KMeansTask task =
         new KMeansTask(
             getK(),
@@ -52,7 +73,11 @@ public final class KMeans extends org.apache.spark.ml.clustering.KMeans implemen
             getInitMode().equals("random") ? 0 : getInitSteps(),
             getSeed(),
             getFeaturesCol());
-    return UnsupervisedModels.kMeans(this, dataset, fit.run(task, Labels.REAL, 0).model());
+    return fit.of(
+        task,
+        Labels.REAL,
+        0,
+        (data, result) -> UnsupervisedModels.kMeans(this, data, result.model()));
   }
 
   /** Checks the columns. MLlib's K-means also takes arrays of floats or doubles. */

@@ -1,16 +1,17 @@
 package io.gradring.ml;
 
-import io.gradring.ml.data.InputSpec.Labels;
-import io.gradring.ml.fit.Fit;
 import io.gradring.ml.fit.FitTask;
-import io.gradring.ml.fit.PreparedFit;
-import io.gradring.ml.fit.SharedFits;
-import io.gradring.ml.fit.Trainable;
+import io.gradring.ml.input.InputSpec.Labels;
 import io.gradring.ml.linear.HuberTask;
-import io.gradring.ml.linear.LeastSquaresSolution;
 import io.gradring.ml.linear.LeastSquaresTask;
 import io.gradring.ml.linear.Penalty;
+import io.gradring.ml.model.MllibModels;
 import io.gradring.ml.param.SharedParams;
+import io.gradring.ml.run.Fit;
+import io.gradring.ml.run.PreparedFit;
+import io.gradring.ml.run.SharedFits;
+import io.gradring.ml.run.Trainable;
+import io.gradring.ml.solution.LeastSquaresSolution;
 import org.apache.spark.ml.param.ParamMap;
 import org.apache.spark.ml.regression.LinearRegressionModel;
 import org.apache.spark.ml.util.DefaultParamsReader;
@@ -65,8 +66,7 @@ public final class LinearRegression extends org.apache.spark.ml.regression.Linea
   public PreparedFit<LinearRegressionModel> prepare(Fit fit) {
     Penalty penalty =
         new Penalty(getRegParam(), getElasticNetParam(), getStandardization(), getFitIntercept());
-    // MLlib's check of the schema has refused the Huber loss with an L1 penalty or normal
-    // equations.
+    // MLlib's check of the schema has refused huber with an L1 penalty or the solver normal.
     FitTask<LeastSquaresSolution> task =
         getLoss().equals("huber")
             ? new HuberTask(penalty, getEpsilon(), getLabelCol())

@@ -1,13 +1,14 @@
 package io.gradring.ml;
 
-import io.gradring.ml.data.InputSpec.Labels;
-import io.gradring.ml.fit.Fit;
-import io.gradring.ml.fit.PreparedFit;
-import io.gradring.ml.fit.SharedFits;
-import io.gradring.ml.fit.Trainable;
+import io.gradring.ml.input.InputSpec.Labels;
 import io.gradring.ml.linear.HingeTask;
 import io.gradring.ml.linear.Penalty;
+import io.gradring.ml.model.MllibModels;
 import io.gradring.ml.param.SharedParams;
+import io.gradring.ml.run.Fit;
+import io.gradring.ml.run.PreparedFit;
+import io.gradring.ml.run.SharedFits;
+import io.gradring.ml.run.Trainable;
 import org.apache.spark.ml.classification.LinearSVCModel;
 import org.apache.spark.ml.param.ParamMap;
 import org.apache.spark.ml.util.DefaultParamsReader;

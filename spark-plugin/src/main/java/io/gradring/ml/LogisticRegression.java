@@ -1,15 +1,16 @@
 package io.gradring.ml;
 
-import io.gradring.ml.data.InputSpec.Labels;
-import io.gradring.ml.fit.Fit;
-import io.gradring.ml.fit.PreparedFit;
-import io.gradring.ml.fit.SharedFits;
-import io.gradring.ml.fit.Trainable;
-import io.gradring.ml.linear.LinearModel;
+import io.gradring.ml.input.InputSpec.Labels;
 import io.gradring.ml.linear.LogisticTask;
 import io.gradring.ml.linear.Penalty;
+import io.gradring.ml.model.MllibModels;
 import io.gradring.ml.param.Bounds;
 import io.gradring.ml.param.SharedParams;
+import io.gradring.ml.run.Fit;
+import io.gradring.ml.run.PreparedFit;
+import io.gradring.ml.run.SharedFits;
+import io.gradring.ml.run.Trainable;
+import io.gradring.ml.solution.LinearModel;
 import java.util.Locale;
 import org.apache.spark.ml.classification.LogisticRegressionModel;
 import org.apache.spark.ml.linalg.Matrix;

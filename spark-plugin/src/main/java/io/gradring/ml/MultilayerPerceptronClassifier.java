@@ -3,7 +3,10 @@ package io.gradring.ml;
 import io.gradring.ml.param.EarlyUid;
 import io.gradring.ml.param.ParamFactory;
 import io.gradring.ml.param.SharedParams;
-import io.gradring.spark.conf.SparkLinkage;
+import io.gradring.ml.run.Fit;
+import io.gradring.ml.run.PreparedFit;
+import io.gradring.ml.run.SharedFits;
+import io.gradring.ml.run.Trainable;
 import java.io.Serializable;
 import java.util.Arrays;
 import java.util.Map;
@@ -33,7 +36,7 @@ import scala.Option;
 public final class MultilayerPerceptronClassifier
     extends ProbabilisticClassifier<
         Vector, MultilayerPerceptronClassifier, MultilayerPerceptronClassificationModel>
-    implements DefaultParamsWritable, SharedParams {
+    implements DefaultParamsWritable, Trainable<MultilayerPerceptronClassificationModel> {
   private static final long serialVersionUID = 1;
 
   /** The default seed comes from this name. */
@@ -202,9 +205,28 @@ public final class MultilayerPerceptronClassifier
 
   @Override
   public MultilayerPerceptronClassificationModel train(Dataset<?> dataset) {
-    return SparkLinkage.call(
-        "fit MultilayerPerceptronClassifier",
-        () -> MllibModels.perceptron(this, dataset, new PerceptronFit(this, dataset).run()));
+    return SharedFits.train(this, dataset);
+  }
+
+  /** Fits all maps in one run. */
+  @Override
+  public scala.collection.immutable.Seq<MultilayerPerceptronClassificationModel> fit(
+      Dataset<?> dataset, scala.collection.immutable.Seq<ParamMap> paramMaps) {
+    return SharedFits.fit(this, dataset, paramMaps);
+  }
+
+  /** The same, under the signature of Scala 2.12. */
+  public scala.collection.Seq<MultilayerPerceptronClassificationModel> fit(
+      Dataset<?> dataset, scala.collection.Seq<ParamMap> paramMaps) {
+    return SharedFits.fit(this, dataset, paramMaps);
+  }
+
+  /**
+   * @hidden
+   */
+  @Override
+  public PreparedFit<MultilayerPerceptronClassificationModel> prepare(Fit fit) {
+    return new PerceptronFit(this, fit).prepare();
   }
 
   /** MLlib's classes know only their own solvers, and must load where there is no Gradring. */

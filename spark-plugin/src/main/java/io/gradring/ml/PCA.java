@@ -1,10 +1,13 @@
 package io.gradring.ml;
 
-import io.gradring.ml.data.InputSpec.Labels;
-import io.gradring.ml.fit.Fit;
+import io.gradring.ml.input.InputSpec.Labels;
+import io.gradring.ml.model.UnsupervisedModels;
 import io.gradring.ml.param.SharedParams;
 import io.gradring.ml.pca.PcaTask;
-import io.gradring.spark.conf.SparkLinkage;
+import io.gradring.ml.run.Fit;
+import io.gradring.ml.run.PreparedFit;
+import io.gradring.ml.run.SharedFits;
+import io.gradring.ml.run.Trainable;
 import org.apache.spark.ml.feature.PCAModel;
 import org.apache.spark.ml.param.ParamMap;
 import org.apache.spark.ml.util.DefaultParamsReader;
@@ -12,7 +15,7 @@ import org.apache.spark.ml.util.Identifiable;
 import org.apache.spark.sql.Dataset;
 
 /** MLlib's principal component analysis, fitted in one barrier stage. */
-public final class PCA extends org.apache.spark.ml.feature.PCA implements SharedParams {
+public final class PCA extends org.apache.spark.ml.feature.PCA implements Trainable<PCAModel> {
   private static final long serialVersionUID = 1;
 
   public PCA() {
@@ -35,14 +38,31 @@ public final class PCA extends org.apache.spark.ml.feature.PCA implements Shared
 
   @Override
   public PCAModel fit(Dataset<?> dataset) {
-    return SparkLinkage.call("fit PCA", () -> fitModel(dataset));
+    return SharedFits.train(this, dataset);
   }
 
-  private PCAModel fitModel(Dataset<?> dataset) {
-    Fit fit = new Fit(this, dataset);
-    transformSchema(dataset.schema());
+  /** Fits all maps in one run. */
+  @Override
+  public scala.collection.immutable.Seq<PCAModel> fit(
+      Dataset<?> dataset, scala.collection.immutable.Seq<ParamMap> paramMaps) {
+    return SharedFits.fit(this, dataset, paramMaps);
+  }
+
+  /** The same, under the signature of Scala 2.12. */
+  public scala.collection.Seq<PCAModel> fit(
+      Dataset<?> dataset, scala.collection.Seq<ParamMap> paramMaps) {
+    return SharedFits.fit(this, dataset, paramMaps);
+  }
+
+  /**
+   * @hidden
+   */
+  @Override
+  public PreparedFit<PCAModel> prepare(Fit fit) {
+    transformSchema(fit.dataset().schema());
     PcaTask task = new PcaTask(getK(), getInputCol());
-    return UnsupervisedModels.pca(this, fit.run(task, Labels.REAL, 0).model());
+    return fit.of(
+        task, Labels.REAL, 0, (data, result) -> UnsupervisedModels.pca(this, result.model()));
   }
 
   /** {@code float64}, the default, or {@code float32}, which halves the memory of dense rows. */

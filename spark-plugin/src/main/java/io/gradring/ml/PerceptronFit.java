@@ -2,37 +2,41 @@ package io.gradring.ml;
 
 import io.gradring.Op;
 import io.gradring.gradient.Compression;
-import io.gradring.ml.data.InputSpec.Labels;
-import io.gradring.ml.fit.Fit;
 import io.gradring.ml.fit.FitResult;
+import io.gradring.ml.input.InputSpec.Labels;
+import io.gradring.ml.model.MllibModels;
 import io.gradring.ml.perceptron.FullBatchTask;
 import io.gradring.ml.perceptron.MiniBatchTask;
 import io.gradring.ml.perceptron.NetworkSpec;
 import io.gradring.ml.perceptron.Perceptron;
+import io.gradring.ml.run.Fit;
+import io.gradring.ml.run.PreparedFit;
 import io.gradring.spark.conf.Settings;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
+import org.apache.spark.ml.classification.MultilayerPerceptronClassificationModel;
 import org.apache.spark.ml.param.Param;
 import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.functions;
 import org.apache.spark.sql.types.BooleanType;
 import org.apache.spark.sql.types.NumericType;
 
-/** Checks a perceptron's parameters against its solver, and runs that. */
+/** Checks a perceptron's parameters against its solver, and makes its task. */
 final class PerceptronFit {
   private static final long MOST_WEIGHTS = 1 << 27;
 
   private final MultilayerPerceptronClassifier estimator;
-  private final Dataset<?> dataset;
+
   private final Fit fit;
 
-  PerceptronFit(MultilayerPerceptronClassifier estimator, Dataset<?> dataset) {
+  PerceptronFit(MultilayerPerceptronClassifier estimator, Fit fit) {
     this.estimator = estimator;
-    this.dataset = dataset;
-    this.fit = new Fit(estimator, dataset);
+
+    this.fit = fit;
   }
 
-  FitResult<double[]> run() {
+  PreparedFit<MultilayerPerceptronClassificationModel> prepare() {
     requireType(estimator.weightCol(), NumericType.class, "numbers");
     requireType(estimator.validationIndicatorCol(), BooleanType.class, "booleans");
     NetworkSpec network = network();
@@ -43,7 +47,7 @@ final class PerceptronFit {
             "layers ends with " + outputs + ". Make the last of layers the number of classes");
     if (estimator.usesMiniBatches()) {
       refuseChanged(List.of(estimator.blockSize()), "l-bfgs and gd");
-      return fit.run(miniBatches(network), classes, 1);
+      return fit.of(miniBatches(network), classes, 1, this::toModel);
     }
     refuseChanged(
         List.of(
@@ -57,8 +61,20 @@ final class PerceptronFit {
     boolean stacks =
         estimator.column(estimator.weightCol()).isEmpty()
             && estimator.column(estimator.validationIndicatorCol()).isEmpty();
-    return fit.run(
-        new FullBatchTask(network, step), classes, stacks ? estimator.getBlockSize() : 1);
+    return fit.of(
+        new FullBatchTask(network, step),
+        classes,
+        stacks ? estimator.getBlockSize() : 1,
+        this::toModel);
+  }
+
+  private MultilayerPerceptronClassificationModel toModel(
+      Dataset<?> data, FitResult<double[]> result) {
+    String validation = estimator.column(estimator.validationIndicatorCol());
+    Dataset<?> trained =
+        validation.isEmpty() ? data : data.where(functions.not(functions.col(validation)));
+    return MllibModels.perceptron(
+        estimator, trained, estimator.column(estimator.weightCol()), result);
   }
 
   private MiniBatchTask miniBatches(NetworkSpec network) {
@@ -117,7 +133,7 @@ final class PerceptronFit {
   private void requireType(Param<String> parameter, Class<?> wanted, String contents) {
     String column = estimator.column(parameter);
     if (!column.isEmpty()) {
-      var type = dataset.select(column).schema().fields()[0].dataType();
+      var type = fit.dataset().select(column).schema().fields()[0].dataType();
       if (!wanted.isInstance(type)) {
         throw fit.refusal(
             "%s needs %s, but the column '%s' is of type %s"

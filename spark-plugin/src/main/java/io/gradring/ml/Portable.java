@@ -60,8 +60,10 @@ public final class Portable {
 
   private PipelineStage convert(PipelineStage stage) {
     if (stage instanceof CustomRegression || stage instanceof CustomRegressionModel) {
- if (keepsCustom) { return stage; }
- throw new IllegalArgumentException(
+      if (keepsCustom) {
+        return stage;
+      }
+      throw new IllegalArgumentException(
           "Cannot make "
               + stage.uid()
               + " portable: MLlib has no "

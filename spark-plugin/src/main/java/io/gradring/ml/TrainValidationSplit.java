@@ -16,9 +16,9 @@ import org.apache.spark.sql.Row;
 import scala.Option;
 
 /**
- * MLlib's search on one split. For Gradring's linear models and MLlib's evaluators, one run packs the rows once,
- * and fits and scores every setting. Anything else is tuned as MLlib does it. What this and its
- * model save loads in plain Spark.
+ * MLlib's search on one split. For Gradring's linear models and MLlib's evaluators, one run packs
+ * the rows once, and fits and scores every setting. Anything else is tuned as MLlib does it. What
+ * this and its model save loads in plain Spark.
  */
 public final class TrainValidationSplit extends org.apache.spark.ml.tuning.TrainValidationSplit {
   private static final long serialVersionUID = 1;
@@ -29,33 +29,46 @@ public final class TrainValidationSplit extends org.apache.spark.ml.tuning.Train
 
   public TrainValidationSplit(String uid) {
     super(uid);
- // The default comes from the name of the class.
- setDefault(seed(), (long) org.apache.spark.ml.tuning.TrainValidationSplit.class.getName().hashCode());
+    // The default comes from the name of the class.
+    setDefault(
+        seed(), (long) org.apache.spark.ml.tuning.TrainValidationSplit.class.getName().hashCode());
   }
 
   public static MLReader<org.apache.spark.ml.tuning.TrainValidationSplit> read() {
-    return TunerFiles.reader(org.apache.spark.ml.tuning.TrainValidationSplit.read(), saved -> saved.copyValues(new TrainValidationSplit(saved.uid()), ParamMap.empty()));
+    return TunerFiles.reader(
+        org.apache.spark.ml.tuning.TrainValidationSplit.read(),
+        saved -> saved.copyValues(new TrainValidationSplit(saved.uid()), ParamMap.empty()));
   }
 
   public static TrainValidationSplit load(String path) {
     return (TrainValidationSplit) read().load(path);
   }
 
-  @Override public MLWriter write() {
+  @Override
+  public MLWriter write() {
     return TunerFiles.writer(Portable.ofTuner(asMllib()), asMllib());
   }
 
-  @Override public TrainValidationSplit copy(ParamMap extra) {
+  @Override
+  public TrainValidationSplit copy(ParamMap extra) {
     return (TrainValidationSplit) super.copy(extra);
   }
 
   /** The model's estimator and grid are {@link Portable}. Its {@code parent} has the real ones. */
-  @Override public TrainValidationSplitModel fit(Dataset<?> dataset) {
+  @Override
+  public TrainValidationSplitModel fit(Dataset<?> dataset) {
     transformSchema(dataset.schema());
-    Dataset<Row>[] parts = dataset.toDF().randomSplit(new double[] {getTrainRatio(), 1 - getTrainRatio()}, getSeed());
-Folds folds = Folds.of(parts[0], parts[1]);
+    Dataset<Row>[] parts =
+        dataset.toDF().randomSplit(new double[] {getTrainRatio(), 1 - getTrainRatio()}, getSeed());
+    Folds folds = Folds.of(parts[0], parts[1]);
     TrainValidationSplitModel model =
-        GridSearch.attempt(getEstimator(), getEstimatorParamMaps(), getEvaluator(), folds, getCollectSubModels(), dataset)
+        GridSearch.attempt(
+                getEstimator(),
+                getEstimatorParamMaps(),
+                getEvaluator(),
+                folds,
+                getCollectSubModels(),
+                dataset)
             .map(this::toModel)
             .orElseGet(() -> super.fit(dataset));
     return Portable.ofTuner(asMllib()).copyValues(model, ParamMap.empty());
@@ -75,37 +88,44 @@ Folds folds = Folds.of(parts[0], parts[1]);
 
   // The rest only narrow the return type, so that a chain of setters keeps this class.
 
-  @Override public TrainValidationSplit setEstimator(Estimator<?> value) {
+  @Override
+  public TrainValidationSplit setEstimator(Estimator<?> value) {
     super.setEstimator(value);
     return this;
   }
 
-  @Override public TrainValidationSplit setEstimatorParamMaps(ParamMap[] value) {
+  @Override
+  public TrainValidationSplit setEstimatorParamMaps(ParamMap[] value) {
     super.setEstimatorParamMaps(value);
     return this;
   }
 
-  @Override public TrainValidationSplit setEvaluator(Evaluator value) {
+  @Override
+  public TrainValidationSplit setEvaluator(Evaluator value) {
     super.setEvaluator(value);
     return this;
   }
 
-  @Override public TrainValidationSplit setSeed(long value) {
+  @Override
+  public TrainValidationSplit setSeed(long value) {
     super.setSeed(value);
     return this;
   }
 
-  @Override public TrainValidationSplit setParallelism(int value) {
+  @Override
+  public TrainValidationSplit setParallelism(int value) {
     super.setParallelism(value);
     return this;
   }
 
-  @Override public TrainValidationSplit setCollectSubModels(boolean value) {
+  @Override
+  public TrainValidationSplit setCollectSubModels(boolean value) {
     super.setCollectSubModels(value);
     return this;
   }
 
-  @Override public TrainValidationSplit setTrainRatio(double value) {
+  @Override
+  public TrainValidationSplit setTrainRatio(double value) {
     super.setTrainRatio(value);
     return this;
   }

@@ -1,6 +1,6 @@
 package io.gradring.python;
 
-import io.gradring.ml.fit.SharedFits;
+import io.gradring.ml.run.SharedFits;
 import io.gradring.ml.tuning.Folds;
 import io.gradring.ml.tuning.GridSearch;
 import io.gradring.python.rows.DataFrameInput;
@@ -56,14 +56,23 @@ public final class BackgroundCall {
   }
 
   /** The result is the list of models, or empty if the settings must be fitted one by one. */
-  public static <T extends Model<T>> BackgroundCall fitAll(List<Estimator<T>> settings, Dataset<?> data) {
+  public static <T extends Model<T>> BackgroundCall fitAll(
+      List<Estimator<T>> settings, Dataset<?> data) {
     return new BackgroundCall(data.sparkSession(), () -> SharedFits.tryTogether(settings, data));
   }
 
   /** See {@link GridSearch#attempt}. */
-  public static BackgroundCall tune(SparkSession session, Estimator<?> estimator, List<ParamMap> grid, Evaluator evaluator, Folds folds, boolean keepsModels, @Nullable Dataset<?> data) {
+  public static BackgroundCall tune(
+      SparkSession session,
+      Estimator<?> estimator,
+      List<ParamMap> grid,
+      Evaluator evaluator,
+      Folds folds,
+      boolean keepsModels,
+      @Nullable Dataset<?> data) {
     ParamMap[] points = grid.toArray(ParamMap[]::new);
-    return new BackgroundCall(session, () -> GridSearch.attempt(estimator, points, evaluator, folds, keepsModels, data));
+    return new BackgroundCall(
+        session, () -> GridSearch.attempt(estimator, points, evaluator, folds, keepsModels, data));
   }
 
   /**

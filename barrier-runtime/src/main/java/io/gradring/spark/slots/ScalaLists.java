@@ -33,7 +33,8 @@ public final class ScalaLists {
   @SuppressWarnings("unchecked")
   public static <T> List<T> call(Object target, String method, Object... arguments) {
     try {
-      return toJava((scala.collection.Iterable<T>) MethodUtils.invokeMethod(target, method, arguments));
+      return toJava(
+          (scala.collection.Iterable<T>) MethodUtils.invokeMethod(target, method, arguments));
     } catch (InvocationTargetException e) {
       throw new GradringException("Spark failed in " + method + ": " + e.getCause(), e);
     } catch (ReflectiveOperationException e) {

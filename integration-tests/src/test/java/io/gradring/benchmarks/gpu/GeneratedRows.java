@@ -2,13 +2,13 @@ package io.gradring.benchmarks.gpu;
 
 import io.gradring.DataType;
 import io.gradring.comm.InternalCommunicator;
-import io.gradring.ml.data.BadInputException;
 import io.gradring.ml.data.DataLoader;
 import io.gradring.ml.data.DataSummary;
-import io.gradring.ml.data.HeapBlock;
-import io.gradring.ml.data.InputSpec;
-import io.gradring.ml.data.InputSpec.Labels;
 import io.gradring.ml.data.RowStore;
+import io.gradring.ml.input.BadInputException;
+import io.gradring.ml.input.HeapBlock;
+import io.gradring.ml.input.InputSpec;
+import io.gradring.ml.input.InputSpec.Labels;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.Iterator;

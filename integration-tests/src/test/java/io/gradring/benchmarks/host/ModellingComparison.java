@@ -104,8 +104,7 @@ public final class ModellingComparison {
     }
     if (options.sides().contains("mllib") && work.mllib() != null) {
       work.warmUp().fit(data);
-      DoubleSupplier fit = timed.apply("MLlib", work.mllib());
-      contenders.put("MLlib", mllibOnce ? once(fit) : fit);
+      contenders.put("MLlib", timed.apply("MLlib", work.mllib()));
     }
     if (sklearn != null && work.sklearn() != null) {
       prepareSklearn(work.sklearn(), data);
@@ -113,6 +112,9 @@ public final class ModellingComparison {
       results.put("scikit-learn", () -> sklearn.ask("result")[0]);
     }
     contenders.replaceAll((side, fit) -> logged(work.title() + ", " + side, fit));
+    if (mllibOnce) {
+      contenders.computeIfPresent("MLlib", (side, fit) -> once(fit));
+    }
     table.measure(work.title(), options.rounds(), contenders);
     compare(work, results);
   }

@@ -1,6 +1,7 @@
 package io.gradring.ml.data;
 
 import io.gradring.memory.MemoryLimits;
+import io.gradring.ml.input.HeapBlock;
 import java.util.ArrayList;
 import java.util.List;
 

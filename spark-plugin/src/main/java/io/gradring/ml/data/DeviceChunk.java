@@ -3,6 +3,7 @@ package io.gradring.ml.data;
 import io.gradring.DataType;
 import io.gradring.Tensor;
 import io.gradring.memory.DeviceTensor;
+import io.gradring.ml.input.HeapBlock;
 import io.gradring.ml.sparse.SparseRows;
 import java.util.List;
 import org.jspecify.annotations.Nullable;

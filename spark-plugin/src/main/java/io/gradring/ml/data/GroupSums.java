@@ -1,6 +1,7 @@
 package io.gradring.ml.data;
 
 import io.gradring.ml.checkpoint.RowChecksum;
+import io.gradring.ml.input.HeapBlock;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 

@@ -2,6 +2,7 @@ package io.gradring.ml.data;
 
 import io.gradring.Communicator;
 import io.gradring.Op;
+import io.gradring.ml.input.HeapBlock;
 import java.util.List;
 
 /**

@@ -1,6 +1,7 @@
 package io.gradring.ml.data;
 
 import io.gradring.DataType;
+import io.gradring.ml.input.RowGroups;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.IntPredicate;

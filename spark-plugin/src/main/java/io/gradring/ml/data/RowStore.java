@@ -8,6 +8,7 @@ import io.gradring.kernel.Kernels;
 import io.gradring.memory.DeviceTensor;
 import io.gradring.memory.MemoryLimits;
 import io.gradring.memory.ScratchTensor;
+import io.gradring.ml.input.HeapBlock;
 import io.gradring.ml.sparse.SparseRows;
 import io.gradring.ml.storage.OverflowStore;
 import io.gradring.ml.storage.RowBudget;

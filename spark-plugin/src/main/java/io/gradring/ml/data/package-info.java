@@ -1,4 +1,4 @@
-/** Internal. A fit's rows: checked, packed once, and kept in the worker. */
+/** Internal. A fit's rows, as the worker keeps them, and their statistics. */
 @NullMarked
 package io.gradring.ml.data;
 

@@ -23,7 +23,7 @@ public record FitPace(long resumedAtStep, double seconds, double examplesPerSeco
     return Objects.requireNonNull(OF_ESTIMATOR.get(model.parent()));
   }
 
-  void keepFor(Params estimator) {
+  public void keepFor(Params estimator) {
     OF_ESTIMATOR.put(estimator, this);
   }
 }

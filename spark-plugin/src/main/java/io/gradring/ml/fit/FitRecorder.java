@@ -41,12 +41,13 @@ public final class FitRecorder {
     this.data = data;
   }
 
-  /** Ask in every iteration: once the monitor ends the fit, this allows no more. */
   public SolverConfig config() {
-    return monitor != null && monitor.endsFit()
-        ? new SolverConfig(
-            0, config.tolerance(), config.folder(), config.interval(), config.parameters())
-        : config;
+    return config;
+  }
+
+  /** Whether so many iterations are all that the fit may take, or that its monitor allows. */
+  public boolean endsAfter(long iterations) {
+    return iterations >= config.maxIterations() || (monitor != null && monitor.endsFit());
   }
 
   /** Call it before {@link #resume}. */
@@ -116,12 +117,15 @@ public final class FitRecorder {
     }
   }
 
-  void reportNothing() {
+  public void reportNothing() {
     reports = false;
   }
 
-  <M> FitResult<M> result(M model) {
-    double[] values = history.isEmpty() ? new double[1] : history.stream().mapToDouble(Double::doubleValue).toArray();
+  public <M> FitResult<M> result(M model) {
+    double[] values =
+        history.isEmpty()
+            ? new double[1]
+            : history.stream().mapToDouble(Double::doubleValue).toArray();
     return new FitResult<>(model, values, pace(), warnings);
   }
 
@@ -142,13 +146,13 @@ public final class FitRecorder {
     FitPace pace = paceSoFar(examples);
     reported = pace;
     if (reports) {
-    communicator.report(
-        new Progress(
-            iteration,
-            config.maxIterations(),
-            value,
-            pace.examplesPerSecond(),
-            Map.of(SECONDS, pace.seconds(), RESUMED_AT, (double) resumedAt)));
+      communicator.report(
+          new Progress(
+              iteration,
+              config.maxIterations(),
+              value,
+              pace.examplesPerSecond(),
+              Map.of(SECONDS, pace.seconds(), RESUMED_AT, (double) resumedAt)));
     }
   }
 

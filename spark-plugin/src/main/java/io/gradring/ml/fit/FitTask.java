@@ -2,10 +2,10 @@ package io.gradring.ml.fit;
 
 import io.gradring.DataType;
 import io.gradring.comm.InternalCommunicator;
-import io.gradring.ml.data.BadInputException;
 import io.gradring.ml.data.DataSummary;
 import io.gradring.ml.data.RowSet;
 import io.gradring.ml.data.RowStore;
+import io.gradring.ml.input.BadInputException;
 import java.io.IOException;
 import java.io.Serializable;
 import java.util.ArrayList;
@@ -63,7 +63,10 @@ public interface FitTask<M> extends Serializable {
 
   /** Whether both want their rows kept and arranged alike. */
   default boolean sharesRowsWith(FitTask<?> other) {
-    return getClass() == other.getClass() && type() == other.type() && copiesRows() == other.copiesRows() && needsMoments() == other.needsMoments();
+    return getClass() == other.getClass()
+        && type() == other.type()
+        && copiesRows() == other.copiesRows()
+        && needsMoments() == other.needsMoments();
   }
 
   /** How many tasks like this one a rank can run together, and gain by it. */
@@ -72,7 +75,8 @@ public interface FitTask<M> extends Serializable {
   }
 
   /** Runs tasks that share their rows with this one, each in its context. */
-  default List<M> runTogether(List<FitTask<M>> tasks, List<FitContext> contexts) throws BadInputException, IOException {
+  default List<M> runTogether(List<FitTask<M>> tasks, List<FitContext> contexts)
+      throws BadInputException, IOException {
     List<M> models = new ArrayList<>();
     for (int i = 0; i < tasks.size(); i++) {
       models.add(tasks.get(i).run(contexts.get(i)));

@@ -1,6 +1,6 @@
 package io.gradring.ml.fit;
 
-import io.gradring.ml.data.HeapBlock;
+import io.gradring.ml.input.HeapBlock;
 import java.util.Arrays;
 import java.util.List;
 
@@ -10,10 +10,10 @@ import java.util.List;
  * @param largestLabel of the rows that were read
  */
 public record InputSize(long rows, long bytes, long blocks, int columns, double largestLabel) {
-  static final InputSize EMPTY = new InputSize(0, 0, 0, 0, 0);
+  public static final InputSize EMPTY = new InputSize(0, 0, 0, 0, 0);
 
   /** Of blocks that move together. */
-  static InputSize of(List<HeapBlock> blocks) {
+  public static InputSize of(List<HeapBlock> blocks) {
     return new InputSize(
         blocks.stream().mapToLong(HeapBlock::rows).sum(),
         blocks.stream().mapToLong(HeapBlock::bytes).sum(),
@@ -22,7 +22,7 @@ public record InputSize(long rows, long bytes, long blocks, int columns, double 
         blocks.stream().flatMapToDouble(block -> Arrays.stream(block.labels())).max().orElse(0));
   }
 
-  InputSize plus(InputSize other) {
+  public InputSize plus(InputSize other) {
     return new InputSize(
         rows + other.rows,
         bytes + other.bytes,
@@ -31,7 +31,7 @@ public record InputSize(long rows, long bytes, long blocks, int columns, double 
         Math.max(largestLabel, other.largestLabel));
   }
 
-  InputSize times(double factor) {
+  public InputSize times(double factor) {
     return new InputSize(
         Math.round((double) rows * factor),
         Math.round((double) bytes * factor),

@@ -1,4 +1,4 @@
-/** Internal. Runs one fit of an estimator on the ranks. */
+/** Internal. What one fit works with on a rank: its task, its progress and its result. */
 @NullMarked
 package io.gradring.ml.fit;
 

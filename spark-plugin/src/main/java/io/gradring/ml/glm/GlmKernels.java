@@ -8,7 +8,6 @@ import static io.gradring.kernel.HostElements.set;
 import io.gradring.Tensor;
 import io.gradring.kernel.Kernel;
 import io.gradring.kernel.Operand;
-import org.apache.commons.math3.special.Erf;
 
 /** The kernels in glm_kernels.h. A {@code link} is the ordinal of a {@link Link.Kind}. */
 final class GlmKernels {
@@ -29,15 +28,7 @@ final class GlmKernels {
       implements Kernel {
     @Override
     public void runInJava(long i) {
-      double margin = get(margins, i);
-      double mean =
-          switch (Link.Kind.values()[(int) link]) {
-            case POWER -> Math.pow(margin, 1 / power);
-            case LOG -> Math.exp(margin);
-            case LOGIT -> 1 / (1 + Math.exp(-margin));
-            case PROBIT -> Erf.erfc(-margin / Math.sqrt(2)) / 2;
-            case CLOGLOG -> 1 - Math.exp(-Math.exp(margin));
-          };
+      double mean = new Link(Link.Kind.values()[(int) link], power).mean(get(margins, i));
       set(means, i, Math.min(Math.max(mean, least), most));
     }
   }

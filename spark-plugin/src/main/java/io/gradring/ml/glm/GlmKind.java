@@ -24,12 +24,9 @@ public record GlmKind(Family family, Link link) implements Serializable {
     return new GlmKind(family, link);
   }
 
-  /**
-   * Turns float64 margins, with the intercept and any offsets in them, into the model's
-   * predictions.
-   */
-  public void toMeans(Kernels kernels, Tensor margins) {
-    means(kernels, margins, margins);
+  /** The model's prediction, from a margin with the intercept and any offset in it. */
+  public double mean(double margin) {
+    return Math.min(Math.max(link.mean(margin), family.leastMean()), family.mostMean());
   }
 
   void means(Kernels kernels, Tensor margins, Tensor means) {

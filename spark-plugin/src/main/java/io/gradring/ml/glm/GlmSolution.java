@@ -1,6 +1,7 @@
 package io.gradring.ml.glm;
 
-import io.gradring.ml.linear.LinearModel;
+import io.gradring.ml.solution.LinearModel;
+import io.gradring.ml.solution.LinearSolution;
 
 /**
  * A fitted generalized linear model.
@@ -9,4 +10,5 @@ import io.gradring.ml.linear.LinearModel;
  *     are none
  */
 @SuppressWarnings("ArrayRecordComponent") // Never compared.
-public record GlmSolution(LinearModel linear, double[] inverseDiagonal, int iterations) implements LinearSolution {}
+public record GlmSolution(LinearModel linear, double[] inverseDiagonal, int iterations)
+    implements LinearSolution {}

@@ -1,7 +1,6 @@
 package io.gradring.ml.glm;
 
 import io.gradring.DataType;
-import io.gradring.ml.data.BadInputException;
 import io.gradring.ml.data.DataSummary;
 import io.gradring.ml.data.RowStore;
 import io.gradring.ml.fit.FitContext;
@@ -9,6 +8,7 @@ import io.gradring.ml.fit.FitTask;
 import io.gradring.ml.fit.InputSize;
 import io.gradring.ml.fit.SolverConfig;
 import io.gradring.ml.fit.Workload;
+import io.gradring.ml.input.BadInputException;
 
 /**
  * Generalized linear regression.

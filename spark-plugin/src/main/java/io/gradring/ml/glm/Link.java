@@ -33,6 +33,16 @@ public record Link(Kind kind, double power) implements Serializable {
     return power == 0 ? new Link(Kind.LOG, 0) : new Link(Kind.POWER, power);
   }
 
+  double mean(double margin) {
+    return switch (kind) {
+      case POWER -> Math.pow(margin, 1 / power);
+      case LOG -> Math.exp(margin);
+      case LOGIT -> 1 / (1 + Math.exp(-margin));
+      case PROBIT -> Erf.erfc(-margin / Math.sqrt(2)) / 2;
+      case CLOGLOG -> 1 - Math.exp(-Math.exp(margin));
+    };
+  }
+
   /** Not finite for a mean that the link cannot take. */
   double margin(double mean) {
     return switch (kind) {

@@ -1,7 +1,7 @@
 package io.gradring.ml.glm;
 
-import io.gradring.ml.data.BadInputException;
 import io.gradring.ml.data.ColumnMoments;
+import io.gradring.ml.input.BadInputException;
 import io.gradring.ml.solver.Cholesky;
 import java.util.Arrays;
 import java.util.stream.IntStream;

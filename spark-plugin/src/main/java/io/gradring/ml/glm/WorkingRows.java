@@ -5,8 +5,8 @@ import io.gradring.Tensor;
 import io.gradring.comm.InternalCommunicator;
 import io.gradring.kernel.GemmShape;
 import io.gradring.kernel.Kernels;
-import io.gradring.ml.data.BadInputException;
 import io.gradring.ml.data.DeviceChunk;
+import io.gradring.ml.input.BadInputException;
 import io.gradring.ml.sparse.SparseProducts;
 import io.gradring.ml.sparse.SparseRows;
 

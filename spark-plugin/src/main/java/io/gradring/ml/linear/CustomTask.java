@@ -9,6 +9,7 @@ import io.gradring.ml.data.RowStore;
 import io.gradring.ml.fit.FitContext;
 import io.gradring.ml.fit.SolverConfig;
 import io.gradring.ml.loss.MarginLoss;
+import io.gradring.ml.solution.LinearModel;
 import io.gradring.ml.solver.LineSearch;
 import java.io.Serializable;
 

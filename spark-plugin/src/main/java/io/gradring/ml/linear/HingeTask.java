@@ -1,11 +1,12 @@
 package io.gradring.ml.linear;
 
-import io.gradring.ml.data.BadInputException;
 import io.gradring.ml.data.DataSummary;
 import io.gradring.ml.data.RowStore;
 import io.gradring.ml.fit.FitContext;
 import io.gradring.ml.fit.SolverConfig;
+import io.gradring.ml.input.BadInputException;
 import io.gradring.ml.loss.MarginLoss;
+import io.gradring.ml.solution.LinearModel;
 import io.gradring.ml.solver.LineSearch;
 
 /** A linear support vector machine. */

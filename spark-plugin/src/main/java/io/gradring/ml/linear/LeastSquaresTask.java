@@ -1,14 +1,18 @@
 package io.gradring.ml.linear;
 
-import io.gradring.ml.data.BadInputException;
 import io.gradring.ml.data.ColumnMoments;
 import io.gradring.ml.data.DataSummary;
 import io.gradring.ml.data.RowStore;
 import io.gradring.ml.fit.FitContext;
 import io.gradring.ml.fit.FitTask;
 import io.gradring.ml.fit.SolverConfig;
+import io.gradring.ml.input.BadInputException;
 import io.gradring.ml.loss.MarginLoss;
+import io.gradring.ml.solution.LeastSquaresSolution;
+import io.gradring.ml.solution.LinearModel;
 import io.gradring.ml.solver.LineSearch;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Optional;
 
 /**
@@ -39,6 +43,26 @@ public record LeastSquaresTask(Penalty penalty, String solver, String label)
 
   @Override
   public Solving<LeastSquaresSolution> begin(FitContext context) throws BadInputException {
+    try (GramMatrix gram = new GramMatrix(context)) {
+      return begin(context, gram);
+    }
+  }
+
+  @Override
+  public List<LeastSquaresSolution> runTogether(
+      List<FitTask<LeastSquaresSolution>> tasks, List<FitContext> contexts)
+      throws BadInputException {
+    List<Solving<LeastSquaresSolution>> fits = new ArrayList<>();
+    try (GramMatrix gram = new GramMatrix(contexts.get(0))) {
+      for (int i = 0; i < tasks.size(); i++) {
+        fits.add(((LeastSquaresTask) tasks.get(i)).begin(contexts.get(i), gram));
+      }
+    }
+    return Solving.finish(fits);
+  }
+
+  private Solving<LeastSquaresSolution> begin(FitContext context, GramMatrix gram)
+      throws BadInputException {
     int columns = context.summary().columns();
     if (solver.equals("normal") && columns > MOST_NORMAL_FEATURES) {
       throw new BadInputException(
@@ -57,7 +81,9 @@ public record LeastSquaresTask(Penalty penalty, String solver, String label)
     LinearProblem problem = problem(context, scale, normal);
     LinearModel start = LinearModel.ofIntercepts(mean);
     Optional<LeastSquaresSolution> direct =
-        normal && !penalty.hasL1() ? new NormalEquations(problem).solve(start) : Optional.empty();
+        normal && !penalty.hasL1()
+            ? new NormalEquations(problem, gram).solve(start)
+            : Optional.empty();
     if (normal && !penalty.hasL1() && direct.isEmpty()) {
       context
           .recorder()

@@ -9,6 +9,7 @@ import io.gradring.ml.fit.FitContext;
 import io.gradring.ml.fit.SolverConfig;
 import io.gradring.ml.loss.MarginLoss;
 import io.gradring.ml.param.Bounds;
+import io.gradring.ml.solution.LinearModel;
 import io.gradring.ml.solver.LineSearch;
 import io.gradring.ml.solver.QuasiNewton;
 import io.gradring.ml.solver.StepRule;

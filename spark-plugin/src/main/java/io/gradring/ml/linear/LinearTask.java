@@ -1,11 +1,11 @@
 package io.gradring.ml.linear;
 
 import io.gradring.comm.InternalCommunicator;
-import io.gradring.ml.data.BadInputException;
 import io.gradring.ml.data.PackedRows;
 import io.gradring.ml.data.RowSet;
 import io.gradring.ml.fit.FitContext;
 import io.gradring.ml.fit.FitTask;
+import io.gradring.ml.input.BadInputException;
 import java.util.ArrayList;
 import java.util.List;
 

@@ -1,7 +1,6 @@
 package io.gradring.ml.linear;
 
 import io.gradring.kernel.Kernels;
-import io.gradring.ml.data.BadInputException;
 import io.gradring.ml.data.DataSummary;
 import io.gradring.ml.data.RowStore;
 import io.gradring.ml.fit.FitContext;
@@ -9,8 +8,11 @@ import io.gradring.ml.fit.FitTask;
 import io.gradring.ml.fit.InputSize;
 import io.gradring.ml.fit.SolverConfig;
 import io.gradring.ml.fit.Workload;
+import io.gradring.ml.input.BadInputException;
 import io.gradring.ml.loss.MarginLoss;
 import io.gradring.ml.param.Bounds;
+import io.gradring.ml.solution.LinearModel;
+import io.gradring.ml.solution.LogisticSolution;
 import io.gradring.ml.solver.LineSearch;
 import java.util.Arrays;
 import java.util.Optional;

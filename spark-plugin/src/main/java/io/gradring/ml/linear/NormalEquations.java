@@ -1,18 +1,11 @@
 package io.gradring.ml.linear;
 
-import io.gradring.DataType;
-import io.gradring.Op;
 import io.gradring.Tensor;
 import io.gradring.comm.InternalCommunicator;
-import io.gradring.kernel.GemmShape;
-import io.gradring.kernel.Kernels;
-import io.gradring.memory.ScratchTensor;
-import io.gradring.ml.data.DeviceChunk;
-import io.gradring.ml.data.PackedRows;
+import io.gradring.ml.solution.LeastSquaresSolution;
+import io.gradring.ml.solution.LinearModel;
 import io.gradring.ml.solver.Cholesky;
 import io.gradring.ml.solver.GlobalSums;
-import io.gradring.ml.sparse.SparseProducts;
-import io.gradring.ml.sparse.SparseRows;
 import java.util.Arrays;
 import java.util.Optional;
 import java.util.stream.IntStream;
@@ -27,12 +20,14 @@ final class NormalEquations {
   private static final double SOLVED = 1e-9;
 
   private final LinearProblem problem;
+  private final GramMatrix products;
   private final InternalCommunicator communicator;
   private final StandardizedSpace space;
   private final int columns;
   private final double weight;
 
-  NormalEquations(LinearProblem problem) {
+  NormalEquations(LinearProblem problem, GramMatrix products) {
+    this.products = products;
     this.problem = problem;
     this.communicator = problem.context.communicator();
     this.space = problem.space;
@@ -73,51 +68,21 @@ final class NormalEquations {
 
   /** Only rank 0 gets the factors. */
   private Optional<Cholesky> factorise() {
-    try (Tensor gram = communicator.tensor(DataType.FLOAT64, (long) columns * columns)) {
-      addProducts(gram);
-      communicator.reduce(gram, Op.SUM, 0);
-      if (communicator.rank() != 0) {
-        return Optional.empty();
-      }
-      double[] packed = new double[columns * (columns + 1) / 2];
-      double[] products = new double[columns];
-      for (int j = 0; j < columns; j++) {
-        gram.slice((long) j * columns, columns).copyTo(products);
-        for (int i = 0; i <= j; i++) {
-          double covariance = products[i] / weight - space.centres[i] * space.centres[j];
-          packed[Cholesky.at(i, j)] = covariance * inverseDeviation(i) * inverseDeviation(j);
-        }
-        packed[Cholesky.at(j, j)] += problem.penalty.l2(space.deviations[j]);
-      }
-      return Cholesky.of(columns, packed);
+    Tensor gram = products.onRankZero();
+    if (communicator.rank() != 0) {
+      return Optional.empty();
     }
-  }
-
-  private void addProducts(Tensor gram) {
-    Kernels kernels = communicator.kernels();
-
-    SparseProducts sparseProducts = new SparseProducts(communicator);
-    PackedRows rows = problem.rows;
-    try (ScratchTensor spare = communicator.newScratch()) {
-      for (int index = 0; index < rows.chunks(); index++) {
-        DeviceChunk chunk = rows.chunk(index);
-        SparseRows sparse = chunk.sparse();
-        if (sparse != null) {
-          sparseProducts.addGram(sparse, chunk.weights(), gram);
-        } else {
-          Tensor weighted = spare.of(DataType.FLOAT64, chunk.values().count());
-          kernels.launch(
-              new LinearKernels.ScaleRows(
-                  chunk.rows(), columns, chunk.weights(), chunk.values(), weighted));
-          kernels.multiply(
-              GemmShape.of(columns, columns, chunk.rows()).withTransposedA(),
-              chunk.values(),
-              weighted,
-              1,
-              gram);
-        }
+    double[] packed = new double[columns * (columns + 1) / 2];
+    double[] row = new double[columns];
+    for (int j = 0; j < columns; j++) {
+      gram.slice((long) j * columns, columns).copyTo(row);
+      for (int i = 0; i <= j; i++) {
+        double covariance = row[i] / weight - space.centres[i] * space.centres[j];
+        packed[Cholesky.at(i, j)] = covariance * inverseDeviation(i) * inverseDeviation(j);
       }
+      packed[Cholesky.at(j, j)] += problem.penalty.l2(space.deviations[j]);
     }
+    return Cholesky.of(columns, packed);
   }
 
   /** Of the inverse of XᵀWX, where X ends with a column of ones if there is an intercept. */

@@ -2,6 +2,7 @@ package io.gradring.ml.linear;
 
 import io.gradring.ml.data.ColumnMoments;
 import io.gradring.ml.param.Bounds;
+import io.gradring.ml.solution.LinearModel;
 import java.util.Arrays;
 import java.util.function.ToDoubleBiFunction;
 import java.util.stream.IntStream;

@@ -1,6 +1,5 @@
 package io.gradring.ml.pca;
 
-import io.gradring.ml.data.BadInputException;
 import io.gradring.ml.data.DataSummary;
 import io.gradring.ml.data.RowStore;
 import io.gradring.ml.fit.FitContext;
@@ -8,6 +7,7 @@ import io.gradring.ml.fit.FitTask;
 import io.gradring.ml.fit.InputSize;
 import io.gradring.ml.fit.SolverConfig;
 import io.gradring.ml.fit.Workload;
+import io.gradring.ml.input.BadInputException;
 import java.util.Arrays;
 import org.apache.spark.util.Utils;
 

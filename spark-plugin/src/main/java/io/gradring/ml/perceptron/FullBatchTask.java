@@ -1,7 +1,6 @@
 package io.gradring.ml.perceptron;
 
 import io.gradring.Tensor;
-import io.gradring.ml.data.BadInputException;
 import io.gradring.ml.data.DataSummary;
 import io.gradring.ml.data.DeviceChunk;
 import io.gradring.ml.data.PackedRows;
@@ -11,6 +10,7 @@ import io.gradring.ml.fit.FitTask;
 import io.gradring.ml.fit.InputSize;
 import io.gradring.ml.fit.SolverConfig;
 import io.gradring.ml.fit.Workload;
+import io.gradring.ml.input.BadInputException;
 import io.gradring.ml.solver.GradientDescent;
 import io.gradring.ml.solver.GradientSum;
 import io.gradring.ml.solver.LineSearch;

@@ -4,11 +4,11 @@ import io.gradring.DataType;
 import io.gradring.Op;
 import io.gradring.gradient.Compression;
 import io.gradring.gradient.Optimizer;
-import io.gradring.ml.data.BadInputException;
 import io.gradring.ml.fit.FitContext;
 import io.gradring.ml.fit.FitTask;
 import io.gradring.ml.fit.InputSize;
 import io.gradring.ml.fit.Workload;
+import io.gradring.ml.input.BadInputException;
 
 /**
  * Data-parallel Adam, or SGD with momentum, in float32. It returns the weights.

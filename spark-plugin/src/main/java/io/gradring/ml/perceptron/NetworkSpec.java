@@ -1,7 +1,7 @@
 package io.gradring.ml.perceptron;
 
-import io.gradring.ml.data.BadInputException;
 import io.gradring.ml.fit.FitContext;
+import io.gradring.ml.input.BadInputException;
 import java.io.Serializable;
 
 /**

@@ -1,7 +1,7 @@
 package io.gradring.ml.score;
 
 import io.gradring.comm.InternalCommunicator;
-import io.gradring.ml.data.BadInputException;
+import io.gradring.ml.input.BadInputException;
 import java.util.Arrays;
 
 /**
@@ -28,7 +28,8 @@ record CurveArea(boolean roc, Score score, int bins) implements Metric {
   /** The weights of the rows at or above a score. */
   private record Point(double positives, double negatives) {}
 
-  @Override public Sums start(PredictionRule rule, int rows) {
+  @Override
+  public Sums start(PredictionRule rule, int rows) {
     double[] scores = new double[rows];
     double[] positives = new double[rows];
     double[] negatives = new double[rows];
@@ -36,7 +37,8 @@ record CurveArea(boolean roc, Score score, int bins) implements Metric {
       private int added;
       private int width;
 
-      @Override public void add(double[] margins, double label, double weight) {
+      @Override
+      public void add(double[] margins, double label, double weight) {
         width = margins.length;
         double value =
             switch (score) {
@@ -49,18 +51,28 @@ record CurveArea(boolean roc, Score score, int bins) implements Metric {
         (label > 0.5 ? positives : negatives)[added++] = weight;
       }
 
-      @Override public double merge(InternalCommunicator communicator) throws BadInputException {
+      @Override
+      public double merge(InternalCommunicator communicator) throws BadInputException {
         BadInputException.agree(
             communicator,
-            width > 2 && score != Score.PREDICTION ? "the evaluator is for two classes, and the model has " + width : "");
-        return area(ScoreCounts.of(scores, positives, negatives).sortedOverRanks(communicator), communicator);
+            width > 2 && score != Score.PREDICTION
+                ? "the evaluator is for two classes, and the model has " + width
+                : "");
+        return area(
+            ScoreCounts.of(scores, positives, negatives).sortedOverRanks(communicator),
+            communicator);
       }
     };
   }
 
   /** The curve runs from the highest score down, and so from the last rank to the first. */
   private double area(ScoreCounts mine, InternalCommunicator communicator) {
-    double[] ranges = ScoreCounts.allGather(communicator, mine.size(), Arrays.stream(mine.positives()).sum(), Arrays.stream(mine.negatives()).sum());
+    double[] ranges =
+        ScoreCounts.allGather(
+            communicator,
+            mine.size(),
+            Arrays.stream(mine.positives()).sum(),
+            Arrays.stream(mine.negatives()).sum());
     double[] all = new double[3];
     double[] above = new double[3];
     for (int at = ranges.length - 1; at >= 0; at--) {
@@ -77,7 +89,9 @@ record CurveArea(boolean roc, Score score, int bins) implements Metric {
     Point last = running;
     double area = 0;
     for (int at = mine.size() - 1; at >= 0; at--) {
-      running = new Point(running.positives + mine.positives()[at], running.negatives + mine.negatives()[at]);
+      running =
+          new Point(
+              running.positives + mine.positives()[at], running.negatives + mine.negatives()[at]);
       if (++index % stride == 0 || index == distinct) {
         area += first == null ? 0 : between(last, running, end);
         first = first == null ? running : first;
@@ -87,7 +101,14 @@ record CurveArea(boolean roc, Score score, int bins) implements Metric {
     return join(
         first == null
             ? ScoreCounts.allGather(communicator, new double[6])
-            : ScoreCounts.allGather(communicator, 1, area, first.positives, first.negatives, last.positives, last.negatives),
+            : ScoreCounts.allGather(
+                communicator,
+                1,
+                area,
+                first.positives,
+                first.negatives,
+                last.positives,
+                last.negatives),
         end);
   }
 
@@ -99,7 +120,10 @@ record CurveArea(boolean roc, Score score, int bins) implements Metric {
       if (pieces[at] > 0) {
         Point first = new Point(pieces[at + 2], pieces[at + 3]);
         // The ROC curve starts at the origin, and the other level with its first point.
-        area += last != null ? between(last, first, end) : x(first, end) * y(first, end) / (roc ? 2 : 1);
+        area +=
+            last != null
+                ? between(last, first, end)
+                : x(first, end) * y(first, end) / (roc ? 2 : 1);
         area += pieces[at + 1];
         last = new Point(pieces[at + 4], pieces[at + 5]);
       }
@@ -117,7 +141,9 @@ record CurveArea(boolean roc, Score score, int bins) implements Metric {
 
   private double y(Point point, Point end) {
     double predicted = point.positives + point.negatives;
-    return roc ? share(point.positives, end.positives) : predicted == 0 ? 1 : point.positives / predicted;
+    return roc
+        ? share(point.positives, end.positives)
+        : predicted == 0 ? 1 : point.positives / predicted;
   }
 
   private static double share(double part, double whole) {

@@ -1,7 +1,7 @@
 package io.gradring.ml.score;
 
 import io.gradring.comm.InternalCommunicator;
-import io.gradring.ml.data.BadInputException;
+import io.gradring.ml.input.BadInputException;
 import java.io.Serializable;
 import java.util.Arrays;
 import java.util.Optional;
@@ -35,19 +35,28 @@ public interface Metric extends Serializable {
     boolean predictions = reads(evaluator, "predictionCol", estimator, "predictionCol");
     if (evaluator.getClass() == RegressionEvaluator.class && predictions) {
       RegressionEvaluator regression = (RegressionEvaluator) evaluator;
-      return Optional.of(new RegressionMetric(regression.getMetricName(), regression.getThroughOrigin()));
-    } else if (evaluator.getClass() == MulticlassClassificationEvaluator.class && predictions && classifies) {
+      return Optional.of(
+          new RegressionMetric(regression.getMetricName(), regression.getThroughOrigin()));
+    } else if (evaluator.getClass() == MulticlassClassificationEvaluator.class
+        && predictions
+        && classifies) {
       var multiclass = (MulticlassClassificationEvaluator) evaluator;
       String name = multiclass.getMetricName();
-      return name.equals("logLoss") && !reads(evaluator, "probabilityCol", estimator, "probabilityCol")
+      return name.equals("logLoss")
+              && !reads(evaluator, "probabilityCol", estimator, "probabilityCol")
           ? Optional.empty()
-          : Optional.of(new MulticlassMetric(name, multiclass.getMetricLabel(), multiclass.getBeta(), multiclass.getEps()));
+          : Optional.of(
+              new MulticlassMetric(
+                  name, multiclass.getMetricLabel(), multiclass.getBeta(), multiclass.getEps()));
     } else if (evaluator.getClass() == BinaryClassificationEvaluator.class) {
       var binary = (BinaryClassificationEvaluator) evaluator;
       return Arrays.stream(CurveArea.Score.values())
           .filter(score -> reads(evaluator, "rawPredictionCol", estimator, score.column))
           .findFirst()
-          .map(score -> new CurveArea(binary.getMetricName().equals("areaUnderROC"), score, binary.getNumBins()));
+          .map(
+              score ->
+                  new CurveArea(
+                      binary.getMetricName().equals("areaUnderROC"), score, binary.getNumBins()));
     }
     return Optional.empty();
   }
@@ -58,7 +67,8 @@ public interface Metric extends Serializable {
     return name.isEmpty() ? null : name;
   }
 
-  private static boolean reads(Evaluator evaluator, String input, Estimator<?> estimator, String output) {
+  private static boolean reads(
+      Evaluator evaluator, String input, Estimator<?> estimator, String output) {
     String name = column(evaluator, input);
     return !name.isEmpty() && name.equals(column(estimator, output));
   }

@@ -2,13 +2,15 @@ package io.gradring.ml.score;
 
 import io.gradring.Op;
 import io.gradring.comm.InternalCommunicator;
-import io.gradring.ml.data.BadInputException;
+import io.gradring.ml.input.BadInputException;
 import java.util.Arrays;
 import java.util.stream.IntStream;
 
 /** MLlib's {@code MulticlassClassificationEvaluator}. */
 record MulticlassMetric(String name, double ofLabel, double beta, double eps) implements Metric {
-  /** The weights of each class: of its rows, of those predicted rightly, and of others taken for it. */
+  /**
+   * The weights of each class: of its rows, of those predicted rightly, and of others taken for it.
+   */
   private static final int ACTUAL = 0;
 
   private static final int RIGHT = 1;
@@ -19,19 +21,25 @@ record MulticlassMetric(String name, double ofLabel, double beta, double eps) im
 
   private static final int COUNTS = 4;
 
-  @Override public Sums start(PredictionRule rule, int rows) {
+  @Override
+  public Sums start(PredictionRule rule, int rows) {
     return name.equals("logLoss") ? logLoss(rule) : confusion(rule);
   }
 
   private Sums logLoss(PredictionRule rule) {
     double[] sums = new double[2];
     return new Sums() {
-      @Override public void add(double[] margins, double label, double weight) {
-        sums[0] -= weight * Math.log(Math.min(Math.max(rule.probability(margins, (int) label), eps), 1 - eps));
+      @Override
+      public void add(double[] margins, double label, double weight) {
+        sums[0] -=
+            weight
+                * Math.log(
+                    Math.min(Math.max(rule.probability(margins, (int) label), eps), 1 - eps));
         sums[1] += weight;
       }
 
-      @Override public double merge(InternalCommunicator communicator) throws BadInputException {
+      @Override
+      public double merge(InternalCommunicator communicator) throws BadInputException {
         communicator.allReduce(sums, Op.SUM);
         if (Double.isNaN(sums[0])) {
           throw new BadInputException("a fold has a label for which its model has no probability");
@@ -45,7 +53,8 @@ record MulticlassMetric(String name, double ofLabel, double beta, double eps) im
     return new Sums() {
       private double[] counts = new double[COUNTS];
 
-      @Override public void add(double[] margins, double label, double weight) {
+      @Override
+      public void add(double[] margins, double label, double weight) {
         int actual = COUNTS * (int) label;
         int predicted = COUNTS * (int) rule.prediction(margins);
         if (Math.max(actual, predicted) >= counts.length) {
@@ -56,7 +65,8 @@ record MulticlassMetric(String name, double ofLabel, double beta, double eps) im
         counts[predicted + (predicted == actual ? RIGHT : WRONG)] += weight;
       }
 
-      @Override public double merge(InternalCommunicator communicator) throws BadInputException {
+      @Override
+      public double merge(InternalCommunicator communicator) throws BadInputException {
         int[] length = {counts.length};
         communicator.allReduce(length, Op.MAX);
         counts = Arrays.copyOf(counts, length[0]);
@@ -67,7 +77,10 @@ record MulticlassMetric(String name, double ofLabel, double beta, double eps) im
   }
 
   private double of(double[] counts) throws BadInputException {
-    int[] seen = IntStream.range(0, counts.length / COUNTS).filter(label -> counts[COUNTS * label + ROWS] > 0).toArray();
+    int[] seen =
+        IntStream.range(0, counts.length / COUNTS)
+            .filter(label -> counts[COUNTS * label + ROWS] > 0)
+            .toArray();
     double total = Arrays.stream(seen).mapToDouble(label -> counts[COUNTS * label + ACTUAL]).sum();
     if (name.endsWith("ByLabel")) {
       if (Arrays.stream(seen).noneMatch(label -> label == ofLabel)) {
@@ -79,7 +92,14 @@ record MulticlassMetric(String name, double ofLabel, double beta, double eps) im
     return switch (name) {
       case "accuracy" -> right / total;
       case "hammingLoss" -> (total - right) / total;
-      default -> Arrays.stream(seen).mapToDouble(label -> ofClass(counts, COUNTS * label, total) * counts[COUNTS * label + ACTUAL] / total).sum();
+      default ->
+          Arrays.stream(seen)
+              .mapToDouble(
+                  label ->
+                      ofClass(counts, COUNTS * label, total)
+                          * counts[COUNTS * label + ACTUAL]
+                          / total)
+              .sum();
     };
   }
 
@@ -89,8 +109,13 @@ record MulticlassMetric(String name, double ofLabel, double beta, double eps) im
     double recall = counts[at + RIGHT] / counts[at + ACTUAL];
     return switch (name) {
       case "weightedPrecision", "precisionByLabel" -> precision;
-      case "weightedRecall", "recallByLabel", "weightedTruePositiveRate", "truePositiveRateByLabel" -> recall;
-      case "weightedFalsePositiveRate", "falsePositiveRateByLabel" -> counts[at + WRONG] / (total - counts[at + ACTUAL]);
+      case "weightedRecall",
+          "recallByLabel",
+          "weightedTruePositiveRate",
+          "truePositiveRateByLabel" ->
+          recall;
+      case "weightedFalsePositiveRate", "falsePositiveRateByLabel" ->
+          counts[at + WRONG] / (total - counts[at + ACTUAL]);
       case "weightedFMeasure", "fMeasureByLabel" -> fMeasure(precision, recall, beta);
       case "f1" -> fMeasure(precision, recall, 1);
       default -> throw new IllegalArgumentException("Cannot score by the metric " + name);
@@ -98,6 +123,8 @@ record MulticlassMetric(String name, double ofLabel, double beta, double eps) im
   }
 
   private static double fMeasure(double precision, double recall, double beta) {
-    return precision + recall == 0 ? 0 : (1 + beta * beta) * precision * recall / (beta * beta * precision + recall);
+    return precision + recall == 0
+        ? 0
+        : (1 + beta * beta) * precision * recall / (beta * beta * precision + recall);
   }
 }

@@ -5,7 +5,8 @@ import io.gradring.comm.InternalCommunicator;
 
 /** MLlib's {@code RegressionEvaluator}. */
 record RegressionMetric(String name, boolean throughOrigin) implements Metric {
-  @Override public Sums start(PredictionRule rule, int rows) {
+  @Override
+  public Sums start(PredictionRule rule, int rows) {
     return new Sums() {
       private final Spread labels = new Spread();
       private final Spread predictions = new Spread();
@@ -13,7 +14,8 @@ record RegressionMetric(String name, boolean throughOrigin) implements Metric {
       private double absoluteErrors;
       private double squaredErrors;
 
-      @Override public void add(double[] margins, double label, double weight) {
+      @Override
+      public void add(double[] margins, double label, double weight) {
         if (weight > 0) {
           double prediction = rule.prediction(margins);
           labels.add(label, weight);
@@ -24,8 +26,11 @@ record RegressionMetric(String name, boolean throughOrigin) implements Metric {
         }
       }
 
-      @Override public double merge(InternalCommunicator communicator) {
-        double[] sums = {labels.weight, labels.weight * labels.mean, squaredWeights, absoluteErrors, squaredErrors};
+      @Override
+      public double merge(InternalCommunicator communicator) {
+        double[] sums = {
+          labels.weight, labels.weight * labels.mean, squaredWeights, absoluteErrors, squaredErrors
+        };
         communicator.allReduce(sums, Op.SUM);
         double weight = sums[0];
         double mean = sums[1] / weight;
@@ -33,7 +38,8 @@ record RegressionMetric(String name, boolean throughOrigin) implements Metric {
         communicator.allReduce(squares, Op.SUM);
         // MLlib takes the unbiased variance, times the weight less one.
         double freedom = weight - sums[2] / weight;
-        double total = throughOrigin ? squares[0] : freedom > 0 ? squares[0] / freedom * (weight - 1) : 0;
+        double total =
+            throughOrigin ? squares[0] : freedom > 0 ? squares[0] / freedom * (weight - 1) : 0;
         return switch (name) {
           case "mae" -> sums[3] / weight;
           case "mse" -> sums[4] / weight;

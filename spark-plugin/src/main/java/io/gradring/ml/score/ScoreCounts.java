@@ -31,7 +31,8 @@ record ScoreCounts(double[] scores, double[] positives, double[] negatives) {
         distinct[count++] = score;
       }
     }
-    ScoreCounts counts = new ScoreCounts(Arrays.copyOf(distinct, count), new double[count], new double[count]);
+    ScoreCounts counts =
+        new ScoreCounts(Arrays.copyOf(distinct, count), new double[count], new double[count]);
     for (int row = 0; row < scores.length; row++) {
       int at = floor(counts.scores, scores[row]);
       counts.positives[at] += positives[row];
@@ -54,7 +55,9 @@ record ScoreCounts(double[] scores, double[] positives, double[] negatives) {
       return this;
     }
     int[] starts = rangeStarts(communicator);
-    int[] longest = {IntStream.range(0, ranks).map(rank -> starts[rank + 1] - starts[rank]).max().orElseThrow()};
+    int[] longest = {
+      IntStream.range(0, ranks).map(rank -> starts[rank + 1] - starts[rank]).max().orElseThrow()
+    };
     communicator.allReduce(longest, Op.MAX);
     // Ranges differ in length, so each begins with its own.
     int part = 1 + NUMBERS * longest[0];
@@ -64,7 +67,12 @@ record ScoreCounts(double[] scores, double[] positives, double[] negatives) {
       int length = starts[rank + 1] - starts[rank];
       parts[rank * part] = length;
       for (int column = 0; column < NUMBERS; column++) {
-        System.arraycopy(columns.get(column), starts[rank], parts, rank * part + 1 + column * longest[0], length);
+        System.arraycopy(
+            columns.get(column),
+            starts[rank],
+            parts,
+            rank * part + 1 + column * longest[0],
+            length);
       }
     }
     try (Tensor sent = communicator.tensor(DataType.FLOAT64, parts.length);
@@ -75,7 +83,9 @@ record ScoreCounts(double[] scores, double[] positives, double[] negatives) {
     }
     IntFunction<double[]> joined =
         column -> {
-          DoubleBuffer values = DoubleBuffer.allocate(IntStream.range(0, ranks).map(rank -> (int) parts[rank * part]).sum());
+          DoubleBuffer values =
+              DoubleBuffer.allocate(
+                  IntStream.range(0, ranks).map(rank -> (int) parts[rank * part]).sum());
           for (int rank = 0; rank < ranks; rank++) {
             values.put(parts, rank * part + 1 + column * longest[0], (int) parts[rank * part]);
           }
@@ -88,13 +98,19 @@ record ScoreCounts(double[] scores, double[] positives, double[] negatives) {
   private int[] rangeStarts(InternalCommunicator communicator) {
     int ranks = communicator.size();
     double[] offered = new double[SAMPLES];
-    Arrays.setAll(offered, i -> size() == 0 ? Double.NaN : scores[(int) ((long) i * size() / SAMPLES)]);
-    double[] sample = Arrays.stream(allGather(communicator, offered)).filter(score -> !Double.isNaN(score)).sorted().toArray();
+    Arrays.setAll(
+        offered, i -> size() == 0 ? Double.NaN : scores[(int) ((long) i * size() / SAMPLES)]);
+    double[] sample =
+        Arrays.stream(allGather(communicator, offered))
+            .filter(score -> !Double.isNaN(score))
+            .sorted()
+            .toArray();
     int[] starts = new int[ranks + 1];
     for (int rank = 1; rank < ranks && sample.length > 0; rank++) {
       double bound = sample[(int) ((long) rank * sample.length / ranks)];
       // Just above a score, so that its ties stay together.
-      starts[rank] = floor(scores, Double.isInfinite(bound) ? bound : bound + ROUNDING * Math.abs(bound)) + 1;
+      starts[rank] =
+          floor(scores, Double.isInfinite(bound) ? bound : bound + ROUNDING * Math.abs(bound)) + 1;
     }
     starts[ranks] = size();
     return starts;

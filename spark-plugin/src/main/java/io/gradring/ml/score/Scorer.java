@@ -4,11 +4,11 @@ import io.gradring.DataType;
 import io.gradring.Tensor;
 import io.gradring.comm.InternalCommunicator;
 import io.gradring.kernel.Kernels;
-import io.gradring.ml.data.BadInputException;
 import io.gradring.ml.data.ChunkProducts;
 import io.gradring.ml.data.DeviceChunk;
 import io.gradring.ml.data.PackedRows;
-import io.gradring.ml.linear.LinearModel;
+import io.gradring.ml.input.BadInputException;
+import io.gradring.ml.solution.LinearModel;
 import java.util.stream.IntStream;
 
 /** Applies linear models to one rank's validation rows, and scores them. */

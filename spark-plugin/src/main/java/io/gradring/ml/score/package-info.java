@@ -1,4 +1,4 @@
-/** Scores a linear model on the ranks' rows, as MLlib's evaluators define it. */
+/** Internal. Scores a linear model on the ranks' rows, as MLlib's evaluators define it. */
 @NullMarked
 package io.gradring.ml.score;
 

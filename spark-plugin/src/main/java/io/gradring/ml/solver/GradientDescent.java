@@ -25,7 +25,7 @@ public final class GradientDescent {
               return totals.take()[0];
             });
     while (true) {
-      boolean last = done >= recorder.config().maxIterations();
+      boolean last = recorder.endsAfter(done);
       objective.evaluate(x, gradient, totals.at(0));
       if (!last) {
         kernels.combine(-stepSize, gradient, 1, x);
@@ -39,7 +39,7 @@ public final class GradientDescent {
       recorder.countPass();
       recorder.record(done++, sums[0]);
       double moved = stepSize * Math.sqrt(sums[1]);
-      if (done > recorder.config().maxIterations()
+      if (recorder.endsAfter(done - 1L)
           || (done > 1
               && moved < recorder.config().tolerance() * Math.max(1, Math.sqrt(sums[2])))) {
         return;

@@ -137,7 +137,7 @@ public final class QuasiNewton {
   }
 
   private void search() {
-    done = iteration >= recorder.config().maxIterations() || hasConverged();
+    done = recorder.endsAfter(iteration) || hasConverged();
     if (!done) {
       start = new Trial(0, value, curvature.direct(direction), 0);
       tries = 0;

@@ -5,8 +5,8 @@ import org.apache.spark.ml.util.MLWriter;
 import org.apache.spark.sql.Dataset;
 
 /** See {@link StandIn}. */
-public final class GeneralizedLinearRegression extends org.apache.spark.ml.regression.GeneralizedLinearRegression
-    implements StandIn {
+public final class GeneralizedLinearRegression
+    extends org.apache.spark.ml.regression.GeneralizedLinearRegression implements StandIn {
   private static final long serialVersionUID = 1;
 
   public GeneralizedLinearRegression() {}
@@ -17,7 +17,8 @@ public final class GeneralizedLinearRegression extends org.apache.spark.ml.regre
 
   @Override
   public GeneralizedLinearRegressionModel fit(Dataset<?> data) {
-    return fitWith(new io.gradring.ml.GeneralizedLinearRegression(uid()), data, () -> super.fit(data));
+    return fitWith(
+        new io.gradring.ml.GeneralizedLinearRegression(uid()), data, () -> super.fit(data));
   }
 
   @Override

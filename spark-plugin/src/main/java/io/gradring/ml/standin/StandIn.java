@@ -1,7 +1,7 @@
 package io.gradring.ml.standin;
 
-import io.gradring.ml.fit.RefusedFitException;
 import io.gradring.ml.param.SharedParams;
+import io.gradring.ml.run.RefusedFitException;
 import java.util.function.Supplier;
 import org.apache.spark.ml.Estimator;
 import org.apache.spark.ml.Model;

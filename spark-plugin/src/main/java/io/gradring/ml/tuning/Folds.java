@@ -1,6 +1,6 @@
 package io.gradring.ml.tuning;
 
-import io.gradring.ml.data.RowGroups;
+import io.gradring.ml.input.RowGroups;
 import java.util.function.Function;
 import java.util.function.IntFunction;
 import java.util.function.Supplier;
@@ -23,7 +23,11 @@ public final class Folds {
   private final int count;
   private final IntFunction<Split> splits;
 
-  private Folds(Supplier<Dataset<?>> rows, Function<@Nullable String, RowGroups> groups, int count, IntFunction<Split> splits) {
+  private Folds(
+      Supplier<Dataset<?>> rows,
+      Function<@Nullable String, RowGroups> groups,
+      int count,
+      IntFunction<Split> splits) {
     this.rows = rows;
     this.groups = groups;
     this.count = count;
@@ -37,13 +41,18 @@ public final class Folds {
         weight -> RowGroups.drawn(count, seed, weight),
         count,
         fold -> {
-          var split = MLUtils.kFold(data.toDF().rdd(), count, seed, ClassTag.<Row>apply(Row.class))[fold];
+          var split =
+              MLUtils.kFold(data.toDF().rdd(), count, seed, ClassTag.<Row>apply(Row.class))[fold];
           SparkSession session = data.sparkSession();
-          return new Split(session.createDataFrame(split._1(), data.schema()), session.createDataFrame(split._2(), data.schema()));
+          return new Split(
+              session.createDataFrame(split._1(), data.schema()),
+              session.createDataFrame(split._2(), data.schema()));
         });
   }
 
-  /** The column numbers so many {@code groups} from 0, of which the first {@code count} validate. */
+  /**
+   * The column numbers so many {@code groups} from 0, of which the first {@code count} validate.
+   */
   public static Folds ofColumn(Dataset<?> data, String column, int groups, int count) {
     Column number = functions.col(column);
     return new Folds(
@@ -54,8 +63,14 @@ public final class Folds {
           Column inFold =
               functions
                   .when(number.between(0, groups - 1), number.equalTo(fold))
-                  .otherwise(functions.raise_error(functions.lit("Cannot make folds: a number in the column '%s' is not from 0 to %d".formatted(column, groups - 1))));
-          return new Split(data.toDF().filter(functions.not(inFold)).drop(column), data.toDF().filter(inFold).drop(column));
+                  .otherwise(
+                      functions.raise_error(
+                          functions.lit(
+                              "Cannot make folds: a number in the column '%s' is not from 0 to %d"
+                                  .formatted(column, groups - 1))));
+          return new Split(
+              data.toDF().filter(functions.not(inFold)).drop(column),
+              data.toDF().filter(inFold).drop(column));
         });
   }
 
@@ -63,7 +78,10 @@ public final class Folds {
   public static Folds of(Dataset<Row> training, Dataset<Row> validation) {
     String column = Identifiable.randomUID("fold");
     return new Folds(
-        () -> training.withColumn(column, functions.lit(1)).union(validation.withColumn(column, functions.lit(0))),
+        () ->
+            training
+                .withColumn(column, functions.lit(1))
+                .union(validation.withColumn(column, functions.lit(0))),
         weight -> RowGroups.ofColumn(2, column, weight),
         1,
         fold -> new Split(training, validation));

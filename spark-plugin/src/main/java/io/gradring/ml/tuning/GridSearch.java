@@ -1,10 +1,10 @@
 package io.gradring.ml.tuning;
 
 import io.gradring.ml.fit.FitResult;
-import io.gradring.ml.fit.PreparedFit;
-import io.gradring.ml.fit.RefusedFitException;
-import io.gradring.ml.fit.SharedFits;
-import io.gradring.ml.fit.TaskSpec;
+import io.gradring.ml.run.PreparedFit;
+import io.gradring.ml.run.RefusedFitException;
+import io.gradring.ml.run.SharedFits;
+import io.gradring.ml.run.TaskSpec;
 import io.gradring.ml.score.Metric;
 import io.gradring.spark.conf.SparkLinkage;
 import java.util.Arrays;
@@ -38,23 +38,46 @@ public final class GridSearch {
    *
    * @param data the rows that the best setting is fitted to; null to fit none
    */
-  public static Optional<Tuned> attempt(Estimator<?> estimator, ParamMap[] grid, Evaluator evaluator, Folds folds, boolean keepsModels, @Nullable Dataset<?> data) {
+  public static Optional<Tuned> attempt(
+      Estimator<?> estimator,
+      ParamMap[] grid,
+      Evaluator evaluator,
+      Folds folds,
+      boolean keepsModels,
+      @Nullable Dataset<?> data) {
     List<Estimator<?>> settings = Arrays.stream(grid).<Estimator<?>>map(estimator::copy).toList();
     boolean staged = estimator instanceof Pipeline;
     List<Optional<Estimator<?>>> last =
-        settings.stream().map(setting -> staged ? PipelineSearch.lastEstimator((Pipeline) setting) : Optional.<Estimator<?>>of(setting)).toList();
-    if (grid.length == 0 || !last.stream().allMatch(stage -> stage.isPresent() && canScore(stage.get(), evaluator))) {
-      LOG.info("{} is tuned one fit at a time, since the workers cannot score it with {}", estimator.uid(), evaluator.uid());
+        settings.stream()
+            .map(
+                setting ->
+                    staged
+                        ? PipelineSearch.lastEstimator((Pipeline) setting)
+                        : Optional.<Estimator<?>>of(setting))
+            .toList();
+    if (grid.length == 0
+        || !last.stream()
+            .allMatch(stage -> stage.isPresent() && canScore(stage.get(), evaluator))) {
+      LOG.info(
+          "{} is tuned one fit at a time, since the workers cannot score it with {}",
+          estimator.uid(),
+          evaluator.uid());
       return Optional.empty();
     }
     try {
       return Optional.of(
           SparkLinkage.call(
               "tune " + estimator.uid(),
-              () -> staged ? new PipelineSearch(settings, grid, evaluator, keepsModels).run(folds, data) : new GridSearch(settings, evaluator, keepsModels).run(folds, data)));
+              () ->
+                  staged
+                      ? new PipelineSearch(settings, grid, evaluator, keepsModels).run(folds, data)
+                      : new GridSearch(settings, evaluator, keepsModels).run(folds, data)));
     } catch (RefusedFitException refused) {
       // The heaps may have room for one fit at a time. Otherwise the fit at fault says why.
-      LOG.warn("{} is tuned one fit at a time, since a shared run cannot: {}", estimator.uid(), refused.reason());
+      LOG.warn(
+          "{} is tuned one fit at a time, since a shared run cannot: {}",
+          estimator.uid(),
+          refused.reason());
       return Optional.empty();
     }
   }
@@ -65,7 +88,10 @@ public final class GridSearch {
 
   Tuned run(Folds folds, @Nullable Dataset<?> data) {
     Dataset<?> rows = folds.rows();
-    List<PreparedFit<?>> fits = settings.stream().<PreparedFit<?>>map(setting -> SharedFits.prepare(setting, rows)).toList();
+    List<PreparedFit<?>> fits =
+        settings.stream()
+            .<PreparedFit<?>>map(setting -> SharedFits.prepare(setting, rows))
+            .toList();
     List<List<Integer>> runs = PreparedFit.runsOf(fits);
     Tuned tuned = Tuned.empty(folds.count(), settings.size(), keepsModels);
     List<FitResult<?>> refitted = List.of();
@@ -73,12 +99,15 @@ public final class GridSearch {
       SearchJob job =
           new SearchJob(
               run.stream().<TaskSpec<?>>map(index -> fits.get(index).spec()).toList(),
-              run.stream().map(index -> Scoring.of(settings.get(index), evaluator).orElseThrow()).toList(),
+              run.stream()
+                  .map(index -> Scoring.of(settings.get(index), evaluator).orElseThrow())
+                  .toList(),
               folds.count(),
               evaluator.isLargerBetter(),
               keepsModels,
               data != null && runs.size() == 1);
-      SearchJob.Result result = fits.get(run.get(0)).run(job, folds.groups(Metric.weightOf(evaluator)));
+      SearchJob.Result result =
+          fits.get(run.get(0)).run(job, folds.groups(Metric.weightOf(evaluator)));
       refitted = result.refitted();
       for (int fold = 0; fold < folds.count(); fold++) {
         Dataset<?> training = keepsModels ? folds.split(fold).training() : null;
@@ -86,7 +115,8 @@ public final class GridSearch {
           int setting = run.get(i);
           tuned.metrics()[fold][setting] = result.metrics()[fold][i];
           if (training != null) {
-            tuned.subModels()[fold][setting] = fits.get(setting).model(training, result.kept().get(fold * run.size() + i));
+            tuned.subModels()[fold][setting] =
+                fits.get(setting).model(training, result.kept().get(fold * run.size() + i));
           }
         }
       }
@@ -95,8 +125,9 @@ public final class GridSearch {
       return tuned;
     }
     int best = tuned.best(evaluator.isLargerBetter());
-    return tuned.with(refitted.isEmpty() ? settings.get(best).fit(data) : fits.get(best).model(data, refitted.get(0)));
+    return tuned.with(
+        refitted.isEmpty()
+            ? settings.get(best).fit(data)
+            : fits.get(best).model(data, refitted.get(0)));
   }
-
-  
 }

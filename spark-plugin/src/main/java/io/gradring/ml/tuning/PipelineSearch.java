@@ -35,7 +35,8 @@ final class PipelineSearch {
   private final boolean keepsModels;
 
   /** Each setting is a pipeline that has a {@link #lastEstimator}. */
-  PipelineSearch(List<Estimator<?>> settings, ParamMap[] grid, Evaluator evaluator, boolean keepsModels) {
+  PipelineSearch(
+      List<Estimator<?>> settings, ParamMap[] grid, Evaluator evaluator, boolean keepsModels) {
     this.settings = settings.stream().map(Pipeline.class::cast).toList();
     this.grid = grid;
     this.evaluator = evaluator;
@@ -45,12 +46,18 @@ final class PipelineSearch {
   /** Empty if a stage follows that might change what the evaluator reads. */
   static Optional<Estimator<?>> lastEstimator(Pipeline pipeline) {
     int last = lastStage(pipeline);
-    return last >= 0 && pipeline.getStages()[last] instanceof Estimator<?> estimator ? Optional.of(estimator) : Optional.empty();
+    return last >= 0 && pipeline.getStages()[last] instanceof Estimator<?> estimator
+        ? Optional.of(estimator)
+        : Optional.empty();
   }
 
   Tuned run(Folds folds, @Nullable Dataset<?> data) {
     Map<List<?>, List<Integer>> alike =
-        IntStream.range(0, settings.size()).boxed().collect(Collectors.groupingBy(this::earlierStages, LinkedHashMap::new, Collectors.toList()));
+        IntStream.range(0, settings.size())
+            .boxed()
+            .collect(
+                Collectors.groupingBy(
+                    this::earlierStages, LinkedHashMap::new, Collectors.toList()));
     Tuned tuned = Tuned.empty(folds.count(), settings.size(), keepsModels);
     for (int fold = 0; fold < folds.count(); fold++) {
       Folds.Split split = folds.split(fold);
@@ -64,21 +71,33 @@ final class PipelineSearch {
         split.training().unpersist();
       }
     }
-    return data == null ? tuned : tuned.with(settings.get(tuned.best(evaluator.isLargerBetter())).fit(data));
+    return data == null
+        ? tuned
+        : tuned.with(settings.get(tuned.best(evaluator.isLargerBetter())).fit(data));
   }
 
   private void search(List<Integer> group, Folds.Split split, int fold, Tuned tuned) {
     Pipeline first = settings.get(group.get(0));
-    PipelineModel earlier = new Pipeline().setStages(Arrays.copyOf(first.getStages(), lastStage(first), PipelineStage[].class)).fit(split.training());
-    List<Estimator<?>> last = group.stream().<Estimator<?>>map(index -> lastEstimator(settings.get(index)).orElseThrow()).toList();
+    PipelineModel earlier =
+        new Pipeline()
+            .setStages(Arrays.copyOf(first.getStages(), lastStage(first), PipelineStage[].class))
+            .fit(split.training());
+    List<Estimator<?>> last =
+        group.stream()
+            .<Estimator<?>>map(index -> lastEstimator(settings.get(index)).orElseThrow())
+            .toList();
     Tuned found =
         new GridSearch(last, evaluator, keepsModels)
-            .run(Folds.of(earlier.transform(split.training()), earlier.transform(split.validation())), null);
+            .run(
+                Folds.of(
+                    earlier.transform(split.training()), earlier.transform(split.validation())),
+                null);
     for (int i = 0; i < group.size(); i++) {
       int setting = group.get(i);
       tuned.metrics()[fold][setting] = found.metrics()[0][i];
       if (keepsModels) {
-        tuned.subModels()[fold][setting] = assemble(settings.get(setting), earlier, found.subModels()[0][i]);
+        tuned.subModels()[fold][setting] =
+            assemble(settings.get(setting), earlier, found.subModels()[0][i]);
       }
     }
   }
@@ -86,8 +105,11 @@ final class PipelineSearch {
   private static PipelineModel assemble(Pipeline pipeline, PipelineModel earlier, Model<?> model) {
     List<Transformer> stages = new ArrayList<>(List.of(earlier.stages()));
     stages.add(model);
-    Arrays.stream(pipeline.getStages()).skip(stages.size()).forEach(stage -> stages.add((Transformer) stage));
-    return new PipelineModel(pipeline.uid(), stages.toArray(Transformer[]::new)).setParent(pipeline);
+    Arrays.stream(pipeline.getStages())
+        .skip(stages.size())
+        .forEach(stage -> stages.add((Transformer) stage));
+    return new PipelineModel(pipeline.uid(), stages.toArray(Transformer[]::new))
+        .setParent(pipeline);
   }
 
   /** Equal for settings whose earlier stages are the same, with the same values from the grid. */
@@ -102,7 +124,8 @@ final class PipelineSearch {
         values.put(pair.param(), pair.value());
       }
     }
-    return List.of(Arrays.stream(pipeline.getStages()).limit(last).map(PipelineStage::uid).toList(), values);
+    return List.of(
+        Arrays.stream(pipeline.getStages()).limit(last).map(PipelineStage::uid).toList(), values);
   }
 
   /** Before any {@code IndexToString}, which only adds a column of text. */

@@ -1,6 +1,6 @@
 package io.gradring.ml.tuning;
 
-import io.gradring.ml.fit.Trainable;
+import io.gradring.ml.run.Trainable;
 import io.gradring.ml.score.Metric;
 import io.gradring.ml.score.PredictionRule;
 import java.io.Serializable;
@@ -13,7 +13,8 @@ record Scoring(PredictionRule rule, Metric metric) implements Serializable {
   /** Empty where only MLlib's own {@code transform} and {@code evaluate} can do it. */
   static Optional<Scoring> of(Estimator<?> setting, Evaluator evaluator) {
     return setting instanceof Trainable
-        ? PredictionRule.of(setting).flatMap(rule -> Metric.of(evaluator, setting).map(metric -> new Scoring(rule, metric)))
+        ? PredictionRule.of(setting)
+            .flatMap(rule -> Metric.of(evaluator, setting).map(metric -> new Scoring(rule, metric)))
         : Optional.empty();
   }
 }

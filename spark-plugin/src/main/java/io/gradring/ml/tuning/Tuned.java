@@ -27,7 +27,8 @@ public record Tuned(double[][] metrics, Model<?>[][] subModels, @Nullable Model<
   }
 
   static Tuned empty(int folds, int settings, boolean keepsModels) {
-    return new Tuned(new double[folds][settings], new Model<?>[keepsModels ? folds : 0][settings], null);
+    return new Tuned(
+        new double[folds][settings], new Model<?>[keepsModels ? folds : 0][settings], null);
   }
 
   Tuned with(Model<?> best) {
@@ -47,7 +48,11 @@ public record Tuned(double[][] metrics, Model<?>[][] subModels, @Nullable Model<
 
   private static double[] means(double[][] metrics) {
     double[] means = new double[metrics[0].length];
-    Arrays.setAll(means, setting -> Arrays.stream(metrics).mapToDouble(fold -> fold[setting]).reduce(0, Double::sum) / metrics.length);
+    Arrays.setAll(
+        means,
+        setting ->
+            Arrays.stream(metrics).mapToDouble(fold -> fold[setting]).reduce(0, Double::sum)
+                / metrics.length);
     return means;
   }
 }

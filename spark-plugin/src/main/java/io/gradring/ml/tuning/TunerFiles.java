@@ -22,7 +22,8 @@ public final class TunerFiles {
     MLWriter outer = portable.write();
     MLWriter inner = exact.write();
     return new MLWriter() {
-      @Override public void saveImpl(String path) {
+      @Override
+      public void saveImpl(String path) {
         try {
           outer.session(sparkSession()).save(path);
           inner.session(sparkSession()).save(new Path(path, OWN).toString());
@@ -36,10 +37,12 @@ public final class TunerFiles {
   /** Also reads what MLlib's own tuner saved. */
   public static <T> MLReader<T> reader(MLReader<T> mllib, UnaryOperator<T> adopt) {
     return new MLReader<>() {
-      @Override public T load(String path) {
+      @Override
+      public T load(String path) {
         Path own = new Path(path, OWN);
         try {
-          boolean exact = own.getFileSystem(sparkSession().sessionState().newHadoopConf()).exists(own);
+          boolean exact =
+              own.getFileSystem(sparkSession().sessionState().newHadoopConf()).exists(own);
           return adopt.apply(mllib.session(sparkSession()).load(exact ? own.toString() : path));
         } catch (IOException e) {
           throw new UncheckedIOException("Cannot load a tuner from " + path, e);

@@ -1,4 +1,4 @@
-/** Searches a grid of settings in one run, for the two tuners. */
+/** Internal. Searches a grid of settings in one run, for the two tuners. */
 @NullMarked
 package io.gradring.ml.tuning;
 

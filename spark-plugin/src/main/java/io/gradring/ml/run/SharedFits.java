@@ -1,5 +1,6 @@
-package io.gradring.ml.fit;
+package io.gradring.ml.run;
 
+import io.gradring.ml.fit.FitResult;
 import io.gradring.spark.conf.SparkLinkage;
 import io.gradring.spark.slots.ScalaLists;
 import java.util.List;
@@ -31,36 +32,44 @@ public final class SharedFits {
       Estimator<T> estimator, Dataset<?> data, scala.collection.Iterable<ParamMap> maps) {
     List<Estimator<T>> settings = ScalaLists.toJava(maps).stream().map(estimator::copy).toList();
     return ScalaLists.of(
-        tryTogether(settings, data).orElseGet(() -> settings.stream().map(setting -> setting.fit(data)).toList()));
+        tryTogether(settings, data)
+            .orElseGet(() -> settings.stream().map(setting -> setting.fit(data)).toList()));
   }
 
   /**
    * Empty if Gradring refuses. The heaps may still have room for one fit at a time, and otherwise
    * the fit that is at fault says why.
    */
-  public static <T extends Model<T>> Optional<List<T>> tryTogether(List<? extends Estimator<T>> settings, Dataset<?> data) {
+  public static <T extends Model<T>> Optional<List<T>> tryTogether(
+      List<? extends Estimator<T>> settings, Dataset<?> data) {
     try {
       return Optional.of(SparkLinkage.call("fit many settings", () -> together(settings, data)));
     } catch (RefusedFitException refused) {
-      LOG.warn("The settings are fitted one by one, since a shared run cannot: {}", refused.reason());
+      LOG.warn(
+          "The settings are fitted one by one, since a shared run cannot: {}", refused.reason());
       return Optional.empty();
     }
   }
 
   /** Checks the schema too, as an estimator's {@code fit} does. */
   @SuppressWarnings("unchecked") // An estimator trains the model that it returns.
-  public static <T extends Model<T>> PreparedFit<T> prepare(Estimator<T> estimator, Dataset<?> data) {
+  public static <T extends Model<T>> PreparedFit<T> prepare(
+      Estimator<T> estimator, Dataset<?> data) {
     estimator.transformSchema(data.schema());
     Trainable<T> trainable = (Trainable<T>) estimator;
     return trainable.prepare(new Fit(trainable, data));
   }
 
-  private static <T extends Model<T>> List<T> together(List<? extends Estimator<T>> settings, Dataset<?> data) {
+  private static <T extends Model<T>> List<T> together(
+      List<? extends Estimator<T>> settings, Dataset<?> data) {
     List<PreparedFit<T>> fits = settings.stream().map(setting -> prepare(setting, data)).toList();
     Map<Integer, T> models = new TreeMap<>();
     for (List<Integer> run : PreparedFit.runsOf(fits)) {
       List<FitResult<?>> results =
-          fits.get(run.get(0)).run(new FitEach(run.stream().<TaskSpec<?>>map(index -> fits.get(index).spec()).toList()));
+          fits.get(run.get(0))
+              .run(
+                  new FitEach(
+                      run.stream().<TaskSpec<?>>map(index -> fits.get(index).spec()).toList()));
       for (int i = 0; i < run.size(); i++) {
         models.put(run.get(i), fits.get(run.get(i)).model(data, results.get(i)));
       }

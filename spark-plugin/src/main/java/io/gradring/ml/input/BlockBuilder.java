@@ -1,4 +1,4 @@
-package io.gradring.ml.data;
+package io.gradring.ml.input;
 
 import java.util.Arrays;
 

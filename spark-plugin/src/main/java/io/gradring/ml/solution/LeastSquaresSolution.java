@@ -1,4 +1,4 @@
-package io.gradring.ml.linear;
+package io.gradring.ml.solution;
 
 /**
  * A linear regression.
@@ -8,20 +8,21 @@ package io.gradring.ml.linear;
  * @param scale of the errors under the Huber loss, or else 1
  */
 @SuppressWarnings("ArrayRecordComponent") // Never compared.
-public record LeastSquaresSolution(LinearModel linear, double[] inverseDiagonal, double scale) implements LinearSolution {
-  LeastSquaresSolution(LinearModel linear, double[] inverseDiagonal) {
+public record LeastSquaresSolution(LinearModel linear, double[] inverseDiagonal, double scale)
+    implements LinearSolution {
+  public LeastSquaresSolution(LinearModel linear, double[] inverseDiagonal) {
     this(linear, inverseDiagonal, 1);
   }
 
-  LeastSquaresSolution(LinearModel linear, double scale) {
+  public LeastSquaresSolution(LinearModel linear, double scale) {
     this(linear, new double[] {0}, scale);
   }
 
-  LeastSquaresSolution(LinearModel linear) {
+  public LeastSquaresSolution(LinearModel linear) {
     this(linear, 1);
   }
 
-  static LeastSquaresSolution constant(int columns, double label) {
+  public static LeastSquaresSolution constant(int columns, double label) {
     return new LeastSquaresSolution(new LinearModel(new double[columns], new double[] {label}));
   }
 }

@@ -1,4 +1,4 @@
-package io.gradring.ml.fit;
+package io.gradring.ml.run;
 
 /** Gradring cannot fit these parameters or rows. MLlib may. */
 public final class RefusedFitException extends IllegalArgumentException {

@@ -1,4 +1,4 @@
-package io.gradring.ml.data;
+package io.gradring.ml.input;
 
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -60,7 +60,7 @@ final class CheckedRow {
       columns.add(name == null ? functions.lit(0.0) : functions.col(name).cast("double"));
     }
     if (groups.scored()) {
- // Folds follow the order of rows, which a shuffle of fewer columns would change.
+      // Folds follow the order of rows, which a shuffle of fewer columns would change.
       columns.add(functions.col("*"));
     }
     return columns.toArray(Column[]::new);

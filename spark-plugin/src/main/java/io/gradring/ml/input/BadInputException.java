@@ -1,4 +1,4 @@
-package io.gradring.ml.data;
+package io.gradring.ml.input;
 
 import io.gradring.Communicator;
 import io.gradring.comm.FirstProblem;
@@ -20,7 +20,7 @@ public final class BadInputException extends Exception {
     }
   }
 
-  static BadInputException mixedSizes(InputSpec input, long one, long other) {
+  public static BadInputException mixedSizes(InputSpec input, long one, long other) {
     return new BadInputException(
         "the column '%s' has vectors of size %d and of size %d. All must have one size"
             .formatted(input.features(), one, other));

@@ -1,4 +1,4 @@
-package io.gradring.ml.data;
+package io.gradring.ml.input;
 
 import java.io.Serializable;
 import org.jspecify.annotations.Nullable;
@@ -55,7 +55,7 @@ public record InputSpec(
         features, label, weight, labels, blockBytes, stack, float32, offset, others);
   }
 
-  int classes() {
+  public int classes() {
     return labels.classes();
   }
 }

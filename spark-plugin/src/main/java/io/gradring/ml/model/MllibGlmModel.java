@@ -1,9 +1,10 @@
-package io.gradring.ml;
+package io.gradring.ml.model;
 
 import io.gradring.ml.glm.GlmSolution;
-import io.gradring.ml.linear.LinearModel;
+import io.gradring.ml.solution.LinearModel;
 import org.apache.spark.ml.linalg.Vectors;
 import org.apache.spark.ml.param.ParamMap;
+import org.apache.spark.ml.regression.GeneralizedLinearRegression;
 import org.apache.spark.ml.regression.GeneralizedLinearRegressionModel;
 import org.apache.spark.ml.regression.GeneralizedLinearRegressionTrainingSummary;
 import org.apache.spark.sql.Dataset;
@@ -12,10 +13,10 @@ import scala.Option;
 /**
  * Makes MLlib's generalized linear model and its summary, whose constructors are not stable API.
  */
-final class MllibGlmModel {
+public final class MllibGlmModel {
   private MllibGlmModel() {}
 
-  static GeneralizedLinearRegressionModel of(
+  public static GeneralizedLinearRegressionModel of(
       GeneralizedLinearRegression estimator, Dataset<?> data, GlmSolution solution) {
     LinearModel linear = solution.linear();
     var model =

@@ -1,12 +1,15 @@
-package io.gradring.ml.fit;
+package io.gradring.ml.run;
 
 import io.gradring.ml.checkpoint.FitCheckpoints;
 import io.gradring.ml.checkpoint.FitIdentity;
-import io.gradring.ml.data.BadInputException;
-import io.gradring.ml.data.InputSpec;
-import io.gradring.ml.data.InputSpec.Labels;
-import io.gradring.ml.data.RowGroups;
-import io.gradring.ml.data.RowPacker;
+import io.gradring.ml.fit.FitResult;
+import io.gradring.ml.fit.FitTask;
+import io.gradring.ml.fit.SolverConfig;
+import io.gradring.ml.input.BadInputException;
+import io.gradring.ml.input.InputSpec;
+import io.gradring.ml.input.InputSpec.Labels;
+import io.gradring.ml.input.RowGroups;
+import io.gradring.ml.input.RowPacker;
 import io.gradring.ml.param.SharedParams;
 import io.gradring.ml.storage.MemoryPolicy;
 import io.gradring.spark.conf.Setting;
@@ -48,12 +51,14 @@ public final class Fit {
   private final SparkContext context;
   private final Settings settings;
   private final HeapCheck heap;
+  private Dataset<?> rows;
   private FitIdentity identity;
   private long sentWeights;
 
   public Fit(SharedParams estimator, Dataset<?> dataset) {
     this.estimator = estimator;
     this.dataset = dataset;
+    this.rows = dataset;
     this.context = SparkConnect.requireContext(dataset.sparkSession(), "fit " + name());
     this.settings = Settings.of(context.getConf(), dataset.sparkSession(), Map.of());
     this.heap = HeapCheck.of(context);
@@ -114,19 +119,16 @@ public final class Fit {
     return new PreparedFit<>(this, new TaskSpec<>(task, config()), input(labels, stack), model);
   }
 
-  @SuppressWarnings("unchecked")
-  public <M> FitResult<M> run(FitTask<M> task, Labels labels, int stack) {
-    FitResult<?> result =
-        run(new FitEach(List.of(new TaskSpec<>(task, config()))), input(labels, stack)).get(0);
-    report(result);
-    return (FitResult<M>) result;
+  /** For rows whose columns must be converted first. A summary still gets those that were given. */
+  public void readFrom(Dataset<?> converted) {
+    rows = converted;
   }
 
   <R> R run(RowJob<R> job, InputSpec input) {
     MemoryPolicy memory = MemoryPolicy.of(settings);
     long dataMemory = memory.bytesPerWorker(context);
     FitWorker<R> worker = new FitWorker<>(job, input, heap, memory);
-    JavaRDD<Object[]> blocks = RowPacker.blocks(dataset, input);
+    JavaRDD<Object[]> blocks = RowPacker.blocks(rows, input);
     int fits = job.tasks().size();
     String name = fits == 1 ? name() : name() + ", " + fits + " settings";
     JarDistribution.ship(context);

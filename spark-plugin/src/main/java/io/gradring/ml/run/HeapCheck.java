@@ -1,7 +1,7 @@
-package io.gradring.ml.fit;
+package io.gradring.ml.run;
 
 import io.gradring.comm.InternalCommunicator;
-import io.gradring.ml.data.BadInputException;
+import io.gradring.ml.input.BadInputException;
 import java.io.Serializable;
 import org.apache.spark.SparkConf;
 import org.apache.spark.SparkContext;
@@ -64,16 +64,30 @@ record HeapCheck(boolean local, long driverBytes, long executorBytes, long resul
   }
 
   /** On a rank, which does not know the classes yet. Each group of rows has sums of its own. */
- void beforeLoading(InternalCommunicator communicator, int features, int groups) throws BadInputException {
+  void beforeLoading(InternalCommunicator communicator, int features, int groups)
+      throws BadInputException {
     requireOnRank(communicator, features + " features", (long) LOADING * features * groups, 0);
   }
 
   /**
    * On a rank. The solver works on {@code columns} of the features, and has {@code width}
-   * coefficients for each, in each of the {@code models} that are returned. Returns what the ranks of this JVM need while they train.
+   * coefficients for each, in each of the {@code models} that are returned. Returns what the ranks
+   * of this JVM need while they train.
    */
-  long beforeTraining(InternalCommunicator communicator, int features, int columns, int width, String widthName, int models) throws BadInputException { long coefficients = (long) features * width * Math.max(1, models);
-    String model = features + " features" + (width > 1 ? " and " + width + " " + widthName : "") + (models > 1 ? " in " + models + " models" : "");
+  long beforeTraining(
+      InternalCommunicator communicator,
+      int features,
+      int columns,
+      int width,
+      String widthName,
+      int models)
+      throws BadInputException {
+    long coefficients = (long) features * width * Math.max(1, models);
+    String model =
+        features
+            + " features"
+            + (width > 1 ? " and " + width + " " + widthName : "")
+            + (models > 1 ? " in " + models + " models" : "");
     // The solver's first and last position, and the model.
     long vectors = Double.BYTES * (2L * columns * width + coefficients);
     long inTransit = (local ? RETURNING_LOCALLY : RETURNING) * coefficients;

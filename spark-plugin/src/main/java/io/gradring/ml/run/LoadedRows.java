@@ -1,14 +1,18 @@
-package io.gradring.ml.fit;
+package io.gradring.ml.run;
 
 import io.gradring.Op;
 import io.gradring.Progress;
 import io.gradring.comm.InternalCommunicator;
-import io.gradring.ml.data.BadInputException;
 import io.gradring.ml.data.DataLoader;
 import io.gradring.ml.data.DataSummary;
 import io.gradring.ml.data.PackedRows;
-import io.gradring.ml.data.RowGroups;
 import io.gradring.ml.data.RowSet;
+import io.gradring.ml.fit.FitContext;
+import io.gradring.ml.fit.FitRecorder;
+import io.gradring.ml.fit.FitResult;
+import io.gradring.ml.fit.FitTask;
+import io.gradring.ml.input.BadInputException;
+import io.gradring.ml.input.RowGroups;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -31,7 +35,12 @@ public final class LoadedRows {
   private int expected = 1;
   private int done;
 
-  LoadedRows(InternalCommunicator communicator, DataLoader loader, RowGroups groups, PackedRows all, DataSummary summary) {
+  LoadedRows(
+      InternalCommunicator communicator,
+      DataLoader loader,
+      RowGroups groups,
+      PackedRows all,
+      DataSummary summary) {
     this.communicator = communicator;
     this.loader = loader;
     this.groups = groups;
@@ -63,7 +72,8 @@ public final class LoadedRows {
     return all.ofGroups(group -> group % groups.count() == fold);
   }
 
-  public void fit(List<TaskSpec<?>> tasks, RowSet rows, Listener listener) throws BadInputException, IOException {
+  public void fit(List<TaskSpec<?>> tasks, RowSet rows, Listener listener)
+      throws BadInputException, IOException {
     Optional<RowSet> validation =
         groups.setsRowsAside()
             ? Optional.of(new RowSet(of(1), loader.summarise(group -> group == 1)))
@@ -72,7 +82,8 @@ public final class LoadedRows {
     int batches = (tasks.size() - 1) / most + 1;
     int index = 0;
     for (int batch = 1; batch <= batches; batch++) {
-      List<TaskSpec<?>> together = tasks.subList(index, (int) ((long) tasks.size() * batch / batches));
+      List<TaskSpec<?>> together =
+          tasks.subList(index, (int) ((long) tasks.size() * batch / batches));
       for (FitResult<?> result : run(together, rows, validation)) {
         listener.fitted(index++, result);
         done++;
@@ -89,14 +100,18 @@ public final class LoadedRows {
       return 1;
     }
     int[] most = {
-      tasks.stream().mapToInt(spec -> spec.task().mostTogether(rows, communicator)).min().orElseThrow()
+      tasks.stream()
+          .mapToInt(spec -> spec.task().mostTogether(rows, communicator))
+          .min()
+          .orElseThrow()
     };
     communicator.allReduce(most, Op.MIN);
     return most[0];
   }
 
   @SuppressWarnings("unchecked") // Tasks that share rows are of one class.
-  private <M> List<FitResult<M>> run(List<TaskSpec<?>> specs, RowSet rows, Optional<RowSet> validation)
+  private <M> List<FitResult<M>> run(
+      List<TaskSpec<?>> specs, RowSet rows, Optional<RowSet> validation)
       throws BadInputException, IOException {
     List<FitTask<M>> tasks = specs.stream().map(spec -> (FitTask<M>) spec.task()).toList();
     List<FitContext> contexts = new ArrayList<>();
@@ -110,6 +125,8 @@ public final class LoadedRows {
     Runnable closeTensors = communicator.tensorScope();
     List<M> models = tasks.get(0).runTogether(tasks, contexts);
     closeTensors.run();
-    return IntStream.range(0, specs.size()).mapToObj(i -> contexts.get(i).recorder().result(models.get(i))).toList();
+    return IntStream.range(0, specs.size())
+        .mapToObj(i -> contexts.get(i).recorder().result(models.get(i)))
+        .toList();
   }
 }

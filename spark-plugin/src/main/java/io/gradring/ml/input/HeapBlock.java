@@ -1,4 +1,4 @@
-package io.gradring.ml.data;
+package io.gradring.ml.input;
 
 import io.gradring.ml.sparse.SparseArrays;
 import java.nio.DoubleBuffer;
@@ -40,7 +40,7 @@ public record HeapBlock(
     return of(columns, new double[0], new double[0], new double[0], new int[0], new int[0]);
   }
 
-  boolean isSparse() {
+  public boolean isSparse() {
     return starts.length > 0;
   }
 
@@ -48,7 +48,7 @@ public record HeapBlock(
     return labels.length;
   }
 
-  SparseArrays sparse() {
+  public SparseArrays sparse() {
     return new SparseArrays(columns, starts, indices, values);
   }
 
@@ -103,7 +103,7 @@ public record HeapBlock(
   }
 
   /** Joins blocks of one group that are all dense or all sparse. */
-  static HeapBlock join(List<HeapBlock> blocks) {
+  public static HeapBlock join(List<HeapBlock> blocks) {
     HeapBlock first = blocks.get(0);
     if (blocks.size() == 1) {
       return first;

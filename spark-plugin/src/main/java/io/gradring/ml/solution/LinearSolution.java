@@ -1,4 +1,4 @@
-package io.gradring.ml.linear;
+package io.gradring.ml.solution;
 
 /** What a fit returns, if its predictions follow from margins. */
 public interface LinearSolution {

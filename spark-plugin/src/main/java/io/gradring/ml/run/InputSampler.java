@@ -1,9 +1,10 @@
-package io.gradring.ml.fit;
+package io.gradring.ml.run;
 
 import io.gradring.GradringException;
 import io.gradring.codec.RecordCodec;
-import io.gradring.ml.data.BadInputException;
-import io.gradring.ml.data.HeapBlock;
+import io.gradring.ml.fit.InputSize;
+import io.gradring.ml.input.BadInputException;
+import io.gradring.ml.input.HeapBlock;
 import io.gradring.spark.slots.Placement;
 import java.io.Serializable;
 import java.util.Iterator;

@@ -1,21 +1,24 @@
-package io.gradring.ml.fit;
+package io.gradring.ml.run;
 
 import io.gradring.DataType;
 import io.gradring.GradringException;
 import io.gradring.codec.RecordCodec;
 import io.gradring.comm.InternalCommunicator;
-import io.gradring.ml.data.BadInputException;
 import io.gradring.ml.data.DataLoader;
 import io.gradring.ml.data.DataSummary;
-import io.gradring.ml.data.InputSpec;
 import io.gradring.ml.data.PackedRows;
 import io.gradring.ml.data.RowStore;
+import io.gradring.ml.fit.FitTask;
+import io.gradring.ml.fit.SolverConfig;
+import io.gradring.ml.input.BadInputException;
+import io.gradring.ml.input.InputSpec;
 import io.gradring.ml.storage.MemoryPolicy;
 import io.gradring.ml.storage.RowBudget;
 import io.gradring.ml.storage.RowUsage;
 import io.gradring.spark.executor.RankWorker;
 import java.io.IOException;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.Iterator;
 import java.util.List;
 import java.util.function.Consumer;
@@ -65,8 +68,8 @@ record FitWorker<R>(RowJob<R> job, InputSpec input, HeapCheck heap, MemoryPolicy
   private WorkerResult<R> fit(InternalCommunicator communicator, Iterator<Object[]> blocks)
       throws BadInputException, IOException {
     FitTask<?> task = job.tasks().get(0).task();
- SolverConfig config = job.tasks().get(0).config();
- RowBudget budget = memory.budget(communicator);
+    SolverConfig config = job.tasks().get(0).config();
+    RowBudget budget = memory.budget(communicator);
     if (task.copiesRows()) {
       budget.keepHalfForCopy();
     }
@@ -76,7 +79,7 @@ record FitWorker<R>(RowJob<R> job, InputSpec input, HeapCheck heap, MemoryPolicy
           new DataLoader(communicator, input, task.needsMoments(), config.folder() != null);
       loader.read(blocks, features -> checkFeatures(communicator, features), rows);
       DataSummary summary = loader.summariseForTraining(input.groups()::trains);
- task.arrange(rows, summary, config);
+      widest(summary).arrange(rows, summary, config);
       PackedRows packed = rows.seal();
       rows.afterLoading(checkModel(communicator, summary, packed));
       R result = job.run(new LoadedRows(communicator, loader, input.groups(), packed, summary));
@@ -104,8 +107,8 @@ record FitWorker<R>(RowJob<R> job, InputSpec input, HeapCheck heap, MemoryPolicy
       return 0;
     }
     int features = summary.columns();
-    FitTask<?> task = job.tasks().get(0).task();
- int width = job.tasks().stream().mapToInt(spec -> spec.task().width(summary)).max().orElseThrow();
+    FitTask<?> task = widest(summary);
+    int width = task.width(summary);
     if ((long) features * width > DataSummary.MOST_COEFFICIENTS) {
       throw new BadInputException(
           "%d features and %d %s make more than %d coefficients"
@@ -118,12 +121,23 @@ record FitWorker<R>(RowJob<R> job, InputSpec input, HeapCheck heap, MemoryPolicy
           heap.beforeTraining(
               communicator,
               features,
-              rows.keptFeatures().map(kept -> kept.length).orElse(features), width, task.widthName(), job.returnedModels());
+              rows.keptFeatures().map(kept -> kept.length).orElse(features),
+              width,
+              task.widthName(),
+              job.returnedModels());
     } catch (BadInputException tooLarge) {
       problem = String.valueOf(tooLarge.getMessage());
     }
     BadInputException.agree(communicator, problem);
     return bytes;
+  }
+
+  /** Rows that suit it also suit the others. */
+  private FitTask<?> widest(DataSummary summary) {
+    return job.tasks().stream()
+        .<FitTask<?>>map(TaskSpec::task)
+        .max(Comparator.comparingInt(task -> task.width(summary)))
+        .orElseThrow();
   }
 
   /** The driver has checked a perceptron's size. */

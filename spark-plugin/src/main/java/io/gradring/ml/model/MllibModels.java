@@ -1,16 +1,18 @@
-package io.gradring.ml;
+package io.gradring.ml.model;
 
 import io.gradring.ml.fit.FitResult;
-import io.gradring.ml.linear.LeastSquaresSolution;
-import io.gradring.ml.linear.LinearModel;
-import io.gradring.ml.linear.LogisticSolution;
+import io.gradring.ml.solution.LeastSquaresSolution;
+import io.gradring.ml.solution.LinearModel;
+import io.gradring.ml.solution.LogisticSolution;
 import java.lang.reflect.Method;
 import org.apache.commons.lang3.ArrayUtils;
 import org.apache.commons.lang3.reflect.MethodUtils;
 import org.apache.spark.ml.ann.FeedForwardTopology;
 import org.apache.spark.ml.classification.BinaryLogisticRegressionTrainingSummaryImpl;
+import org.apache.spark.ml.classification.LinearSVC;
 import org.apache.spark.ml.classification.LinearSVCModel;
 import org.apache.spark.ml.classification.LinearSVCTrainingSummaryImpl;
+import org.apache.spark.ml.classification.LogisticRegression;
 import org.apache.spark.ml.classification.LogisticRegressionModel;
 import org.apache.spark.ml.classification.LogisticRegressionTrainingSummaryImpl;
 import org.apache.spark.ml.classification.MultilayerPerceptronClassificationModel;
@@ -18,21 +20,22 @@ import org.apache.spark.ml.classification.MultilayerPerceptronClassificationTrai
 import org.apache.spark.ml.linalg.DenseMatrix;
 import org.apache.spark.ml.linalg.Vectors;
 import org.apache.spark.ml.param.ParamMap;
+import org.apache.spark.ml.param.Params;
+import org.apache.spark.ml.regression.LinearRegression;
 import org.apache.spark.ml.regression.LinearRegressionModel;
 import org.apache.spark.ml.regression.LinearRegressionTrainingSummary;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
-import org.apache.spark.sql.functions;
 import scala.Option;
 
 /**
  * Makes MLlib's own models and summaries. Their constructors are not stable API, so only this calls
  * them.
  */
-final class MllibModels {
+public final class MllibModels {
   private MllibModels() {}
 
-  static LogisticRegressionModel logistic(
+  public static LogisticRegressionModel logistic(
       LogisticRegression estimator, Dataset<?> data, FitResult<LogisticSolution> result) {
     double[] coefficients = result.model().linear().coefficients();
     double[] intercepts = result.model().linear().intercepts();
@@ -79,7 +82,8 @@ final class MllibModels {
     return model;
   }
 
-  static LinearSVCModel svc(LinearSVC estimator, Dataset<?> data, FitResult<LinearModel> result) {
+  public static LinearSVCModel svc(
+      LinearSVC estimator, Dataset<?> data, FitResult<LinearModel> result) {
     LinearSVCModel model =
         estimator.copyValues(
             new LinearSVCModel(
@@ -100,7 +104,7 @@ final class MllibModels {
     return model;
   }
 
-  static LinearRegressionModel linear(
+  public static LinearRegressionModel linear(
       LinearRegression estimator, Dataset<?> data, FitResult<LeastSquaresSolution> result) {
     LinearModel linear = result.model().linear();
     double[] diagonal = result.model().inverseDiagonal();
@@ -150,30 +154,29 @@ final class MllibModels {
     return model;
   }
 
-  static MultilayerPerceptronClassificationModel perceptron(
-      MultilayerPerceptronClassifier estimator, Dataset<?> data, FitResult<double[]> result) {
+  /** {@code trained} are the rows that it trained on, and {@code weight} may be empty. */
+  public static MultilayerPerceptronClassificationModel perceptron(
+      Params estimator, Dataset<?> trained, String weight, FitResult<double[]> result) {
     var model =
         estimator.copyValues(
             new MultilayerPerceptronClassificationModel(
                 estimator.uid(), Vectors.dense(result.model())),
             ParamMap.empty());
     var naming = model.findSummaryModel();
-    String validation = estimator.column(estimator.validationIndicatorCol());
-    Dataset<?> trained =
-        validation.isEmpty() ? data : data.where(functions.not(functions.col(validation)));
+
     model.setSummary(
         Option.apply(
             new MultilayerPerceptronClassificationTrainingSummaryImpl(
                 naming._1().transform(trained),
                 naming._3(),
-                estimator.getLabelCol(),
-                estimator.column(estimator.weightCol()),
+                model.getLabelCol(),
+                weight,
                 result.history())));
     return model;
   }
 
   /** The weights that MLlib's perceptron starts from. */
-  static double[] initialWeights(int[] layers, long seed) {
+  public static double[] initialWeights(int[] layers, long seed) {
     return FeedForwardTopology.multiLayerPerceptron(layers, true).model(seed).weights().toArray();
   }
 }

@@ -1,7 +1,8 @@
-package io.gradring.ml.fit;
+package io.gradring.ml.run;
 
-import io.gradring.ml.data.InputSpec;
-import io.gradring.ml.data.RowGroups;
+import io.gradring.ml.fit.FitResult;
+import io.gradring.ml.input.InputSpec;
+import io.gradring.ml.input.RowGroups;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
@@ -25,7 +26,8 @@ public final class PreparedFit<T extends Model<T>> {
   private final BiFunction<Dataset<?>, FitResult<?>, T> maker;
 
   @SuppressWarnings("unchecked") // A result comes from this very task.
-  <M> PreparedFit(Fit fit, TaskSpec<M> spec, InputSpec input, BiFunction<Dataset<?>, FitResult<M>, T> maker) {
+  <M> PreparedFit(
+      Fit fit, TaskSpec<M> spec, InputSpec input, BiFunction<Dataset<?>, FitResult<M>, T> maker) {
     this.fit = fit;
     this.spec = spec;
     this.input = input;
@@ -37,7 +39,11 @@ public final class PreparedFit<T extends Model<T>> {
     List<List<Integer>> runs = new ArrayList<>();
     for (int index = 0; index < fits.size(); index++) {
       PreparedFit<?> next = fits.get(index);
-      List<Integer> run = runs.stream().filter(other -> next.canJoin(fits.get(other.get(0)), other.size())).findFirst().orElseGet(ArrayList::new);
+      List<Integer> run =
+          runs.stream()
+              .filter(other -> next.canJoin(fits.get(other.get(0)), other.size()))
+              .findFirst()
+              .orElseGet(ArrayList::new);
       if (run.isEmpty()) {
         runs.add(run);
       }
@@ -70,7 +76,9 @@ public final class PreparedFit<T extends Model<T>> {
   @SuppressWarnings("unchecked") // The estimator prepared this fit.
   public T model(Dataset<?> data, FitResult<?> result) {
     fit.report(result);
-    return maker.apply(fit.withDoubleColumns(data), result).setParent((Estimator<T>) fit.estimator());
+    return maker
+        .apply(fit.withDoubleColumns(data), result)
+        .setParent((Estimator<T>) fit.estimator());
   }
 
   private boolean canJoin(PreparedFit<?> other, int sharing) {
@@ -78,6 +86,7 @@ public final class PreparedFit<T extends Model<T>> {
         && spec.task().sharesRowsWith(other.spec.task())
         && Objects.equals(spec.config().folder(), other.spec.config().folder())
         && fit.estimator().getNumWorkers() == other.fit.estimator().getNumWorkers()
-        && (sharing + 1L) * Math.max(fit.sentWeights(), other.fit.sentWeights()) <= MOST_SENT_WEIGHTS;
+        && (sharing + 1L) * Math.max(fit.sentWeights(), other.fit.sentWeights())
+            <= MOST_SENT_WEIGHTS;
   }
 }

@@ -1,4 +1,4 @@
-package io.gradring.ml.fit;
+package io.gradring.ml.run;
 
 import io.gradring.ml.param.SharedParams;
 import org.apache.spark.ml.Model;

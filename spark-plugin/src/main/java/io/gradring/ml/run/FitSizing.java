@@ -1,5 +1,8 @@
-package io.gradring.ml.fit;
+package io.gradring.ml.run;
 
+import io.gradring.ml.fit.FitTask;
+import io.gradring.ml.fit.InputSize;
+import io.gradring.ml.fit.Workload;
 import io.gradring.spark.conf.Settings;
 import io.gradring.spark.driver.Run;
 import java.util.Locale;
@@ -82,7 +85,12 @@ record FitSizing(String name, FitTask<?> task, int fits, JavaRDD<Object[]> block
     double communication = speed * LATENCY_OPERATIONS + OPERATIONS_PER_SENT * work.gradientLength();
     // Rows move in whole blocks, so more workers than those would get none.
     int paying =
-        (int) Math.max(1, Math.min((double) input.blocks(), Math.min(fits, FITS_IN_A_PASS) * work.operations() / communication));
+        (int)
+            Math.max(
+                1,
+                Math.min(
+                    (double) input.blocks(),
+                    Math.min(fits, FITS_IN_A_PASS) * work.operations() / communication));
     int needed =
         (int)
             Math.ceil(

@@ -1,6 +1,7 @@
-package io.gradring.ml.fit;
+package io.gradring.ml.run;
 
-import io.gradring.ml.data.BadInputException;
+import io.gradring.ml.fit.FitTask;
+import io.gradring.ml.input.BadInputException;
 import java.io.IOException;
 import java.io.Serializable;
 import java.util.List;
@@ -11,7 +12,7 @@ import java.util.List;
  * @param <R> what rank 0 returns, in records, arrays and {@code ArrayList}s
  */
 public interface RowJob<R> extends Serializable {
-  /** They share their rows, so the first decides how those are kept. */
+  /** Each {@link FitTask#sharesRowsWith} the others. */
   List<TaskSpec<?>> tasks();
 
   /** How many models go to the driver. */

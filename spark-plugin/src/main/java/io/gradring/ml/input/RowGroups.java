@@ -1,4 +1,4 @@
-package io.gradring.ml.data;
+package io.gradring.ml.input;
 
 import java.io.Serializable;
 import java.util.Random;
@@ -48,7 +48,7 @@ public record RowGroups(
   }
 
   /** With the twins. */
-  int stored() {
+  public int stored() {
     return scored ? 2 * count : count;
   }
 

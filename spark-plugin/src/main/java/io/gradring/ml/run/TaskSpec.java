@@ -1,5 +1,7 @@
-package io.gradring.ml.fit;
+package io.gradring.ml.run;
 
+import io.gradring.ml.fit.FitTask;
+import io.gradring.ml.fit.SolverConfig;
 import java.io.Serializable;
 
 /** One fit, as the ranks get it. */

@@ -1,10 +1,12 @@
-package io.gradring.ml;
+package io.gradring.ml.model;
 
 import io.gradring.ml.kmeans.Clustering;
 import io.gradring.ml.pca.Eigenpairs;
 import java.util.Arrays;
+import org.apache.spark.ml.clustering.KMeans;
 import org.apache.spark.ml.clustering.KMeansModel;
 import org.apache.spark.ml.clustering.KMeansSummary;
+import org.apache.spark.ml.feature.PCA;
 import org.apache.spark.ml.feature.PCAModel;
 import org.apache.spark.ml.linalg.DenseMatrix;
 import org.apache.spark.ml.linalg.DenseVector;
@@ -15,11 +17,11 @@ import org.apache.spark.sql.Dataset;
 import scala.Option;
 
 /** Makes MLlib's models of K-means and PCA, whose constructors are not stable API. */
-final class UnsupervisedModels {
+public final class UnsupervisedModels {
   private UnsupervisedModels() {}
 
   /** The summary runs no job until its cluster sizes are asked for. */
-  static KMeansModel kMeans(KMeans estimator, Dataset<?> data, Clustering found) {
+  public static KMeansModel kMeans(KMeans estimator, Dataset<?> data, Clustering found) {
     int columns = found.columns();
     Vector[] centers = new Vector[found.centers().length / columns];
     Arrays.setAll(
@@ -42,7 +44,7 @@ final class UnsupervisedModels {
     return model.setParent(estimator);
   }
 
-  static PCAModel pca(PCA estimator, Eigenpairs found) {
+  public static PCAModel pca(PCA estimator, Eigenpairs found) {
     double[][] vectors = found.vectors();
     DenseMatrix components =
         new DenseMatrix(
