@@ -136,9 +136,7 @@ public final class CustomRegression
     return SharedFits.fit(this, dataset, paramMaps);
   }
 
-  /**
-   * @hidden
-   */
+  /** Internal, as its types are: it may change in any release. */
   @Override
   public PreparedFit<CustomRegressionModel> prepare(Fit fit) {
     if (!isSet(loss)) {

@@ -57,9 +57,7 @@ public final class GeneralizedLinearRegression
     return SharedFits.fit(this, dataset, paramMaps);
   }
 
-  /**
-   * @hidden
-   */
+  /** Internal, as its types are: it may change in any release. */
   @Override
   public PreparedFit<GeneralizedLinearRegressionModel> prepare(Fit fit) {
 

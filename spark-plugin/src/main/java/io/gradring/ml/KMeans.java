@@ -60,9 +60,7 @@ public final class KMeans extends org.apache.spark.ml.clustering.KMeans
     return SharedFits.fit(this, dataset, paramMaps);
   }
 
-  /**
-   * @hidden
-   */
+  /** Internal, as its types are: it may change in any release. */
   @Override
   public PreparedFit<KMeansModel> prepare(Fit fit) {
     fit.readFrom(withVectors(fit.dataset()));

@@ -59,9 +59,7 @@ public final class LinearRegression extends org.apache.spark.ml.regression.Linea
     return SharedFits.fit(this, dataset, paramMaps);
   }
 
-  /**
-   * @hidden
-   */
+  /** Internal, as its types are: it may change in any release. */
   @Override
   public PreparedFit<LinearRegressionModel> prepare(Fit fit) {
     Penalty penalty =

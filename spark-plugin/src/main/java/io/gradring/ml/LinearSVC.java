@@ -56,9 +56,7 @@ public final class LinearSVC extends org.apache.spark.ml.classification.LinearSV
     return SharedFits.fit(this, dataset, paramMaps);
   }
 
-  /**
-   * @hidden
-   */
+  /** Internal, as its types are: it may change in any release. */
   @Override
   public PreparedFit<LinearSVCModel> prepare(Fit fit) {
     Penalty penalty = new Penalty(getRegParam(), 0, getStandardization(), getFitIntercept());

@@ -68,9 +68,7 @@ public final class LogisticRegression extends org.apache.spark.ml.classification
     return SharedFits.fit(this, dataset, paramMaps);
   }
 
-  /**
-   * @hidden
-   */
+  /** Internal, as its types are: it may change in any release. */
   @Override
   public PreparedFit<LogisticRegressionModel> prepare(Fit fit) {
     String family = getFamily().toLowerCase(Locale.ROOT);

@@ -221,9 +221,7 @@ public final class MultilayerPerceptronClassifier
     return SharedFits.fit(this, dataset, paramMaps);
   }
 
-  /**
-   * @hidden
-   */
+  /** Internal, as its types are: it may change in any release. */
   @Override
   public PreparedFit<MultilayerPerceptronClassificationModel> prepare(Fit fit) {
     return new PerceptronFit(this, fit).prepare();

@@ -54,9 +54,7 @@ public final class PCA extends org.apache.spark.ml.feature.PCA implements Traina
     return SharedFits.fit(this, dataset, paramMaps);
   }
 
-  /**
-   * @hidden
-   */
+  /** Internal, as its types are: it may change in any release. */
   @Override
   public PreparedFit<PCAModel> prepare(Fit fit) {
     transformSchema(fit.dataset().schema());
