@@ -3,7 +3,7 @@
 
 #include "numbers.h"
 
-// In the order of Link.Kind.
+// The codes of Link.Kind.
 enum { POWER_LINK, LOG_LINK, LOGIT_LINK, PROBIT_LINK, CLOGLOG_LINK };
 
 // The margin at which a probit's mean is as near to 1 as it may get.

@@ -405,7 +405,7 @@ public final class KernelResults {
         int count = kind == Link.Kind.LOG ? n : Math.min(n, 300);
         new Launch(kernel, name + " " + kind + " " + power)
             .with("n", (long) count)
-            .with("link", (long) kind.ordinal())
+            .with("link", kind.code)
             .with("power", power)
             .with("least", -20.0)
             .with("most", 50.0)

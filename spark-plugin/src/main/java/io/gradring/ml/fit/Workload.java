@@ -25,14 +25,6 @@ public record Workload(double operations, double gradientLength, double shardedL
         input.columns() * width);
   }
 
-  /** A pass that multiplies every two entries of a row, and sends a square matrix. */
-  public static Workload crossProducts(InputSize input) {
-    double elements = (double) input.bytes() / Double.BYTES;
-    double inRow = elements / (double) Math.max(1, input.rows());
-    return new Workload(
-        elements * (2 + inRow / MULTIPLY_ADDS), (double) input.columns() * input.columns(), 0);
-  }
-
   /**
    * A pass with so many multiply-adds for each element of the rows, after which so many numbers are
    * sent.

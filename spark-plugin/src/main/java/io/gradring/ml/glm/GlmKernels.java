@@ -9,7 +9,7 @@ import io.gradring.Tensor;
 import io.gradring.kernel.Kernel;
 import io.gradring.kernel.Operand;
 
-/** The kernels in glm_kernels.h. A {@code link} is the ordinal of a {@link Link.Kind}. */
+/** The kernels in glm_kernels.h. A {@code link} is the code of a {@link Link.Kind}. */
 final class GlmKernels {
   /** The margin at which a probit's mean is as near to 1 as it may get. */
   private static final double MOST_PROBIT = 8.209536151601387;
@@ -28,7 +28,7 @@ final class GlmKernels {
       implements Kernel {
     @Override
     public void runInJava(long i) {
-      double mean = new Link(Link.Kind.values()[(int) link], power).mean(get(margins, i));
+      double mean = new Link(Link.Kind.of(link), power).mean(get(margins, i));
       set(means, i, Math.min(Math.max(mean, least), most));
     }
   }
@@ -47,7 +47,7 @@ final class GlmKernels {
       double mean = get(means, i);
       double distance = Math.min(Math.abs(get(margins, i)), MOST_PROBIT);
       double slope =
-          switch (Link.Kind.values()[(int) link]) {
+          switch (Link.Kind.of(link)) {
             case POWER -> power * Math.pow(mean, power - 1);
             case LOG -> 1 / mean;
             case LOGIT -> 1 / (mean * (1 - mean));

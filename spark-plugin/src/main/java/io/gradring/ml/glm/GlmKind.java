@@ -33,7 +33,7 @@ public record GlmKind(Family family, Link link) implements Serializable {
     kernels.launch(
         new GlmKernels.LinkMeans(
             margins.count(),
-            link.kind().ordinal(),
+            link.kind().code,
             link.power(),
             family.leastMean(),
             family.mostMean(),

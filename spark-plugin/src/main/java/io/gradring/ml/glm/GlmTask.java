@@ -38,7 +38,9 @@ public record GlmTask(GlmKind kind, double regParam, boolean intercept, String l
 
   @Override
   public Workload workload(InputSize input) {
-    return Workload.crossProducts(input);
+    // Every two entries of a row are multiplied.
+    double entries = (double) input.bytes() / Double.BYTES / (double) Math.max(1, input.rows());
+    return Workload.products(input, entries, (double) input.columns() * input.columns());
   }
 
   @Override

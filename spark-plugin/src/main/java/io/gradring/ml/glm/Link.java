@@ -1,6 +1,7 @@
 package io.gradring.ml.glm;
 
 import java.io.Serializable;
+import java.util.Arrays;
 import java.util.Locale;
 import org.apache.commons.math3.special.Erf;
 
@@ -10,13 +11,23 @@ import org.apache.commons.math3.special.Erf;
  * @param power that of the mean, for {@link Kind#POWER}; never 0
  */
 public record Link(Kind kind, double power) implements Serializable {
-  /** The kernels know these by their order. */
+  /** Each has the code that glm_kernels.h gives it. */
   public enum Kind {
-    POWER,
-    LOG,
-    LOGIT,
-    PROBIT,
-    CLOGLOG
+    POWER(0),
+    LOG(1),
+    LOGIT(2),
+    PROBIT(3),
+    CLOGLOG(4);
+
+    public final long code;
+
+    Kind(long code) {
+      this.code = code;
+    }
+
+    static Kind of(long code) {
+      return Arrays.stream(values()).filter(kind -> kind.code == code).findFirst().orElseThrow();
+    }
   }
 
   /** By MLlib's name, in lower case. */

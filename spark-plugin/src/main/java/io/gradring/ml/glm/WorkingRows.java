@@ -81,7 +81,7 @@ final class WorkingRows {
     kind.means(kernels, margin, mean);
     Link link = kind.link();
     kernels.launch(
-        new GlmKernels.LinkSlopes(rows, link.kind().ordinal(), link.power(), margin, mean, slope));
+        new GlmKernels.LinkSlopes(rows, link.kind().code, link.power(), margin, mean, slope));
     Family family = kind.family();
     kernels.launch(
         new GlmKernels.Reweigh(
