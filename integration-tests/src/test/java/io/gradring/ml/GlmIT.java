@@ -190,7 +190,7 @@ class GlmIT {
     var resumed = estimator.setNumWorkers(3).fit(data);
     assertThat(FitPace.of(resumed).resumedAtStep())
         .isPositive()
-        .isEqualTo((iterations - 1) / 2 * 2);
+        .isEqualTo((iterations - 1) / 2 * 2L);
     assertThat(resumed.summary().numIterations()).isEqualTo(iterations);
     assertClose(resumed.summary().tValues(), first.summary().tValues(), 1e-9);
 

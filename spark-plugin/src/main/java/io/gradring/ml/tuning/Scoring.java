@@ -10,7 +10,7 @@ import org.apache.spark.ml.evaluation.Evaluator;
 
 /** How the ranks score the models of one setting. */
 record Scoring(PredictionRule rule, Metric metric) implements Serializable {
-  /** Empty where only MLlib's own {@code transform} and {@code evaluate} can do it. */
+  /** Empty where only MLlib's own model and evaluator can do it. */
   static Optional<Scoring> of(Estimator<?> setting, Evaluator evaluator) {
     return setting instanceof Trainable
         ? PredictionRule.of(setting)
