@@ -21,6 +21,13 @@
 #define SQUARE_COLUMNS 126
 #define SQUARE_DEPTH 128
 
+// A narrow product has at most so many columns. Its A needs so many rows in memory, of so many
+// vectors each, to pay for the setting up. Dot products need twice the vectors.
+#define NARROW_COLUMNS 15
+#define NARROW_ROWS 32
+#define NARROW_VECTORS 12
+#define NARROW_DEPTH 16
+
 // How much of a long vector is worked on while it is in the cache.
 #define RUN 4096
 

@@ -199,6 +199,8 @@ static void TYPED(three_dots)(i64 m, i64 k, matrix a, matrix b, real *c) {
   }
 }
 
+#include "real_gemm_narrow.h"
+
 // One stride of each matrix is 1, and the other is its length that way.
 KERNEL(TYPED(gemm), i64 m; i64 n; i64 k; matrix a; matrix b; double beta; real *c; real *workspace;) {
   if (a.n == 1) {
@@ -214,6 +216,8 @@ KERNEL(TYPED(gemm), i64 m; i64 n; i64 k; matrix a; matrix b; double beta; real *
   } else if (a.a.at == a.b.at && a.m == a.n && a.n <= SQUARE_COLUMNS && a.a.down == 1 &&
              a.a.across == a.n && a.b.down == a.n && a.b.across == 1) {
     TYPED(narrow_square)(a.n, a.k, a.b.at, (real)a.beta, a.c, a.workspace);
+    return;
+  } else if (TYPED(multiply_if_narrow)(a.m, a.n, a.k, a.a, a.b, (real)a.beta, a.c, a.workspace)) {
     return;
   }
   const i64 block_columns = BLOCK_ROW_BYTES / sizeof(real);

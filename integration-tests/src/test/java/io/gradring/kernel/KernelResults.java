@@ -61,6 +61,11 @@ public final class KernelResults {
     {1, 70, 33},
     {70, 1, 33},
     {9, 1, 1},
+    // The host has other tiles for few columns. The last two fill its workspace.
+    {197, 10, 390},
+    {200, 5, 33},
+    {2350, 14, 32},
+    {32, 14, 2350},
     {1, 9001, 5},
     {5, 3, 4200},
     {37, 277, 530}
@@ -163,6 +168,7 @@ public final class KernelResults {
             .with("n", (long) n)
             .with("rows", (long) rows)
             .with("columns", (long) columns);
+
     switch (kernel) {
       case "Combine" -> {
         kernels.fill(y, Double.NaN);
