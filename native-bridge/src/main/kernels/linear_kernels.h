@@ -38,14 +38,14 @@ KERNEL(TYPED(huber_loss), i64 n; const real *offset; const real *labels; const r
   add_to_totals(a.totals, sums, 2);
 }
 
-KERNEL(TYPED(interleave), i64 n; i64 count; const real *x; real *y;) {
-  EACH (i, a.n) {
-    for (i64 k = 0; k < a.count; k++) a.y[i * a.count + k] = a.x[k * a.n + i];
+KERNEL(TYPED(interleave), i64 rows; i64 columns; const real *x; real *y;) {
+  EACH (i, a.rows) {
+    for (i64 k = 0; k < a.columns; k++) a.y[i * a.columns + k] = a.x[k * a.rows + i];
   }
 }
 
-KERNEL(TYPED(deinterleave), i64 n; i64 count; const real *x; real *y;) {
-  EACH (i, a.n) {
-    for (i64 k = 0; k < a.count; k++) a.y[k * a.n + i] = a.x[i * a.count + k];
+KERNEL(TYPED(deinterleave), i64 rows; i64 columns; const real *x; real *y;) {
+  EACH (i, a.rows) {
+    for (i64 k = 0; k < a.columns; k++) a.y[k * a.rows + i] = a.x[i * a.columns + k];
   }
 }

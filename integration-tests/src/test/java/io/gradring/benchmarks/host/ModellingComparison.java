@@ -34,10 +34,12 @@ import org.jspecify.annotations.Nullable;
  * BLAS and beside scikit-learn with its rows in memory.
  */
 public final class ModellingComparison {
-  /** Gradring's warm-up ends with whichever of these comes first. */
-  private static final int WARM_UP_FITS = 8;
+  /**
+   * A warm-up ends with whichever of these comes first. Until then the JVMs are mostly compiling.
+   */
+  private static final int WARM_UP_FITS = 20;
 
-  private static final double WARM_UP_SECONDS = 6;
+  private static final double WARM_UP_SECONDS = 15;
 
   private final ModellingOptions options;
   private final @Nullable PythonPeer sklearn;
@@ -96,14 +98,11 @@ public final class ModellingComparison {
                 });
     if (options.sides().contains("gradring")) {
       DoubleSupplier fit = timed.apply("Gradring", work.gradring());
-      double seconds = 0;
-      for (int fits = 0; fits < WARM_UP_FITS && (fits < 2 || seconds < WARM_UP_SECONDS); fits++) {
-        seconds += fit.getAsDouble();
-      }
+      warmUp(fit);
       contenders.put("Gradring", fit);
     }
     if (options.sides().contains("mllib") && work.mllib() != null) {
-      work.warmUp().fit(data);
+      warmUp(MllibComparison.timed(() -> work.warmUp().fit(data)));
       contenders.put("MLlib", timed.apply("MLlib", work.mllib()));
     }
     if (sklearn != null && work.sklearn() != null) {
@@ -117,6 +116,13 @@ public final class ModellingComparison {
     }
     table.measure(work.title(), options.rounds(), contenders);
     compare(work, results);
+  }
+
+  private static void warmUp(DoubleSupplier fit) {
+    double seconds = 0;
+    for (int fits = 0; fits < WARM_UP_FITS && seconds < WARM_UP_SECONDS; fits++) {
+      seconds += fit.getAsDouble();
+    }
   }
 
   private void compare(ModellingWork<?> work, Map<String, DoubleSupplier> results) {

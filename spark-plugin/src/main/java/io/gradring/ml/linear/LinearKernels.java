@@ -29,32 +29,32 @@ public final class LinearKernels {
     }
   }
 
-  /** From so many vectors of n elements, end to end, to a matrix with a column for each. */
+  /** From columns that lie end to end, to a row-major matrix. */
   record Interleave(
-      long n,
-      long count,
-      @Operand(count = "n * count") Tensor x,
-      @Operand(count = "n * count") Tensor y)
+      long rows,
+      long columns,
+      @Operand(count = "rows * columns") Tensor x,
+      @Operand(count = "rows * columns") Tensor y)
       implements Kernel {
     @Override
     public void runInJava(long i) {
-      for (long k = 0; k < count; k++) {
-        set(y, i * count + k, get(x, k * n + i));
+      for (long k = 0; k < columns; k++) {
+        set(y, i * columns + k, get(x, k * rows + i));
       }
     }
   }
 
   /** The reverse of {@link Interleave}. */
   record Deinterleave(
-      long n,
-      long count,
-      @Operand(count = "n * count") Tensor x,
-      @Operand(count = "n * count") Tensor y)
+      long rows,
+      long columns,
+      @Operand(count = "rows * columns") Tensor x,
+      @Operand(count = "rows * columns") Tensor y)
       implements Kernel {
     @Override
     public void runInJava(long i) {
-      for (long k = 0; k < count; k++) {
-        set(y, k * n + i, get(x, i * count + k));
+      for (long k = 0; k < columns; k++) {
+        set(y, k * rows + i, get(x, i * columns + k));
       }
     }
   }

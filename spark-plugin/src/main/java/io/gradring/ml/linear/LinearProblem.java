@@ -45,10 +45,7 @@ final class LinearProblem {
     if (config.folder() == null) {
       rows.dropConstantColumns(summary.featureMoments());
     }
-    joinChunks(rows, width);
-  }
 
-  static void joinChunks(RowStore rows, int width) {
     // Each row has its margins, and a 1 that sums them.
     rows.joinDenseChunks((width + 1L) * rows.type().bytes());
   }

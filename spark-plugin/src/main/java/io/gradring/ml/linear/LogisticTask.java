@@ -4,7 +4,6 @@ import io.gradring.kernel.Kernels;
 import io.gradring.ml.data.DataSummary;
 import io.gradring.ml.data.RowStore;
 import io.gradring.ml.fit.FitContext;
-import io.gradring.ml.fit.FitTask;
 import io.gradring.ml.fit.InputSize;
 import io.gradring.ml.fit.SolverConfig;
 import io.gradring.ml.fit.Workload;
@@ -49,17 +48,7 @@ public record LogisticTask(
 
   @Override
   public void arrange(RowStore rows, DataSummary summary, SolverConfig config) {
-    if (bounds.isEmpty()) {
-      LinearProblem.arrange(rows, summary, config, width(summary));
-    } else {
-      // A bound can give a constant column a coefficient, which a tuner's scores must count.
-      LinearProblem.joinChunks(rows, width(summary));
-    }
-  }
-
-  @Override
-  public boolean sharesRowsWith(FitTask<?> other) {
-    return other instanceof LogisticTask task && task.bounds.isEmpty() == bounds.isEmpty();
+    LinearProblem.arrange(rows, summary, config, width(summary));
   }
 
   @Override

@@ -43,7 +43,7 @@ final class LbfgsMemory {
   LbfgsMemory(VectorShards shards) {
     this.kernels = shards.communicator().kernels();
     this.each = shards.each();
-    this.basis = shards.communicator().tensor(DataType.FLOAT64, (long) ROWS * each);
+    this.basis = shards.communicator().privateTensor(DataType.FLOAT64, (long) ROWS * each);
     this.mixture = shards.communicator().tensor(DataType.FLOAT64, ROWS);
     this.norm = new GlobalSums(shards, 1);
   }
