@@ -11,6 +11,7 @@ from gradring import ml
 from pyspark.ml import Pipeline, classification, clustering, feature, regression, tuning
 from pyspark.ml.linalg import Vectors
 from pyspark.ml.tuning import TrainValidationSplitModel
+from pyspark.sql.utils import is_remote
 
 
 def labelled_rows(spark):
@@ -92,8 +93,8 @@ def check_mllib_script(test, data, folder, turn_gradring_on):
         # With bounds, the two solvers reach the optimum by different paths.
         slack = 1e-5 if name in ("bounded", "huber") else 1e-9
         np.testing.assert_allclose(found, expected[name], rtol=1e-6, atol=slack, err_msg=name)
-    # The tuning and the one-vs-rest fit twice each, and the others once.
-    test.assertEqual(len(log.runs()), 9)
+    # The one-vs-rest fits twice, as the tuning does under Spark Connect, and the others once.
+    test.assertEqual(len(log.runs()), 9 if is_remote() else 8)
     test.assertEqual(log.left_to_mllib(), ["maxBlockSizeInMB"])
     test.assertNotRegex(metadata(f"{folder}/gradring"), "gradring|numWorkers")
 

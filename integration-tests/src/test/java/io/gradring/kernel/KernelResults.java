@@ -242,6 +242,8 @@ public final class KernelResults {
               .with("lastX", whole(type, n, -1, 2))
               .with("gradient", whole(type, n, -1, 2))
               .with("direction", whole(type, n, -9, 10))
+              // A sum of exactly 0 then leaves it unchanged in every form.
+              .with("total", whole(DataType.FLOAT64, 1, 1, 3))
               .run();
       case "HuberLoss" ->
           launch

@@ -5,6 +5,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
 
 import io.gradring.Op;
+import io.gradring.ml.CrossValidator;
+import io.gradring.ml.GeneralizedLinearRegression;
 import io.gradring.ml.KMeans;
 import io.gradring.ml.LinearRegression;
 import io.gradring.ml.LogisticRegression;
@@ -17,6 +19,8 @@ import java.nio.file.Path;
 import java.util.List;
 import org.apache.commons.io.IOUtils;
 import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.ml.evaluation.RegressionEvaluator;
+import org.apache.spark.ml.param.ParamMap;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
@@ -35,6 +39,7 @@ public final class Tour {
           .contains("a union", "Waiting", "Executors");
       Stored.check(spark, Path.of(arguments[0]), Path.of(arguments[1]));
       fitSpilledRowsAsMllibDoes(spark);
+      tuneAsMllibDoes(spark);
       Diagnosis diagnosis = Gradring.doctor(spark, 2);
       assertThat(diagnosis.isHealthy()).as("%s", diagnosis).isTrue();
       System.out.println(
@@ -87,5 +92,33 @@ public final class Tour {
                 .toArray(),
             within(1e-9));
     assertThat(new KMeans().fit(data).summary().clusterSizes()).hasSize(2).doesNotContain(0);
+  }
+
+  private static void tuneAsMllibDoes(SparkSession spark) {
+    var estimator = new GeneralizedLinearRegression();
+    var ours =
+        new CrossValidator()
+            .setEstimator(estimator)
+            .setEstimatorParamMaps(new ParamMap[] {new ParamMap().put(estimator.regParam(), 0.1)})
+            .setEvaluator(new RegressionEvaluator())
+            .setNumFolds(2);
+    var theirs =
+        ours.copyValues(
+            new org.apache.spark.ml.tuning.CrossValidator(ours.uid()), ParamMap.empty());
+    theirs.setEstimator(
+        new org.apache.spark.ml.regression.GeneralizedLinearRegression(estimator.uid()));
+    Dataset<Row> data = Stored.data(spark);
+    assertThat(ours.fit(data).avgMetrics())
+        .containsExactly(theirs.fit(data).avgMetrics(), within(1e-9));
+
+    // Each Scala has another signature for the fit of many maps, and both must be overridden.
+    assertThat(LinearRegression.class.getMethods())
+        .filteredOn(
+            method ->
+                method.getName().equals("fit")
+                    && method.getReturnType().getSimpleName().equals("Seq")
+                    && method.getParameterCount() == 2)
+        .isNotEmpty()
+        .allMatch(method -> method.getDeclaringClass() == LinearRegression.class);
   }
 }

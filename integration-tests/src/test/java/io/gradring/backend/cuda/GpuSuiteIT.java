@@ -14,6 +14,7 @@ import io.gradring.bridge.cuda.CudaGpu;
 import io.gradring.comm.CommunicatorContract;
 import io.gradring.gradient.GradientContract;
 import io.gradring.kernel.KernelResults;
+import io.gradring.ml.CrossValidator;
 import io.gradring.ml.Data;
 import io.gradring.ml.GeneralizedLinearRegression;
 import io.gradring.ml.GlmData;
@@ -37,7 +38,9 @@ import java.util.stream.IntStream;
 import jcuda.driver.JCudaDriver;
 import org.apache.commons.lang3.ArrayUtils;
 import org.apache.spark.SparkConf;
+import org.apache.spark.ml.evaluation.BinaryClassificationEvaluator;
 import org.apache.spark.ml.linalg.Matrices;
+import org.apache.spark.ml.tuning.ParamGridBuilder;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.functions;
 import org.junit.jupiter.api.AfterAll;
@@ -226,6 +229,25 @@ class GpuSuiteIT extends CommunicatorContract implements GradientContract {
     double[] onHost = estimator.fit(data).weights().toArray();
     spark.conf().set("spark.gradring.backend", "auto");
     assertThat(estimator.fit(data).weights().toArray()).containsExactly(onHost, within(1e-3));
+  }
+
+  @ParameterizedTest
+  @EnumSource
+  void aSearchGivesTheHostBackendsMetrics(Data.Form form) {
+    var data = Data.frame(spark, Data.rows(form, 2, 0, 1), 2);
+    var estimator = new LogisticRegression().setMaxIter(5).setNumWorkers(2);
+    var tuner =
+        new CrossValidator()
+            .setEstimator(estimator)
+            .setEstimatorParamMaps(
+                new ParamGridBuilder()
+                    .addGrid(estimator.regParam(), new double[] {0.01, 0.1, 1})
+                    .build())
+            .setEvaluator(new BinaryClassificationEvaluator());
+    spark.conf().set("spark.gradring.backend", "host");
+    double[] onHost = tuner.fit(data).avgMetrics();
+    spark.conf().set("spark.gradring.backend", "auto");
+    assertThat(tuner.fit(data).avgMetrics()).containsExactly(onHost, within(1e-9));
   }
 
   @ParameterizedTest
