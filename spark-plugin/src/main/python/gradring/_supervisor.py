@@ -32,8 +32,17 @@ def supervise(job: bytes, modules: Sequence[str], rows: Iterable[str]) -> list[N
     (address,) = rows
     with _connect(address) as jvm, _connect(address) as commands:
         _preload(modules)
+        hung_up = False
+
+        def end_watch(*_: object) -> None:
+            """An exception here could cut the child's clean-up short."""
+            nonlocal hung_up
+            hung_up = True
+            with contextlib.suppress(OSError):
+                jvm.shutdown(socket.SHUT_RDWR)
+
         # PySpark's daemon sends this when the executor has gone.
-        previous = signal.signal(signal.SIGHUP, lambda *_: sys.exit(1))
+        previous = signal.signal(signal.SIGHUP, end_watch)
         try:
             with contextlib.closing(_Child(job, jvm, commands)) as child:
                 child.watch()
@@ -41,6 +50,8 @@ def supervise(job: bytes, modules: Sequence[str], rows: Iterable[str]) -> list[N
             pass  # The task has ended.
         finally:
             signal.signal(signal.SIGHUP, previous)
+        if hung_up:
+            sys.exit(1)
     return []
 
 
