@@ -1,5 +1,6 @@
 """A client with no JVM, against the Spark Connect server in SPARK_REMOTE."""
 
+import gc
 import importlib.util
 import os
 import shutil
@@ -16,7 +17,7 @@ import support
 from gradring import ml
 from pyspark.errors import IllegalArgumentException
 from pyspark.ml import Pipeline, classification, regression
-from pyspark.ml.evaluation import BinaryClassificationEvaluator
+from pyspark.ml.evaluation import BinaryClassificationEvaluator, RegressionEvaluator
 from pyspark.ml.feature import VectorSlicer
 from pyspark.ml.tuning import CrossValidator, CrossValidatorModel, ParamGridBuilder
 from pyspark.sql import SparkSession
@@ -31,6 +32,12 @@ class ClientTest(unittest.TestCase):
         assert shutil.which("java") is None and importlib.util.find_spec("py4j") is None
         cls.spark = SparkSession.builder.getOrCreate()
         cls.data = support.labelled_rows(cls.spark)
+
+    @classmethod
+    def tearDownClass(cls):
+        # PySpark frees a model through gRPC, which never answers once Python is shutting down.
+        gc.collect()
+        cls.spark.stop()
 
     def setUp(self):
         self.folder = self.enterContext(tempfile.TemporaryDirectory())
@@ -99,6 +106,18 @@ class WithTheJar(ClientTest):
         self.assertNotRegex(support.metadata(self.folder + "/portable"), "gradring|batchSize|adam")
         predicted = CrossValidatorModel.load(self.folder + "/portable").transform(self.data)
         self.assertGreater(predicted.where("prediction = label AND svc = label").count(), 150)
+
+    def test_gradrings_tuner_fits_one_by_one_and_saves_for_plain_spark(self):
+        linear = ml.LinearRegression(numWorkers=1)
+        ml.TrainValidationSplit(
+            estimator=linear,
+            estimatorParamMaps=[{linear.regParam: 0.1}],
+            evaluator=RegressionEvaluator(),
+        ).save(self.folder + "/tuner")
+        loaded = ml.TrainValidationSplit.load(self.folder + "/tuner")
+        loaded.fit(self.data).save(self.folder + "/model")
+        self.assertEqual(self.log.runs(), [1, 1])
+        self.assertNotRegex(support.metadata(self.folder + "/model"), "gradring|numWorkers")
 
     def test_the_perceptron_stops_early(self):
         support.check_perceptron_stops_early(self, ml.MultilayerPerceptronClassifier, self.data)
