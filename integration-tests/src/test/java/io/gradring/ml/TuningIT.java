@@ -284,14 +284,36 @@ class TuningIT {
   @Test
   void whatTheWorkersCannotScoreTakesMllibsWay() {
     var linear = new LinearRegression();
-    var tuner =
-        new TrainValidationSplit()
-            .setEstimator(linear)
-            .setEstimatorParamMaps(penalties(linear))
-            .setEvaluator(new RegressionEvaluator().setLabelCol("weight"));
-    assertThat(
-            inRuns(PENALTIES.length + 1, () -> tuner.fit(frame(Form.DENSE, 0))).validationMetrics())
-        .hasSameSizeAs(PENALTIES);
+    var own =
+        new Evaluator() {
+          private static final long serialVersionUID = 1;
+
+          @Override
+          public String uid() {
+            return "own";
+          }
+
+          @Override
+          public double evaluate(Dataset<?> predictions) {
+            return -new RegressionEvaluator().evaluate(predictions);
+          }
+
+          @Override
+          public Evaluator copy(ParamMap extra) {
+            throw new UnsupportedOperationException("MLlib's tuners fit without this");
+          }
+        };
+    for (Evaluator evaluator : List.of(own, new RegressionEvaluator().setLabelCol("weight"))) {
+      var tuner =
+          new TrainValidationSplit()
+              .setEstimator(linear)
+              .setEstimatorParamMaps(penalties(linear))
+              .setEvaluator(evaluator);
+      assertThat(
+              inRuns(PENALTIES.length + 1, () -> tuner.fit(frame(Form.DENSE, 0)))
+                  .validationMetrics())
+          .hasSameSizeAs(PENALTIES);
+    }
   }
 
   @Test

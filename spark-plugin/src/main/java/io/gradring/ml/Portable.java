@@ -52,10 +52,13 @@ public final class Portable {
     return (M) new Portable(false).convert(model);
   }
 
-  /** Leaves a {@link CustomRegression} as it is, which then needs Gradring's jar as ever. */
-  @SuppressWarnings("unchecked") // Only Gradring's estimators change their class.
+  /**
+   * Converts the estimator and the grid of one of MLlib's tuners, in place. A {@link
+   * CustomRegression} stays as it is.
+   */
   static <E extends Estimator<?>> E ofTuner(E tuner) {
-    return (E) new Portable(true).convert(tuner);
+    new Portable(true).convertParams(tuner);
+    return tuner;
   }
 
   private PipelineStage convert(PipelineStage stage) {
@@ -71,6 +74,11 @@ public final class Portable {
               + ", so loading it needs Gradring's jar and the loss's class");
     }
     PipelineStage copy = stage instanceof SharedParams ? toMllib(stage) : withPortableModels(stage);
+    convertParams(copy);
+    return copy;
+  }
+
+  private void convertParams(PipelineStage copy) {
     List<Param<Object>> params =
         Arrays.stream(copy.params())
             .map(param -> copy.getParam(param.name()))
@@ -83,7 +91,6 @@ public final class Portable {
         copy.set(param, Arrays.stream(grid).map(this::convertPoint).toArray(ParamMap[]::new));
       }
     }
-    return copy;
   }
 
   private PipelineStage toMllib(PipelineStage estimator) {
