@@ -24,6 +24,8 @@ public final class RunQueue {
   private RunQueue() {}
 
   public static synchronized RunQueue of(SparkContext context) {
+    // Every run comes here before it submits a job.
+    LateTaskListener.install(context);
     return OF_CONTEXT.computeIfAbsent(context, unused -> new RunQueue());
   }
 
