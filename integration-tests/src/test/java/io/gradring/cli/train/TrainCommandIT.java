@@ -81,6 +81,8 @@ class TrainCommandIT {
     assertThat(onHost.get("testAccuracy").asDouble()).isGreaterThan(0.6);
 
     long weightBytes = 4 * (37 * 128 + 129 * 6);
+    // For the check of the features' scale. So few rows are all in it.
+    long sampleBytes = 4 * 36 * 1001;
     List<Map<String, Long>> executors =
         Files.readAllLines(report).stream().map(TrainCommandIT::counters).toList();
     assertThat(executors)
@@ -94,8 +96,8 @@ class TrainCommandIT {
               assertThat(counters.get("gemms")).isGreaterThan(500);
             });
     assertThat(executors.stream().mapToLong(counters -> counters.get("bytes_to_host")).sum())
-        .as("the final weights, once, and two scalars an epoch")
-        .isBetween(weightBytes, weightBytes + 3 * 20 * 16 + 2000);
+        .as("the final weights and a sample of the rows, once, and two scalars an epoch")
+        .isBetween(weightBytes + sampleBytes, weightBytes + sampleBytes + 3 * 20 * 16 + 2000);
 
     String plainSpark = Project.testClasses() + File.pathSeparator + Project.sparkJars();
     String loss =
