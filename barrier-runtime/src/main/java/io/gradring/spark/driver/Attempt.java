@@ -133,7 +133,7 @@ final class Attempt<R extends @Nullable Object> {
       try {
         return job.get(POLL_MILLIS, TimeUnit.MILLISECONDS);
       } catch (TimeoutException stillRunning) {
-        Optional<String> ended = gang.failure();
+        Optional<String> ended = gang.failure().or(() -> lossBeforeClaim(job));
         failOnReportedCause();
         if (ended.isPresent() && !job.isDone()) {
           throw explain(new SparkException(ended.get()));
@@ -153,6 +153,12 @@ final class Attempt<R extends @Nullable Object> {
         throw new GradringException("The run was interrupted, and its job is cancelled", e);
       }
     }
+  }
+
+  private Optional<String> lossBeforeClaim(JavaFutureAction<List<R>> job) {
+    return gang.hasLosses()
+        ? submittedStage(job).flatMap(stage -> gang.lossBeforeClaim(stage.stageId()))
+        : Optional.empty();
   }
 
   private void failOnReportedCause() {

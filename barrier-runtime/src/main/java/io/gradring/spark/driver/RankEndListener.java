@@ -5,6 +5,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.WeakHashMap;
 import java.util.concurrent.ConcurrentHashMap;
+import org.apache.spark.ExecutorLostFailure;
 import org.apache.spark.SparkContext;
 import org.apache.spark.TaskFailedReason;
 import org.apache.spark.scheduler.SparkListener;
@@ -45,6 +46,10 @@ final class RankEndListener extends SparkListener {
   public void onTaskEnd(SparkListenerTaskEnd end) {
     if (end.reason() instanceof TaskFailedReason reason) {
       gangs.forEach(gang -> gang.onTaskFailed(end.taskInfo().taskId(), reason.toErrorString()));
+    }
+    if (end.reason() instanceof ExecutorLostFailure lost) {
+      gangs.forEach(
+          gang -> gang.onExecutorLost(end.stageId(), end.taskInfo().index(), lost.toErrorString()));
     }
   }
 }

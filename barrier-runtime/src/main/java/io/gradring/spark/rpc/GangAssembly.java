@@ -21,6 +21,7 @@ public final class GangAssembly {
   private final Map<Integer, Long> tasks = new HashMap<>();
   private final List<Consumer<Boolean>> holders = new ArrayList<>();
   private final List<Consumer<Boolean>> copies = new ArrayList<>();
+  private final Map<Integer, String> lostOnTheWay = new HashMap<>();
   private @Nullable String failure;
   private boolean released;
   private int arrived;
@@ -48,6 +49,26 @@ public final class GangAssembly {
     if (failure == null && tasks.containsValue(task)) {
       failure = reason;
     }
+  }
+
+  /** Hears of every stage's tasks, and keeps those that may have been on their way to a rank. */
+  public synchronized void onExecutorLost(int stage, int partition, String reason) {
+    if (partition < size && !tasks.containsKey(partition)) {
+      lostOnTheWay.putIfAbsent(stage, reason);
+    }
+  }
+
+  public synchronized boolean hasLosses() {
+    return !lostOnTheWay.isEmpty();
+  }
+
+  /**
+   * Why a task of the gang's stage was lost before it had claimed its rank. Spark's own retry is
+   * not enough: dynamic allocation may never start an executor for it, and the lost task's claim
+   * may still arrive.
+   */
+  public synchronized Optional<String> lossBeforeClaim(int stage) {
+    return Optional.ofNullable(lostOnTheWay.get(stage));
   }
 
   /** Why the first rank's task failed, in Spark's words. */

@@ -40,6 +40,19 @@ class GangAssemblyTest {
     assertThat(gang.arrived()).isOne();
   }
 
+  @Test
+  void aLostExecutorCountsWhileItsTaskHadYetToClaimARank() {
+    claim(0, 10);
+    gang.onExecutorLost(5, 0, "a copy");
+    gang.onExecutorLost(5, 2, "an empty task");
+    gang.onExecutorLost(4, 1, "another stage");
+    assertThat(gang.lossBeforeClaim(5)).isEmpty();
+
+    gang.onExecutorLost(5, 1, "rank 1");
+    claim(1, 11);
+    assertThat(gang.lossBeforeClaim(5)).contains("rank 1");
+  }
+
   private void claim(int rank, long task) {
     gang.claim(rank, task, granted -> answers.add(task + " " + granted));
   }
