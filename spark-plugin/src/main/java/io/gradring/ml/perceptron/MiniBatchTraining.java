@@ -85,7 +85,9 @@ final class MiniBatchTraining {
 
   private void train(long until, boolean saves) {
     DeviceChunk batch = batches.batch(sync.steps());
-    while (sync.steps() < Math.min(until, steps()) && !hasConverged()) {
+    while (sync.steps() < until
+        && !recorder.endsAfter(sync.steps() / batches.perEpoch())
+        && !hasConverged()) {
       takeStep(batch);
       // Before any wait, so that the host shuffles the next epoch while the device works.
       batch = sync.steps() < until ? batches.batch(sync.steps()) : batch;
@@ -128,7 +130,6 @@ final class MiniBatchTraining {
     checkedSteps = sync.steps();
   }
 
-  /** 0 once the fit has stopped early. */
   private long steps() {
     return recorder.config().maxIterations() * batches.perEpoch();
   }
