@@ -3,12 +3,10 @@ package io.gradring.ml.glm;
 import io.gradring.DataType;
 import io.gradring.Tensor;
 import io.gradring.comm.InternalCommunicator;
-import io.gradring.kernel.GemmShape;
 import io.gradring.kernel.Kernels;
+import io.gradring.ml.data.ChunkProducts;
 import io.gradring.ml.data.DeviceChunk;
 import io.gradring.ml.input.BadInputException;
-import io.gradring.ml.sparse.SparseProducts;
-import io.gradring.ml.sparse.SparseRows;
 
 /** Gives each row of a chunk its response and its weight in the next least-squares problem. */
 final class WorkingRows {
@@ -19,7 +17,7 @@ final class WorkingRows {
   record Working(Tensor responses, Tensor weights) {}
 
   private final Kernels kernels;
-  private final SparseProducts sparseProducts;
+  private final ChunkProducts products;
   private final GlmKind kind;
   private final double shift;
   private final Tensor ones;
@@ -32,7 +30,7 @@ final class WorkingRows {
   /** {@code shift} is taken from every response. */
   WorkingRows(InternalCommunicator communicator, GlmKind kind, double shift, int mostRows) {
     this.kernels = communicator.kernels();
-    this.sparseProducts = new SparseProducts(communicator);
+    this.products = new ChunkProducts(communicator);
     this.kind = kind;
     this.shift = shift;
     this.ones = communicator.tensor(DataType.FLOAT64, mostRows);
@@ -99,18 +97,10 @@ final class WorkingRows {
   }
 
   private void multiply(DeviceChunk chunk, Tensor coefficients, Tensor product) {
-    SparseRows sparse = chunk.sparse();
-    if (sparse != null) {
-      sparseProducts.product(sparse, 1, coefficients, product);
-    } else if (coefficients.count() == 0) {
+    if (coefficients.count() == 0) {
       kernels.fill(product, 0);
     } else {
-      kernels.multiply(
-          GemmShape.of(chunk.rows(), 1, (int) coefficients.count()),
-          chunk.values(),
-          coefficients,
-          0,
-          product);
+      products.multiply(chunk, 1, coefficients, product);
     }
   }
 
