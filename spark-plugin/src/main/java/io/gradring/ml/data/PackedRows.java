@@ -63,6 +63,10 @@ public final class PackedRows {
     return chunks.stream().anyMatch(StoredChunk::isSparse);
   }
 
+  boolean hasDense() {
+    return !chunks.stream().allMatch(StoredChunk::isSparse);
+  }
+
   public int mostRowsInChunk() {
     return chunks.stream().mapToInt(StoredChunk::rows).max().orElse(0);
   }

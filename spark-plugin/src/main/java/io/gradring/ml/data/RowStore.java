@@ -254,8 +254,7 @@ public final class RowStore implements AutoCloseable {
   }
 
   private static void replace(Tensor integers, IntUnaryOperator change) {
-    int[] values = new int[(int) integers.count()];
-    integers.copyTo(values);
+    int[] values = Tensors.toInts(integers);
     Arrays.setAll(values, i -> change.applyAsInt(values[i]));
     integers.copyFrom(values);
   }

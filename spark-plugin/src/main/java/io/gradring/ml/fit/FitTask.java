@@ -3,6 +3,7 @@ package io.gradring.ml.fit;
 import io.gradring.DataType;
 import io.gradring.comm.InternalCommunicator;
 import io.gradring.ml.data.DataSummary;
+import io.gradring.ml.data.MergedColumns;
 import io.gradring.ml.data.RowSet;
 import io.gradring.ml.data.RowStore;
 import io.gradring.ml.input.BadInputException;
@@ -72,6 +73,16 @@ public interface FitTask<M> extends Serializable {
   /** How many tasks like this one a rank can run together, and gain by it. */
   default int mostTogether(RowSet rows, InternalCommunicator communicator) {
     return 1;
+  }
+
+  /** Whether it takes the same steps on {@link MergedColumns}. */
+  default boolean takesMergedColumns() {
+    return false;
+  }
+
+  /** Turns a model of merged columns into that of the features. */
+  default M expand(M model, MergedColumns columns) {
+    throw new UnsupportedOperationException("Cannot fit merged columns");
   }
 
   /** Runs tasks that share their rows with this one, each in its context. */

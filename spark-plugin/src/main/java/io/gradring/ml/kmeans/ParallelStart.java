@@ -3,6 +3,7 @@ package io.gradring.ml.kmeans;
 import io.gradring.DataType;
 import io.gradring.Op;
 import io.gradring.Tensor;
+import io.gradring.ml.data.Tensors;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.SplittableRandom;
@@ -36,7 +37,7 @@ final class ParallelStart implements AutoCloseable {
 
   /** Sets the centres. This is a collective call. */
   void run(RowSampler sampler, int rounds, SplittableRandom random) {
-    List<Vector> drawn = sampler.draw(1, batch -> read(batch.rows().weights()));
+    List<Vector> drawn = sampler.draw(1, batch -> Tensors.toDoubles(batch.rows().weights()));
     for (int round = 0; !drawn.isEmpty(); round++) {
       add(drawn);
       drawn = round < rounds ? sampler.draw(2 * k, this::costs) : List.of();
@@ -69,9 +70,9 @@ final class ParallelStart implements AutoCloseable {
 
   private void keepNearer(Points.Batch batch, CenterSearch.Found found) {
     int[] best = readIntegers(batch.partOf(nearest));
-    double[] least = read(batch.partOf(squares));
+    double[] least = Tensors.toDoubles(batch.partOf(squares));
     int[] inGroup = readIntegers(found.nearest());
-    double[] toGroup = read(found.squares());
+    double[] toGroup = Tensors.toDoubles(found.squares());
     for (int row = 0; row < best.length; row++) {
       if (toGroup[row] < least[row]) {
         best[row] = candidates.size() + inGroup[row];
@@ -83,7 +84,8 @@ final class ParallelStart implements AutoCloseable {
   }
 
   private double[] costs(Points.Batch batch) {
-    return MathArrays.ebeMultiply(read(batch.rows().weights()), read(batch.partOf(squares)));
+    return MathArrays.ebeMultiply(
+        Tensors.toDoubles(batch.rows().weights()), Tensors.toDoubles(batch.partOf(squares)));
   }
 
   /** Of the rows that each candidate stands for. */
@@ -92,19 +94,13 @@ final class ParallelStart implements AutoCloseable {
     points.forEach(
         batch -> {
           int[] candidate = readIntegers(batch.partOf(nearest));
-          double[] weights = read(batch.rows().weights());
+          double[] weights = Tensors.toDoubles(batch.rows().weights());
           for (int row = 0; row < weights.length; row++) {
             sums[candidate[row]] += weights[row];
           }
         });
     points.communicator.allReduce(sums, Op.SUM);
     return sums;
-  }
-
-  private static double[] read(Tensor tensor) {
-    double[] values = new double[(int) tensor.count()];
-    tensor.copyTo(values);
-    return values;
   }
 
   private static int[] readIntegers(Tensor tensor) {

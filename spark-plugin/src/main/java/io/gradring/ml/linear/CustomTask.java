@@ -6,6 +6,7 @@ import io.gradring.comm.InternalCommunicator;
 import io.gradring.kernel.Kernels;
 import io.gradring.ml.data.DataSummary;
 import io.gradring.ml.data.RowStore;
+import io.gradring.ml.data.Tensors;
 import io.gradring.ml.fit.FitContext;
 import io.gradring.ml.fit.SolverConfig;
 import io.gradring.ml.loss.MarginLoss;
@@ -37,15 +38,15 @@ public record CustomTask(Penalty penalty, BlockLoss loss, boolean smooth)
     Kernels kernels = communicator.kernels();
     Tensor term = communicator.tensor(DataType.FLOAT64, 1);
     return (offsets, labels, rowWeights, scale, z, total) -> {
-      double offset = read(offsets)[0];
-      double[] margins = read(z);
-      double[] weights = read(rowWeights);
+      double offset = Tensors.toDoubles(offsets)[0];
+      double[] margins = Tensors.toDoubles(z);
+      double[] weights = Tensors.toDoubles(rowWeights);
       double[] losses = new double[margins.length];
       double[] slopes = new double[margins.length];
       for (int i = 0; i < margins.length; i++) {
         margins[i] += offset;
       }
-      loss.evaluate(margins, read(labels), losses, slopes);
+      loss.evaluate(margins, Tensors.toDoubles(labels), losses, slopes);
       double sum = 0;
       for (int i = 0; i < margins.length; i++) {
         sum += weights[i] * losses[i];
@@ -55,11 +56,5 @@ public record CustomTask(Penalty penalty, BlockLoss loss, boolean smooth)
       term.copyFrom(new double[] {sum});
       kernels.combine(scale, term, 1, total);
     };
-  }
-
-  private static double[] read(Tensor tensor) {
-    double[] values = new double[(int) tensor.count()];
-    tensor.copyTo(values);
-    return values;
   }
 }

@@ -1,6 +1,7 @@
 package io.gradring.ml.linear;
 
 import io.gradring.ml.data.DataSummary;
+import io.gradring.ml.data.MergedColumns;
 import io.gradring.ml.data.RowStore;
 import io.gradring.ml.fit.FitContext;
 import io.gradring.ml.fit.SolverConfig;
@@ -15,6 +16,16 @@ public record HingeTask(Penalty penalty, String label, int knownClasses)
   @Override
   public void arrange(RowStore rows, DataSummary summary, SolverConfig config) {
     LinearProblem.arrange(rows, summary, config, 1);
+  }
+
+  @Override
+  public boolean takesMergedColumns() {
+    return penalty.allowsMergedColumns();
+  }
+
+  @Override
+  public LinearModel expand(LinearModel model, MergedColumns columns) {
+    return columns.expand(model);
   }
 
   @Override

@@ -2,6 +2,7 @@ package io.gradring.ml.linear;
 
 import io.gradring.kernel.Kernels;
 import io.gradring.ml.data.DataSummary;
+import io.gradring.ml.data.MergedColumns;
 import io.gradring.ml.data.RowStore;
 import io.gradring.ml.fit.FitContext;
 import io.gradring.ml.fit.InputSize;
@@ -49,6 +50,17 @@ public record LogisticTask(
   @Override
   public void arrange(RowStore rows, DataSummary summary, SolverConfig config) {
     LinearProblem.arrange(rows, summary, config, width(summary));
+  }
+
+  @Override
+  public boolean takesMergedColumns() {
+    return penalty.allowsMergedColumns() && initial == null && bounds.isEmpty();
+  }
+
+  @Override
+  public LogisticSolution expand(LogisticSolution model, MergedColumns columns) {
+    return new LogisticSolution(
+        columns.expand(model.linear()), model.classes(), model.isMultinomial());
   }
 
   @Override

@@ -20,6 +20,11 @@ public record Penalty(
     return regParam * elasticNet > 0;
   }
 
+  /** With no intercept, a fit must see the constant columns, to warn of them. */
+  boolean allowsMergedColumns() {
+    return standardization && intercept && !hasL1();
+  }
+
   Penalty dividedBy(double divisor) {
     return new Penalty(regParam / divisor, elasticNet, standardization, intercept);
   }

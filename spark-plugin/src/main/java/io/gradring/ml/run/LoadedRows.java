@@ -5,6 +5,7 @@ import io.gradring.Progress;
 import io.gradring.comm.InternalCommunicator;
 import io.gradring.ml.data.DataLoader;
 import io.gradring.ml.data.DataSummary;
+import io.gradring.ml.data.MergedColumns;
 import io.gradring.ml.data.PackedRows;
 import io.gradring.ml.data.RowSet;
 import io.gradring.ml.fit.FitContext;
@@ -19,6 +20,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.function.IntPredicate;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /** One rank's rows, on which it runs any number of fits. All methods are collective calls. */
 public final class LoadedRows {
@@ -74,6 +76,25 @@ public final class LoadedRows {
 
   public void fit(List<TaskSpec<?>> tasks, RowSet rows, Listener listener)
       throws BadInputException, IOException {
+    try (MergedColumns merged = merge(tasks, rows).orElse(null)) {
+      fitInBatches(tasks, merged == null ? rows : merged.rows(), merged, listener);
+    }
+  }
+
+  private Optional<MergedColumns> merge(List<TaskSpec<?>> tasks, RowSet rows) {
+    // A checkpoint's position must not depend on where the rows happen to lie.
+    if (tasks.get(0).config().folder() != null
+        || !tasks.stream().allMatch(spec -> spec.task().takesMergedColumns())) {
+      return Optional.empty();
+    }
+    int width =
+        tasks.stream().mapToInt(spec -> spec.task().width(rows.summary())).max().orElseThrow();
+    return MergedColumns.of(communicator, rows, width);
+  }
+
+  private void fitInBatches(
+      List<TaskSpec<?>> tasks, RowSet rows, @Nullable MergedColumns merged, Listener listener)
+      throws BadInputException, IOException {
     Optional<RowSet> validation =
         groups.setsRowsAside()
             ? Optional.of(new RowSet(of(1), loader.summarise(group -> group == 1)))
@@ -84,7 +105,7 @@ public final class LoadedRows {
     for (int batch = 1; batch <= batches; batch++) {
       List<TaskSpec<?>> together =
           tasks.subList(index, (int) ((long) tasks.size() * batch / batches));
-      for (FitResult<?> result : run(together, rows, validation)) {
+      for (FitResult<?> result : run(together, rows, merged, validation)) {
         listener.fitted(index++, result);
         done++;
       }
@@ -111,7 +132,10 @@ public final class LoadedRows {
 
   @SuppressWarnings("unchecked") // Tasks that share rows are of one class.
   private <M> List<FitResult<M>> run(
-      List<TaskSpec<?>> specs, RowSet rows, Optional<RowSet> validation)
+      List<TaskSpec<?>> specs,
+      RowSet rows,
+      @Nullable MergedColumns merged,
+      Optional<RowSet> validation)
       throws BadInputException, IOException {
     List<FitTask<M>> tasks = specs.stream().map(spec -> (FitTask<M>) spec.task()).toList();
     List<FitContext> contexts = new ArrayList<>();
@@ -126,7 +150,15 @@ public final class LoadedRows {
     List<M> models = tasks.get(0).runTogether(tasks, contexts);
     closeTensors.run();
     return IntStream.range(0, specs.size())
-        .mapToObj(i -> contexts.get(i).recorder().result(models.get(i)))
+        .mapToObj(
+            i ->
+                contexts
+                    .get(i)
+                    .recorder()
+                    .result(
+                        merged == null
+                            ? models.get(i)
+                            : tasks.get(i).expand(models.get(i), merged)))
         .toList();
   }
 }

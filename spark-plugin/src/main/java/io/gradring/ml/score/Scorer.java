@@ -7,6 +7,7 @@ import io.gradring.kernel.Kernels;
 import io.gradring.ml.data.ChunkProducts;
 import io.gradring.ml.data.DeviceChunk;
 import io.gradring.ml.data.PackedRows;
+import io.gradring.ml.data.Tensors;
 import io.gradring.ml.input.BadInputException;
 import io.gradring.ml.solution.LinearModel;
 import java.util.stream.IntStream;
@@ -68,7 +69,7 @@ public final class Scorer {
     if (chunk.offsets().count() > 0) {
       kernels.combine(1, chunk.offsets(), 1, z);
     }
-    double[] margins = read(z);
+    double[] margins = Tensors.toDoubles(z);
     for (int at = 0; at < margins.length; at += intercepts.length) {
       for (int k = 0; k < intercepts.length; k++) {
         margins[at + k] += intercepts[k];
@@ -78,18 +79,12 @@ public final class Scorer {
   }
 
   private static void add(DeviceChunk chunk, double[] outputs, int width, Metric.Sums sums) {
-    double[] labels = read(chunk.labels());
-    double[] weights = read(chunk.scoreWeights());
+    double[] labels = Tensors.toDoubles(chunk.labels());
+    double[] weights = Tensors.toDoubles(chunk.scoreWeights());
     double[] margins = new double[width];
     for (int row = 0; row < labels.length; row++) {
       System.arraycopy(outputs, row * width, margins, 0, width);
       sums.add(margins, labels[row], weights.length == 0 ? 1 : weights[row]);
     }
-  }
-
-  private static double[] read(Tensor tensor) {
-    double[] values = new double[(int) tensor.count()];
-    tensor.copyTo(values);
-    return values;
   }
 }
