@@ -45,7 +45,7 @@ class NotebookTest(unittest.TestCase):
     def test_trains_draws_and_survives_an_interrupt(self):
         drawings = self.run_notebook("fashion-mnist.ipynb")
         self.succeed("assert accuracy > 0.86, accuracy")
-        self.assertIn("finished: step 12/12", drawings[-1])
+        self.assertIn("finished: epoch 12/12", drawings[-1])
 
         interrupts = []
 
@@ -55,7 +55,7 @@ class NotebookTest(unittest.TestCase):
 
         reply, _ = self.execute("perceptron.setMaxIter(99999).setTol(0).fit(test)", interrupt_once)
         self.assertEqual(reply["ename"], "KeyboardInterrupt")
-        self.assertIn("finished: step 2/2", self.succeed("perceptron.setMaxIter(2).fit(test)")[-1])
+        self.assertIn("finished: epoch 2/2", self.succeed("perceptron.setMaxIter(2).fit(test)")[-1])
 
 
 if __name__ == "__main__":

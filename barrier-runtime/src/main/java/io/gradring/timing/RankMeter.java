@@ -28,6 +28,15 @@ public final class RankMeter {
   /** What {@link #begin} gives for a call that takes about as long as reading the clock. */
   static final long UNTIMED = Long.MIN_VALUE;
 
+  /**
+   * Of such calls, one in so many is timed and stands for all. A prime, so that no loop keeps in
+   * step with it.
+   */
+  private static final int SAMPLED = 31;
+
+  /** A sample that took longer was held up, which the calls that it stands for were not. */
+  private static final long LONGEST_BRIEF_NANOS = 5_000;
+
   private static final int CALLS = 0;
   private static final int BYTES = 1;
   private static final int BUSY = 2;
@@ -40,6 +49,8 @@ public final class RankMeter {
   private @Nullable CallSpans spans;
   private @Nullable Thread caller;
   private long waitedInCall;
+  private int untimed;
+  private boolean sampling;
 
   /** Call it on the worker's thread. */
   public void start(@Nullable CallSpans timeline) {
@@ -64,7 +75,11 @@ public final class RankMeter {
   public long begin(boolean brief) {
     caller = Thread.currentThread();
     waitedInCall = 0;
-    return brief && spans == null ? UNTIMED : System.nanoTime();
+    sampling = brief && spans == null;
+    if (sampling && ++untimed < SAMPLED) {
+      return UNTIMED;
+    }
+    return System.nanoTime();
   }
 
   /** {@code collective} is the code that the timeline names the call by. */
@@ -77,9 +92,14 @@ public final class RankMeter {
       return;
     }
     long took = System.nanoTime() - began;
-    add(BUSY, took - waitedInCall);
+    long busy = took - waitedInCall;
+    if (sampling) {
+      busy += (SAMPLED - 1) * Math.min(busy, LONGEST_BRIEF_NANOS);
+      untimed = 0;
+    }
+    add(BUSY, busy);
     if (onWorker) {
-      add(COMMUNICATION, took - waitedInCall);
+      add(COMMUNICATION, busy);
     }
     if (spans != null) {
       spans.add(collective, !onWorker, began, took, waitedInCall, bytes);

@@ -2,6 +2,7 @@ package io.gradring.cli;
 
 import io.gradring.GradringException;
 import io.gradring.cli.bench.BenchCommand;
+import io.gradring.cli.predict.PredictCommand;
 import io.gradring.cli.train.TrainCommand;
 import io.gradring.gradient.Compression;
 import java.io.IOException;
@@ -19,7 +20,12 @@ import picocli.CommandLine.UnmatchedArgumentException;
 @Command(
     name = "gradring",
     description = "Gradient allreduce for Apache Spark.",
-    subcommands = {TrainCommand.class, BenchCommand.class, DoctorCommand.class},
+    subcommands = {
+      TrainCommand.class,
+      PredictCommand.class,
+      BenchCommand.class,
+      DoctorCommand.class
+    },
     versionProvider = Main.VersionProvider.class,
     mixinStandardHelpOptions = true,
     showDefaultValues = true,

@@ -63,6 +63,8 @@ public final class Run<T, R extends @Nullable Object> {
   /** By the number of workers, so that another attempt finds the shuffle done. */
   private final Map<Integer, RDD<T>> shares = new HashMap<>();
 
+  private String stepName = "step";
+
   /** Null until the first attempt is admitted. */
   private @Nullable RunEventDispatcher events;
 
@@ -82,6 +84,12 @@ public final class Run<T, R extends @Nullable Object> {
     this.unassignedGpus = backends.unassignedGpus();
     this.slots = new TaskSlots(context, settings, backends);
     this.admission = new Admission(context, settings, slots, placeholder);
+  }
+
+  /** Names what the workers' progress counts. */
+  public Run<T, R> counting(String steps) {
+    stepName = steps;
+    return this;
   }
 
   /**
@@ -183,7 +191,8 @@ public final class Run<T, R extends @Nullable Object> {
           new RunEventDispatcher(
               context,
               settings,
-              new RunDescription(number, name, backend.backend(), backend.reason(), workers));
+              new RunDescription(
+                  number, name, backend.backend(), backend.reason(), workers, stepName));
       events.start(context, settings.get(Settings.TIMELINE));
     }
     events.beginAttempt(workers);

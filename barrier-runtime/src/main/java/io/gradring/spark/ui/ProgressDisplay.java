@@ -52,12 +52,16 @@ public final class ProgressDisplay {
           "["
               + StringUtils.rightPad("=".repeat(filled), BAR_WIDTH)
               + "] "
-              + plain(ProgressText.of(progress));
+              + plain(ProgressText.of(progress, run.stepName));
       System.err.print("\r" + StringUtils.rightPad(StringUtils.left(line, LINE_WIDTH), LINE_WIDTH));
       drawn = true;
     } else if (mode == ProgressMode.LOG && System.nanoTime() - loggedAt >= LOG_NANOS) {
       loggedAt = System.nanoTime();
-      LOG.info("Run {} ({}): {}", run.id, plain(run.name), plain(ProgressText.of(progress)));
+      LOG.info(
+          "Run {} ({}): {}",
+          run.id,
+          plain(run.name),
+          plain(ProgressText.of(progress, run.stepName)));
     }
   }
 

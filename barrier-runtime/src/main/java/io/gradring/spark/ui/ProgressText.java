@@ -7,10 +7,13 @@ import java.util.Locale;
 final class ProgressText {
   private ProgressText() {}
 
-  static String of(Progress progress) {
+  static String of(Progress progress, String stepName) {
     StringBuilder text =
         new StringBuilder(
-            "step " + progress.step() + (progress.steps() > 0 ? "/" + progress.steps() : ""));
+            stepName
+                + " "
+                + progress.step()
+                + (progress.steps() > 0 ? "/" + progress.steps() : ""));
     if (!Double.isNaN(progress.loss())) {
       text.append(String.format(Locale.ROOT, ", loss %.5g", progress.loss()));
     }

@@ -7,5 +7,7 @@ import io.gradring.Backend;
  *
  * @param id counts the runs of this JVM from 1
  * @param reason why it has that backend
+ * @param stepName what its progress counts, such as "epoch"
  */
-public record RunDescription(long id, String name, Backend backend, String reason, int workers) {}
+public record RunDescription(
+    long id, String name, Backend backend, String reason, int workers, String stepName) {}

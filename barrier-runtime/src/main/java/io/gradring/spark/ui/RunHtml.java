@@ -30,6 +30,9 @@ final class RunHtml {
   private static final int MOST_HOSTS_LISTED = 64;
   private static final int OUTLIERS = 8;
 
+  /** The time of smaller calls is latency, and says nothing of bandwidth. */
+  private static final long LEAST_BYTES_FOR_BANDWIDTH = 64 << 10;
+
   private final StringBuilder html = new StringBuilder();
 
   private RunHtml() {}
@@ -79,7 +82,9 @@ final class RunHtml {
     Progress progress = run.progress();
     add(
         "<p>%.1f s, %s%s</p>",
-        run.seconds(), run.status(), progress == null ? "" : ": " + ProgressText.of(progress));
+        run.seconds(),
+        run.status(),
+        progress == null ? "" : ": " + ProgressText.of(progress, run.stepName));
     List<Sample> points = run.curve();
     if (points.size() < 2) {
       return;
@@ -109,9 +114,8 @@ final class RunHtml {
         losses.getMax());
     add("<text x='74' y='172' text-anchor='end'>%.4g</text>", losses.getMin());
     add(
-        "<text x='80' y='188'>%d</text><text x='580' y='188' text-anchor='end'>step"
-            + " %d</text></svg>",
-        first, last);
+        "<text x='80' y='188'>%d</text><text x='580' y='188' text-anchor='end'>%s %d</text></svg>",
+        first, run.stepName, last);
   }
 
   private void addHosts(List<RunState.RankState> ranks) {
@@ -171,21 +175,25 @@ final class RunHtml {
         "<td>%,d</td><td>%s</td><td>%s</td>",
         time.calls(),
         Utils.bytesToString(time.bytes()),
-        time.busy() > 0
+        time.busy() > 0 && time.bytes() >= LEAST_BYTES_FOR_BANDWIDTH * time.calls()
             ? Utils.bytesToString((long) (1e9 * (double) time.bytes() / (double) time.busy()))
                 + "/s"
             : "");
     add(
-        "<td>%.2f s</td><td>%.2f s</td><td>%.2f s</td>",
-        (double) time.compute() / 1e9,
-        (double) time.communication() / 1e9,
-        (double) time.waiting() / 1e9);
+        "<td>%s</td><td>%s</td><td>%s</td>",
+        duration(time.compute()), duration(time.communication()), duration(time.waiting()));
     add("<td><div style='display:flex;width:200px;height:18px'>");
     add("<div style='flex:%d;background:%s'></div>", time.compute() / 1000, COMPUTE);
     add("<div style='flex:%d;background:%s'></div>", time.communication() / 1000, COMMUNICATION);
     add(
         "<div style='flex:%d;background:%s'></div></div></td></tr>",
         time.waiting() / 1000, WAITING);
+  }
+
+  private static String duration(long nanos) {
+    return nanos >= 1_000_000_000
+        ? String.format(Locale.ROOT, "%.2f s", (double) nanos / 1e9)
+        : String.format(Locale.ROOT, "%.1f ms", (double) nanos / 1e6);
   }
 
   private void addList(List<RunState> runs) {

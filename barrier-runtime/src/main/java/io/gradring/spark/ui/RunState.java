@@ -24,6 +24,7 @@ public final class RunState {
   final String name;
   final Backend backend;
   final String reason;
+  final String stepName;
 
   private final MetricsSource metrics;
   private RankState[] ranks;
@@ -39,6 +40,7 @@ public final class RunState {
     this.name = run.name();
     this.backend = run.backend();
     this.reason = run.reason();
+    this.stepName = run.stepName();
     this.metrics = metrics;
     this.ranks = new RankState[run.workers()];
     Arrays.fill(ranks, new RankState("", "", Reading.NONE));

@@ -123,7 +123,7 @@ class MonitoringIT {
   void withManyRanksTheTabShowsHostsAndOutliersFirst() throws IOException {
     RunState run =
         RunMonitor.of(spark.sparkContext())
-            .begin(new RunDescription(-3, "many", Backend.HOST, "", 1000));
+            .begin(new RunDescription(-3, "many", Backend.HOST, "", 1000, "step"));
     for (int rank = 0; rank < 1000; rank++) {
       long waited = rank == 777 ? 0 : 8_000_000_000L + rank;
       run.joined(rank, "<host" + rank / 10 + ">", "");
@@ -196,14 +196,14 @@ class MonitoringIT {
     long id = ((RunInfo) events.get(0)).id();
     RunMonitor monitor = RunMonitor.of(spark.sparkContext());
     assertThat(monitor.html(id)).contains("finished");
-    var longRun = monitor.begin(new RunDescription(-1, "long", Backend.HOST, "", 1));
+    var longRun = monitor.begin(new RunDescription(-1, "long", Backend.HOST, "", 1, "step"));
     for (int step = 0; step < 1_000_000; step++) {
       longRun.progressed(new Progress(step, 0, step % 7));
     }
     assertThat(monitor.html(-1)).hasSizeBetween(2_000, 10_000).contains("step 999999");
     longRun.end(null);
     for (int later = 0; later < 50; later++) {
-      monitor.begin(new RunDescription(-2, "short", Backend.HOST, "", 1)).end(null);
+      monitor.begin(new RunDescription(-2, "short", Backend.HOST, "", 1, "step")).end(null);
     }
     assertThat(monitor.html(id)).isEmpty();
   }

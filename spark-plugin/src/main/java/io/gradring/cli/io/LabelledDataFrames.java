@@ -3,7 +3,6 @@ package io.gradring.cli.io;
 import java.util.Iterator;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
-import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.api.java.function.Function2;
 import org.apache.spark.ml.linalg.SQLDataTypes;
@@ -14,6 +13,11 @@ import org.apache.spark.sql.types.StructType;
 
 /** Builds data frames with the columns {@code label} and {@code features}. */
 public final class LabelledDataFrames {
+  public static final StructType SCHEMA =
+      new StructType()
+          .add("label", "double", false)
+          .add("features", SQLDataTypes.VectorType(), false);
+
   private LabelledDataFrames() {}
 
   /**
@@ -25,28 +29,15 @@ public final class LabelledDataFrames {
       int count,
       int partitions,
       Function2<Integer, Integer, Iterator<Row>> range) {
-    return frame(
-        spark,
-        partitionIndices(spark, partitions)
+    return spark.createDataFrame(
+        JavaSparkContext.fromSparkContext(spark.sparkContext())
+            .parallelize(
+                IntStream.range(0, partitions).boxed().collect(Collectors.toList()), partitions)
             .flatMap(
                 part ->
                     range.call(
                         (int) ((long) count * part / partitions),
-                        (int) (count * (part + 1L) / partitions))));
-  }
-
-  public static Dataset<Row> frame(SparkSession spark, JavaRDD<Row> rows) {
-    return spark.createDataFrame(
-        rows,
-        new StructType()
-            .add("label", "double", false)
-            .add("features", SQLDataTypes.VectorType(), false));
-  }
-
-  /** The numbers from 0 to {@code count - 1}, each in a partition of its own. */
-  public static JavaRDD<Integer> partitionIndices(SparkSession spark, int count) {
-    return JavaSparkContext.fromSparkContext(spark.sparkContext())
-        .parallelize(
-            IntStream.range(0, count).boxed().collect(Collectors.toList()), Math.max(1, count));
+                        (int) (count * (part + 1L) / partitions))),
+        SCHEMA);
   }
 }

@@ -1,5 +1,6 @@
 package io.gradring.cli.io;
 
+import io.gradring.cli.io.table.Feature;
 import java.util.List;
 import java.util.stream.IntStream;
 import org.apache.spark.sql.Dataset;
@@ -8,6 +9,8 @@ import org.apache.spark.sql.SparkSession;
 
 /** A data set with the columns {@code label} and {@code features}. */
 public interface TrainingData {
+  String LABEL = "gradring_label";
+
   enum Split {
     TRAIN,
     TEST
@@ -22,6 +25,21 @@ public interface TrainingData {
     return IntStream.range(0, classes()).mapToObj(Integer::toString).toList();
   }
 
+  /** The same labels, as the file spells them. */
+  default List<String> classSpellings() {
+    return classNames();
+  }
+
+  /** The columns of {@link #loadColumns}, but for the label. */
+  default List<Feature> features() {
+    return List.of(Feature.vector(columns()));
+  }
+
+  /** False for a feature that is a number, and the same wherever it is not missing. */
+  default boolean varies(int feature) {
+    return true;
+  }
+
   /** The number of rows in the training split. */
   long rows();
 
@@ -30,4 +48,9 @@ public interface TrainingData {
   }
 
   Dataset<Row> load(SparkSession spark, Split split, int partitions);
+
+  /** For a pipeline: {@link #LABEL}, and each of {@link #features} under its own name. */
+  default Dataset<Row> loadColumns(SparkSession spark, Split split, int partitions) {
+    return load(spark, split, partitions).withColumnRenamed("label", LABEL);
+  }
 }

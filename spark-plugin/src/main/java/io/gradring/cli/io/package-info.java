@@ -1,4 +1,4 @@
-/** Internal. The train command's data sets: their interface, IDX files and generated data. */
+/** Internal. The commands' data: the flags that describe it, IDX files and generated data. */
 @NullMarked
 package io.gradring.cli.io;
 

@@ -9,7 +9,10 @@ import io.gradring.spark.conf.Settings;
 import java.io.PrintWriter;
 import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.Set;
+import org.apache.hadoop.conf.Configuration;
 import org.apache.spark.SparkConf;
+import org.apache.spark.deploy.SparkHadoopUtil;
 import org.apache.spark.serializer.KryoRegistrator;
 import org.apache.spark.sql.SparkSession;
 import org.jspecify.annotations.Nullable;
@@ -24,6 +27,7 @@ import picocli.CommandLine.Spec;
 public final class RunOptions {
   private static final String REGISTRATORS = "spark.kryo.registrator";
   private static final int MOST_DEFAULT_CORES = 4;
+  private static final long MOST_BYTES_UNOPTIMISED = 1 << 27;
 
   @Spec(Spec.Target.MIXEE)
   @SuppressWarnings("NullAway.Init") // Injected.
@@ -69,11 +73,21 @@ public final class RunOptions {
 
   /** Fails with a usage error if any flag that {@code group} declares was given. */
   public void refuse(Object group, String chosen) {
+    refuse(group, chosen, Set.of());
+  }
+
+  public void refuse(Object group, String chosen, Set<String> allowed) {
     for (OptionSpec flag : CommandSpec.forAnnotatedObject(group).options()) {
+      String name = flag.longestName();
       require(
-          !command.commandLine().getParseResult().hasMatchedOption(flag.longestName()),
-          flag.longestName() + " does not apply to " + chosen);
+          allowed.contains(name) || !command.commandLine().getParseResult().hasMatchedOption(name),
+          name + " does not apply to " + chosen);
     }
+  }
+
+  /** For the driver's own reading, before Spark starts. */
+  public Configuration hadoop() {
+    return SparkHadoopUtil.get().newConfiguration(conf());
   }
 
   /** Refuses wrong options before anything slow has started. */
@@ -104,6 +118,11 @@ public final class RunOptions {
     return isOnThisMachine() && executorsHere(conf) >= Runtime.getRuntime().availableProcessors()
         ? conf.setIfMissing("spark.executor.extraJavaOptions", "-XX:TieredStopAtLevel=1")
         : conf;
+  }
+
+  /** Parsing runs in Java, and so pays for the optimising compiler once there is enough of it. */
+  public SparkConf confToParse(long bytes) {
+    return bytes > MOST_BYTES_UNOPTIMISED ? conf() : confForNativeWork();
   }
 
   public SparkSession startSpark() {

@@ -2,8 +2,8 @@ package io.gradring.cli.train;
 
 import io.gradring.cli.io.GeneratedData;
 import io.gradring.cli.io.IdxFolder;
+import io.gradring.cli.io.TableOptions;
 import io.gradring.cli.io.TrainingDataReader;
-import io.gradring.cli.io.text.TextFileOptions;
 import io.gradring.cli.option.RunOptions;
 import java.io.IOException;
 import org.apache.hadoop.conf.Configuration;
@@ -17,27 +17,26 @@ final class DataOptions {
       names = "--data",
       paramLabel = "PATH",
       description =
-          "A CSV or LIBSVM file, a folder of such parts, or the folder of Fashion-MNIST's or"
-              + " MNIST's four files. Default: a small generated set.")
+          "A CSV, Parquet, ORC or LIBSVM file, a folder of such parts, or the folder of"
+              + " Fashion-MNIST's or MNIST's four files. Default: a small generated set.")
   private @Nullable String data;
 
-  @Mixin private TextFileOptions files = new TextFileOptions();
+  @Mixin private TableOptions files = new TableOptions();
 
   /** Runs the checks that need no executors, so that bad input fails before Spark starts. */
-  TrainingDataReader open(ModelKind kind, RunOptions options, Configuration hadoop)
+  TrainingDataReader open(ModelKind kind, boolean encodes, RunOptions options, Configuration hadoop)
       throws IOException {
     if (data == null) {
-      options.refuse(new TextFileOptions(), "the generated set; give --data");
+      options.refuse(new TableOptions(), "the generated set; give --data");
       options.err().println("No --data: training on a small generated set.");
-      return spark -> new GeneratedData(kind == ModelKind.SVC ? 2 : 10);
+      return TrainingDataReader.of(new GeneratedData(kind == ModelKind.SVC ? 2 : 10));
     }
     options.require(!data.isEmpty(), "--data needs the name of a file or folder");
     if (IdxFolder.isAt(data, hadoop)) {
-      options.refuse(new TextFileOptions(), "a folder of IDX files");
-      IdxFolder folder = IdxFolder.open(data, hadoop);
-      return spark -> folder;
+      options.refuse(new TableOptions(), "a folder of IDX files");
+      return TrainingDataReader.of(IdxFolder.open(data, hadoop));
     }
-    files.check(options, PerceptronOptions.MOST_WEIGHTS);
-    return files.open(data, kind.classifies(), options, hadoop);
+    files.check(options, encodes, PerceptronOptions.MOST_WEIGHTS);
+    return files.open(data, kind.target, encodes, options, hadoop);
   }
 }

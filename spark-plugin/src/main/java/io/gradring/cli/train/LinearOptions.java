@@ -10,12 +10,12 @@ import org.apache.spark.sql.Row;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
-/** The flags of the three linear models, and the estimators that they describe. */
+/** The flags of the linear models, and the estimators that they describe. */
 final class LinearOptions {
   @Option(
       names = "--penalty",
       paramLabel = "STRENGTH",
-      description = "logistic, linear, svc: MLlib's regParam.")
+      description = "logistic, linear, svc, glm: MLlib's regParam.")
   private double penalty;
 
   @Option(
@@ -28,24 +28,26 @@ final class LinearOptions {
   @Option(
       names = "--iterations",
       paramLabel = "N",
-      description = "logistic, linear, svc: the most iterations.")
+      description = "logistic, linear, svc, glm, kmeans: the most iterations.")
   private int iterations = 100;
 
   @Option(
       names = "--tolerance",
       paramLabel = "CHANGE",
-      description = "logistic, linear, svc: MLlib's tol, for stopping early.")
+      description = "logistic, linear, svc, glm, kmeans: MLlib's tol, for stopping early.")
   private double tolerance = 1e-6;
 
-  @Option(names = "--no-intercept", description = "logistic, linear, svc: fit no constant term.")
+  @Option(
+      names = "--no-intercept",
+      description = "logistic, linear, svc, glm: fit no constant term.")
   private boolean noIntercept;
 
-  void check(ModelKind kind, RunOptions options) {
+  void check(RunOptions options) {
     options.require(penalty >= 0 && Double.isFinite(penalty), "--penalty must be at least 0");
     options.require(iterations > 0, "--iterations must be at least 1");
     options.require(tolerance >= 0 && Double.isFinite(tolerance), "--tolerance must be at least 0");
     if (l1Ratio != null) {
-      options.require(kind != ModelKind.SVC, "--l1-ratio does not apply to --model svc");
+
       options.require(l1Ratio >= 0 && l1Ratio <= 1, "--l1-ratio must be from 0 to 1");
       options.require(penalty > 0, "--l1-ratio needs a --penalty above 0");
     }
@@ -53,27 +55,35 @@ final class LinearOptions {
 
   FittedModel logistic(Dataset<Row> data, CommonEstimatorParams common) {
     var model = withFlags(new LogisticRegression(), common).fit(data);
-    return new FittedModel(model, model.summary().objectiveHistory());
+    return FittedModel.ofHistory(model, model.summary().objectiveHistory());
   }
 
   FittedModel linear(Dataset<Row> data, CommonEstimatorParams common) {
     var model = withFlags(new LinearRegression(), common).fit(data);
-    return new FittedModel(model, model.summary().objectiveHistory());
+    return FittedModel.ofHistory(model, model.summary().objectiveHistory());
   }
 
   FittedModel svc(Dataset<Row> data, CommonEstimatorParams common) {
     var model = withFlags(new LinearSVC(), common).fit(data);
-    return new FittedModel(model, model.summary().objectiveHistory());
+    return FittedModel.ofHistory(model, model.summary().objectiveHistory());
   }
 
-  private <E extends Params> E withFlags(E estimator, CommonEstimatorParams common) {
-    estimator.set("regParam", penalty);
+  boolean fitsIntercept() {
+    return !noIntercept;
+  }
+
+  <E extends Params> E withStopping(E estimator) {
     estimator.set("maxIter", iterations);
     estimator.set("tol", tolerance);
+    return estimator;
+  }
+
+  <E extends Params> E withFlags(E estimator, CommonEstimatorParams common) {
+    estimator.set("regParam", penalty);
     estimator.set("fitIntercept", !noIntercept);
     if (l1Ratio != null) {
       estimator.set("elasticNetParam", l1Ratio);
     }
-    return common.appliedTo(estimator);
+    return common.appliedTo(withStopping(estimator));
   }
 }

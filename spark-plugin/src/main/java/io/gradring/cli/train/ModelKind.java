@@ -1,16 +1,31 @@
 package io.gradring.cli.train;
 
+import io.gradring.cli.io.table.ColumnRequest.Target;
 import java.util.Locale;
+import java.util.Set;
 
-/** The values of {@code --model}. */
+/** The values of {@code --model}, and the flags that each takes beside the perceptron's. */
 enum ModelKind {
-  MLP,
-  LOGISTIC,
-  LINEAR,
-  SVC;
+  MLP(Target.CLASS, ""),
+  LOGISTIC(Target.CLASS, "--penalty --l1-ratio --iterations --tolerance --no-intercept"),
+  LINEAR(Target.NUMBER, "--penalty --l1-ratio --iterations --tolerance --no-intercept"),
+  SVC(Target.CLASS, "--penalty --iterations --tolerance --no-intercept"),
+  GLM(
+      Target.NUMBER,
+      "--penalty --iterations --tolerance --no-intercept --family --link --variance-power"),
+  KMEANS(Target.NONE, "--k --iterations --tolerance --seed"),
+  PCA(Target.NONE, "--k");
 
-  boolean classifies() {
-    return this != LINEAR;
+  final Target target;
+  private final String flags;
+
+  ModelKind(Target target, String flags) {
+    this.target = target;
+    this.flags = flags;
+  }
+
+  Set<String> flags() {
+    return Set.of(flags.split(" ", -1));
   }
 
   @Override

@@ -1,12 +1,12 @@
 package io.gradring.cli.train;
 
-import io.gradring.cli.io.TrainingData;
 import io.gradring.cli.option.RunOptions;
 import io.gradring.gradient.Compression;
 import io.gradring.ml.MultilayerPerceptronClassifier;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.jspecify.annotations.Nullable;
@@ -73,7 +73,7 @@ final class PerceptronOptions {
   @Option(
       names = "--seed",
       paramLabel = "N",
-      description = "mlp: for the first weights and the order of examples.")
+      description = "mlp, kmeans: for the random start, and the order of examples.")
   private long seed = 1;
 
   void check(RunOptions options) {
@@ -89,10 +89,14 @@ final class PerceptronOptions {
         hidden.stream().allMatch(width -> width > 0), "--hidden takes widths of at least 1");
   }
 
-  List<Integer> layers(TrainingData source, RunOptions options) {
+  long seed() {
+    return seed;
+  }
+
+  List<Integer> layers(int features, int classes, RunOptions options) {
     List<Integer> layers = new ArrayList<>(hidden);
-    layers.add(0, source.columns());
-    layers.add(source.classes());
+    layers.add(0, features);
+    layers.add(classes);
     double weights = 0;
     for (int i = 1; i < layers.size(); i++) {
       weights += (layers.get(i - 1) + 1.0) * layers.get(i);
@@ -115,6 +119,8 @@ final class PerceptronOptions {
             .setBatchSize(batchSize)
             .setSeed(seed);
     var model = (learningRate == null ? estimator : estimator.setStepSize(learningRate)).fit(data);
-    return new FittedModel(model, model.summary().objectiveHistory());
+    double[] history = model.summary().objectiveHistory();
+    return new FittedModel(
+        model, Map.of("layers", layers, "epochs", history.length), history[history.length - 1]);
   }
 }

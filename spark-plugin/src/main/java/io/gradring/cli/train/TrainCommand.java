@@ -1,19 +1,23 @@
 package io.gradring.cli.train;
 
+import io.gradring.cli.io.OutputPath;
+import io.gradring.cli.io.TableRegistrator;
 import io.gradring.cli.io.TrainingData;
 import io.gradring.cli.io.TrainingData.Split;
 import io.gradring.cli.io.TrainingDataReader;
-import io.gradring.cli.io.text.TextDataRegistrator;
+import io.gradring.cli.io.table.ColumnRequest;
+import io.gradring.cli.io.table.DataFiles;
 import io.gradring.cli.option.RunOptions;
-import io.gradring.ml.fit.FitPace;
+import io.gradring.cli.pipeline.FeatureEncoder;
+import io.gradring.cli.pipeline.TablePipeline;
+import io.gradring.cli.score.Evaluation;
 import io.gradring.spark.Gradring;
 import java.io.IOException;
+import java.util.List;
 import java.util.concurrent.Callable;
 import org.apache.hadoop.conf.Configuration;
-import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
 import org.apache.spark.SparkConf;
-import org.apache.spark.deploy.SparkHadoopUtil;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
@@ -23,21 +27,22 @@ import picocli.CommandLine.ExitCode;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
-@Command(name = "train", description = "Train a multilayer perceptron or a linear model.")
+@Command(name = "train", description = "Train a model on a table or on images.")
 public final class TrainCommand implements Callable<Integer> {
-  @Option(
-      names = "--model",
-      paramLabel = "mlp|logistic|linear|svc",
-      description =
-          "A perceptron, logistic or linear regression, or a linear support vector machine.")
-  private ModelKind kind = ModelKind.MLP;
-
   @Mixin private DataOptions data = new DataOptions();
+
+  @Option(
+      names = "--pipeline",
+      paramLabel = "DIR",
+      description =
+          "Encode text, fill in missing values and scale the features. Save those steps and the"
+              + " model here, for predict or for Spark. It must not exist yet.")
+  private @Nullable String pipeline;
 
   @Option(
       names = "--out",
       paramLabel = "DIR",
-      description = "Save an MLlib model here. It must not exist yet.")
+      description = "Save the MLlib model alone here. It must not exist yet.")
   private @Nullable String out;
 
   @Option(
@@ -53,24 +58,27 @@ public final class TrainCommand implements Callable<Integer> {
       description = "0 is after each epoch, or 10 iterations.")
   private int checkpointEvery;
 
-  @Mixin private PerceptronOptions perceptron = new PerceptronOptions();
-  @Mixin private LinearOptions linear = new LinearOptions();
-  @Mixin private RunOptions options = new RunOptions(TextDataRegistrator.class);
+  @Mixin private ModelOptions model = new ModelOptions();
+  @Mixin private RunOptions options = new RunOptions(TableRegistrator.class);
 
   @Override
   public Integer call() throws IOException {
     checkFlags();
-    SparkConf conf = options.confForNativeWork();
-    Configuration hadoop = SparkHadoopUtil.get().newConfiguration(conf);
+    Configuration hadoop = options.hadoop();
     if (out != null) {
-      checkWritable(new Path(out), hadoop);
+      OutputPath.checkWritable("--out", out, hadoop);
     }
-    TrainingDataReader reader = data.open(kind, options, hadoop);
+    if (pipeline != null) {
+      OutputPath.checkWritable("--pipeline", pipeline, hadoop);
+    }
+    TrainingDataReader reader = data.open(model.kind(), pipeline != null, options, hadoop);
+    SparkConf conf = DataFiles.configure(options.confToParse(reader.parsedBytes()));
     TrainProgressListener progress =
-        new TrainProgressListener(options.err(), kind == ModelKind.MLP ? "epoch" : "iteration");
+        new TrainProgressListener(
+            options.err(), model.kind() == ModelKind.MLP ? "epoch" : "iteration");
     Gradring.addListener(progress);
     try (SparkSession spark = SparkSession.builder().config(conf).getOrCreate()) {
-      train(spark, reader.read(spark)).print(options, progress, out);
+      train(spark, reader.step().read(spark)).print(options, progress.run());
     } finally {
       Gradring.removeListener(progress);
     }
@@ -78,13 +86,14 @@ public final class TrainCommand implements Callable<Integer> {
   }
 
   private void checkFlags() {
-    options.refuse(
-        kind == ModelKind.MLP ? new LinearOptions() : new PerceptronOptions(), "--model " + kind);
-    perceptron.check(options);
-    linear.check(kind, options);
+    model.check(options);
     options.require(
         !"".equals(out) && !"".equals(checkpoint),
         "--out and --checkpoint need the name of a folder");
+    options.require(!"".equals(pipeline), "--pipeline needs the name of a folder");
+    options.require(
+        pipeline == null || out == null || !new Path(pipeline).equals(new Path(out)),
+        "--pipeline and --out need a folder each");
     options.require(
         checkpointEvery == 0 || (checkpointEvery > 0 && checkpoint != null),
         "--checkpoint-every takes a number of steps, and needs --checkpoint");
@@ -93,67 +102,57 @@ public final class TrainCommand implements Callable<Integer> {
   private TrainReport train(SparkSession spark, TrainingData source) throws IOException {
     int partitions =
         options.workers() > 0 ? options.workers() : spark.sparkContext().defaultParallelism();
-    Dataset<Row> rows = source.load(spark, Split.TRAIN, partitions);
+    TrainReport report = new TrainReport(model.kind());
+    List<String> classes =
+        model.kind().target == ColumnRequest.Target.CLASS ? source.classSpellings() : List.of();
 
-    FittedModel fitted = fit(source, rows);
-
-    if (out != null) {
-      fitted.save(spark, out);
-    }
-
-    TrainReport report = new TrainReport(kind);
-    double[] history = fitted.history();
-
-    if (kind == ModelKind.MLP) {
-      report.put("layers", perceptron.layers(source, options));
-      report.put("epochs", history.length);
-
+    Dataset<Row> rows;
+    Dataset<Row> scored;
+    FeatureEncoder encoder = null;
+    if (pipeline == null) {
+      rows = source.load(spark, Split.TRAIN, partitions);
+      scored = source.hasTest() ? source.load(spark, Split.TEST, partitions) : rows;
     } else {
-      report.put("iterations", history.length - 1L);
+      FeatureEncoder.check(source.features());
+      Dataset<Row> columns = source.loadColumns(spark, Split.TRAIN, partitions);
+      // A checkpoint is of rows with the same bits, and partitions' sums are merged in any order.
+      encoder =
+          FeatureEncoder.fit(
+              source, checkpoint == null ? columns : columns.coalesce(1), model.form());
+      report.encoding(encoder);
+      rows = encoder.encode(columns);
+      scored = rows;
+      if (source.hasTest()) {
+        Dataset<Row> test = source.loadColumns(spark, Split.TEST, partitions);
+        encoder.unseenIn(test).forEach(unseen -> report.warn(unseen.describe()));
+        scored = encoder.encode(test);
+      }
     }
-    if (kind.classifies()) {
-      report.classes(source.classNames());
-    }
-    // A closed-form solution takes no steps, and has no loss to report.
-    if (kind == ModelKind.MLP || history.length > 1) {
-      report.loss(history[history.length - 1]);
-    }
-    report.scores(
-        EvaluationMetrics.of(
-            fitted.model(), source.hasTest() ? source.load(spark, Split.TEST, partitions) : rows),
-        kind.classifies(),
-        source.hasTest());
-    report.pace(FitPace.of(fitted.model()));
-    return report;
-  }
 
-  private FittedModel fit(TrainingData source, Dataset<Row> rows) throws IOException {
-    if (kind == ModelKind.SVC && source.classes() > 2) {
-      throw new IOException(
-          "--model svc takes two classes, but --data has "
-              + source.classes()
-              + ". Give --model logistic, or --label for another column");
-    }
     CommonEstimatorParams common =
         new CommonEstimatorParams(
             options.workers(), checkpoint == null ? "" : checkpoint, checkpointEvery);
-    return switch (kind) {
-      case MLP -> perceptron.fit(perceptron.layers(source, options), rows, common);
-      case LOGISTIC -> linear.logistic(rows, common);
-      case LINEAR -> linear.linear(rows, common);
-      case SVC -> linear.svc(rows, common);
-    };
-  }
+    FittedModel fitted =
+        model.fit(
+            rows,
+            encoder == null ? source.columns() : encoder.width(),
+            source.classes(),
+            common,
+            options);
+    if (out != null) {
+      fitted.save(spark, out);
+      report.saved("model", out);
+    }
+    if (pipeline != null && encoder != null) {
+      TablePipeline.of(encoder, fitted.model(), classes).save(spark, pipeline);
+      report.saved("pipeline", pipeline);
+    }
 
-  /** Called before training, so that no time is spent on a model that cannot be saved. */
-  private static void checkWritable(Path out, Configuration hadoop) throws IOException {
-    FileSystem files = out.getFileSystem(hadoop);
-    if (files.exists(out)) {
-      throw new IOException(out + " exists already. Remove it, or give --out another name");
+    if (!classes.isEmpty()) {
+      report.classes(source.classNames());
     }
-    if (!files.mkdirs(out)) {
-      throw new IOException("Cannot create " + out + ". Give --out a folder that you may write to");
-    }
-    files.delete(out, false);
+    report.fit(fitted);
+    report.scores(Evaluation.of(fitted.model(), scored, classes), source.hasTest());
+    return report;
   }
 }

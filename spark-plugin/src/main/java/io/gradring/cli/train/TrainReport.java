@@ -1,95 +1,123 @@
 package io.gradring.cli.train;
 
+import io.gradring.cli.io.table.Place;
 import io.gradring.cli.option.RunOptions;
+import io.gradring.cli.pipeline.FeatureEncoder;
+import io.gradring.cli.score.Evaluation;
+import io.gradring.cli.score.Score;
 import io.gradring.ml.fit.FitPace;
+import io.gradring.spark.RunInfo;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.TreeMap;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
-import org.jspecify.annotations.Nullable;
+import java.util.stream.Stream;
 
 /** A fit's result, as JSON fields and as lines of text. */
 final class TrainReport {
   private final Map<String, Object> fields = new LinkedHashMap<>();
-  private final List<String> lines = new ArrayList<>();
+
+  // The text, from top to bottom.
+  private final List<String> notes = new ArrayList<>();
   private final List<String> figures = new ArrayList<>();
+  private final List<String> scores = new ArrayList<>();
+  private final List<String> saved = new ArrayList<>();
+
+  private final List<String> warnings = new ArrayList<>();
 
   TrainReport(ModelKind kind) {
     fields.put("model", kind.toString());
   }
 
-  void put(String field, Object value) {
-    fields.put(field, value);
+  void encoding(FeatureEncoder encoder) {
+    fields.put("features", encoder.width());
+    notes.add("Encoded the columns as " + encoder.width() + " features");
+    if (!encoder.constantColumns().isEmpty()) {
+      warn(
+          "Left out, since they have one value: "
+              + encoder.constantColumns().stream()
+                  .map(Place::quote)
+                  .collect(Collectors.joining(", ")));
+    }
   }
 
   void classes(List<String> names) {
     fields.put("classes", names);
-    lines.add(
+    notes.add(
         IntStream.range(0, names.size())
             .mapToObj(i -> i + " = " + names.get(i))
             .collect(Collectors.joining(", ", "Classes: ", "")));
   }
 
-  void loss(double loss) {
-    fields.put("loss", loss);
-    figures.add(String.format(Locale.ROOT, "loss %.4f", loss));
+  void fit(FittedModel fitted) {
+    fields.putAll(new TreeMap<>(fitted.fields()));
+    if (!Double.isNaN(fitted.loss())) {
+      fields.put("loss", fitted.loss());
+      figures.add(String.format(Locale.ROOT, "loss %.4f", fitted.loss()));
+    }
+    FitPace pace = FitPace.of(fitted.model());
+    fields.put("resumedAtStep", pace.resumedAtStep());
+    fields.put("seconds", pace.seconds());
+    fields.put("examplesPerSecond", pace.examplesPerSecond());
+    if (pace.resumedAtStep() > 0) {
+      notes.add(
+          "Resumed at step "
+              + pace.resumedAtStep()
+              + (pace.seconds() == 0 ? ", where the fit had finished" : ""));
+    }
+    if (pace.seconds() > 0) {
+      figures.add(
+          String.format(
+              Locale.ROOT,
+              "%,.0f examples/s for %.1f s",
+              pace.examplesPerSecond(),
+              pace.seconds()));
+    }
   }
 
-  void scores(EvaluationMetrics scores, boolean classifies, boolean ofTestData) {
+  void scores(Evaluation evaluation, boolean ofTestData) {
     String data = ofTestData ? "test" : "training";
-    if (!Double.isNaN(scores.logLoss())) {
-      fields.put(data + "Loss", scores.logLoss());
-    }
-    if (classifies) {
-      fields.put(data + "Accuracy", scores.accuracy());
-      figures.add(String.format(Locale.ROOT, "%s accuracy %.2f%%", data, 100 * scores.accuracy()));
-    } else {
-      fields.put(data + "Rmse", scores.rootMeanSquaredError());
-      figures.add(String.format(Locale.ROOT, "%s RMSE %.4g", data, scores.rootMeanSquaredError()));
+    for (Score score : evaluation.scores()) {
+      fields.put(data + score.field(), score.value());
+      fields.put(data + score.field() + "Baseline", score.baseline());
+      scores.add(data + " " + score.describe());
     }
     if (!ofTestData) {
-      lines.add("No --test-data: the figures are of the rows that the model was trained on");
+      notes.add("No --test-data: the figures are of the rows that the model was trained on");
     }
+    evaluation.warnings().forEach(this::warn);
   }
 
-  /** {@code seconds} is 0 if the fit resumed from a checkpoint of its last step. */
-  void pace(FitPace pace) {
-    long resumedAtStep = pace.resumedAtStep();
-    double seconds = pace.seconds();
-    double examplesPerSecond = pace.examplesPerSecond();
-    fields.put("resumedAtStep", resumedAtStep);
-    fields.put("seconds", seconds);
-    fields.put("examplesPerSecond", examplesPerSecond);
-    if (resumedAtStep > 0) {
-      lines.add(
-          "Resumed at step "
-              + resumedAtStep
-              + (seconds == 0 ? ", where the fit had finished" : ""));
-    }
-    if (seconds > 0) {
-      figures.add(
-          String.format(Locale.ROOT, "%,.0f examples/s for %.1f s", examplesPerSecond, seconds));
-    }
+  void warn(String warning) {
+    warnings.add(warning);
   }
 
-  void print(RunOptions options, TrainProgressListener listener, @Nullable String out)
-      throws IOException {
-    fields.put("backend", listener.run().backend());
-    fields.put("workers", listener.run().workers());
-    lines.add(
-        String.join(", ", figures)
-            + " (workers="
-            + listener.run().workers()
-            + ", "
-            + listener.run().backend()
-            + " backend)");
-    if (out != null) {
-      lines.add("Saved the model in " + out);
-    }
-    options.print(fields, String.join(System.lineSeparator(), lines));
+  void saved(String what, String folder) {
+    saved.add("Saved the " + what + " in " + folder);
+  }
+
+  void print(RunOptions options, RunInfo run) throws IOException {
+    fields.put("backend", run.backend());
+    fields.put("workers", run.workers());
+    fields.put("warnings", warnings);
+    String fit =
+        (String.join(", ", figures)
+                + " (workers="
+                + run.workers()
+                + ", "
+                + run.backend()
+                + " backend)")
+            .strip();
+    options.print(
+        fields,
+        Stream.of(notes, List.of(fit), scores, saved)
+            .flatMap(List::stream)
+            .collect(Collectors.joining(System.lineSeparator())));
+    warnings.forEach(warning -> options.err().println("Warning: " + warning + "."));
   }
 }

@@ -16,9 +16,6 @@ import org.jspecify.annotations.Nullable;
 /** A fit's objective history, its reports to the driver, and its checkpoints. */
 public final class FitRecorder {
 
-  /** The names of a report's figures. */
-  private static final String SECONDS = "seconds";
-
   private static final String RESUMED_AT = "resumed at step";
 
   private final InternalCommunicator communicator;
@@ -152,7 +149,7 @@ public final class FitRecorder {
               config.maxIterations(),
               value,
               pace.examplesPerSecond(),
-              Map.of(SECONDS, pace.seconds(), RESUMED_AT, (double) resumedAt)));
+              resumedAt > 0 ? Map.of(RESUMED_AT, (double) resumedAt) : Map.of()));
     }
   }
 

@@ -94,4 +94,9 @@ public interface FitTask<M> extends Serializable {
     }
     return models;
   }
+
+  /** What its progress counts. */
+  default String stepName() {
+    return "iteration";
+  }
 }

@@ -58,4 +58,9 @@ public record MiniBatchTask(
             : Optimizer.sgd(learningRate * ((1 - momentum) / (1 - MOMENTUM)), momentum))
         .withSchedule(step -> (1 + StrictMath.cos(Math.PI * (double) step / (double) steps)) / 2);
   }
+
+  @Override
+  public String stepName() {
+    return "epoch";
+  }
 }

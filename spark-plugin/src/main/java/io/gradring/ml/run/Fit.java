@@ -134,6 +134,7 @@ public final class Fit {
     JarDistribution.ship(context);
     List<byte[]> returned =
         new Run<>(context, settings, worker, name, RunInput.ofImmutable(blocks))
+            .counting(job.tasks().get(0).task().stepName())
             .execute(
                 estimator.getNumWorkers(),
                 new FitSizing(name, job.tasks().get(0).task(), fits, blocks, dataMemory));

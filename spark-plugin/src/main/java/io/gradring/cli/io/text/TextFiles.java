@@ -1,78 +1,142 @@
 package io.gradring.cli.io.text;
 
-import io.gradring.cli.io.LabelledDataFrames;
+import io.gradring.cli.io.table.DataFiles;
+import io.gradring.cli.io.table.Place;
 import java.io.IOException;
+import java.io.InputStream;
+import java.io.InputStreamReader;
+import java.io.LineNumberReader;
 import java.io.Serializable;
 import java.util.ArrayList;
-import java.util.Comparator;
 import java.util.List;
-import org.apache.hadoop.fs.FileStatus;
-import org.apache.hadoop.fs.FileSystem;
+import org.apache.commons.lang3.StringUtils;
+import org.apache.commons.lang3.mutable.MutableLong;
+import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.Path;
-import org.apache.spark.api.java.JavaRDD;
-import org.apache.spark.sql.SparkSession;
+import org.apache.hadoop.io.compress.CompressionCodec;
+import org.apache.hadoop.io.compress.CompressionCodecFactory;
+import org.jspecify.annotations.Nullable;
 
-/** A file, or the parts in a folder in the order of their names, and the flag that named them. */
-public record TextFiles(
-    String flag, Path path, List<Path> parts, TextFileReader.ReadSettings source)
-    implements Serializable {
-  private static final int SAMPLE_LINES = 1000;
-  private static final int SAMPLE_CHARACTERS = 1 << 23;
+/**
+ * Text files, read with line numbers, which Spark's readers lack. That serves to find a file's
+ * layout, and the line that an error is in.
+ */
+public record TextFiles(DataFiles files, String encoding, int skipped) implements Serializable {
+  static final String BYTE_ORDER_MARK = "\uFEFF";
 
-  static TextFiles list(String flag, String name, TextFileReader.ReadSettings source)
-      throws IOException {
-    FileSystem files = new Path(name).getFileSystem(source.hadoop().value());
-    Path path = files.makeQualified(new Path(name));
-    if (!files.exists(path)) {
-      throw new IOException(path + " does not exist. " + flag + " names a file or a folder");
-    }
-    List<Path> parts = new ArrayList<>();
-    for (FileStatus part : files.listStatus(path)) {
-      // Spark leaves _SUCCESS and checksums beside its parts.
-      if (!part.getPath().equals(path) && part.getPath().getName().matches("[_.].*")) {
-        continue;
-      }
-      if (part.isDirectory()) {
-        throw new IOException(
-            part.getPath() + " is a folder. " + flag + " names a file, or a folder of files alone");
-      }
-      parts.add(part.getPath());
-    }
-    parts.sort(Comparator.comparing(Path::getName));
-    return new TextFiles(flag, path, parts, source);
+  private static final int SAMPLE_RECORDS = 1000;
+  private static final int MOST_CHARACTERS = 1 << 23;
+
+  interface RecordVisitor {
+    /** Returns false to stop. */
+    boolean visit(TextRecord record) throws IOException;
   }
 
-  /** The first lines, which are all that the driver reads. */
-  public List<NumberedLine> sample() throws IOException {
-    List<NumberedLine> sample = new ArrayList<>();
-    long characters = 0;
-    for (Path part : parts) {
-      try (TextFileReader lines = new TextFileReader(part, source)) {
-        for (NumberedLine line = lines.next(); line != null; line = lines.next()) {
-          sample.add(line);
-          characters += line.text().length();
-          if (sample.size() == SAMPLE_LINES || characters > SAMPLE_CHARACTERS) {
-            return sample;
-          }
-        }
-      }
+  static boolean isUndecodable(String text) {
+    return StringUtils.containsAny(text, '\uFFFD', '\0');
+  }
+
+  void checkDecoded(String text, Place place) throws IOException {
+    if (isUndecodable(text)) {
+      throw place.problem(
+          "this is not "
+              + encoding
+              + " text. Give --encoding, such as UTF-16 or windows-1252 for a file from Excel. A"
+              + " workbook must be saved as CSV, and a gzipped file's name must end in .gz");
     }
-    if (sample.isEmpty()) {
-      throw noRows();
+  }
+
+  /** The first records, or with no {@code dialect} the first lines. */
+  List<TextRecord> sample(@Nullable CsvDialect dialect) throws IOException {
+    List<TextRecord> sample = new ArrayList<>();
+    MutableLong characters = new MutableLong();
+    for (Path part : files.parts()) {
+      if (!part.equals(files.path()) && !part.getParent().equals(files.path())) {
+        throw new IOException(
+            part.getParent()
+                + " is a folder. "
+                + files.flag()
+                + " names a file, or a folder of files alone");
+      }
+      RecordVisitor keep =
+          record ->
+              sample.add(record)
+                  && sample.size() < SAMPLE_RECORDS
+                  && characters.addAndGet(record.text().length()) < MOST_CHARACTERS;
+      if (!read(part, dialect, keep)) {
+        break;
+      }
     }
     return sample;
   }
 
-  IOException noRows() {
-    return new IOException(path + " has no complete rows. Give " + flag + " a file with examples");
+  /**
+   * Visits the records, but for comments and the skipped lines. Returns false if the visitor
+   * stopped.
+   */
+  boolean read(Path file, @Nullable CsvDialect dialect, RecordVisitor visitor) throws IOException {
+    try (LineNumberReader lines = open(file)) {
+      for (String line = next(lines, file); line != null; line = next(lines, file)) {
+        Place place = new Place(file.toString(), lines.getLineNumber());
+        if (place.line() <= skipped || line.isBlank()) {
+          continue;
+        }
+        checkDecoded(line, place);
+        if (dialect == null || !dialect.isComment(line, place)) {
+          String text =
+              dialect != null && dialect.endsInQuotes(line, false)
+                  ? closeQuote(line, lines, file, dialect)
+                  : line;
+          if (!visitor.visit(new TextRecord(place, text))) {
+            return false;
+          }
+        }
+      }
+      return true;
+    }
   }
 
-  /** Each part's number, in a partition of its own. */
-  JavaRDD<Integer> numbers(SparkSession spark) {
-    return LabelledDataFrames.partitionIndices(spark, parts.size());
+  /** The lines that {@code --skip-lines} passes over. */
+  List<String> title(Path file) throws IOException {
+    try (LineNumberReader lines = open(file)) {
+      return lines.lines().limit(skipped).map(line -> line.replace(BYTE_ORDER_MARK, "")).toList();
+    }
   }
 
-  TextFileReader open(int part) throws IOException {
-    return new TextFileReader(parts.get(part), source);
+  private String closeQuote(String first, LineNumberReader lines, Path file, CsvDialect dialect)
+      throws IOException {
+    Place place = new Place(file.toString(), lines.getLineNumber());
+    StringBuilder text = new StringBuilder(first);
+    for (String line = next(lines, file);
+        line != null && text.length() < MOST_CHARACTERS;
+        line = next(lines, file)) {
+      text.append('\n').append(line);
+      if (!dialect.endsInQuotes(line, true)) {
+        checkDecoded(text.toString(), place);
+        return text.toString();
+      }
+    }
+    throw place.problem("a quote is not closed. Remove it, or close it");
+  }
+
+  private LineNumberReader open(Path file) throws IOException {
+    Configuration hadoop = files.hadoop().value();
+    CompressionCodec codec = new CompressionCodecFactory(hadoop).getCodec(file);
+    try {
+      InputStream stored = file.getFileSystem(hadoop).open(file);
+      return new LineNumberReader(
+          new InputStreamReader(
+              codec == null ? stored : codec.createInputStream(stored), encoding));
+    } catch (IOException e) {
+      throw files.unreadable(file, e);
+    }
+  }
+
+  private @Nullable String next(LineNumberReader lines, Path file) throws IOException {
+    try {
+      return StringUtils.remove(lines.readLine(), BYTE_ORDER_MARK);
+    } catch (IOException e) {
+      throw files.unreadable(file, e);
+    }
   }
 }

@@ -1,4 +1,4 @@
-/** Internal. Reads CSV and LIBSVM files as training data. */
+/** Internal. CSV and LIBSVM files: their layout, and the line that an error is in. */
 @NullMarked
 package io.gradring.cli.io.text;
 

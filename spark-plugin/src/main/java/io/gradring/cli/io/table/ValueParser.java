@@ -1,19 +1,22 @@
-package io.gradring.cli.io.text;
+package io.gradring.cli.io.table;
 
 import java.io.IOException;
 import java.io.Serializable;
 import java.math.BigDecimal;
 import java.text.Normalizer;
+import java.util.List;
 import java.util.Locale;
-import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.apache.commons.lang3.StringUtils;
 import org.jspecify.annotations.Nullable;
 
 /** Parses a file's numbers and labels, and rejects or drops rows with a missing value. */
-record ValueParser(boolean decimalComma, boolean dropIncomplete) implements Serializable {
-  private static final Set<String> MISSING = Set.of("", "?", "na", "n/a", "#n/a", "nan", "null");
+public record ValueParser(boolean decimalComma, boolean dropIncomplete) implements Serializable {
+  /** What stands for a missing value, in any letter case. */
+  public static final List<String> MISSING = List.of("", "?", "na", "n/a", "#n/a", "nan", "null");
+
+  private static final int LONGEST_MISSING = 4;
 
   /** Digits in groups, as in 1,526.5, 1.526,5, 1'526, 1 526 or 12,34,567. */
   private static final Pattern GROUPED =
@@ -25,20 +28,20 @@ record ValueParser(boolean decimalComma, boolean dropIncomplete) implements Seri
   private static final Pattern NEARLY_A_NUMBER =
       Pattern.compile("(?i)[+-]?(inf|infinity)|(?=.*\\p{Nd})\\P{L}+");
 
-  static boolean isMissing(String text) {
-    return MISSING.contains(text.toLowerCase(Locale.ROOT));
+  public static boolean isMissing(String text) {
+    return text.length() <= LONGEST_MISSING && MISSING.contains(text.toLowerCase(Locale.ROOT));
   }
 
   /**
    * Whether it is a number as a spreadsheet may show it: with marks between thousands, or a unit.
    */
-  static boolean looksFormatted(String text) {
+  public static boolean looksFormatted(String text) {
     String bare = UNIT.matcher(text).replaceFirst("");
     return looksNumeric(bare) || GROUPED.matcher(bare).matches();
   }
 
   /** Throws, and names the mark, if the text is a number but for how it is formatted. */
-  static void refuseFormatting(String text, NumberedLine line, String place) throws IOException {
+  static void refuseFormatting(String text, Place place, String subject) throws IOException {
     if (looksFormatted(text)) {
       Matcher grouped = GROUPED.matcher(text);
       Matcher unit = UNIT.matcher(text);
@@ -46,10 +49,10 @@ record ValueParser(boolean decimalComma, boolean dropIncomplete) implements Seri
           unit.find()
               ? "the sign " + unit.group(1)
               : grouped.matches() ? nameOf(grouped.group(1)) + " between thousands" : "a comma";
-      throw line.problem(
-          place
+      throw place.problem(
+          subject
               + " is "
-              + NumberedLine.quote(text)
+              + Place.quote(text)
               + ", with "
               + mark
               + ". Save the numbers with no such marks");
@@ -66,7 +69,7 @@ record ValueParser(boolean decimalComma, boolean dropIncomplete) implements Seri
   }
 
   /** Whether it is a number with either a decimal point or a decimal comma. */
-  static boolean looksNumeric(String text) {
+  public static boolean looksNumeric(String text) {
     return !Double.isNaN(plain(text.replace(',', '.')));
   }
 
@@ -74,7 +77,7 @@ record ValueParser(boolean decimalComma, boolean dropIncomplete) implements Seri
    * Parses a finite number with no decimal comma, or returns NaN. {@code Double.parseDouble} alone
    * would also accept "3d".
    */
-  static double plain(String text) {
+  public static double plain(String text) {
     if (!StringUtils.containsOnly(text, "0123456789.-+eE")) {
       return Double.NaN;
     }
@@ -90,15 +93,15 @@ record ValueParser(boolean decimalComma, boolean dropIncomplete) implements Seri
    * Returns NaN if the value is missing and its row is to be dropped. {@code advice} ends the error
    * for text that is no number.
    */
-  double number(String text, NumberedLine line, String place, String advice) throws IOException {
+  public double number(String text, Place place, String subject, String advice) throws IOException {
     double value = parse(text);
-    if (Double.isNaN(value) && !drops(text, line, place)) {
-      refuseOtherMark(text, line, place);
-      refuseFormatting(text, line, place);
-      throw line.problem(
-          place
+    if (Double.isNaN(value) && !drops(text, place, subject)) {
+      refuseOtherMark(text, place, subject);
+      refuseFormatting(text, place, subject);
+      throw place.problem(
+          subject
               + " is "
-              + NumberedLine.quote(text)
+              + Place.quote(text)
               + ", not a finite number. "
               + (NEARLY_A_NUMBER.matcher(text).matches()
                   ? "Write a plain number, as in -0.5 or 1e-3"
@@ -111,13 +114,13 @@ record ValueParser(boolean decimalComma, boolean dropIncomplete) implements Seri
    * Normalises a label, so that +1, 1 and 1.0 are the same. Returns null if the row is to be
    * dropped.
    */
-  @Nullable String label(String text, NumberedLine line) throws IOException {
+  @Nullable String label(String text, Place place) throws IOException {
     double value = parse(text);
     if (!Double.isNaN(value)) {
       return BigDecimal.valueOf(value).stripTrailingZeros().toPlainString();
     }
-    refuseOtherMark(text, line, "the label");
-    return drops(text, line, "the label") ? null : Normalizer.normalize(text, Normalizer.Form.NFC);
+    refuseOtherMark(text, place, "the label");
+    return drops(text, place, "the label") ? null : Normalizer.normalize(text, Normalizer.Form.NFC);
   }
 
   private double parse(String text) {
@@ -127,23 +130,26 @@ record ValueParser(boolean decimalComma, boolean dropIncomplete) implements Seri
     return text.contains(".") ? Double.NaN : plain(text.replace(',', '.'));
   }
 
-  private boolean drops(String text, NumberedLine line, String place) throws IOException {
+  private boolean drops(String text, Place place, String subject) throws IOException {
     if (isMissing(text) && !dropIncomplete) {
-      throw line.problem(
-          place
-              + " is missing ("
-              + NumberedLine.quote(text)
-              + "). Fill it in, or give --drop-incomplete to leave such rows out");
+      throw place.problem(missing(text, subject));
     }
     return isMissing(text);
   }
 
-  private void refuseOtherMark(String text, NumberedLine line, String place) throws IOException {
+  static String missing(String text, String subject) {
+    return subject
+        + " is missing ("
+        + Place.quote(text)
+        + "). Fill it in, or give --drop-incomplete to leave such rows out";
+  }
+
+  private void refuseOtherMark(String text, Place place, String subject) throws IOException {
     if (looksNumeric(text)) {
-      throw line.problem(
-          place
+      throw place.problem(
+          subject
               + " is "
-              + NumberedLine.quote(text)
+              + Place.quote(text)
               + (decimalComma
                   ? ", with a point, but --decimal-comma was given"
                   : ". Give --decimal-comma if that is a decimal comma")

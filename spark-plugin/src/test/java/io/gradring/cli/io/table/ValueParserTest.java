@@ -1,17 +1,16 @@
-package io.gradring.cli.io.text;
+package io.gradring.cli.io.table;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIOException;
 
 import java.io.IOException;
-import org.apache.hadoop.fs.Path;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class ValueParserTest {
-  private static final NumberedLine LINE = new NumberedLine(new Path("data.csv"), 7, "unused");
+  private static final Place LINE = new Place("data.csv", 7);
 
   @ParameterizedTest
   @ValueSource(strings = {"Infinity", "1e999", "0x1p3", "1f", "1.2.3", "-", "e"})

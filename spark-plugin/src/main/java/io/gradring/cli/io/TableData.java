@@ -1,0 +1,182 @@
+package io.gradring.cli.io;
+
+import io.gradring.cli.io.table.Feature;
+import io.gradring.cli.io.table.Place;
+import io.gradring.cli.io.table.TableScan;
+import io.gradring.cli.io.table.ValueParser;
+import java.io.IOException;
+import java.util.Arrays;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Objects;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import org.apache.commons.lang3.ArrayUtils;
+import org.apache.spark.HashPartitioner;
+import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.api.java.function.Function;
+import org.apache.spark.ml.linalg.Vector;
+import org.apache.spark.ml.linalg.Vectors;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.RowFactory;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.types.StructType;
+import org.jspecify.annotations.Nullable;
+
+/** A table as training data. */
+final class TableData implements TrainingData {
+  /** Numeric labels by value, then text labels (which parse as NaN) by character code. */
+  private static final Comparator<String> CLASS_ORDER =
+      Comparator.comparingDouble(ValueParser::plain).thenComparing(Comparator.naturalOrder());
+
+  private final TableScan train;
+  private final List<String> classes;
+  private @Nullable TableScan test;
+
+  TableData(TableScan train) throws IOException {
+    this.train = train;
+    classes = train.statistics().classes().keySet().stream().sorted(CLASS_ORDER).toList();
+    String path = train.table().files().path().toString();
+    if (columns() == 0) {
+      throw new IOException(path + " has labels, but no features. Check --format");
+    }
+    if (classes.size() == 1) {
+      throw new IOException(
+          path
+              + " has only the label "
+              + Place.quote(classes.get(0))
+              + ", and a classifier needs two. Check --label");
+    }
+    refuseLabelsDifferingInCase(path);
+  }
+
+  /** "Yes" beside "yes" is a typo, but "A" beside "a" may be meant. */
+  private void refuseLabelsDifferingInCase(String path) throws IOException {
+    Map<String, String> spellings = new HashMap<>();
+    for (String label : classes) {
+      String other = spellings.put(label.toLowerCase(Locale.ROOT), label);
+      if (other != null && label.length() > 1) {
+        throw new IOException(
+            path
+                + " has the labels "
+                + Place.quote(other)
+                + " and "
+                + Place.quote(label)
+                + ", which differ only in case. Spell them alike, or rename one");
+      }
+    }
+  }
+
+  TableScan training() {
+    return train;
+  }
+
+  void testOn(TableScan scan) {
+    test = scan;
+  }
+
+  String describe() {
+    long dropped = train.statistics().dropped() + (test == null ? 0 : test.statistics().dropped());
+    return train.describe(dropped);
+  }
+
+  @Override
+  public int columns() {
+    return features().stream().mapToInt(Feature::size).sum();
+  }
+
+  @Override
+  public int classes() {
+    return classes.size();
+  }
+
+  @Override
+  public List<String> classNames() {
+    return classes;
+  }
+
+  @Override
+  public List<String> classSpellings() {
+    return classes.stream().map(train.statistics().classes()::get).toList();
+  }
+
+  @Override
+  public List<Feature> features() {
+    return train.features();
+  }
+
+  @Override
+  public boolean varies(int feature) {
+    return features().get(feature).kind() != Feature.Kind.NUMBER
+        || train.statistics().varies(feature);
+  }
+
+  @Override
+  public long rows() {
+    return train.statistics().rows();
+  }
+
+  @Override
+  public boolean hasTest() {
+    return test != null;
+  }
+
+  @Override
+  public Dataset<Row> load(SparkSession spark, Split split, int partitions) {
+    return spark.createDataFrame(
+        deal(split, partitions, values -> new Object[] {join(values)}), LabelledDataFrames.SCHEMA);
+  }
+
+  @Override
+  public Dataset<Row> loadColumns(SparkSession spark, Split split, int partitions) {
+    return spark.createDataFrame(
+        deal(split, partitions, values -> values),
+        Feature.addAll(new StructType().add(LABEL, "double"), features()));
+  }
+
+  /**
+   * Rows go to partitions round-robin, so that how they are split into files does not change the
+   * model.
+   */
+  private JavaRDD<Row> deal(
+      Split split, int partitions, Function<@Nullable Object[], @Nullable Object[]> features) {
+    Map<String, Integer> indices =
+        IntStream.range(0, classes.size()).boxed().collect(Collectors.toMap(classes::get, i -> i));
+    return (split == Split.TRAIN ? train : Objects.requireNonNull(test))
+        .examples()
+        .mapValues(
+            example ->
+                ArrayUtils.addFirst(
+                    features.call(example.features()), (Object) label(example.label(), indices)))
+        .repartitionAndSortWithinPartitions(new HashPartitioner(partitions))
+        .map(row -> RowFactory.create(row._2()));
+  }
+
+  private static double label(String label, Map<String, Integer> classes) {
+    return label.isEmpty()
+        ? 0
+        : classes.isEmpty() ? ValueParser.plain(label) : Objects.requireNonNull(classes.get(label));
+  }
+
+  /** One vector of all numbers and vectors. */
+  private static Vector join(@Nullable Object[] values) {
+    if (values.length == 1 && values[0] instanceof Vector only) {
+      return only;
+    }
+    return Vectors.dense(
+        Arrays.stream(values)
+            .mapMultiToDouble(
+                (value, joined) -> {
+                  if (value instanceof Vector vector) {
+                    Arrays.stream(vector.toArray()).forEach(joined);
+                  } else {
+                    joined.accept((Double) Objects.requireNonNull(value));
+                  }
+                })
+            .toArray());
+  }
+}

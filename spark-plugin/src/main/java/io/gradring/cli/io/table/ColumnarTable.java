@@ -1,0 +1,192 @@
+package io.gradring.cli.io.table;
+
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.Objects;
+import java.util.stream.IntStream;
+import org.apache.spark.ml.linalg.SQLDataTypes;
+import org.apache.spark.ml.linalg.Vector;
+import org.apache.spark.ml.linalg.Vectors;
+import org.apache.spark.sql.Column;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.functions;
+import org.apache.spark.sql.types.BooleanType;
+import org.apache.spark.sql.types.DataType;
+import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.sql.types.NumericType;
+import org.apache.spark.sql.types.StructField;
+import org.apache.spark.sql.types.StructType;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Parquet or ORC files, whose types say which columns are numbers, text or vectors.
+ *
+ * @param label the label's position in {@code schema}, or -1
+ * @param positions the same for each feature
+ */
+public record ColumnarTable(
+    DataFiles files,
+    FileFormat format,
+    StructType schema,
+    int label,
+    List<Integer> positions,
+    Columns columns)
+    implements Table {
+
+  public static ColumnarTable open(
+      SparkSession spark, DataFiles files, FileFormat format, ColumnRequest request)
+      throws IOException {
+    Place place = new Place(files.path().toString(), 0);
+    files.refuseHidden();
+    Dataset<Row> data = files.reading(() -> load(spark, files, format));
+    List<String> names = List.of(data.columns());
+    ColumnRequest.Selection chosen = request.select(names, place, String.join(", ", names));
+    List<Feature> features = new ArrayList<>();
+    List<String> subjects = new ArrayList<>();
+    for (int position : chosen.features()) {
+      String subject = Columns.subject(position, names.get(position));
+      DataType type = data.schema().fields()[position].dataType();
+      Feature.Kind kind = kindOf(type, request.encodes(), chosen.text().contains(position));
+      Feature trained = request.trained().isEmpty() ? null : request.trained().get(features.size());
+      if (kind == null
+          || (trained != null
+              && (kind == Feature.Kind.VECTOR) != (trained.kind() == Feature.Kind.VECTOR))) {
+        throw place.problem(
+            subject
+                + " holds "
+                + Place.quote(type.simpleString())
+                + (trained == null
+                    ? ", but a feature is a number, text or an ML vector. Give --ignore to leave it"
+                          + " out, or convert it, as with array_to_vector"
+                    : ", but the model was trained on a "
+                        + trained.kind().name().toLowerCase(Locale.ROOT)
+                        + " there"));
+      }
+      features.add(
+          trained != null
+              ? trained
+              : new Feature(
+                  names.get(position),
+                  kind,
+                  kind == Feature.Kind.VECTOR
+                      ? files.reading(() -> firstSize(data, position))
+                      : 1));
+      subjects.add(subject);
+    }
+    return new ColumnarTable(
+        files,
+        format,
+        data.schema(),
+        chosen.label(),
+        chosen.features(),
+        new Columns(
+            request, chosen.label() < 0 ? null : names.get(chosen.label()), features, subjects));
+  }
+
+  /** Without a pipeline, text has to spell numbers, as in a CSV file. */
+  private static Feature.@Nullable Kind kindOf(DataType type, boolean encodes, boolean asText) {
+    if (type.equals(SQLDataTypes.VectorType())) {
+      return Feature.Kind.VECTOR;
+    } else if (type instanceof NumericType) {
+      return asText ? Feature.Kind.TEXT : Feature.Kind.NUMBER;
+    } else if (type.typeName().matches("string|boolean|date|timestamp.*")) {
+      return encodes ? Feature.Kind.TEXT : Feature.Kind.NUMBER;
+    }
+    return null;
+  }
+
+  private static int firstSize(Dataset<Row> data, int position) {
+    Column vectors = column(data.columns()[position]);
+    return data.select(vectors).where(vectors.isNotNull()).takeAsList(1).stream()
+        .mapToInt(row -> ((Vector) row.get(0)).size())
+        .sum();
+  }
+
+  private static Dataset<Row> load(SparkSession spark, DataFiles files, FileFormat format) {
+    return spark.read().format(format.toString()).load(DataFiles.literal(files.path()));
+  }
+
+  private static Column column(String name) {
+    return functions.col("`" + name.replace("`", "``") + "`");
+  }
+
+  @Override
+  public String describe() {
+    return format.title()
+        + (label < 0 ? "" : " with the label in " + Columns.subject(label, columns.labelName()));
+  }
+
+  /** The features, the label, and for a trained model every column. Others are never read. */
+  @Override
+  public Dataset<Row> read(SparkSession spark) throws IOException {
+    List<Column> selected = new ArrayList<>();
+    for (int i = 0; i < positions.size(); i++) {
+      StructField field = schema.fields()[positions.get(i)];
+      Feature feature = columns.features().get(i);
+      boolean typed =
+          feature.kind() == Feature.Kind.VECTOR
+              || field.dataType() instanceof NumericType
+              || field.dataType() instanceof BooleanType;
+      selected.add(column(field.name()).cast(typed ? feature.type() : DataTypes.StringType));
+    }
+    selected.add(
+        label < 0 ? functions.lit("") : column(schema.fields()[label].name()).cast("string"));
+    if (!columns.request().trained().isEmpty()) {
+      selected.add(functions.col("*"));
+    }
+    return files.reading(() -> load(spark, files, format).select(selected.toArray(Column[]::new)));
+  }
+
+  @Override
+  public RowParser parser(FileSplit split) {
+    Place place = new Place(split.path().toString(), 0);
+    int count = positions.size();
+    int cells = columns.request().trained().isEmpty() ? 0 : schema.size();
+    return row -> {
+      @Nullable Object[] values = new Object[count];
+      for (int i = 0; i < count; i++) {
+        values[i] = value(i, row.get(i), place);
+      }
+      return columns.example(
+          place,
+          Objects.toString(row.get(count), "null").strip(),
+          values,
+          IntStream.range(0, cells).mapToObj(i -> row.get(count + 1 + i)).toList());
+    };
+  }
+
+  private @Nullable Object value(int feature, @Nullable Object stored, Place place)
+      throws IOException {
+    if (stored instanceof Double number && Double.isFinite(number)) {
+      return number;
+    }
+    Feature expected = columns.features().get(feature);
+    if (expected.kind() != Feature.Kind.VECTOR) {
+      return columns.value(feature, String.valueOf(stored).strip(), place);
+    }
+    String subject = columns.subjects().get(feature);
+    if (!(stored instanceof Vector vector)
+        || !Double.isFinite(Vectors.norm(vector, Double.POSITIVE_INFINITY))) {
+      if (columns.request().values().dropIncomplete()) {
+        return null;
+      }
+      throw place.problem(
+          ValueParser.missing(
+              stored == null ? "null" : "NaN or infinity", "a value in " + subject));
+    }
+    if (vector.size() != expected.size()) {
+      throw place.problem(
+          subject
+              + " has a vector of "
+              + vector.size()
+              + " numbers, and the training data's first has "
+              + expected.size()
+              + ". Give them one length");
+    }
+    return vector;
+  }
+}

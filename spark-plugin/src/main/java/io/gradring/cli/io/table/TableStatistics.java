@@ -1,0 +1,160 @@
+package io.gradring.cli.io.table;
+
+import java.io.IOException;
+import java.io.Serializable;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.Map;
+import java.util.Set;
+import org.apache.spark.ml.linalg.Vector;
+
+/**
+ * What a first pass finds in some rows, which it also checks. An error is returned in {@link
+ * #problem}, since Spark would retry a task that throws and bury its message in the job's failure.
+ */
+public final class TableStatistics implements Serializable {
+  private static final int MOST_CLASSES = 10_000;
+  private static final int MOST_CATEGORIES = 10_000;
+
+  String problem = "";
+  private long rows;
+  private long dropped;
+  private int widest;
+
+  /** Each class, and how its first row spells it. */
+  private final Map<String, String> classes = new HashMap<>();
+
+  /** The values of each text feature, by its index. */
+  private final Map<Integer, Set<String>> categories = new HashMap<>();
+
+  private final long[] missing;
+
+  /** The range of each feature that is a number. */
+  private final double[] least;
+
+  private final double[] most;
+
+  TableStatistics(Columns columns) {
+    missing = new long[columns.features().size()];
+    least = new double[missing.length];
+    most = new double[missing.length];
+    Arrays.fill(least, Double.POSITIVE_INFINITY);
+    Arrays.fill(most, Double.NEGATIVE_INFINITY);
+  }
+
+  /**
+   * {@code known} has the training data's classes, or nothing if these rows are the training data.
+   */
+  void add(Example example, Columns columns, Set<String> known) throws IOException {
+    if (example.dropped()) {
+      dropped++;
+      return;
+    }
+    rows++;
+    ColumnRequest request = columns.request();
+    for (int i = 0; i < missing.length; i++) {
+      Object value = example.features()[i];
+      if (value == null) {
+        missing[i]++;
+      } else if (value instanceof Double number) {
+        least[i] = Math.min(least[i], number);
+        most[i] = Math.max(most[i], number);
+      } else if (value instanceof Vector vector) {
+        widest = Math.max(widest, vector.size());
+      } else if (value instanceof String category && request.trained().isEmpty()) {
+        addCategories(i, Set.of(category), columns, example.place());
+      }
+    }
+    if (request.target() == ColumnRequest.Target.NUMBER) {
+      checkNumber(example.label(), example.place());
+    } else if (request.target() == ColumnRequest.Target.CLASS
+        && !classes.containsKey(example.label())) {
+      addClass(example.label(), example.spelling(), known, example.place());
+    }
+  }
+
+  /** Takes in the rows that follow these. */
+  void addAll(TableStatistics later, Columns columns, Place place) throws IOException {
+    rows += later.rows;
+    dropped += later.dropped;
+    widest = Math.max(widest, later.widest);
+    Arrays.setAll(missing, i -> missing[i] + later.missing[i]);
+    Arrays.setAll(least, i -> Math.min(least[i], later.least[i]));
+    Arrays.setAll(most, i -> Math.max(most[i], later.most[i]));
+    for (Map.Entry<String, String> label : later.classes.entrySet()) {
+      addClass(label.getKey(), label.getValue(), Set.of(), place);
+    }
+    for (Map.Entry<Integer, Set<String>> column : later.categories.entrySet()) {
+      addCategories(column.getKey(), column.getValue(), columns, place);
+    }
+  }
+
+  public long rows() {
+    return rows;
+  }
+
+  public long dropped() {
+    return dropped;
+  }
+
+  /** The length of the longest vector. */
+  int widest() {
+    return widest;
+  }
+
+  /** Each class, and its spelling in the file. */
+  public Map<String, String> classes() {
+    return classes;
+  }
+
+  public long missing(int feature) {
+    return missing[feature];
+  }
+
+  /** Whether a feature that is a number has two different values. */
+  public boolean varies(int feature) {
+    return least[feature] < most[feature];
+  }
+
+  private void addCategories(int feature, Set<String> values, Columns columns, Place place)
+      throws IOException {
+    Set<String> seen = categories.computeIfAbsent(feature, i -> new HashSet<>());
+    if (seen.addAll(values) && seen.size() > MOST_CATEGORIES) {
+      throw place.problem(
+          columns.subjects().get(feature)
+              + " has more than "
+              + MOST_CATEGORIES
+              + " different texts, as ids and free text do. Give --ignore to leave it out");
+    }
+  }
+
+  private static void checkNumber(String label, Place place) throws IOException {
+    if (Double.isNaN(ValueParser.plain(label))) {
+      ValueParser.refuseFormatting(label, place, "the label");
+      throw place.problem(
+          "the label is "
+              + Place.quote(label)
+              + ", but --model linear needs a number, as does glm. Give another --model, or --label"
+              + " for another column");
+    }
+  }
+
+  private void addClass(String label, String spelling, Set<String> known, Place place)
+      throws IOException {
+    classes.putIfAbsent(label, spelling);
+    String advice = ". Give --model linear to predict a number, or --label for another column";
+    if (ValueParser.plain(label) % 1 != 0 && ValueParser.looksNumeric(label)) {
+      throw place.problem("the label " + label + " is a fraction, not a class" + advice);
+    }
+    if (classes.size() > MOST_CLASSES) {
+      throw place.problem("there are more than " + MOST_CLASSES + " different labels" + advice);
+    }
+    if (!known.isEmpty() && !known.contains(label)) {
+      throw place.problem(
+          "--test-data has the label "
+              + Place.quote(label)
+              + ", which --data lacks. Spell them alike");
+    }
+  }
+}

@@ -1,0 +1,112 @@
+package io.gradring.cli.io.text;
+
+import com.univocity.parsers.csv.CsvParser;
+import com.univocity.parsers.csv.CsvParserSettings;
+import io.gradring.cli.io.table.Place;
+import java.io.IOException;
+import java.io.Serializable;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import org.apache.commons.lang3.StringUtils;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * How a CSV file marks its fields and comments.
+ *
+ * @param escape what stands before a quote in a quoted field: another quote, or Spark's backslash
+ * @param comments whether lines that start with # are comments; null if the user has not said
+ */
+record CsvDialect(char separator, char escape, @Nullable Boolean comments) implements Serializable {
+  static final String SEPARATORS = ",;\t|";
+  static final int MOST_COLUMNS = 1 << 20;
+
+  /** Splits records into fields, with the parser that Spark uses. */
+  interface Splitter {
+    List<String> split(String text, Place place) throws IOException;
+  }
+
+  /** The options that make Spark's reader split as {@link #splitter} does. */
+  Map<String, String> sparkOptions() {
+    return Map.of(
+        "sep",
+        separator == '\\' ? "\\\\" : String.valueOf(separator),
+        "escape",
+        String.valueOf(escape),
+        "maxColumns",
+        String.valueOf(MOST_COLUMNS),
+        "ignoreLeadingWhiteSpace",
+        "true",
+        "ignoreTrailingWhiteSpace",
+        "true");
+  }
+
+  Splitter splitter() {
+    CsvParserSettings settings = new CsvParserSettings();
+    settings.getFormat().setDelimiter(separator);
+    settings.getFormat().setQuoteEscape(escape);
+    settings.setCommentProcessingEnabled(false);
+    settings.setMaxCharsPerColumn(-1);
+    settings.setMaxColumns(MOST_COLUMNS);
+    settings.setNullValue("");
+    settings.setEmptyValue("");
+    settings.trimQuotedValues(true);
+    CsvParser parser = new CsvParser(settings);
+    return (text, place) -> {
+      if (StringUtils.countMatches(text, separator) >= MOST_COLUMNS) {
+        throw place.problem(
+            "there are more than " + MOST_COLUMNS + " columns. Save such data as LIBSVM");
+      }
+      String[] fields =
+          parser.parseLine(separator == ' ' ? StringUtils.normalizeSpace(text) : text);
+      return fields == null ? List.of() : Arrays.asList(fields);
+    };
+  }
+
+  boolean mayBeComment(String line) {
+    return !Boolean.FALSE.equals(comments) && line.stripLeading().startsWith("#");
+  }
+
+  /**
+   * Without {@code --comments}, throws for a line such as "#N/A,2,3", which could also be a row.
+   */
+  boolean isComment(String line, Place place) throws IOException {
+    if (!mayBeComment(line)) {
+      return false;
+    }
+    String text = line.stripLeading();
+    if (comments == null && !text.startsWith("# ") && StringUtils.containsAny(text, SEPARATORS)) {
+      throw place.problem(
+          Place.quote(text) + " may be a comment or a row. Give --comments yes or --comments no");
+    }
+    return true;
+  }
+
+  /** Whether a line, which may itself start in a quoted field, ends in one. */
+  boolean endsInQuotes(String line, boolean startsInQuotes) {
+    boolean quoted = startsInQuotes;
+    boolean atFieldStart = !quoted;
+    for (int i = 0; i < line.length(); i++) {
+      char c = line.charAt(i);
+      if (!quoted) {
+        quoted = c == '"' && atFieldStart;
+        atFieldStart = c == separator || (atFieldStart && c <= ' ');
+      } else if (c == escape
+          && i + 1 < line.length()
+          && (line.charAt(i + 1) == '"' || line.charAt(i + 1) == escape)) {
+        i++;
+      } else if (c == '"') {
+        // A quote that opens a later row's field does not close a stray one.
+        quoted =
+            startsInQuotes
+                && i + 1 < line.length()
+                && line.charAt(i + 1) != separator
+                && line.charAt(i + 1) > ' ';
+        if (quoted) {
+          return true;
+        }
+      }
+    }
+    return quoted;
+  }
+}

@@ -1,0 +1,194 @@
+package io.gradring.cli.io.text;
+
+import io.gradring.cli.io.table.ColumnRequest;
+import io.gradring.cli.io.table.Columns;
+import io.gradring.cli.io.table.DataFiles;
+import io.gradring.cli.io.table.Example;
+import io.gradring.cli.io.table.Feature;
+import io.gradring.cli.io.table.FileSplit;
+import io.gradring.cli.io.table.Place;
+import io.gradring.cli.io.table.Table;
+import io.gradring.cli.io.table.ValueParser;
+import java.io.IOException;
+import java.util.List;
+import java.util.Objects;
+import java.util.TreeMap;
+import java.util.regex.Pattern;
+import org.apache.commons.lang3.StringUtils;
+import org.apache.commons.lang3.mutable.MutableLong;
+import org.apache.hadoop.fs.Path;
+import org.apache.spark.ml.linalg.Vector;
+import org.apache.spark.ml.linalg.Vectors;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.types.StructType;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Lines of a label and {@code index:value} pairs. Spark reads the lines. Its LIBSVM source is not
+ * used, since it takes no tabs, query ids, comments after a row, or indices out of order or from 0.
+ *
+ * @param declared the value of {@code --features}, or 0
+ */
+public record LibsvmTable(TextFiles text, int firstIndex, int declared, Columns columns)
+    implements Table {
+  /** One mistyped index should not ask for gigabytes of weights. */
+  private static final int MOST_UNDECLARED_FEATURES = 1 << 22;
+
+  private static final Pattern START =
+      Pattern.compile("\\s*[^\\s#,;|]+\\s+(qid|\\d+):[^\\s:;|]+(\\s|$)");
+
+  public static boolean resembles(TextFiles text) throws IOException {
+    return text.sample(null).stream().anyMatch(line -> START.matcher(line.text()).lookingAt());
+  }
+
+  public static LibsvmTable of(TextFiles text, int firstIndex, int declared, ColumnRequest request)
+      throws IOException {
+    List<Feature> features =
+        request.trained().isEmpty() ? List.of(Feature.vector(declared)) : request.trained();
+    if (features.size() > 1 || features.get(0).kind() != Feature.Kind.VECTOR) {
+      throw new IOException(
+          text.files().path()
+              + " is a LIBSVM file, but the model was trained on a table. Give "
+              + text.files().flag()
+              + " such a table");
+    }
+    return new LibsvmTable(
+        text,
+        firstIndex,
+        declared,
+        new Columns(
+            request,
+            request.target() == ColumnRequest.Target.NONE ? null : "label",
+            features,
+            List.of("the features")));
+  }
+
+  @Override
+  public DataFiles files() {
+    return text.files();
+  }
+
+  @Override
+  public StructType schema() {
+    return new StructType().add("label", "string");
+  }
+
+  @Override
+  public String describe() {
+    return "LIBSVM with indices from " + firstIndex;
+  }
+
+  @Override
+  public Dataset<Row> read(SparkSession spark) throws IOException {
+    return SparkCsvReader.lines(spark, text);
+  }
+
+  @Override
+  public RowParser parser(FileSplit split) throws IOException {
+    Place place = new Place(split.path().toString(), 0);
+    MutableLong title =
+        new MutableLong(
+            split.start() > 0 || text.skipped() == 0
+                ? 0
+                : text.title(split.path()).stream().filter(StringUtils::isNotBlank).count());
+    return row -> {
+      String line =
+          Objects.toString(row.get(row.isNullAt(1) ? 0 : 1), "")
+              .replace(TextFiles.BYTE_ORDER_MARK, "");
+      if (line.isBlank() || title.getAndDecrement() > 0) {
+        return null;
+      }
+      text.checkDecoded(line, place);
+      return parse(line, place);
+    };
+  }
+
+  @Override
+  public void reread(Path file, ExampleConsumer consumer) throws IOException {
+    text.read(
+        file,
+        null,
+        record -> {
+          Example example = parse(record.text(), record.place());
+          if (example != null) {
+            consumer.accept(example);
+          }
+          return true;
+        });
+  }
+
+  private @Nullable Example parse(String line, Place place) throws IOException {
+    ValueParser values = columns.request().values();
+    String[] words = StringUtils.split(StringUtils.substringBefore(line, "#"));
+    if (words.length == 0) {
+      return null;
+    }
+    if (StringUtils.containsAny(words[0], values.decimalComma() ? ":" : ":,")) {
+      throw place.problem(
+          "it starts with "
+              + Place.quote(words[0])
+              + ", not with one label. For a CSV file, give --format csv");
+    }
+    TreeMap<Integer, Double> entries = new TreeMap<>();
+    for (int i = words.length > 1 && words[1].startsWith("qid:") ? 2 : 1; i < words.length; i++) {
+      String index = StringUtils.substringBefore(words[i], ":");
+      if (!words[i].contains(":") || !StringUtils.isNumeric(index)) {
+        throw place.problem(
+            Place.quote(words[i])
+                + " is not INDEX:VALUE. Give --skip-lines for a title, or --format csv for a CSV"
+                + " file");
+      }
+      double value =
+          values.number(
+              words[i].substring(index.length() + 1),
+              place,
+              "feature " + index,
+              "Correct it, or give --format csv for a CSV file");
+      if (entries.put(position(index, place), value) != null) {
+        throw place.problem("the index " + index + " comes twice. Keep one");
+      }
+    }
+    int size = entries.isEmpty() ? 0 : entries.lastKey() + 1;
+    int trained = columns.features().get(0).size();
+    if (trained > 0 && size > trained) {
+      throw place.problem(
+          "there are "
+              + size
+              + " features, but the training data has "
+              + trained
+              + ". Train with --features and the number in both");
+    }
+    Vector features =
+        Vectors.sparse(
+            size,
+            entries.keySet().stream().mapToInt(Integer::intValue).toArray(),
+            entries.values().stream().mapToDouble(Double::doubleValue).toArray());
+    return columns.example(
+        place,
+        words[0],
+        new @Nullable Object[] {entries.containsValue(Double.NaN) ? null : features},
+        List.of(words[0]));
+  }
+
+  private int position(String index, Place place) throws IOException {
+    double position = ValueParser.plain(index) - firstIndex;
+    if (position < 0) {
+      throw place.problem("there is an index 0, but LIBSVM counts from 1. Give --zero-based");
+    }
+    int most =
+        declared > 0
+            ? declared
+            : Math.max(MOST_UNDECLARED_FEATURES, columns.features().get(0).size());
+    if (position < most) {
+      return (int) position;
+    }
+    throw place.problem(
+        "the index "
+            + Place.quote(index)
+            + " lies beyond "
+            + most
+            + " features. If it is right, give --features with their number");
+  }
+}

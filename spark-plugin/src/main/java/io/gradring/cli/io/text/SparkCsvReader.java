@@ -1,0 +1,151 @@
+package io.gradring.cli.io.text;
+
+import static org.apache.spark.sql.functions.col;
+import static org.apache.spark.sql.functions.input_file_name;
+
+import io.gradring.cli.io.table.DataFiles;
+import io.gradring.cli.io.table.FileSplit;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.charset.Charset;
+import java.util.List;
+import java.util.stream.IntStream;
+import org.apache.commons.lang3.mutable.MutableBoolean;
+import org.apache.hadoop.fs.Path;
+import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.sql.DataFrameReader;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.sql.types.StructField;
+import org.apache.spark.sql.types.StructType;
+
+/**
+ * Sets up Spark's CSV reader for text files. A row has a string for each column, and then the raw
+ * record.
+ */
+final class SparkCsvReader {
+  /** The driver goes through less than this faster than Spark starts a job. */
+  private static final long SMALL_BYTES = 1 << 22;
+
+  /** A longer title may reach beyond a file's first split. */
+  private static final int MOST_SKIPPED_IN_A_SPLIT = 100;
+
+  private static final String SPANS_LINES = "spans lines";
+
+  private SparkCsvReader() {}
+
+  /** Whole lines, in the first column. Unlike Spark's text reader, this one takes any encoding. */
+  static Dataset<Row> lines(SparkSession spark, TextFiles text) throws IOException {
+    return load(reader(spark, text, 1, false).option("sep", "\u0001").option("quote", ""), text);
+  }
+
+  /** The raw record is null, unless the record has more or fewer fields than {@code width}. */
+  static Dataset<Row> fields(SparkSession spark, TextFiles text, CsvDialect dialect, int width)
+      throws IOException {
+    DataFrameReader reader =
+        reader(spark, text, width, spansLines(spark, text, dialect))
+            .options(dialect.sparkOptions());
+    return load(dialect.mayBeComment("#") ? reader.option("comment", "#") : reader, text);
+  }
+
+  private static DataFrameReader reader(
+      SparkSession spark, TextFiles text, int width, boolean spansLines) {
+    StructField[] columns =
+        IntStream.rangeClosed(0, width)
+            .mapToObj(
+                i ->
+                    DataTypes.createStructField(
+                        i < width ? "field" + i : "raw", DataTypes.StringType, true))
+            .toArray(StructField[]::new);
+    return spark
+        .read()
+        .schema(new StructType(columns))
+        .option("columnNameOfCorruptRecord", "raw")
+        .option("encoding", text.encoding())
+        // With this a file is one split.
+        .option(
+            "multiLine",
+            spansLines || !endsLinesInOneByte(text) || text.skipped() > MOST_SKIPPED_IN_A_SPLIT);
+  }
+
+  private static Dataset<Row> load(DataFrameReader reader, TextFiles text) throws IOException {
+    text.files().refuseHidden();
+    return text.files().reading(() -> reader.csv(paths(text)));
+  }
+
+  private static String[] paths(TextFiles text) {
+    return text.files().parts().stream().map(DataFiles::literal).toArray(String[]::new);
+  }
+
+  private static boolean endsLinesInOneByte(TextFiles text) {
+    return Charset.forName(text.encoding())
+        .decode(ByteBuffer.wrap(new byte[] {'\n'}))
+        .toString()
+        .equals("\n");
+  }
+
+  /**
+   * Whether a quoted field spans lines. Throws for what Spark would misread in silence, such as an
+   * open quote.
+   */
+  static boolean spansLines(SparkSession spark, TextFiles text, CsvDialect dialect)
+      throws IOException {
+    List<String> findings;
+    if (text.files().bytes() < SMALL_BYTES) {
+      findings = text.files().parts().stream().map(file -> inspect(text, file, dialect)).toList();
+    } else {
+      JavaRDD<String> unusual =
+          text.files()
+              .reading(
+                  () ->
+                      spark
+                          .read()
+                          .text(paths(text))
+                          .select(col("value"), input_file_name())
+                          .javaRDD())
+              .filter(row -> isUnusual(row.getString(0), dialect))
+              .map(row -> row.getString(1))
+              .distinct();
+      findings =
+          text.files()
+              .reading(
+                  unusual.map(uri -> inspect(text, new FileSplit(uri, 0).path(), dialect))
+                      ::collect);
+    }
+    for (String finding : findings) {
+      if (!finding.isEmpty() && !finding.equals(SPANS_LINES)) {
+        throw new IOException(finding);
+      }
+    }
+    return findings.contains(SPANS_LINES);
+  }
+
+  /** Whether the line's meaning depends on the lines before it, or it is not UTF-8. */
+  private static boolean isUnusual(String line, CsvDialect dialect) {
+    return dialect.mayBeComment(line)
+        || TextFiles.isUndecodable(line)
+        || (line.indexOf('"') >= 0 && dialect.endsInQuotes(line, false));
+  }
+
+  /**
+   * Returns an error's message, {@link #SPANS_LINES}, or nothing. Spark would retry a task that
+   * throws.
+   */
+  private static String inspect(TextFiles text, Path file, CsvDialect dialect) {
+    MutableBoolean spans = new MutableBoolean();
+    try {
+      text.read(
+          file,
+          dialect,
+          record -> {
+            spans.setValue(spans.isTrue() || record.text().contains("\n"));
+            return true;
+          });
+    } catch (IOException e) {
+      return String.valueOf(e.getMessage());
+    }
+    return spans.isTrue() ? SPANS_LINES : "";
+  }
+}

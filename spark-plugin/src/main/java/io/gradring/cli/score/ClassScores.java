@@ -1,0 +1,158 @@
+package io.gradring.cli.score;
+
+import io.gradring.cli.io.table.Place;
+import io.gradring.cli.score.Score.Measure;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Iterator;
+import java.util.List;
+import java.util.SortedMap;
+import java.util.TreeMap;
+import java.util.stream.DoubleStream;
+import java.util.stream.IntStream;
+import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.ml.classification.ClassificationModel;
+import org.apache.spark.ml.classification.ProbabilisticClassificationModel;
+import org.apache.spark.ml.linalg.Vector;
+import org.apache.spark.ml.linalg.Vectors;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+
+/** Scores a classifier in one pass. */
+final class ClassScores {
+  private static final double LEAST_PROBABILITY = 1e-15;
+
+  /**
+   * The driver gets about this many margins of each class for the AUC, which is exact for fewer
+   * rows.
+   */
+  private static final int MARGINS = 1 << 17;
+
+  private static final int LEAST_MARGINS_OF_A_PARTITION = 1 << 10;
+
+  // What a partition returns: plain arrays, which any serializer takes.
+  private static final int LABELS = 0;
+  private static final int PREDICTIONS = 1;
+  private static final int RIGHT_AND_LOSS = 2;
+  private static final int MARGINS_OF_CLASS = 3;
+
+  private ClassScores() {}
+
+  static Evaluation of(
+      ClassificationModel<Vector, ?> model, Dataset<Row> data, List<String> classes) {
+    JavaRDD<Row> rows = data.javaRDD();
+    int kept = Math.max(LEAST_MARGINS_OF_A_PARTITION, MARGINS / rows.getNumPartitions());
+    int count = classes.size();
+    List<double[][]> parts =
+        rows.mapPartitions(part -> List.<double[][]>of(count(model, part, count, kept)).iterator())
+            .collect();
+    double[] labels = sum(parts, LABELS);
+    double[] predictions = sum(parts, PREDICTIONS);
+    double[] rightAndLoss = sum(parts, RIGHT_AND_LOSS);
+    double all = Arrays.stream(labels).sum();
+    int common = Vectors.dense(labels).argmax();
+
+    List<Score> scores = new ArrayList<>();
+    scores.add(
+        new Score(
+            Measure.ACCURACY,
+            rightAndLoss[0] / all,
+            labels[common] / all,
+            "always " + Place.quote(classes.get(common))));
+    if (count == 2 && labels[common] < all) {
+      scores.add(new Score(Measure.AUC, areaUnderCurve(parts), 0.5, "chance"));
+    }
+    if (model instanceof ProbabilisticClassificationModel) {
+      double entropy =
+          Arrays.stream(labels)
+              .filter(size -> size > 0)
+              .map(size -> size * Math.log(all / size))
+              .sum();
+      scores.add(
+          new Score(Measure.LOG_LOSS, rightAndLoss[1] / all, entropy / all, "the classes' shares"));
+    }
+
+    int predicted = Vectors.dense(predictions).argmax();
+    return new Evaluation(
+        scores,
+        predictions[predicted] < all || labels[predicted] == all
+            ? List.of()
+            : List.of(
+                "The model predicts "
+                    + Place.quote(classes.get(predicted))
+                    + " for every row, so its accuracy is only that class's share. Go by the other"
+                    + " scores, and if they beat their baselines, choose a threshold of your own"));
+  }
+
+  private static double[][] count(
+      ClassificationModel<Vector, ?> model, Iterator<Row> rows, int classes, int kept) {
+    double[] labels = new double[classes];
+    double[] predictions = new double[classes];
+    double[] rightAndLoss = new double[2];
+    List<DoubleStream.Builder> margins = List.of(DoubleStream.builder(), DoubleStream.builder());
+    rows.forEachRemaining(
+        row -> {
+          int label = (int) row.getDouble(0);
+          Vector raw = model.predictRaw((Vector) row.get(1));
+          int prediction = raw.argmax();
+          labels[label]++;
+          predictions[prediction]++;
+          rightAndLoss[0] += prediction == label ? 1 : 0;
+          if (classes == 2) {
+            margins.get(label).add(raw.apply(1) - raw.apply(0));
+          }
+          if (model instanceof ProbabilisticClassificationModel<Vector, ?> classifier) {
+            rightAndLoss[1] -=
+                Math.log(
+                    Math.max(
+                        LEAST_PROBABILITY, classifier.raw2probabilityInPlace(raw).apply(label)));
+          }
+        });
+    return new double[][] {
+      labels,
+      predictions,
+      rightAndLoss,
+      quantiles(margins.get(0), kept),
+      quantiles(margins.get(1), kept)
+    };
+  }
+
+  private static double[] quantiles(DoubleStream.Builder values, int most) {
+    double[] sorted = values.build().sorted().toArray();
+    int kept = Math.min(most, sorted.length);
+    return IntStream.range(0, kept)
+        .mapToDouble(i -> sorted[(int) ((i + 0.5) * sorted.length / kept)])
+        .toArray();
+  }
+
+  private static double[] sum(List<double[][]> parts, int index) {
+    double[] sums = new double[parts.get(0)[index].length];
+    parts.forEach(part -> Arrays.setAll(sums, i -> sums[i] + part[index][i]));
+    return sums;
+  }
+
+  /**
+   * The chance that a row of the second class has a higher margin than one of the first. A tie
+   * counts half.
+   */
+  private static double areaUnderCurve(List<double[][]> parts) {
+    SortedMap<Double, double[]> rowsAt = new TreeMap<>();
+    for (double[][] part : parts) {
+      for (int label = 0; label < 2; label++) {
+        double[] margins = part[MARGINS_OF_CLASS + label];
+        for (double margin : margins) {
+          // A negative zero would sort apart from zero.
+          rowsAt.computeIfAbsent(margin + 0.0, key -> new double[2])[label] +=
+              part[LABELS][label] / margins.length;
+        }
+      }
+    }
+    double below = 0;
+    double pairs = 0;
+    for (double[] rows : rowsAt.values()) {
+      pairs += rows[1] * (below + rows[0] / 2);
+      below += rows[0];
+    }
+    return pairs / below / sum(parts, LABELS)[1];
+  }
+}
