@@ -3,7 +3,8 @@
 : "${root:?}"
 
 find_jar() {
-  jar=$(find "$root/spark-plugin/target" -maxdepth 1 -name 'gradring-*[0-9].jar' 2>/dev/null || true)
+  # An earlier version's jar may still lie there.
+  jar=$(find "$root/spark-plugin/target" -maxdepth 1 -name 'gradring-*[0-9].jar' 2>/dev/null | sort -V | tail -n 1 || true)
 }
 
 # A folder from `gpu-suite --pack` has a Java runtime of its own, and no sources to build.

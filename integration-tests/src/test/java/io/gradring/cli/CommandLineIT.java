@@ -1,5 +1,6 @@
 package io.gradring.cli;
 
+import static io.gradring.cli.Flags.execute;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
@@ -7,8 +8,6 @@ import io.gradring.cli.train.IdxFiles;
 import io.gradring.testing.Command;
 import java.io.IOException;
 import java.io.InputStream;
-import java.io.PrintWriter;
-import java.io.StringWriter;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
@@ -42,6 +41,12 @@ class CommandLineIT {
         "train --model svc --penalty 1 --l1-ratio 1 | --l1-ratio does not apply",
         "train --label y | --label does not apply to the generated set",
         "train --data x --encoding klingon | --encoding has no 'klingon'",
+        "train --model kmeans --penalty 1 | --penalty does not apply to --model kmeans",
+        "train --model kmeans --k 1 | --k must be at least 2",
+        "train --model glm --family poisson --link logit | takes --link log, identity, sqrt",
+        "train --model glm --variance-power 1.2 | needs --family tweedie",
+        "train --data x --text zip | --text needs --pipeline",
+        "predict --data x --out y | --pipeline",
         "bench --op xor | --op has no 'xor'",
         "bench -b 1x | not a size",
         "bench -b 1g | above --max-bytes",
@@ -205,10 +210,5 @@ class CommandLineIT {
             .toArray(String[]::new));
   }
 
-  private static Command execute(String... arguments) {
-    StringWriter out = new StringWriter();
-    StringWriter err = new StringWriter();
-    int status = Main.execute(new PrintWriter(out, true), new PrintWriter(err, true), arguments);
-    return new Command(status, out.toString(), err.toString());
-  }
+  
 }

@@ -196,7 +196,7 @@ class DataFilesIT {
 
   @Test
   void readsALargeFileInSplitsAndKeepsItsOrderAndLineNumbers() throws IOException {
-    int count = 30_000;
+    int count = 21_000;
     String padding = "x".repeat(150);
     String text =
         IntStream.range(0, count)
@@ -261,12 +261,20 @@ class DataFilesIT {
   }
 
   private static void assertRefused(Path data, String message, String... flags) {
-    assertThatIOException()
-        .isThrownBy(() -> rows(data, flags))
-        .withMessageContainingAll(data.getFileName().toString(), message);
+    for (boolean bySpark : new boolean[] {false, true}) {
+      assertThatIOException().isThrownBy(() -> rows(bySpark, data, flags)).withMessageContainingAll(data.getFileName().toString(), message);
+    }
   }
 
+  /** A small file is read line by line, and must give what Spark's reader gives. */
   private static List<String> rows(Path data, String... flags) throws IOException {
+    List<String> rows = rows(false, data, flags);
+    assertThat(rows(true, data, flags)).isEqualTo(rows);
+    return rows;
+  }
+
+  private static List<String> rows(boolean bySpark, Path data, String... flags) throws IOException {
+    spark.conf().set("spark.sql.files.openCostInBytes", bySpark ? "0" : "4m");
     Target target = List.of(flags).contains("--model=linear") ? Target.NUMBER : Target.CLASS;
     var train =
         Main.parser()

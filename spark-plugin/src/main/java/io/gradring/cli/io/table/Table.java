@@ -2,7 +2,6 @@ package io.gradring.cli.io.table;
 
 import java.io.IOException;
 import java.io.Serializable;
-import org.apache.hadoop.fs.Path;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
@@ -17,9 +16,7 @@ public interface Table extends Serializable {
     @Nullable Example parse(Row row) throws IOException;
   }
 
-  interface ExampleConsumer {
-    void accept(Example example) throws IOException;
-  }
+  
 
   DataFiles files();
 
@@ -35,6 +32,5 @@ public interface Table extends Serializable {
 
   RowParser parser(FileSplit split) throws IOException;
 
-  /** Reads one file again with line numbers, if it has lines. Spark's readers do not count them. */
-  default void reread(Path file, ExampleConsumer consumer) throws IOException {}
+  
 }

@@ -5,8 +5,8 @@ import io.gradring.cli.io.table.DataFiles;
 import io.gradring.cli.io.table.Example;
 import io.gradring.cli.io.table.Feature;
 import io.gradring.cli.io.table.FileSplit;
+import io.gradring.cli.io.table.LineTable;
 import io.gradring.cli.io.table.Place;
-import io.gradring.cli.io.table.Table;
 import java.io.IOException;
 import java.util.Arrays;
 import java.util.List;
@@ -38,7 +38,7 @@ public record CsvTable(
     int label,
     List<Integer> positions,
     Columns columns)
-    implements Table {
+    implements LineTable {
   enum Header {
     NONE,
     IN_THE_FIRST_FILE,
@@ -158,7 +158,7 @@ public record CsvTable(
   }
 
   @Override
-  public void reread(Path file, ExampleConsumer consumer) throws IOException {
+  public void readLines(Path file, ExampleConsumer consumer) throws IOException {
     CsvDialect.Splitter splitter = dialect.splitter();
     RecordParser records = new RecordParser(true);
     text.read(

@@ -6,8 +6,8 @@ import io.gradring.cli.io.table.DataFiles;
 import io.gradring.cli.io.table.Example;
 import io.gradring.cli.io.table.Feature;
 import io.gradring.cli.io.table.FileSplit;
+import io.gradring.cli.io.table.LineTable;
 import io.gradring.cli.io.table.Place;
-import io.gradring.cli.io.table.Table;
 import io.gradring.cli.io.table.ValueParser;
 import java.io.IOException;
 import java.util.List;
@@ -32,7 +32,7 @@ import org.jspecify.annotations.Nullable;
  * @param declared the value of {@code --features}, or 0
  */
 public record LibsvmTable(TextFiles text, int firstIndex, int declared, Columns columns)
-    implements Table {
+    implements LineTable {
   /** One mistyped index should not ask for gigabytes of weights. */
   private static final int MOST_UNDECLARED_FEATURES = 1 << 22;
 
@@ -106,7 +106,7 @@ public record LibsvmTable(TextFiles text, int firstIndex, int declared, Columns 
   }
 
   @Override
-  public void reread(Path file, ExampleConsumer consumer) throws IOException {
+  public void readLines(Path file, ExampleConsumer consumer) throws IOException {
     text.read(
         file,
         null,

@@ -26,8 +26,7 @@ import org.apache.spark.sql.types.StructType;
  * record.
  */
 final class SparkCsvReader {
-  /** The driver goes through less than this faster than Spark starts a job. */
-  private static final long SMALL_BYTES = 1 << 22;
+  
 
   /** A longer title may reach beyond a file's first split. */
   private static final int MOST_SKIPPED_IN_A_SPLIT = 100;
@@ -90,12 +89,9 @@ final class SparkCsvReader {
    * Whether a quoted field spans lines. Throws for what Spark would misread in silence, such as an
    * open quote.
    */
-  static boolean spansLines(SparkSession spark, TextFiles text, CsvDialect dialect)
+  private static boolean spansLines(SparkSession spark, TextFiles text, CsvDialect dialect)
       throws IOException {
-    List<String> findings;
-    if (text.files().bytes() < SMALL_BYTES) {
-      findings = text.files().parts().stream().map(file -> inspect(text, file, dialect)).toList();
-    } else {
+    
       JavaRDD<String> unusual =
           text.files()
               .reading(
@@ -108,12 +104,9 @@ final class SparkCsvReader {
               .filter(row -> isUnusual(row.getString(0), dialect))
               .map(row -> row.getString(1))
               .distinct();
-      findings =
-          text.files()
-              .reading(
+      List<String> findings = text.files().reading(
                   unusual.map(uri -> inspect(text, new FileSplit(uri, 0).path(), dialect))
                       ::collect);
-    }
     for (String finding : findings) {
       if (!finding.isEmpty() && !finding.equals(SPANS_LINES)) {
         throw new IOException(finding);
