@@ -209,6 +209,4 @@ class CommandLineIT {
                     "--json"))
             .toArray(String[]::new));
   }
-
-  
 }

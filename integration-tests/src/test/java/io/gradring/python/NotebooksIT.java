@@ -63,7 +63,7 @@ class NotebooksIT {
   void theNotebooksRunFromTheWheelAndSurviveAnInterrupt() throws IOException {
     Map<String, String> environment = Distribution.SPARK_4_1.environment();
     environment.put("PATH", Tools.path("python/bin") + File.pathSeparator + System.getenv("PATH"));
-    run(environment, Project.path("bin/wheel").toString()).output();
+    run(environment, Project.path("bin/wheel").toString(), "--no-build-isolation").output();
     String site = folder.resolve("site").toString();
     String wheel = Project.besideJar("-py3-none-any.whl").toString();
     run(environment, Tools.python(), "-m", "pip", "install", "--no-index", "--target", site, wheel)

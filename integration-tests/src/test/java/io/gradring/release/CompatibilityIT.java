@@ -6,6 +6,7 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import io.gradring.testing.Command;
 import io.gradring.testing.Project;
 import io.gradring.testing.Tools;
+import io.gradring.testing.spark.Distribution;
 import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -65,6 +66,26 @@ class CompatibilityIT {
       }
       """;
 
+  private static final String PYTHON_PROGRAM =
+      """
+      import os, sys
+      import gradring
+      from gradring.ml import LogisticRegression
+      from pyspark.ml import Pipeline
+      from pyspark.ml.linalg import Vectors
+      from pyspark.sql import SparkSession
+
+      spark = SparkSession.builder.config("spark.ui.enabled", False).getOrCreate()
+      if not os.path.exists(sys.argv[1]):
+          Pipeline(stages=[LogisticRegression(regParam=1, numWorkers=2)]).save(sys.argv[1])
+      pipeline = Pipeline.load(sys.argv[1])
+      data = spark.createDataFrame(
+          [(0.0, Vectors.dense(-1)), (1.0, Vectors.dense(1))], ["label", "features"])
+      model = pipeline.fit(data).stages[0]
+      print(pipeline.getStages()[0].getNumWorkers(), f"{model.coefficients[0]:.4f}")
+      print(gradring.doctor(spark, 2).healthy)
+      """;
+
   @TempDir Path folder;
 
   @Test
@@ -97,6 +118,24 @@ class CompatibilityIT {
         .contains("weights [-2.0, -2.0]", "numWorkers 2", "predicts 1.0");
     assertThat(runProgram(Project.jar()))
         .contains("weights [-4.0, -4.0]", "numWorkers 2", "predicts 1.0");
+  }
+
+  @Test
+  void aPythonProgramOfTheReleasePrintsTheSameAndLoadsWhatItSavedThere() throws IOException {
+    Files.writeString(folder.resolve("old.py"), PYTHON_PROGRAM);
+
+    String before = runPython(released());
+
+    assertThat(before).matches("2 0\\.\\d{4}\\s+True\\s*");
+    assertThat(runPython(Project.jar())).isEqualTo(before);
+  }
+
+  private String runPython(Path jar) {
+    Distribution spark = Distribution.SPARK_4_1;
+    String submit =
+        "%s --master 'local[2]' --jars %s --py-files %2$s old.py saved"
+            .formatted(spark.program("spark-submit"), jar);
+    return Command.shell(folder, submit, spark.environment()).output();
   }
 
   private String runProgram(Path jar) {

@@ -29,16 +29,29 @@ class OutsideIT {
 
   @ParameterizedTest
   @EnumSource(names = {"SPARK_3_5_SCALA_2_12", "SPARK_4_0_0", "SPARK_4_3"})
-  void theJarAloneTrainsFromAFileAndSaves(Distribution spark) throws IOException {
-    Files.writeString(folder.resolve("rows.csv"), "x,label\n1,no\n2,no\n8,yes\n9,yes\n");
+  void theJarAloneTrainsFromAFileAndPredicts(Distribution spark) throws IOException {
+    Files.writeString(
+        folder.resolve("rows.csv"), "x,kind,label\n1,a,no\n,b,no\n8,a,yes\n9,c,yes\n");
+    Desk desk = Desk.at(folder, spark);
+    String gradring = "spark-submit --master 'local[2]' gradring-*.jar ";
     JsonNode result =
-        Desk.at(folder, spark)
-            .type(
-                "spark-submit --master 'local[2]' gradring-*.jar train --model logistic --data"
-                    + " rows.csv --out model --json")
+        desk.type(
+                gradring
+                    + "train --model logistic --data rows.csv --pipeline pipeline --out model"
+                    + " --json")
             .json();
     assertThat(result.get("trainingAccuracy").asDouble()).isEqualTo(1);
     assertThat(folder.resolve("model/metadata")).isNotEmptyDirectory();
+
+    // With no cost for opening a file, Spark's own reader takes this small one too.
+    desk.type(
+            gradring
+                + "predict --pipeline pipeline --data rows.csv --out out.csv --conf"
+                + " spark.sql.files.openCostInBytes=0")
+        .output();
+    assertThat(Files.readAllLines(folder.resolve("out.csv")))
+        .extracting(line -> line.split(",", -1)[3])
+        .containsExactly("prediction", "no", "no", "yes", "yes");
   }
 
   @Test
@@ -52,6 +65,9 @@ class OutsideIT {
     JsonNode trained = shell(first, "bin/gradring train --json", environment).json();
     assertThat(trained.get("testAccuracy").asDouble()).isGreaterThan(0.9);
     shell(first, "mvn -B -pl spark-plugin -am -Dmaven.test.skip verify", environment).output();
+
+    runPyTorchOfTheReadme(
+        first.resolve("spark-plugin/target").resolve(Project.jar().getFileName()));
 
     String install = Manual.blocks(INSTALL, "sh").get(0).strip();
     shell(cloneAs("a second"), "TZ=Asia/Tokyo " + install + " -B", environment).output();
@@ -73,6 +89,16 @@ class OutsideIT {
                 .lines())
         .filteredOn("The mean is 499.5"::equals)
         .hasSize(2);
+  }
+
+  private void runPyTorchOfTheReadme(Path jar) throws IOException {
+    Files.writeString(folder.resolve("job.py"), Manual.blocks("README.md", "python").get(0));
+    Map<String, String> environment = Distribution.SPARK_4_1.environment();
+    environment.put("PYSPARK_PYTHON", Tools.path("torch-newest/bin/python").toString());
+    String submit =
+        "%s --master 'local[2]' --jars %s --py-files %2$s job.py"
+            .formatted(Distribution.SPARK_4_1.program("spark-submit"), jar);
+    assertThat(shell(folder, submit, environment).output()).containsPattern("\\[(2\\.999|3\\.0)");
   }
 
   /** It shares the user's downloads, and leaves nothing of ours in the user's repository. */

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.gradring.cli.Flags;
 import io.gradring.ml.param.SharedParams;
+import io.gradring.ml.run.Trainable;
 import io.gradring.testing.Manual;
 import io.gradring.testing.Project;
 import java.io.IOException;
@@ -73,7 +74,11 @@ class ReleasedApiIT {
         Stream.concat(
                 Stream.ofNullable(type.getGenericSuperclass()),
                 Arrays.stream(type.getGenericInterfaces()))
-            .filter(parent -> parent != Object.class && parent != SharedParams.class)
+            .filter(
+                parent ->
+                    parent != Object.class
+                        && parent != SharedParams.class
+                        && !parent.getTypeName().startsWith(Trainable.class.getName()))
             .map(parent -> type.getName() + " is a " + parent.getTypeName());
     Stream<String> members =
         Stream.of(
@@ -100,7 +105,9 @@ class ReleasedApiIT {
   private static <M extends Member> Stream<M> visible(M[] members) {
     return Arrays.stream(members)
         .filter(member -> (member.getModifiers() & (Modifier.PUBLIC | Modifier.PROTECTED)) != 0)
-        .filter(member -> !member.isSynthetic());
+        .filter(member -> !member.isSynthetic())
+        // An estimator's method for the internal Trainable, whose types users cannot make.
+        .filter(member -> !member.getName().equals("prepare"));
   }
 
   private static boolean isVisible(Class<?> type) {

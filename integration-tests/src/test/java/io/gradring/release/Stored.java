@@ -26,9 +26,12 @@ import org.apache.spark.ml.PipelineStage;
 import org.apache.spark.ml.classification.LinearSVCModel;
 import org.apache.spark.ml.classification.LogisticRegressionModel;
 import org.apache.spark.ml.classification.MultilayerPerceptronClassificationModel;
+import org.apache.spark.ml.clustering.KMeansModel;
+import org.apache.spark.ml.feature.PCAModel;
 import org.apache.spark.ml.linalg.SQLDataTypes;
 import org.apache.spark.ml.linalg.Vector;
 import org.apache.spark.ml.linalg.Vectors;
+import org.apache.spark.ml.regression.GeneralizedLinearRegressionModel;
 import org.apache.spark.ml.regression.LinearRegressionModel;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
@@ -58,7 +61,9 @@ final class Stored {
           .save(arguments[0] + "/estimators");
       custom().fit(data(spark)).save(arguments[0] + "/model");
       estimators().forEach(estimator -> fit(estimator, data(spark), Path.of(arguments[0], "fits")));
+      StoredModelling.write(spark, Path.of(arguments[0], "modelling"));
     }
+    StoredPipeline.write(Path.of(arguments[0], "pipeline"));
   }
 
   /** Everything in {@code stored} must give what a new estimator gives. */
@@ -145,11 +150,17 @@ final class Stored {
       return svc.coefficients();
     } else if (model instanceof CustomRegressionModel custom) {
       return custom.coefficients();
+    } else if (model instanceof GeneralizedLinearRegressionModel glm) {
+      return glm.coefficients();
+    } else if (model instanceof KMeansModel clusters) {
+      return clusters.clusterCenters()[0];
+    } else if (model instanceof PCAModel pca) {
+      return pca.explainedVariance();
     }
     return ((MultilayerPerceptronClassificationModel) model).weights();
   }
 
-  private static List<Path> checkpoints(Path fits) throws IOException {
+  static List<Path> checkpoints(Path fits) throws IOException {
     try (var folders = Files.walk(fits, 2)) {
       return folders
           .map(fits::relativize)

@@ -34,6 +34,7 @@ import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -42,6 +43,7 @@ import org.junit.jupiter.params.provider.MethodSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** CSV and LIBSVM files as people save them give the clean file's rows, or a message. */
+@Tag("slow")
 class DataFilesIT {
   private static final String CSV = "a,b,y\n1.5,0,1\n0,-2,0\n3,4,1\n";
   private static final String LIBSVM = "+1 1:1.5\n-1 2:-2\n1 1:3 2:4\n";
@@ -262,7 +264,9 @@ class DataFilesIT {
 
   private static void assertRefused(Path data, String message, String... flags) {
     for (boolean bySpark : new boolean[] {false, true}) {
-      assertThatIOException().isThrownBy(() -> rows(bySpark, data, flags)).withMessageContainingAll(data.getFileName().toString(), message);
+      assertThatIOException()
+          .isThrownBy(() -> rows(bySpark, data, flags))
+          .withMessageContainingAll(data.getFileName().toString(), message);
     }
   }
 

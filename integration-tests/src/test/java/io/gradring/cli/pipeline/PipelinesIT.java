@@ -48,12 +48,26 @@ class PipelinesIT {
       }
     }
     write("csv", Customers.csv(ROWS));
-    write("excel", "\uFEFFCustomers of 2024;;;;;\r\n;;;;;\r\n" + Customers.csv(ROWS, ";", "\r\n;;;;;\r\n",
-        cell -> cell == null ? "#N/A" : cell instanceof Double ? cell.toString().replace('.', ',')
-            : List.of("Good", "Bad").contains(cell) ? cell.toString() : cell.toString().toUpperCase(Locale.ROOT)));
+    write(
+        "excel",
+        "\uFEFFCustomers of 2024;;;;;\r\n;;;;;\r\n"
+            + Customers.csv(
+                ROWS,
+                ";",
+                "\r\n;;;;;\r\n",
+                cell ->
+                    cell == null
+                        ? "#N/A"
+                        : cell instanceof Double
+                            ? cell.toString().replace('.', ',')
+                            : List.of("Good", "Bad").contains(cell)
+                                ? cell.toString()
+                                : cell.toString().toUpperCase(Locale.ROOT)));
 
     JsonNode result = train("parquet").json();
-    assertThat(result.get("features").asInt()).as("2 numbers, and all but one of 5 and of 2 categories").isEqualTo(7);
+    assertThat(result.get("features").asInt())
+        .as("2 numbers, and all but one of 5 and of 2 categories")
+        .isEqualTo(7);
     assertThat(result.get("warnings").toString()).contains("one value: 'country'");
     train("orc").output();
     train("csv").output();
@@ -61,66 +75,134 @@ class PipelinesIT {
     train("excel", "--skip-lines=1", "--decimal-comma").output();
 
     write("new", Customers.csv(Customers.rows(40, 2)).replace("Köln", "Rome"));
-    assertThat(predict("excel", "new", "out.parquet").json().at("/unseen/0/example").asText()).isEqualTo("rome");
-    List<String> plain = Command.run(Command.java(Project.testClasses() + File.pathSeparator + Project.sparkJars(), "-XX:TieredStopAtLevel=1",
-        PlainSparkPipeline.class.getName(), path("excel.pipeline"), path("new")), Map.of()).output().lines().toList();
+    assertThat(predict("excel", "new", "out.parquet").json().at("/unseen/0/example").asText())
+        .isEqualTo("rome");
+    List<String> plain =
+        Command.run(
+                Command.java(
+                    Project.testClasses() + File.pathSeparator + Project.sparkJars(),
+                    "-XX:TieredStopAtLevel=1",
+                    PlainSparkPipeline.class.getName(),
+                    path("excel.pipeline"),
+                    path("new")),
+                Map.of())
+            .output()
+            .lines()
+            .toList();
 
     try (SparkSession spark = Sessions.start(Sessions.local(2))) {
-      assertThat(spark.read().parquet(path("out.parquet")).select("prediction", "probability").collectAsList())
-          .extracting(row -> row.get(0) + " " + row.get(1)).isEqualTo(plain);
-      assertThat(plain).hasSize(40).extracting(line -> line.split(" ", 2)[0]).containsOnly("Good", "Bad");
+      assertThat(
+              spark
+                  .read()
+                  .parquet(path("out.parquet"))
+                  .select("prediction", "probability")
+                  .collectAsList())
+          .extracting(row -> row.get(0) + " " + row.get(1))
+          .isEqualTo(plain);
+      assertThat(plain)
+          .hasSize(40)
+          .extracting(line -> line.split(" ", 2)[0])
+          .containsOnly("Good", "Bad");
 
       Dataset<Row> table = spark.read().parquet(path("parquet"));
-      Dataset<Row> scored = PipelineModel.load(path("parquet.pipeline")).transform(table)
-          .selectExpr("*", "double(risk = 'Good') label", "double(prediction = 'Good') predicted").cache();
+      Dataset<Row> scored =
+          PipelineModel.load(path("parquet.pipeline"))
+              .transform(table)
+              .selectExpr(
+                  "*", "double(risk = 'Good') label", "double(prediction = 'Good') predicted")
+              .cache();
       for (String other : List.of("orc", "csv", "excel")) {
-        assertThat(probabilities(PipelineModel.load(path(other + ".pipeline")).transform(table))).as(other).containsExactly(probabilities(scored), within(1e-12));
+        assertThat(probabilities(PipelineModel.load(path(other + ".pipeline")).transform(table)))
+            .as(other)
+            .containsExactly(probabilities(scored), within(1e-12));
       }
-      assertThat(probabilities(scored)).containsExactly(probabilities(byMllib(scored)), within(1e-4));
+      assertThat(probabilities(scored))
+          .containsExactly(probabilities(byMllib(scored)), within(1e-4));
       assertThat(result.get("trainingAuc").asDouble())
-          .isCloseTo(new BinaryClassificationEvaluator().setRawPredictionCol("probability").setNumBins(0).evaluate(scored), within(1e-12));
+          .isCloseTo(
+              new BinaryClassificationEvaluator()
+                  .setRawPredictionCol("probability")
+                  .setNumBins(0)
+                  .evaluate(scored),
+              within(1e-12));
       var evaluator = new MulticlassClassificationEvaluator().setPredictionCol("predicted");
-      assertThat(result.get("trainingAccuracy").asDouble()).isCloseTo(evaluator.setMetricName("accuracy").evaluate(scored), within(1e-12));
-      assertThat(result.get("trainingLoss").asDouble()).isCloseTo(evaluator.setMetricName("logLoss").evaluate(scored), within(1e-12));
+      assertThat(result.get("trainingAccuracy").asDouble())
+          .isCloseTo(evaluator.setMetricName("accuracy").evaluate(scored), within(1e-12));
+      assertThat(result.get("trainingLoss").asDouble())
+          .isCloseTo(evaluator.setMetricName("logLoss").evaluate(scored), within(1e-12));
     }
   }
 
   /** The same model from R's formula, which encodes the columns in its own way. */
   private static Dataset<Row> byMllib(Dataset<Row> table) {
-    double meanAge = ROWS.stream().filter(row -> !row.isNullAt(0)).mapToInt(row -> row.getInt(0)).average().orElseThrow();
-    Dataset<Row> filled = table.selectExpr("double(nvl(age, " + meanAge + "d)) age", "income", "nvl(city, 'none') city", "string(`owns home`) home", "label");
-    return new Pipeline().setStages(new PipelineStage[] {new RFormula().setFormula("label ~ ."), new LogisticRegression().setTol(1e-10)}).fit(filled).transform(filled);
+    double meanAge =
+        ROWS.stream()
+            .filter(row -> !row.isNullAt(0))
+            .mapToInt(row -> row.getInt(0))
+            .average()
+            .orElseThrow();
+    Dataset<Row> filled =
+        table.selectExpr(
+            "double(nvl(age, " + meanAge + "d)) age",
+            "income",
+            "nvl(city, 'none') city",
+            "string(`owns home`) home",
+            "label");
+    return new Pipeline()
+        .setStages(
+            new PipelineStage[] {
+              new RFormula().setFormula("label ~ ."), new LogisticRegression().setTol(1e-10)
+            })
+        .fit(filled)
+        .transform(filled);
   }
 
   @Test
   void aCsvResultKeepsTheRowsInOrderAndTextAsText() throws IOException {
-    write("odd", "it's `a`.b,kind; --,=label\n-1,x,=1+1\n-2,x,=1+1\n-3,y,=1+1\n1,x,+ok\n2,y,+ok\n3,x,+ok\n");
+    write(
+        "odd",
+        "it's `a`.b,kind; --,=label\n-1,x,=1+1\n-2,x,=1+1\n-3,y,=1+1\n1,x,+ok\n2,y,+ok\n3,x,+ok\n");
     train("odd", "--separator=,", "--penalty=0.1").output();
     write("new", "note\tKIND; --\tit's `a`.b\n@SUM(A1)\tx\t-5\n\"-2+3,\"\"q\"\"\"\tz\t5\n\tx\t5\n");
 
     Command run = predict("odd", "new", "out.csv", "--separator=tab");
-    assertThat(run.json().get("unseen").toString()).isEqualTo("[{\"column\":\"kind; --\",\"rows\":1,\"example\":\"z\",\"treatedAs\":\"x\"}]");
+    assertThat(run.json().get("unseen").toString())
+        .isEqualTo("[{\"column\":\"kind; --\",\"rows\":1,\"example\":\"z\",\"treatedAs\":\"x\"}]");
     List<String> lines = Files.readAllLines(folder.resolve("out.csv"));
     assertThat(lines).hasSize(4);
-    assertThat(lines.get(0)).isEqualTo("note\t\"KIND; --\"\tit's `a`.b\tprediction\tprobability_+ok\tprobability_=1+1");
+    assertThat(lines.get(0))
+        .isEqualTo("note\t\"KIND; --\"\tit's `a`.b\tprediction\tprobability_+ok\tprobability_=1+1");
     assertThat(lines.get(1)).startsWith("'@SUM(A1)\tx\t-5\t'=1+1\t0.");
-    assertThat(lines.get(2)).startsWith("\"'-2+3,\"\"q\"\"\"\tz\t5\t'+ok\t0.").endsWith(lines.get(3).substring("\tx".length()));
+    assertThat(lines.get(2))
+        .startsWith("\"'-2+3,\"\"q\"\"\"\tz\t5\t'+ok\t0.")
+        .endsWith(lines.get(3).substring("\tx".length()));
 
     assertThat(predict("odd", "new", "out.csv").err()).contains("exists already");
-    assertThat(predict("odd", "out.csv", "again.csv", "--separator=tab").err()).contains("has a column 'prediction' already");
-    assertThat(predict("odd", write("short", "a,b\n1,2\n"), "short.csv").err()).contains("needs one column named");
+    assertThat(predict("odd", "out.csv", "again.csv", "--separator=tab").err())
+        .contains("has a column 'prediction' already");
+    assertThat(predict("odd", write("short", "a,b\n1,2\n"), "short.csv").err())
+        .contains("needs one column named");
     assertThat(predict("absent", "new", "absent.csv").err()).contains("does not exist");
-    assertThat(train(write("reserved", "${env:HOME},y\n1,a\n2,b\n")).err()).contains("cannot take the column");
+    assertThat(train(write("reserved", "${env:HOME},y\n1,a\n2,b\n")).err())
+        .contains("cannot take the column");
   }
 
   @Test
   void aModelThatLearnedNothingSaysSo() throws IOException {
-    write("rare", IntStream.range(0, 200).mapToObj(i -> i % 7 + "," + (i % 20 == 0 ? "bad" : "good") + "\n").collect(Collectors.joining("", "x,y\n", "")));
+    write(
+        "rare",
+        IntStream.range(0, 200)
+            .mapToObj(i -> i % 7 + "," + (i % 20 == 0 ? "bad" : "good") + "\n")
+            .collect(Collectors.joining("", "x,y\n", "")));
     Command run = run("train", "--model=logistic", "--data=" + path("rare"));
 
     assertThat(run.json().get("trainingAccuracyBaseline").asDouble()).isEqualTo(0.95);
-    assertThat(run.json().get("trainingLossBaseline").asDouble()).isCloseTo(-0.95 * Math.log(0.95) - 0.05 * Math.log(0.05), within(1e-12));
+    assertThat(run.json().get("trainingLossBaseline").asDouble())
+        .isCloseTo(-0.95 * Math.log(0.95) - 0.05 * Math.log(0.05), within(1e-12));
     assertThat(run.err()).contains("Warning: The model predicts 'good' for every row");
+    write("typo", "x,y\n1,bad\n2,good\n3,good.\n");
+    assertThat(run("train", "--model=logistic", "--data=" + path("typo")).err())
+        .contains("'good' and 'good.' count as two classes");
   }
 
   @Test
@@ -129,14 +211,16 @@ class PipelinesIT {
     write("counts", "shop,visits\n7,1\n7,3\n9,10\n9,14\n");
     JsonNode glm = fit("glm", "counts", "--family=poisson", "--text=shop").json();
     assertThat(glm.get("trainingRmse").asDouble()).isCloseTo(Math.sqrt(2.5), within(1e-6));
-    assertThat(glm.get("trainingRmseBaseline").asDouble()).isCloseTo(Math.sqrt(27.5), within(1e-12));
+    assertThat(glm.get("trainingRmseBaseline").asDouble())
+        .isCloseTo(Math.sqrt(27.5), within(1e-12));
     assertThat(lastColumn("counts")).containsExactly(new double[] {2, 2, 12, 12}, within(1e-6));
 
     // Scaled, these are (-1, -1) and (1, 1) times the root of 3/4.
     String points = "x,y\n0,10\n0,10\n4,50\n4,50\n";
     JsonNode clusters = fit("kmeans", write("clusters", points), "--seed=3").json();
     assertThat(clusters.get("trainingSquaredDistance").asDouble()).isCloseTo(0, within(1e-12));
-    assertThat(clusters.get("trainingSquaredDistanceBaseline").asDouble()).isCloseTo(1.5, within(1e-12));
+    assertThat(clusters.get("trainingSquaredDistanceBaseline").asDouble())
+        .isCloseTo(1.5, within(1e-12));
     assertThat(lastColumn("clusters")).isIn(new double[] {0, 0, 1, 1}, new double[] {1, 1, 0, 0});
 
     JsonNode pca = fit("pca", write("line", points), "--k=1").json();
@@ -152,7 +236,9 @@ class PipelinesIT {
     write("first", Customers.csv(ROWS));
     write("again", Customers.csv(ROWS));
     String checkpoint = "--checkpoint=" + path("checkpoints");
-    String test = "--test-data=" + path(write("test", Customers.csv(Customers.rows(40, 2)).replace("Lyon", "Rome")));
+    String test =
+        "--test-data="
+            + path(write("test", Customers.csv(Customers.rows(40, 2)).replace("Lyon", "Rome")));
 
     JsonNode first = fit("mlp", "first", "--epochs=3", checkpoint, test).json();
     JsonNode again = fit("mlp", "again", "--epochs=3", checkpoint, test).json();
@@ -163,13 +249,17 @@ class PipelinesIT {
   }
 
   private static double[] probabilities(Dataset<Row> scored) {
-    return scored.select("probability").collectAsList().stream().mapToDouble(row -> row.<Vector>getAs(0).apply(1)).toArray();
+    return scored.select("probability").collectAsList().stream()
+        .mapToDouble(row -> row.<Vector>getAs(0).apply(1))
+        .toArray();
   }
 
   private double[] lastColumn(String data) throws IOException {
     predict(data, data, data + ".csv").output();
-    return Files.readAllLines(folder.resolve(data + ".csv")).stream().skip(1)
-        .mapToDouble(line -> Double.parseDouble(line.substring(line.lastIndexOf(',') + 1))).toArray();
+    return Files.readAllLines(folder.resolve(data + ".csv")).stream()
+        .skip(1)
+        .mapToDouble(line -> Double.parseDouble(line.substring(line.lastIndexOf(',') + 1)))
+        .toArray();
   }
 
   private Command train(String data, String... flags) {
@@ -177,15 +267,35 @@ class PipelinesIT {
   }
 
   private Command fit(String model, String data, String... flags) {
-    return run(ArrayUtils.insert(0, flags, "train", "--model=" + model, "--data=" + path(data), "--pipeline=" + path(data + ".pipeline")));
+    return run(
+        ArrayUtils.insert(
+            0,
+            flags,
+            "train",
+            "--model=" + model,
+            "--data=" + path(data),
+            "--pipeline=" + path(data + ".pipeline")));
   }
 
   private Command predict(String trainedOn, String data, String out, String... flags) {
-    return run(ArrayUtils.insert(0, flags, "predict", "--pipeline=" + path(trainedOn + ".pipeline"), "--data=" + path(data), "--out=" + path(out)));
+    return run(
+        ArrayUtils.insert(
+            0,
+            flags,
+            "predict",
+            "--pipeline=" + path(trainedOn + ".pipeline"),
+            "--data=" + path(data),
+            "--out=" + path(out)));
   }
 
   private static Command run(String... arguments) {
-    return Flags.execute(ArrayUtils.addAll(arguments, "--master=local[2]", "--conf=spark.gradring.backend=host", "--conf=spark.ui.enabled=false", "--json"));
+    return Flags.execute(
+        ArrayUtils.addAll(
+            arguments,
+            "--master=local[2]",
+            "--conf=spark.gradring.backend=host",
+            "--conf=spark.ui.enabled=false",
+            "--json"));
   }
 
   private String write(String name, String text) throws IOException {

@@ -9,6 +9,7 @@ import io.gradring.cli.io.table.ValueParser;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
@@ -52,6 +53,7 @@ public final class FeatureEncoder {
   private final List<String> parts = new ArrayList<>();
 
   private final List<String> constant = new ArrayList<>();
+  private final Map<String, Integer> categories = new LinkedHashMap<>();
   private Dataset<Row> rows;
   private int width;
 
@@ -117,6 +119,11 @@ public final class FeatureEncoder {
   /** The length of the vector. */
   public int width() {
     return width;
+  }
+
+  /** How many values each text column has. */
+  public Map<String, Integer> categories() {
+    return categories;
   }
 
   /** The columns that were left out, since they have one value. */
@@ -214,6 +221,7 @@ public final class FeatureEncoder {
     for (int i = 0; i < texts.length; i++) {
       if (indexer.labelsArray()[i].length > 1) {
         sizes.put(texts[i], indexer.labelsArray()[i].length);
+        categories.put(features.get(texts[i]).name(), indexer.labelsArray()[i].length);
       } else {
         constant.add(features.get(texts[i]).name());
       }

@@ -6,7 +6,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Iterator;
 import java.util.List;
-import java.util.SortedMap;
+import java.util.NavigableMap;
 import java.util.TreeMap;
 import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
@@ -136,7 +136,7 @@ final class ClassScores {
    * counts half.
    */
   private static double areaUnderCurve(List<double[][]> parts) {
-    SortedMap<Double, double[]> rowsAt = new TreeMap<>();
+    NavigableMap<Double, double[]> rowsAt = new TreeMap<>();
     for (double[][] part : parts) {
       for (int label = 0; label < 2; label++) {
         double[] margins = part[MARGINS_OF_CLASS + label];

@@ -8,7 +8,9 @@ import io.gradring.cli.score.Score;
 import io.gradring.ml.fit.FitPace;
 import io.gradring.spark.RunInfo;
 import java.io.IOException;
+import java.text.Normalizer;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
@@ -17,6 +19,7 @@ import java.util.TreeMap;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.apache.commons.lang3.StringUtils;
 
 /** A fit's result, as JSON fields and as lines of text. */
 final class TrainReport {
@@ -36,7 +39,15 @@ final class TrainReport {
 
   void encoding(FeatureEncoder encoder) {
     fields.put("features", encoder.width());
-    notes.add("Encoded the columns as " + encoder.width() + " features");
+    notes.add(
+        "Encoded the columns as "
+            + encoder.width()
+            + " features"
+            + (encoder.categories().isEmpty()
+                ? ""
+                : encoder.categories().entrySet().stream()
+                    .map(column -> Place.quote(column.getKey()) + " has " + column.getValue())
+                    .collect(Collectors.joining(", ", ". Categories: ", ""))));
     if (!encoder.constantColumns().isEmpty()) {
       warn(
           "Left out, since they have one value: "
@@ -48,6 +59,20 @@ final class TrainReport {
 
   void classes(List<String> names) {
     fields.put("classes", names);
+    Map<String, String> spellings = new HashMap<>();
+    for (String name : names) {
+      String other =
+          spellings.put(
+              StringUtils.stripEnd(Normalizer.normalize(name, Normalizer.Form.NFKC), ". "), name);
+      if (other != null) {
+        warn(
+            "The labels "
+                + Place.quote(other)
+                + " and "
+                + Place.quote(name)
+                + " count as two classes. If they are one, spell them alike");
+      }
+    }
     notes.add(
         IntStream.range(0, names.size())
             .mapToObj(i -> i + " = " + names.get(i))

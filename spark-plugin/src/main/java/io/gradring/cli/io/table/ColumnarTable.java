@@ -43,7 +43,8 @@ public record ColumnarTable(
       throws IOException {
     Place place = new Place(files.path().toString(), 0);
     files.refuseHidden();
-    Dataset<Row> data = files.reading(() -> load(spark, files, format, schemaOf(spark, files, format)));
+    Dataset<Row> data =
+        files.reading(() -> load(spark, files, format, schemaOf(spark, files, format)));
     List<String> names = List.of(data.columns());
     ColumnRequest.Selection chosen = request.select(names, place, String.join(", ", names));
     List<Feature> features = new ArrayList<>();
@@ -62,7 +63,7 @@ public record ColumnarTable(
                 + Place.quote(type.simpleString())
                 + (trained == null
                     ? ", but a feature is a number, text or an ML vector. Give --ignore to leave it"
-                          + " out, or convert it, as with array_to_vector"
+                        + " out, or convert it, as with array_to_vector"
                     : ", but the model was trained on a "
                         + trained.kind().name().toLowerCase(Locale.ROOT)
                         + " there"));
@@ -107,16 +108,32 @@ public record ColumnarTable(
         .sum();
   }
 
-  private static Dataset<Row> load(SparkSession spark, DataFiles files, FileFormat format, StructType schema) {
-    return spark.read().format(format.toString()).schema(schema).load(DataFiles.literal(files.path()));
+  private static Dataset<Row> load(
+      SparkSession spark, DataFiles files, FileFormat format, StructType schema) {
+    return spark
+        .read()
+        .format(format.toString())
+        .schema(schema)
+        .load(DataFiles.literal(files.path()));
   }
 
   /** ORC files keep a vector's fields, but not that it is one. */
   private static StructType schemaOf(SparkSession spark, DataFiles files, FileFormat format) {
     String vector = SQLDataTypes.VectorType().catalogString();
-    return new StructType(Arrays.stream(spark.read().format(format.toString()).load(DataFiles.literal(files.path())).schema().fields())
-        .map(field -> field.dataType().catalogString().equals(vector) ? DataTypes.createStructField(field.name(), SQLDataTypes.VectorType(), true) : field)
-        .toArray(StructField[]::new));
+    return new StructType(
+        Arrays.stream(
+                spark
+                    .read()
+                    .format(format.toString())
+                    .load(DataFiles.literal(files.path()))
+                    .schema()
+                    .fields())
+            .map(
+                field ->
+                    field.dataType().catalogString().equals(vector)
+                        ? DataTypes.createStructField(field.name(), SQLDataTypes.VectorType(), true)
+                        : field)
+            .toArray(StructField[]::new));
   }
 
   private static Column column(String name) {
@@ -147,7 +164,8 @@ public record ColumnarTable(
     if (!columns.request().trained().isEmpty()) {
       selected.add(functions.col("*"));
     }
-    return files.reading(() -> load(spark, files, format, schema).select(selected.toArray(Column[]::new)));
+    return files.reading(
+        () -> load(spark, files, format, schema).select(selected.toArray(Column[]::new)));
   }
 
   @Override

@@ -41,7 +41,7 @@ public record Columns(
   String adviceOnText() {
     if (!request.encodes()) {
       return "Give --label if this column is the label, --ignore to leave it out, --pipeline to"
-                 + " encode its text, or --header yes for a header";
+          + " encode its text, or --header yes for a header";
     }
     return request.trained().isEmpty()
         ? "Correct it, or give --text if this column holds categories, or --ignore to leave it out"

@@ -3,7 +3,9 @@ package io.gradring.cli.io.table;
 import java.io.IOException;
 import org.apache.hadoop.fs.Path;
 
-/** A table in text files, which can also be read line by line. Spark's readers do not count lines. */
+/**
+ * A table in text files, which can also be read line by line. Spark's readers do not count lines.
+ */
 public interface LineTable extends Table {
   interface ExampleConsumer {
     void accept(Example example) throws IOException;

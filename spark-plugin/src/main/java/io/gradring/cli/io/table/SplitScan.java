@@ -10,9 +10,9 @@ import java.util.HashMap;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
+import java.util.NavigableMap;
 import java.util.Objects;
 import java.util.Set;
-import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.function.Function;
 import org.apache.commons.collections4.IteratorUtils;
@@ -24,42 +24,65 @@ import org.apache.spark.sql.SparkSession;
 import org.jspecify.annotations.Nullable;
 import scala.Tuple2;
 
-/** Has Spark's reader go through a table twice, in the same splits: to check and count its rows, and to number them. */
+/**
+ * Has Spark's reader go through a table twice, in the same splits: to check and count its rows, and
+ * to number them.
+ */
 final class SplitScan {
   private SplitScan() {}
 
-  /** Adds all rows to {@code statistics}, and returns those that are not dropped, by their number. */
-  static JavaPairRDD<Long, Example> scan(SparkSession spark, Table table, Set<String> known, TableStatistics statistics) throws IOException {
-    Dataset<Row> read = table.read(spark).select(col("*"), input_file_name(), input_file_block_start());
+  /**
+   * Adds all rows to {@code statistics}, and returns those that are not dropped, by their number.
+   */
+  static JavaPairRDD<Long, Example> scan(
+      SparkSession spark, Table table, Set<String> known, TableStatistics statistics)
+      throws IOException {
+    Dataset<Row> read =
+        table.read(spark).select(col("*"), input_file_name(), input_file_block_start());
     JavaRDD<Row> rows = table.files().reading(read::javaRDD);
-    SortedMap<FileSplit, TableStatistics> splits = new TreeMap<>();
-    table.files().reading(() -> rows.mapPartitions(part -> check(table, part, known)).collect()).forEach(splits::putAll);
+    NavigableMap<FileSplit, TableStatistics> splits = new TreeMap<>();
+    table
+        .files()
+        .reading(() -> rows.mapPartitions(part -> check(table, part, known)).collect())
+        .forEach(splits::putAll);
     Map<FileSplit, Long> firstRows = new HashMap<>();
     for (Map.Entry<FileSplit, TableStatistics> split : splits.entrySet()) {
       if (!split.getValue().problem.isEmpty()) {
         if (table instanceof LineTable lines) {
           // The same checks throw the same error here, with its line.
           TableStatistics again = new TableStatistics(table.columns());
-          lines.readLines(split.getKey().path(), example -> again.add(example, table.columns(), known));
+          lines.readLines(
+              split.getKey().path(), example -> again.add(example, table.columns(), known));
         }
         throw new IOException(split.getValue().problem);
       }
       firstRows.put(split.getKey(), statistics.rows());
-      statistics.addAll(split.getValue(), table.columns(), new Place(table.files().path().toString(), 0));
+      statistics.addAll(
+          split.getValue(), table.columns(), new Place(table.files().path().toString(), 0));
     }
     return rows.mapPartitionsToPair(part -> number(table, part, firstRows));
   }
 
-  private static Iterator<Tuple2<Long, Example>> number(Table table, Iterator<Row> part, Map<FileSplit, Long> firstRows) {
+  private static Iterator<Tuple2<Long, Example>> number(
+      Table table, Iterator<Row> part, Map<FileSplit, Long> firstRows) {
     SplitParser parser = new SplitParser(table);
-    return IteratorUtils.filteredIterator(IteratorUtils.transformedIterator(part, row -> {
-      try {
-        Example example = parser.parse(row);
-        return example == null || example.dropped() ? null : new Tuple2<>(Objects.requireNonNull(firstRows.get(parser.split)) + parser.kept - 1, example);
-      } catch (IOException e) {
-        throw new UncheckedIOException(table.files().path() + " changed while it was read", e);
-      }
-    }), Objects::nonNull);
+    return IteratorUtils.filteredIterator(
+        IteratorUtils.transformedIterator(
+            part,
+            row -> {
+              try {
+                Example example = parser.parse(row);
+                return example == null || example.dropped()
+                    ? null
+                    : new Tuple2<>(
+                        Objects.requireNonNull(firstRows.get(parser.split)) + parser.kept - 1,
+                        example);
+              } catch (IOException e) {
+                throw new UncheckedIOException(
+                    table.files().path() + " changed while it was read", e);
+              }
+            }),
+        Objects::nonNull);
   }
 
   private static Iterator<Map<FileSplit, TableStatistics>> check(

@@ -16,8 +16,6 @@ public interface Table extends Serializable {
     @Nullable Example parse(Row row) throws IOException;
   }
 
-  
-
   DataFiles files();
 
   Columns columns();
@@ -31,6 +29,4 @@ public interface Table extends Serializable {
   Dataset<Row> read(SparkSession spark) throws IOException;
 
   RowParser parser(FileSplit split) throws IOException;
-
-  
 }

@@ -19,17 +19,16 @@ public final class TableScan {
   private final JavaPairRDD<Long, Example> examples;
   private final TableStatistics statistics;
 
-  
-
   /** {@code known} has the classes that a label may be, or nothing if it may be any. */
   public TableScan(SparkSession spark, Table table, Set<String> known) throws IOException {
     this.table = table;
     statistics = new TableStatistics(table.columns());
     // Spark's CSV reader takes seconds to start, in which so little text is long read.
     long small = JavaUtils.byteStringAsBytes(spark.conf().get("spark.sql.files.openCostInBytes"));
-    examples = table instanceof LineTable lines && table.files().bytes() < small
-        ? scanLines(spark, lines, known, statistics)
-        : SplitScan.scan(spark, table, known, statistics);
+    examples =
+        table instanceof LineTable lines && table.files().bytes() < small
+            ? scanLines(spark, lines, known, statistics)
+            : SplitScan.scan(spark, table, known, statistics);
     if (statistics.rows() == 0) {
       throw table.files().noRows();
     }
@@ -68,29 +67,35 @@ public final class TableScan {
         + (missing == 0 ? "" : ". Missing values to fill in: " + missing);
   }
 
-
   /** The rows that are not dropped, by their number in the whole table. */
   public JavaPairRDD<Long, Example> examples() {
     int width = features().get(0).size();
-    return examples.mapValues(example -> {
-      if (example.features()[0] instanceof SparseVector sparse && sparse.size() < width) {
-        example.features()[0] = Vectors.sparse(width, sparse.indices(), sparse.values());
-      }
-      return example;
-    });
+    return examples.mapValues(
+        example -> {
+          if (example.features()[0] instanceof SparseVector sparse && sparse.size() < width) {
+            example.features()[0] = Vectors.sparse(width, sparse.indices(), sparse.values());
+          }
+          return example;
+        });
   }
 
   /** Checks the lines on the driver, and has one task read them again. */
-  private static JavaPairRDD<Long, Example> scanLines(SparkSession spark, LineTable table, Set<String> known, TableStatistics statistics) throws IOException {
+  private static JavaPairRDD<Long, Example> scanLines(
+      SparkSession spark, LineTable table, Set<String> known, TableStatistics statistics)
+      throws IOException {
     table.readLines(example -> statistics.add(example, table.columns(), known));
-    return JavaSparkContext.fromSparkContext(spark.sparkContext()).parallelize(List.of(0), 1).flatMapToPair(only -> {
-      List<Tuple2<Long, Example>> numbered = new ArrayList<>();
-      table.readLines(example -> {
-        if (!example.dropped()) {
-          numbered.add(new Tuple2<>((long) numbered.size(), example));
-        }
-      });
-      return numbered.iterator();
-    });
+    return JavaSparkContext.fromSparkContext(spark.sparkContext())
+        .parallelize(List.of(0), 1)
+        .flatMapToPair(
+            only -> {
+              List<Tuple2<Long, Example>> numbered = new ArrayList<>();
+              table.readLines(
+                  example -> {
+                    if (!example.dropped()) {
+                      numbered.add(new Tuple2<>((long) numbered.size(), example));
+                    }
+                  });
+              return numbered.iterator();
+            });
   }
 }

@@ -1,5 +1,6 @@
 package io.gradring.cli.io.table;
 
+import com.fasterxml.jackson.core.io.NumberInput;
 import java.io.IOException;
 import java.io.Serializable;
 import java.math.BigDecimal;
@@ -8,7 +9,6 @@ import java.util.List;
 import java.util.Locale;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import org.apache.commons.lang3.StringUtils;
 import org.jspecify.annotations.Nullable;
 
 /** Parses a file's numbers and labels, and rejects or drops rows with a missing value. */
@@ -74,15 +74,19 @@ public record ValueParser(boolean decimalComma, boolean dropIncomplete) implemen
   }
 
   /**
-   * Parses a finite number with no decimal comma, or returns NaN. {@code Double.parseDouble} alone
-   * would also accept "3d".
+   * Parses a finite number with no decimal comma, or returns NaN. A parser of doubles alone would
+   * also accept "3d".
    */
   public static double plain(String text) {
-    if (!StringUtils.containsOnly(text, "0123456789.-+eE")) {
-      return Double.NaN;
+    for (int i = 0; i < text.length(); i++) {
+      char c = text.charAt(i);
+      if ((c < '0' || c > '9') && ".-+eE".indexOf(c) < 0) {
+        return Double.NaN;
+      }
     }
     try {
-      double value = Double.parseDouble(text);
+      // Jackson's parser gives the same doubles as the JDK's, several times as fast.
+      double value = NumberInput.parseDouble(text, true);
       return Double.isFinite(value) ? value : Double.NaN;
     } catch (NumberFormatException e) {
       return Double.NaN;

@@ -111,9 +111,9 @@ public final class CsvDetector {
               Place.quote(first.text())
                   + (found.isEmpty()
                       ? " has no comma, semicolon, tab or bar. Give --separator, or --skip-lines"
-                            + " for a title"
+                          + " for a title"
                       : " has several kinds of separator. Give --separator, or --decimal-comma for"
-                            + " decimal commas"));
+                          + " decimal commas"));
     }
     return found.charAt(0);
   }

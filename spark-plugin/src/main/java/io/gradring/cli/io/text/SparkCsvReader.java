@@ -26,7 +26,6 @@ import org.apache.spark.sql.types.StructType;
  * record.
  */
 final class SparkCsvReader {
-  
 
   /** A longer title may reach beyond a file's first split. */
   private static final int MOST_SKIPPED_IN_A_SPLIT = 100;
@@ -91,22 +90,23 @@ final class SparkCsvReader {
    */
   private static boolean spansLines(SparkSession spark, TextFiles text, CsvDialect dialect)
       throws IOException {
-    
-      JavaRDD<String> unusual =
-          text.files()
-              .reading(
-                  () ->
-                      spark
-                          .read()
-                          .text(paths(text))
-                          .select(col("value"), input_file_name())
-                          .javaRDD())
-              .filter(row -> isUnusual(row.getString(0), dialect))
-              .map(row -> row.getString(1))
-              .distinct();
-      List<String> findings = text.files().reading(
-                  unusual.map(uri -> inspect(text, new FileSplit(uri, 0).path(), dialect))
-                      ::collect);
+
+    JavaRDD<String> unusual =
+        text.files()
+            .reading(
+                () ->
+                    spark
+                        .read()
+                        .text(paths(text))
+                        .select(col("value"), input_file_name())
+                        .javaRDD())
+            .filter(row -> isUnusual(row.getString(0), dialect))
+            .map(row -> row.getString(1))
+            .distinct();
+    List<String> findings =
+        text.files()
+            .reading(
+                unusual.map(uri -> inspect(text, new FileSplit(uri, 0).path(), dialect))::collect);
     for (String finding : findings) {
       if (!finding.isEmpty() && !finding.equals(SPANS_LINES)) {
         throw new IOException(finding);
