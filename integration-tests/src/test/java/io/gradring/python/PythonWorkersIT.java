@@ -36,7 +36,7 @@ class PythonWorkersIT {
       Set.of(
           "README.md",
           "docs/python.md",
-          "docs/python-rows.md",
+          
           "docs/pytorch.md",
           "docs/torch-estimator.md",
           "docs/from-horovod.md",

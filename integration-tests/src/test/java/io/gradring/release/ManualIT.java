@@ -28,38 +28,28 @@ import org.junit.jupiter.params.provider.MethodSource;
 
 /** The manual's snippets and links. Other tests run its Python, XML and properties. */
 class ManualIT {
-  /** What the snippets take for granted. */
+  /** What the snippets take for granted. Each has its own imports. */
   private static final String SURROUNDINGS =
       """
-      import ai.djl.*;
-      import ai.djl.training.*;
-      import io.gradring.*;
-      import io.gradring.djl.*;
-      import io.gradring.gradient.*;
-      import io.gradring.ml.*;
-      import io.gradring.spark.*;
-      import org.apache.spark.ml.classification.LogisticRegressionModel;
-      import org.apache.spark.ml.tuning.CrossValidatorModel;
-      import org.apache.spark.sql.*;
       %s
       abstract class Reader {
         interface Batch { int size(); }
-        SparkSession spark;
-        Dataset<Row> data;
-        CrossValidatorModel tuned;
-        Tensor weights, residual;
+        org.apache.spark.sql.SparkSession spark;
+        org.apache.spark.sql.Dataset<org.apache.spark.sql.Row> data;
+        org.apache.spark.ml.tuning.CrossValidatorModel tuned;
+        io.gradring.Tensor weights, residual;
         float[] initial;
         Iterable<Batch> batches;
         int steps, epochs;
         ai.djl.ndarray.types.Shape inputShape;
-        abstract void backwardOutput(Tensor gradient);
-        abstract void backwardHidden(Tensor gradient);
+        abstract void backwardOutput(io.gradring.Tensor gradient);
+        abstract void backwardHidden(io.gradring.Tensor gradient);
         abstract void takeStep(long step);
         abstract ai.djl.nn.Block network();
-        abstract TrainingConfig config();
+        abstract ai.djl.training.TrainingConfig config();
         abstract ai.djl.training.dataset.Dataset images(int rank, int size);
         abstract ai.djl.training.dataset.Dataset test();
-        Communicator comm;
+        io.gradring.Communicator comm;
         void read() throws Exception {
       %s
         }

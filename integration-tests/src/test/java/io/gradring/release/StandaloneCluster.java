@@ -16,7 +16,7 @@ import java.util.stream.Stream;
  * distribution's own programs.
  */
 final class StandaloneCluster implements AutoCloseable {
-  static final String PAGE = "docs/standalone.md";
+  static final String PAGE = "docs/clusters.md";
 
   private final Daemons daemons = new Daemons();
   private final Desk desk;

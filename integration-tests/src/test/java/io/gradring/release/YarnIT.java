@@ -47,7 +47,7 @@ class YarnIT {
       Command submit =
           desk.type(
               "export HADOOP_CONF_DIR=$PWD/conf SPARK_CONF_DIR=$PWD/conf; "
-                  + Manual.blocks("docs/yarn.md", "sh").get(0));
+                  + Manual.blocks(StandaloneCluster.PAGE, "sh").get(1));
       assertThat(desk.type("tail -n 60 logs/*/*/std*").out()).contains("The sum is [2.0, 1.0]");
       assertThat(submit.output() + submit.err()).contains("final status: SUCCEEDED");
     }
