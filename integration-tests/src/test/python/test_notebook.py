@@ -46,6 +46,7 @@ class NotebookTest(unittest.TestCase):
         drawings = self.run_notebook("fashion-mnist.ipynb")
         self.succeed("assert accuracy > 0.86, accuracy")
         self.assertIn("finished: epoch 12/12", drawings[-1])
+        self.assertNotIn("resumed", drawings[-1])
 
         interrupts = []
 

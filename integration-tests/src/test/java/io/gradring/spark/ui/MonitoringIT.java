@@ -16,7 +16,6 @@ import io.gradring.spark.RunListener;
 import io.gradring.testing.Command;
 import io.gradring.testing.Eventually;
 import io.gradring.testing.Needs;
-import io.gradring.testing.Project;
 import io.gradring.testing.spark.Sessions;
 import io.gradring.timing.RankMeter.Reading;
 import java.io.ByteArrayOutputStream;
@@ -31,6 +30,8 @@ import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import java.util.stream.StreamSupport;
 import org.apache.commons.io.IOUtils;
 import org.apache.spark.sql.SparkSession;
@@ -109,14 +110,32 @@ class MonitoringIT {
       STOP.set(true);
       run.join();
     }
-    assertThat(
-            browse(
-                "--dump-dom",
-                "--window-size=1400,760",
-                "--screenshot=" + Project.path("integration-tests/target/ui.png")))
+    assertThat(browse("--dump-dom"))
         .contains("finished: step", "On the HOST backend, as spark.gradring.backend says so")
         .containsPattern(straggler)
         .containsOnlyOnce("straggler");
+  }
+
+  @Test
+  void smallCallsHaveATimeAndNoBandwidth() throws IOException {
+    Gradring.on(spark)
+        .workers(2)
+        .run(
+            (comm, none) -> {
+              double[] sum = {0};
+              for (int call = 0; call < 84_000; call++) {
+                comm.allReduce(sum, Op.SUM);
+              }
+              return 0;
+            });
+
+    Matcher row =
+        Pattern.compile(
+                "<td>84,0\\d\\d</td><td>[^<]*</td><td>([^<]*)</td><td>[^<]*</td><td>([\\d.]+) m?s")
+            .matcher(read("/gradring/"));
+    assertThat(row.find()).isTrue();
+    assertThat(row.group(1)).as("the bandwidth").isEmpty();
+    assertThat(Double.parseDouble(row.group(2))).as("the communication").isPositive();
   }
 
   @Test
