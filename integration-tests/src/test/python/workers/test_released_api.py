@@ -7,9 +7,13 @@ from pathlib import Path
 
 MODULE = Path(__file__).resolve().parents[4]
 RELEASED = MODULE / "src" / "test" / "resources" / "released-python-api.txt"
+# Only Gradring makes these objects.
+INTERNAL = ("Communicator.__init__", "Rows.__init__", "TorchModel.__init__")
 
 
 def describe(name, value):
+    if name.endswith(INTERNAL):
+        return
     yield name
     if inspect.isclass(value):
         for owner in value.__mro__:
