@@ -93,7 +93,7 @@ public final class Settings implements Serializable {
           "How much of an estimator's rows a rank keeps in memory or on its GPU; the rest stream"
               + " from a local file. `0` is [half of what is free, and then Spark's storage"
               + " memory](estimators.md#memory). For a Python worker it is [the window on its"
-              + " rows](python-rows.md#memory)");
+              + " rows](python.md#memory-for-rows)");
   public static final Setting<AffinityMode> AFFINITY =
       Setting.choice(
           PREFIX + "affinity",
