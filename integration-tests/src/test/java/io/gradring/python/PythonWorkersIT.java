@@ -36,7 +36,6 @@ class PythonWorkersIT {
       Set.of(
           "README.md",
           "docs/python.md",
-          
           "docs/pytorch.md",
           "docs/torch-estimator.md",
           "docs/from-horovod.md",
