@@ -71,8 +71,10 @@ class PipelinesIT {
     assertThat(result.get("warnings").toString()).contains("one value: 'country'");
     train("orc").output();
     train("csv").output();
-    assertThat(train("excel").err()).contains("--skip-lines");
-    train("excel", "--skip-lines=1", "--decimal-comma").output();
+    assertThat(train("excel").err()).contains("'#N/A;", "--comments no");
+    assertThat(train("excel", "--comments=no").err()).contains("--skip-lines");
+    assertThat(train("excel", "--comments=no", "--skip-lines=1").err()).contains("--decimal-comma");
+    train("excel", "--comments=no", "--skip-lines=1", "--decimal-comma").output();
 
     write("new", Customers.csv(Customers.rows(40, 2)).replace("Köln", "Rome"));
     assertThat(predict("excel", "new", "out.parquet").json().at("/unseen/0/example").asText())
