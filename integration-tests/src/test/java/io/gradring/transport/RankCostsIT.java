@@ -20,6 +20,8 @@ import java.time.Duration;
 import java.util.Arrays;
 import java.util.EnumSet;
 import java.util.List;
+import java.util.Set;
+import java.util.stream.Collectors;
 import org.apache.commons.lang3.StringUtils;
 import org.apache.commons.lang3.function.Failable;
 import org.junit.jupiter.api.BeforeEach;
@@ -35,6 +37,8 @@ class RankCostsIT {
 
   /** For each rank. */
   private record Costs(double descriptors, double sockets, double mappings, double threads) {}
+
+  private record Descriptor(String number, String target) {}
 
   @BeforeEach
   void needsBridge() {
@@ -135,7 +139,9 @@ class RankCostsIT {
   private static Costs costs(ThreadRanks ranks, int size) {
     // Classes that load later would open their jars.
     ranks.check(3, RankCostsIT::callAll);
-    Costs before = count(size);
+    // What earlier tests left open may close at any time, so it does not count.
+    Set<Descriptor> earlier = descriptors();
+    Costs before = count(size, earlier);
     Costs during =
         ranks
             .waitingAtMost(Duration.ofMinutes(2))
@@ -145,7 +151,7 @@ class RankCostsIT {
                   callAll(comm);
                   comm.allReduce(comm.tensor(DataType.FLOAT32, 10_000), Op.SUM);
                   comm.barrier();
-                  return comm.rank() == 0 ? count(size) : null;
+                  return comm.rank() == 0 ? count(size, earlier) : null;
                 })
             .get(0);
     Costs costs =
@@ -155,7 +161,7 @@ class RankCostsIT {
             during.mappings() - before.mappings(),
             during.threads() - before.threads());
     System.out.println(size + " ranks, for each: " + costs);
-    Eventually.holds(() -> assertThat(count(size)).as("after the run").isEqualTo(before));
+    Eventually.holds(() -> assertThat(count(size, earlier)).as("after the run").isEqualTo(before));
     return costs;
   }
 
@@ -167,10 +173,11 @@ class RankCostsIT {
     assertThat(CheckedCall.ALL_REDUCE.isRight(comm, 20_000, 0)).isTrue();
   }
 
-  private static Costs count(double ranks) {
+  private static Costs count(double ranks, Set<Descriptor> earlier) {
     List<String> files =
-        Arrays.stream(new File("/proc/self/fd").listFiles())
-            .map(RankCostsIT::target)
+        descriptors().stream()
+            .filter(descriptor -> !earlier.contains(descriptor))
+            .map(Descriptor::target)
             .filter(file -> file.matches("socket:.*|anon_inode:.*|/memfd:.*"))
             .toList();
     return new Costs(
@@ -181,6 +188,12 @@ class RankCostsIT {
                 .filter(thread -> thread.getName().startsWith("gradring"))
                 .count()
             / ranks);
+  }
+
+  private static Set<Descriptor> descriptors() {
+    return Arrays.stream(new File("/proc/self/fd").listFiles())
+        .map(link -> new Descriptor(link.getName(), target(link)))
+        .collect(Collectors.toSet());
   }
 
   private static String target(File descriptor) {

@@ -17,6 +17,7 @@ import io.gradring.testing.Eventually;
 import io.gradring.testing.Needs;
 import io.gradring.testing.ranks.ThreadRanks;
 import io.gradring.transport.mesh.MeshOptions.Transport;
+import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Random;
@@ -249,6 +250,8 @@ class HostPropertiesIT {
     long[] probes = {0, count / 2, Integer.MAX_VALUE, 1L << 31, count - 1};
     new ThreadRanks()
         .over(transport, 0)
+        // A virtual machine can be very slow to give pages that it has never used.
+        .waitingAtMost(Duration.ofMinutes(3))
         .check(
             2,
             comm -> {
