@@ -1,11 +1,15 @@
-"""Two executors with a GPU each, for bin/gpu-suite --python. They share one if there is no more."""
+"""Two executors with a GPU each, which Spark names by UUID.
+
+Under bin/gpu-suite --python the GPUs are real, and the executors share one if there is no more.
+Elsewhere they are stand-ins (see stand_in/stand_in_gpu), which the driver does not see.
+"""
 
 import atexit
 import json
 import os
 import shutil
+import subprocess
 import tempfile
-import unittest
 from pathlib import Path
 
 import cluster
@@ -13,29 +17,46 @@ import torch
 from pyspark.sql import SparkSession
 
 RANKS = 2
+IS_REAL = torch.cuda.is_available()
+# Spark gets the last two, so that no rank's GPU is the host's first.
+STAND_INS = [f"GPU-{digit * 8}-0000-4000-8000-{digit * 12}" for digit in "abc"]
 
-needs_gpu = unittest.skipUnless(
-    torch.cuda.is_available(), "needs a GPU: run bin/gpu-suite --python"
-)
+
+def stand_in_environment():
+    return {"PYTHONPATH": str(cluster.HERE / "stand_in"), "STAND_IN_GPUS": ",".join(STAND_INS)}
+
+
+def gpus():
+    if not IS_REAL:
+        return STAND_INS[-RANKS:]
+    query = ["nvidia-smi", "--query-gpu=uuid", "--format=csv,noheader"]
+    present = subprocess.run(query, check=True, capture_output=True, text=True, timeout=60)
+    uuids = present.stdout.split()
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    names = visible.split(",") if visible else uuids
+    return [uuids[int(name)] if name.isdigit() else name for name in names][:RANKS]
 
 
 def session():
     if SparkSession.getActiveSession() is None:
         folder = tempfile.mkdtemp()
         atexit.register(shutil.rmtree, folder)
-        apart = torch.cuda.device_count() >= RANKS
-        gpus = [str(i) for i in range(RANKS if apart else 1)]
+        uuids = gpus()
         script = Path(folder, "gpus.sh")
-        script.write_text(f"#!/bin/sh\necho '{json.dumps({'name': 'gpu', 'addresses': gpus})}'\n")
+        script.write_text(f"#!/bin/sh\necho '{json.dumps({'name': 'gpu', 'addresses': uuids})}'\n")
         script.chmod(0o700)
+        apart = len(uuids) == RANKS
         master = f"local-cluster[1,{RANKS},2048]" if apart else f"local-cluster[{RANKS},1,1024]"
         settings = {
             "spark.executor.cores": 1,
             "spark.worker.resource.gpu.discoveryScript": str(script),
-            "spark.worker.resource.gpu.amount": len(gpus),
+            "spark.worker.resource.gpu.amount": len(uuids),
             "spark.executor.resource.gpu.amount": 1,
             "spark.task.resource.gpu.amount": 1,
         }
+        if not IS_REAL:
+            for name, value in stand_in_environment().items():
+                settings[f"spark.executorEnv.{name}"] = value
         atexit.register(cluster.builder(master).config(map=settings).getOrCreate().stop)
     return cluster.session()
 

@@ -7,7 +7,7 @@ import gradring.horovod as hvd
 import horovod_reference as reference
 import horovod_script as script
 import torch
-from gpu_cluster import RANKS, needs_gpu, pose_as_a_host, session
+from gpu_cluster import RANKS, pose_as_a_host, session
 from gradring.torch import load_checkpoint, save_checkpoint
 from test_horovod import batch_norm_is_that_of_all_rows
 from torch.testing import assert_close
@@ -24,7 +24,6 @@ def run(function):
     return hvd.run(work, num_proc=RANKS)
 
 
-@needs_gpu
 class GpuTest(unittest.TestCase):
     def test_collectives(self):
         def work():

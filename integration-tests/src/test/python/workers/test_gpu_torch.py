@@ -8,7 +8,7 @@ import gradring
 import gradring.torch
 import torch
 import torch.distributed as dist
-from gpu_cluster import RANKS, needs_gpu, pose_as_a_host, session
+from gpu_cluster import RANKS, pose_as_a_host, session
 from process_groups import under
 from test_torch_backend import calls_that_nccl_has
 from test_torch_training import batches, network, on_all_rows, sgd, train
@@ -16,7 +16,6 @@ from torch.nn.parallel import DistributedDataParallel
 from torch.testing import assert_close
 
 
-@needs_gpu
 class GpuTest(unittest.TestCase):
     def test_calls(self):
         def work(comm, _):

@@ -13,8 +13,11 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.io.TempDir;
@@ -30,6 +33,7 @@ class PythonWorkersIT {
       SPARK_4_1, torch-newest
       """;
   private static final Path TESTS = Project.path("integration-tests/src/test/python/workers");
+  private static final String GPU_PREFIX = "test_gpu_";
 
   /** The pages whose Python is for workers, and so needs PyTorch. */
   static final Set<String> PAGES =
@@ -46,6 +50,18 @@ class PythonWorkersIT {
   @ParameterizedTest
   @CsvSource(textBlock = PAIRS)
   void inALocalSession(Distribution spark, String torch) throws IOException {
+    runModules(spark, torch, name -> !name.startsWith(GPU_PREFIX));
+  }
+
+  /** The cases of {@code bin/gpu-suite --python}, which need a session of their own. */
+  @ParameterizedTest
+  @CsvSource(textBlock = PAIRS)
+  void onStandInGpus(Distribution spark, String torch) throws IOException {
+    runModules(spark, torch, name -> name.startsWith(GPU_PREFIX));
+  }
+
+  private void runModules(Distribution spark, String torch, Predicate<String> chosen)
+      throws IOException {
     Map<String, String> environment = environment(spark, torch);
     try (Stream<Path> libraries = Files.list(spark.home().resolve("python/lib"))) {
       environment.put(
@@ -59,12 +75,17 @@ class PythonWorkersIT {
         new ObjectMapper()
             .writeValueAsString(
                 Manual.snippets("python").filter(block -> PAGES.contains(block.page())).toList()));
+    List<String> line = new ArrayList<>(List.of(python(torch), "-m", "unittest", "-v"));
+    try (Stream<Path> files = Files.list(TESTS)) {
+      files
+          .map(file -> file.getFileName().toString().replaceFirst("\\.py$", ""))
+          .filter(name -> name.startsWith("test_") && chosen.test(name))
+          .sorted()
+          .forEach(line::add);
+    }
     assertPassed(
         Command.run(
-            Command.in(
-                folder, python(torch), "-m", "unittest", "discover", "-v", "-s", TESTS.toString()),
-            environment,
-            Duration.ofMinutes(15)));
+            Command.in(folder, line.toArray(String[]::new)), environment, Duration.ofMinutes(15)));
   }
 
   @ParameterizedTest
