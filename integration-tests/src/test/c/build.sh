@@ -29,8 +29,9 @@ rm -f "$marker"
 driver=$out/cuda/libcuda.so.1
 library cuda/libcuda.so.1 -DISA=simulated -I"$jdk/include" -I"$jdk/include/linux" \
   -ftree-vectorize "$source"/cuda/*.c "$source"/cuda/ptx/*.c -lm
-library nccl/libnccl.so.2 -ftree-vectorize "$source"/nccl/*.c "$driver"
-# Under a name of its own: once loaded as libnccl.so.2, it would answer for the newer one too.
+library nccl/libnccl.so.2 -ftree-vectorize "$source"/nccl/*.c "$driver" -ldl
+# Under names of their own: once loaded as libnccl.so.2, they would answer for the first one too.
+library old/libnccl-posing.so -ftree-vectorize "$source"/nccl/*.c "$driver" -ldl
 library old/libnccl-2.7.so -DFIXED_VERSION=2708 "$source"/nccl/*.c "$driver"
 library cublas/libcublas.so.12 -O3 "$source"/cublas/*.c "$driver"
 touch "$marker"

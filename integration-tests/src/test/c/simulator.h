@@ -45,6 +45,7 @@ enum fault {
   FAIL_SPLIT,
   CHILD_ERROR,
   HOLD_LAUNCH,
+  HANG_CONNECT,
   FAULTS
 };
 API bool sim_has_fault(int device, enum fault fault);

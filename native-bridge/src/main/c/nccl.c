@@ -60,6 +60,11 @@ ENTRY(jint, Nccl, asyncError, jlong function, jlong handle) {
   return status ? status : error;
 }
 
+ENTRY(jint, Nccl, countRanks, jlong function, jlong handle) {
+  int unused;
+  return CALL(function, int, comm, int *)(pointer(handle), &unused);
+}
+
 ENTRY(jint, Nccl, group, jlong function) { return CALL(function, int, void)(); }
 
 // Allreduce, reduce-scatter and broadcast, which differ only in what `option` means.

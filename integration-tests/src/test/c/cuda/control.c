@@ -20,8 +20,8 @@ static const struct counter {
 } counters[] = {COUNTERS(COUNTER_ROW){NULL, NULL}};
 
 static const char *const fault_names[FAULTS] = {
-    "hang_init",  "block_streams", "async_error", "fail_init",   "sync_process",
-    "full_queue", "hang_split",    "fail_split",  "child_error", "hold_launch"};
+    "hang_init",  "block_streams", "async_error", "fail_init",   "sync_process", "full_queue",
+    "hang_split", "fail_split",    "child_error", "hold_launch", "hang_connect"};
 static _Atomic unsigned faulty_devices[FAULTS];  // one bit for each device
 static _Atomic int times_cleared;
 

@@ -67,6 +67,7 @@ static int add_to_group(struct call call, struct communicator *c, struct stream 
 }
 
 API int ncclGroupStart(void) {
+  TRY(join_job_at_group_start());
   group.depth++;
   return SUCCESS;
 }
@@ -74,6 +75,7 @@ API int ncclGroupStart(void) {
 API int ncclGroupEnd(void) {
   if (!group.depth) return refuse(INVALID_USAGE, "%s: not in a group", __func__);
   if (--group.depth) return SUCCESS;
+  require_no_job(__func__);
   struct batch *batch = group.batch;
   int error = group.error;
   group.batch = NULL;
@@ -86,7 +88,7 @@ API int ncclGroupEnd(void) {
 
 // A call on its own is a group of one.
 static int submit(struct call call, struct communicator *c, struct stream *stream) {
-  ncclGroupStart();
+  group.depth++;
   int status = add_to_group(call, c, stream);
   if (status) group.error = status;
   int launched = ncclGroupEnd();

@@ -33,6 +33,7 @@ static void join_splitter(struct communicator *c) {
 // Work still on a stream finds the communicator destroyed, and ends without doing anything.
 static int destroy(const char *caller, struct communicator *c) {
   if (c->callers) return refuse(INVALID_USAGE, "%s: another thread is inside a call", caller);
+  join_job_at_abort(c);
   pthread_mutex_lock(&c->lock);
   if (c->child && c->child->resource.kind == DESTROYED) {
     sim_violation(0, "%s: sets the abort flag of a failed child that is already freed", caller);
@@ -170,6 +171,7 @@ API int ncclCommGetAsyncError(struct communicator *c, int *status) {
     c->polls = 0;
   }
   pthread_mutex_unlock(&c->lock);
+  if (live && *status == SUCCESS) join_job_since(22600, c);
   return live ? SUCCESS : refuse(INVALID_ARGUMENT, "%s: a destroyed communicator", __func__);
 }
 
@@ -191,8 +193,15 @@ int require_ready(const char *caller, struct communicator *c) {
   bool half_built = c->state == HALF_BUILT;
   pthread_mutex_unlock(&c->lock);
   if (half_built) return refuse(INTERNAL_ERROR, "%s: the child of a failed split", caller);
+  if (status == SUCCESS) join_job_since(21900, c);
   if (status != IN_PROGRESS) return status;
   return refuse(INVALID_USAGE, "%s: the communicator's previous call is still in progress", caller);
+}
+
+API int ncclCommCount(struct communicator *c, int *count) {
+  TRY(require_ready(__func__, c));
+  *count = c->size;
+  return SUCCESS;
 }
 
 int launch(struct batch *batch) {
@@ -200,9 +209,13 @@ int launch(struct batch *batch) {
   c->callers++;
   if (sim_has_fault(c->resource.device, HOLD_LAUNCH)) sim_counters.launches_held++;
   while (sim_has_fault(c->resource.device, HOLD_LAUNCH)) sim_pause();
-  while (c->blocking && !prepare_launch(batch)) sim_pause();
+  // Before 2.23 only a new peer takes a launch off the caller's thread. Connecting rings does not.
+  batch->blocking = c->blocking || (version() < 22300 && !has_new_peer(batch));
+  bool blocking = batch->blocking;
+  while (blocking && !prepare_launch(batch)) sim_pause();
+  if (!blocking) begin_job(c);
   pthread_mutex_lock(&c->lock);
-  if (c->blocking) {
+  if (blocking) {
     enqueue(c, batch);
   } else {
     c->launching = batch;
@@ -210,7 +223,7 @@ int launch(struct batch *batch) {
   }
   pthread_mutex_unlock(&c->lock);
   c->callers--;
-  return c->blocking ? SUCCESS : IN_PROGRESS;
+  return blocking ? SUCCESS : IN_PROGRESS;
 }
 
 static int start(const char *caller, struct communicator **result, int size, struct unique_id id,
@@ -222,7 +235,9 @@ static int start(const char *caller, struct communicator **result, int size, str
     return refuse(INVALID_ARGUMENT, "%s: rank %d of %d, of at most %d", caller, rank, size,
                   MAX_RANKS);
   }
+  require_no_job(caller);
   struct communicator *c = create(blocking);
+  begin_job(c);
   c->rank = rank;
   c->size = size;
   c->error = join(c, id);
@@ -268,6 +283,8 @@ API int ncclCommSplit(struct communicator *c, int color, int key, struct communi
   TRY(read_config(config, &blocking));
   if (color != NO_COLOR) TRY(create_meeting(&ballot.id));
   *result = NULL;
+  require_no_job(__func__);
+  begin_job(c);
   join_splitter(c);
   pthread_mutex_lock(&c->lock);
   c->state = SPLITTING;

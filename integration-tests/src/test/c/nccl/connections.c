@@ -5,6 +5,7 @@
 static bool connect_peer(struct communicator *c, const struct call *call) {
   struct seat *mine = &c->meeting->seats[c->rank], *theirs = &c->meeting->seats[call->peer];
   if (call->peer == c->rank) return true;
+  if (sim_has_fault(c->resource.device, HANG_CONNECT)) return false;
   if (call->what == SEND) {
     mine->sends_to[call->peer] = true;
     return theirs->receives_from[c->rank];
@@ -13,10 +14,10 @@ static bool connect_peer(struct communicator *c, const struct call *call) {
   return theirs->sends_to[c->rank];
 }
 
-static bool connect_rings(struct communicator *c) {
+static bool connect_rings(struct communicator *c, bool blocking) {
   struct seat *seats = c->meeting->seats;
   if (!c->connects_lazily) return true;
-  if (c->blocking && !seats[c->rank].has_rings) sim_counters.blocking_ring_connections++;
+  if (blocking && !seats[c->rank].has_rings) sim_counters.blocking_ring_connections++;
   seats[c->rank].has_rings = true;
   for (int rank = 0; rank < c->size; rank++) {
     if (!seats[rank].has_rings) return false;
@@ -36,11 +37,21 @@ static bool meet_process(struct communicator *c, struct batch *batch) {
   return true;
 }
 
+bool has_new_peer(const struct batch *batch) {
+  struct communicator *c = batch->communicator;
+  struct seat *mine = &c->meeting->seats[c->rank];
+  for (struct call *call = batch->calls; call; call = call->next) {
+    if (call->what < SEND || call->peer == c->rank) continue;
+    if (!(call->what == SEND ? mine->sends_to : mine->receives_from)[call->peer]) return true;
+  }
+  return false;
+}
+
 bool prepare_launch(struct batch *batch) {
   struct communicator *c = batch->communicator;
   bool connected = true;
   for (struct call *call = batch->calls; call; call = call->next) {
-    connected &= call->what >= SEND ? connect_peer(c, call) : connect_rings(c);
+    connected &= call->what >= SEND ? connect_peer(c, call) : connect_rings(c, batch->blocking);
   }
   return connected && meet_process(c, batch);
 }

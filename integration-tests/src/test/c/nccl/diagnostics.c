@@ -1,4 +1,5 @@
 // The version, the log and the text of errors.
+#include <dlfcn.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,14 +11,23 @@
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static char last_error[512];
 
-int version(void) {
 #ifdef FIXED_VERSION
-  return FIXED_VERSION;
+int version(void) { return FIXED_VERSION; }
 #else
+static int posed_version = 22809;
+
+// A copy named libnccl-CODE.so poses as that version, so one process can load several.
+__attribute__((constructor)) static void choose_version(void) {
   const char *code = getenv("SIMULATED_NCCL_VERSION");
-  return code ? atoi(code) : 22809;
-#endif
+  if (code) posed_version = atoi(code);
+  Dl_info file;
+  if (dladdr(&posed_version, &file)) {
+    sscanf(basename(file.dli_fname), "libnccl-%d.so", &posed_version);
+  }
 }
+
+int version(void) { return posed_version; }
+#endif
 
 // In the file's name, %h stands for the host and %p for the process.
 static FILE *open_log(const char *pattern) {

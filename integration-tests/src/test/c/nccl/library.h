@@ -76,6 +76,7 @@ struct communicator {
   struct communicator *child, **child_result;  // a child stays linked unless its split succeeds
   pthread_t splitter;
   bool has_splitter, aborting;
+  struct thread_storage *job_storage;  // which holds the last call's job, until that is joined
 };
 
 struct call {
@@ -98,7 +99,8 @@ struct batch {
   struct communicator *communicator;
   struct stream *stream;
   struct call *calls;
-  bool counted;  // among the rank's launches
+  bool counted;   // among the rank's launches
+  bool blocking;  // the caller's own thread launches it
 };
 
 // diagnostics.c. `fail` logs an error; `refuse` also counts it as the caller's violation.
@@ -120,11 +122,19 @@ void leave_meeting(struct communicator *c);
 int require_ready(const char *caller, struct communicator *c);
 int launch(struct batch *batch);
 
+// jobs.c
+void begin_job(struct communicator *c);
+int join_job_at_group_start(void);
+void join_job_since(int version, struct communicator *c);
+void join_job_at_abort(struct communicator *c);
+void require_no_job(const char *caller);
+
 // variables.c
 void apply_variables(struct communicator *c);
 
 // connections.c. Does what it can without waiting, and returns whether the kernel may start.
 bool prepare_launch(struct batch *batch);
+bool has_new_peer(const struct batch *batch);
 
 // exchange.c
 bool run_batch(struct work *work);

@@ -57,7 +57,7 @@ class LeaksIT {
           () ->
               assertThat(holdings(spark).threads())
                   .doesNotHaveDuplicates()
-                  .noneMatch(name -> name.matches("gradring-(async|nccl-abort|gpu).*")));
+                  .noneMatch(name -> name.matches("gradring-(async|nccl-handle|gpu).*")));
       Holdings before = holdings(spark);
       int descriptors = descriptors();
       runMany(spark, 200);

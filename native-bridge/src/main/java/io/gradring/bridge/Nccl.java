@@ -20,6 +20,7 @@ public final class Nccl {
   private final SharedLibrary library;
   private final int version;
   private final long asyncError;
+  private final long rankCount;
   private final long allReduce;
   private final long broadcast;
   private final long reduce;
@@ -36,6 +37,7 @@ public final class Nccl {
     int code = version(library.symbol("ncclGetVersion"));
     version = code < 10_000 ? code / 1000 * 10_000 + code % 1000 : code;
     asyncError = library.symbol("ncclCommGetAsyncError");
+    rankCount = library.symbol("ncclCommCount");
     allReduce = library.symbol("ncclAllReduce");
     broadcast = library.symbol("ncclBroadcast");
     reduce = library.symbol("ncclReduce");
@@ -113,6 +115,14 @@ public final class Nccl {
     return asyncError(asyncError, communicator);
   }
 
+  /**
+   * Has NCCL 2.19 to 2.25 join the finished job of the communicator's last call. Any call on the
+   * communicator does that, and {@code ncclCommCount} does nothing else.
+   */
+  public int joinJob(long communicator) {
+    return countRanks(rankCount, communicator);
+  }
+
   public int allReduce(long values, long count, int type, int op, long communicator, long stream) {
     return collective(allReduce, values, values, count, type, op, communicator, stream);
   }
@@ -177,6 +187,8 @@ public final class Nccl {
   private static native int abort(long function, long communicator);
 
   private static native int asyncError(long function, long communicator);
+
+  private static native int countRanks(long function, long communicator);
 
   private static native int group(long function);
 

@@ -1,7 +1,7 @@
 package io.gradring.backend.nccl;
 
 import io.gradring.Backend;
-import io.gradring.backend.gpu.DetachedNativeCall;
+import io.gradring.backend.gpu.DetachedThread;
 import io.gradring.backend.gpu.GpuDevice;
 import io.gradring.backend.gpu.GpuRuntime;
 import io.gradring.bridge.BridgeException;
@@ -42,7 +42,6 @@ public final class NcclBackend implements RankBackend {
 
   private final List<NcclCommunicator> communicators = new CopyOnWriteArrayList<>();
   private @Nullable Collectives world;
-  private @Nullable CompletableFuture<Void> aborting;
 
   private boolean finished;
 
@@ -130,7 +129,8 @@ public final class NcclBackend implements RankBackend {
     CompletableFuture<Void> aborted = abort();
     long seconds = finished ? RELEASE_SECONDS : RELEASE_SECONDS_AFTER_FAILURE;
     try {
-      DetachedNativeCall.run("gpu-release", gpu, () -> release(aborted))
+      new DetachedThread("gpu-release", gpu)
+          .finishWith(() -> release(aborted))
           .orTimeout(seconds, TimeUnit.SECONDS)
           .join();
     } catch (CompletionException e) {
@@ -164,15 +164,9 @@ public final class NcclBackend implements RankBackend {
   }
 
   /** Starts to abort all communicators, so that no kernel stays stuck while the worker unwinds. */
-  synchronized CompletableFuture<Void> abort() {
-    if (aborting == null) {
-      aborting =
-          CompletableFuture.allOf(
-              communicators.stream()
-                  .map(NcclCommunicator::abort)
-                  .toArray(CompletableFuture[]::new));
-    }
-    return aborting;
+  CompletableFuture<Void> abort() {
+    return CompletableFuture.allOf(
+        communicators.stream().map(NcclCommunicator::abort).toArray(CompletableFuture[]::new));
   }
 
   private void release(CompletableFuture<Void> aborted) {

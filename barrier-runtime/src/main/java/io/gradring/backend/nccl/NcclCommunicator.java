@@ -1,6 +1,5 @@
 package io.gradring.backend.nccl;
 
-import io.gradring.backend.gpu.DetachedNativeCall;
 import io.gradring.bridge.Nccl;
 import io.gradring.bridge.gpu.Gpu;
 import io.gradring.failure.RankFailure;
@@ -15,9 +14,14 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>Whatever waits for peers on the host, a start or a new connection, goes through a non-blocking
  * communicator, the only kind that NCCL can safely abort meanwhile. Before 2.14 there is none, and
- * such calls run as a {@link DetachedNativeCall} instead. From 2.23 a non-blocking communicator
- * starts a thread for every call, so collectives go through a blocking duplicate, which has made
- * all its connections beforehand.
+ * such calls block the handle's own thread instead, which can be left behind. From 2.23 a
+ * non-blocking communicator starts a thread for every call, so collectives go through a blocking
+ * duplicate, which has made all its connections beforehand.
+ *
+ * <p>From 2.14 to 2.26 a non-blocking call leaves a job in its thread's own storage. That thread
+ * must outlive the job, and may call no other communicator until the job is joined. Before 2.19
+ * only that thread can abort it. So every call that may leave a job runs on the handle's own
+ * thread, and none on the worker's or the communication thread.
  *
  * <p>The duplicate has its own buffers. With {@code splitShare} it would use the parent's, and its
  * proxy thread too. But an unfinished split must be aborted parent first, and that ends plugin
@@ -28,7 +32,6 @@ import org.jspecify.annotations.Nullable;
  */
 public final class NcclCommunicator {
   private final Nccl nccl;
-  private final Gpu gpu;
   private final NcclHandle main;
   private final NcclHandle duplicate;
 
@@ -42,12 +45,12 @@ public final class NcclCommunicator {
   // What the next settle waits for: the detached call if there is one, and then the handle.
   private @Nullable CompletableFuture<Integer> detached;
   private NcclHandle inUse;
+  private boolean detachesCollectives;
 
   public NcclCommunicator(Nccl nccl, Gpu gpu) {
     this.nccl = nccl;
-    this.gpu = gpu;
-    this.main = NcclHandle.nonBlocking(nccl);
-    this.duplicate = NcclHandle.blocking(nccl);
+    this.main = NcclHandle.nonBlocking(nccl, gpu);
+    this.duplicate = NcclHandle.blocking(nccl, gpu);
     this.forCollectives = main;
     this.inUse = main;
   }
@@ -69,15 +72,19 @@ public final class NcclCommunicator {
                 ? nccl.initNonBlocking(main.slot(), size, id, rank)
                 : nccl.initBlocking(main.slot(), size, id, rank);
     settle(detach(init), waiter, subject);
-    if (blockingLaunch && nccl.isAtLeast(23) && NcclEnvironment.connectsAtStart()) {
+    boolean connected = NcclEnvironment.connectsAtStart();
+    if (blockingLaunch && nccl.isAtLeast(23) && connected) {
       split(rank, waiter, subject);
+    } else {
+      // On 2.22 a collective leaves no job, but blocks while it connects. From 2.23 it leaves one.
+      detachesCollectives = nccl.isAtLeast(connected ? 23 : 22) && !keepsJobsOnHeap();
     }
   }
 
   /** Launches a collective on the handle that it is given. {@link #settle} must follow. */
   public int collective(LongToIntFunction launch) {
     inUse = forCollectives;
-    int status = inUse.call(launch);
+    int status = detachesCollectives ? detach(launch) : inUse.call(launch);
     check(status);
     return status;
   }
@@ -85,7 +92,7 @@ public final class NcclCommunicator {
   /** Like {@link #collective}, for a call that may have to connect to peers. */
   int connecting(LongToIntFunction launch) {
     inUse = main;
-    return nccl.isAtLeast(14) ? main.call(launch) : detach(launch);
+    return keepsJobsOnHeap() ? main.call(launch) : detach(launch);
   }
 
   /** Waits until NCCL has dealt with the call that returned {@code status}. */
@@ -98,6 +105,11 @@ public final class NcclCommunicator {
       checkNotAborted();
     }
     check(status);
+    // From 2.19 to 2.25 a poll does not join the job. It would stay in the thread's list, where an
+    // empty group or a call that fails would find it, and crash.
+    if (nccl.isAtLeast(19) && !nccl.isAtLeast(26)) {
+      check(inUse.call(nccl::joinJob));
+    }
   }
 
   /** Fails if NCCL's own threads have met an error. After an abort it does nothing. */
@@ -135,10 +147,10 @@ public final class NcclCommunicator {
     duplicate.close();
     if (forCollectives == duplicate) {
       // Side by side: an abort cannot end while the other handle's kernel is stuck.
-      return CompletableFuture.allOf(main.abort(gpu), duplicate.abort(gpu));
+      return CompletableFuture.allOf(main.abort(), duplicate.abort());
     }
     // Until a split has succeeded, the parent's abort may store the child, and writes to it.
-    return main.abort(gpu).thenCompose(parentGone -> duplicate.abort(gpu));
+    return main.abort().thenCompose(parentGone -> duplicate.abort());
   }
 
   /**
@@ -156,8 +168,12 @@ public final class NcclCommunicator {
     forCollectives = duplicate;
   }
 
+  private boolean keepsJobsOnHeap() {
+    return nccl.isAtLeast(27);
+  }
+
   private int detach(LongToIntFunction call) {
-    detached = DetachedNativeCall.start("nccl-connect", gpu, () -> main.call(call));
+    detached = main.callOnOwnThread(call);
     return Nccl.IN_PROGRESS;
   }
 

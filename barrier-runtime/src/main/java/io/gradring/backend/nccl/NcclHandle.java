@@ -1,6 +1,6 @@
 package io.gradring.backend.nccl;
 
-import io.gradring.backend.gpu.DetachedNativeCall;
+import io.gradring.backend.gpu.DetachedThread;
 import io.gradring.bridge.NativeBuffer;
 import io.gradring.bridge.Nccl;
 import io.gradring.bridge.RawMemory;
@@ -12,9 +12,12 @@ import java.util.function.LongToIntFunction;
 /**
  * Owns one {@code ncclComm_t}, and keeps polls and the abort from racing with a call on it. Calls
  * come from one thread at a time; the other methods may come from any.
+ *
+ * <p>The handle has a thread of its own, which lives until it has run the abort.
  */
 final class NcclHandle {
   private final Nccl nccl;
+  private final DetachedThread thread;
   private final boolean pollsDuringCalls;
 
   /** NCCL writes the handle here, and may do so after its call has returned. */
@@ -23,7 +26,8 @@ final class NcclHandle {
   private volatile boolean closed;
   private boolean inCall;
 
-  private NcclHandle(Nccl nccl, boolean pollsDuringCalls) {
+  private NcclHandle(Nccl nccl, Gpu gpu, boolean pollsDuringCalls) {
+    this.thread = new DetachedThread("nccl-handle", gpu);
     this.nccl = nccl;
     this.pollsDuringCalls = pollsDuringCalls;
   }
@@ -31,12 +35,12 @@ final class NcclHandle {
   /**
    * A poll of a non-blocking communicator changes it, with no lock, so it cannot overlap a call.
    */
-  static NcclHandle nonBlocking(Nccl nccl) {
-    return new NcclHandle(nccl, false);
+  static NcclHandle nonBlocking(Nccl nccl, Gpu gpu) {
+    return new NcclHandle(nccl, gpu, false);
   }
 
-  static NcclHandle blocking(Nccl nccl) {
-    return new NcclHandle(nccl, true);
+  static NcclHandle blocking(Nccl nccl, Gpu gpu) {
+    return new NcclHandle(nccl, gpu, true);
   }
 
   static RankFailure aborted() {
@@ -58,6 +62,14 @@ final class NcclHandle {
     }
   }
 
+  /** Like {@link #call}, on the handle's own thread. */
+  synchronized CompletableFuture<Integer> callOnOwnThread(LongToIntFunction call) {
+    if (closed) {
+      throw aborted();
+    }
+    return thread.submit(() -> call(call));
+  }
+
   /** NCCL's asynchronous status, or "in progress" where NCCL cannot be asked. */
   synchronized int poll() {
     if (closed || (inCall && !pollsDuringCalls)) {
@@ -68,15 +80,13 @@ final class NcclHandle {
   }
 
   /** Refuses further calls and polls. */
-  void close() {
+  synchronized void close() {
     closed = true;
   }
 
-  /** Frees a closed handle on a thread of its own, once no call is inside NCCL. Call it once. */
-  CompletableFuture<Void> abort(Gpu gpu) {
-    return DetachedNativeCall.run(
-        "nccl-abort",
-        gpu,
+  /** Frees a closed handle on its own thread, once no call is inside NCCL. Call it once. */
+  CompletableFuture<Void> abort() {
+    return thread.finishWith(
         () -> {
           long handle = awaitUnused();
           if (handle != 0) {

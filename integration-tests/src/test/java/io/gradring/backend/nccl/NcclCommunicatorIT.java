@@ -6,7 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.gradring.DataType;
 import io.gradring.Op;
 import io.gradring.backend.cuda.NvidiaLibraries;
-import io.gradring.backend.gpu.DetachedNativeCall;
+import io.gradring.backend.gpu.DetachedThread;
 import io.gradring.bridge.Nccl;
 import io.gradring.bridge.cuda.CudaGpu;
 import io.gradring.bridge.cuda.CudaStream;
@@ -33,7 +33,8 @@ class NcclCommunicatorIT extends SimulatedRuns {
       NcclCommunicator communicator = rank.communicator;
       long held = Simulation.counter("launches_held");
       Simulation.inject("hold_launch");
-      CompletableFuture<Integer> call = DetachedNativeCall.start("test", rank.gpu, rank::launch);
+      DetachedThread caller = new DetachedThread("test", rank.gpu);
+      CompletableFuture<Integer> call = caller.submit(rank::launch);
       Eventually.holds(() -> assertThat(Simulation.counter("launches_held")).isGreaterThan(held));
       communicator.checkAsyncError();
 
@@ -41,12 +42,13 @@ class NcclCommunicatorIT extends SimulatedRuns {
       Eventually.holds(
           () ->
               assertThat(Thread.getAllStackTraces().keySet())
-                  .filteredOn(thread -> thread.getName().equals("gradring-nccl-abort"))
+                  .filteredOn(thread -> thread.getName().equals("gradring-nccl-handle"))
                   .noneMatch(thread -> thread.getState() == Thread.State.RUNNABLE));
       assertThat(aborted).isNotDone();
       Simulation.clearFaults();
       int status = call.join();
       aborted.join();
+      caller.finishWith(rank.gpu::clearCurrent).join();
 
       communicator.checkAsyncError();
       assertIsEcho(() -> communicator.settle(status, rank.waiter, SUBJECT));
@@ -68,16 +70,15 @@ class NcclCommunicatorIT extends SimulatedRuns {
     try (OneRank rank = new OneRank(twin)) {
       long enough = Simulation.counter("collectives") + 2000;
       CompletableFuture<Void> calls =
-          DetachedNativeCall.run(
-              "test",
-              rank.gpu,
-              () ->
-                  assertIsEcho(
-                      () -> {
-                        while (true) {
-                          rank.communicator.settle(rank.launch(), rank.waiter, SUBJECT);
-                        }
-                      }));
+          new DetachedThread("test", rank.gpu)
+              .finishWith(
+                  () ->
+                      assertIsEcho(
+                          () -> {
+                            while (true) {
+                              rank.communicator.settle(rank.launch(), rank.waiter, SUBJECT);
+                            }
+                          }));
       while (Simulation.counter("collectives") < enough && !calls.isDone()) {
         rank.communicator.checkAsyncError();
       }
@@ -102,8 +103,6 @@ class NcclCommunicatorIT extends SimulatedRuns {
     private final long values;
 
     OneRank(boolean twin) {
-      // A run prepares the process's environment and starts the driver.
-      ranks().check(1, SimulatedRuns::sum);
       nccl = NvidiaLibraries.nccl(new NcclOptions("", "", "", "", Map.of(), twin, LONG, LONG));
       gpu = new CudaGpu(0);
       gpu.makeCurrent();

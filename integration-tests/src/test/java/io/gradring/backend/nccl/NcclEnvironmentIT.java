@@ -9,11 +9,17 @@ import io.gradring.bridge.Nccl;
 import io.gradring.bridge.Posix;
 import io.gradring.bridge.cuda.Cuda;
 import io.gradring.bridge.cuda.CudaGpu;
+import io.gradring.testing.gpu.NcclRange;
 import io.gradring.testing.gpu.Simulation;
+import io.gradring.testing.ranks.Ranks;
+import io.gradring.testing.ranks.ThreadRanks;
 import io.gradring.transport.mesh.Rendezvous;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -65,6 +71,34 @@ class NcclEnvironmentIT extends SimulatedRuns {
   @Test
   void executorsThatWouldConnectDifferentlyAreRefused() {
     inNewJvm(UnlikeExecutors.class, Map.of("NCCL_RUNTIME_CONNECT", "0"));
+  }
+
+  @Test
+  void aCollectiveThatBlocksWhileItConnectsKeepsTheDeadline() {
+    String library = NcclRange.FROM_2_22.library();
+    inNewJvm(AbsentPeer.class, Map.of("NCCL_RUNTIME_CONNECT", "1", "LIBRARY", library));
+  }
+
+  static final class AbsentPeer {
+    public static void main(String[] arguments) {
+      CountDownLatch returned = new CountDownLatch(1);
+      Ranks.Check job =
+          comm -> {
+            if (comm.rank() == 0) {
+              try {
+                sum(comm);
+              } finally {
+                returned.countDown();
+              }
+            } else if (!returned.await(15, TimeUnit.SECONDS)) {
+              System.exit(1);
+            }
+          };
+      ThreadRanks ranks = new ThreadRanks().onNccl(System.getenv("LIBRARY")).onHosts(rank -> rank);
+      assertThatThrownBy(() -> ranks.waitingAtMost(Duration.ofSeconds(3)).check(2, job))
+          .hasMessageContaining("timed out");
+      assertThat(Simulation.counter("blocking_ring_connections")).isOne();
+    }
   }
 
   static final class UnlikeExecutors {

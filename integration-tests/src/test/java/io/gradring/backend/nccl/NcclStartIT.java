@@ -11,14 +11,6 @@ import org.junit.jupiter.api.Test;
 /** Starts that fail. */
 class NcclStartIT extends SimulatedRuns {
   @Test
-  void aSplitThatFailsEndsTheStartWithItsCause() {
-    Simulation.inject("fail_split");
-    assertThatThrownBy(() -> ranks().check(2, SimulatedRuns::sum))
-        .hasMessageContainingAll(
-            "The start of NCCL", "fail_split", "spark.gradring.nccl.blockingLaunch=false");
-  }
-
-  @Test
   void anAbortDuringTheSplitFreesTheTwin() {
     long splits = Simulation.counter("splits");
     Simulation.inject("hang_split");

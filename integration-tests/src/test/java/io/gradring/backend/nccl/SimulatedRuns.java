@@ -6,11 +6,13 @@ import io.gradring.Communicator;
 import io.gradring.Op;
 import io.gradring.failure.Timeout;
 import io.gradring.testing.Command;
+import io.gradring.testing.Needs;
 import io.gradring.testing.Project;
 import io.gradring.testing.gpu.StrictSimulation;
 import io.gradring.testing.ranks.ThreadRanks;
 import java.time.Duration;
 import java.util.Map;
+import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.extension.ExtendWith;
 
 /** Tests on the simulated libraries, which must leave nothing behind and break no rule. */
@@ -18,6 +20,13 @@ import org.junit.jupiter.api.extension.ExtendWith;
 abstract class SimulatedRuns {
   static final Timeout LONG = ThreadRanks.LIMIT;
   static final Timeout SHORT = new Timeout(Duration.ofSeconds(1), "the test's short limit");
+
+  /** A process's first run decides whether NCCL connects at the start, so make it a usual one. */
+  @BeforeAll
+  static void startNccl() {
+    Needs.simulatedGpus();
+    ranks().check(1, SimulatedRuns::sum);
+  }
 
   static ThreadRanks ranks() {
     return new ThreadRanks().onNccl("");

@@ -14,7 +14,8 @@ import java.util.Optional;
  * <ul>
  *   <li>{@code SIMULATED_GPUS}: the number of devices, 4 by default and 16 at most.
  *   <li>{@code SIMULATED_MIG_SLICES}: makes the devices MIG slices, this many to a GPU.
- *   <li>{@code SIMULATED_NCCL_VERSION}: NCCL's version code, 22809 by default.
+ *   <li>{@code SIMULATED_NCCL_VERSION}: NCCL's version code, 22809 by default. For several in one
+ *       process, see {@link NcclRange}.
  *   <li>{@code SIMULATED_FAULT}: a fault to {@linkplain #inject inject} when the driver loads.
  *   <li>{@code SIMULATED_REPORT}: a file that gains a line, {@code pid=... name=value ...} with
  *       every counter, whenever the process releases its last context.
@@ -52,8 +53,8 @@ public final class Simulation {
    *   <li>{@code inits_waiting}: ranks now inside a communicator's start.
    *   <li>{@code splits}: calls of {@code ncclCommSplit}.
    *   <li>{@code launches_held}: NCCL launches that {@code hold_launch} has stopped.
-   *   <li>{@code blocking_ring_connections}: collectives on a blocking communicator that had to
-   *       connect first, which nothing can abort.
+   *   <li>{@code blocking_ring_connections}: collectives that had to connect first, on the caller's
+   *       thread, which nothing can abort.
    * </ul>
    *
    * @throws IllegalArgumentException if there is no such counter
@@ -83,6 +84,7 @@ public final class Simulation {
    *   <li>{@code hang_split}, {@code fail_split}: the rank's split never ends, or fails.
    *   <li>{@code child_error}: communicators made by a split report a system error.
    *   <li>{@code hold_launch}: a launch stays inside NCCL until the fault is cleared.
+   *   <li>{@code hang_connect}: a first transfer never reaches its peer.
    * </ul>
    *
    * @throws IllegalArgumentException if there is no such fault

@@ -1,0 +1,59 @@
+package io.gradring.backend.nccl;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.gradring.backend.cuda.NvidiaLibraries;
+import io.gradring.comm.CommunicatorContract;
+import io.gradring.testing.gpu.NcclRange;
+import io.gradring.testing.gpu.StrictSimulation;
+import io.gradring.testing.ranks.Ranks;
+import java.util.Map;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
+import org.junit.jupiter.api.extension.RegisterExtension;
+import org.junit.jupiter.api.extension.TestExecutionExceptionHandler;
+import org.junit.jupiter.params.Parameter;
+import org.junit.jupiter.params.ParameterizedClass;
+import org.junit.jupiter.params.provider.EnumSource;
+
+/** The contract on each range of NCCL's versions, with two ranks on one host and one on another. */
+@ParameterizedClass
+@EnumSource(NcclRange.class)
+@ExtendWith(StrictSimulation.class)
+class NcclRangesContractIT extends CommunicatorContract {
+  @Parameter NcclRange range;
+
+  /** On the oldest range a case ends at its first average or bfloat16, which must be refused. */
+  @RegisterExtension
+  final TestExecutionExceptionHandler refusals =
+      (context, thrown) -> {
+        if (range != NcclRange.FROM_2_7
+            || !String.valueOf(thrown.getMessage()).contains("need NCCL 2.10, and this is 2.7")) {
+          throw thrown;
+        }
+      };
+
+  @Override
+  protected Ranks ranks() {
+    return range.ranks().onHosts(rank -> rank / 2);
+  }
+
+  @Override
+  protected int longCount() {
+    return 10_007;
+  }
+
+  @Override
+  protected IntStream sizes() {
+    return IntStream.of(1, size());
+  }
+
+  @Test
+  void theLibraryPosesAsTheRangesRelease() {
+    NcclOptions options =
+        new NcclOptions(
+            "", range.library(), "", "", Map.of(), true, SimulatedRuns.LONG, SimulatedRuns.LONG);
+    assertThat(NvidiaLibraries.nccl(options).version()).isEqualTo(range.release());
+  }
+}
