@@ -52,6 +52,17 @@ typedef unsigned short u16;
        round += BLOCK_THREADS / (threads), item += BLOCK_THREADS / (threads))
 #define LANE(threads) ((int)threadIdx.x & ((threads)-1))
 
+// A row takes a thread for each column, rounded up to a power of two, so short rows share a block.
+INLINE int row_threads(i64 columns) {
+  if (columns >= BLOCK_THREADS) return BLOCK_THREADS;
+  return columns <= 1 ? 1 : 1 << (32 - __builtin_clz((u32)columns - 1));
+}
+#define EACH_MATRIX_ROW(r, rows, columns)                                                     \
+  for (i64 r = (blockIdx.x * BLOCK_THREADS + threadIdx.x) / row_threads(columns); r < (rows); \
+       r += gridDim.x * BLOCK_THREADS / row_threads(columns))
+#define EACH_MATRIX_COLUMN(c, columns) \
+  for (i64 c = LANE(row_threads(columns)); c < (columns); c += row_threads(columns))
+
 #include "reductions.h"
 
 // Threads get their slots in no fixed order.
@@ -91,6 +102,10 @@ struct kernel_entry {
 #define TEAM_THREADS(wanted) 1
 #define EACH_TEAM(item, n, threads) for (int item = 0; item < (n); item++)
 #define LANE(threads) 0
+#define row_threads(columns) 1
+#define EACH_MATRIX_ROW(r, rows, columns) EACH (r, rows)
+#define EACH_MATRIX_COLUMN EACH
+#define sum_over_block(mine) (mine)
 #define sum_over_team(mine, threads) (mine)
 #define max_over_team(mine, threads) (mine)
 

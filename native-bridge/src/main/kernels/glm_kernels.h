@@ -42,12 +42,6 @@ INLINE double normal_distribution(double x) {
   return distance < 3 ? 0.5 + density * x * series : x < 0 ? tail : 1 - tail;
 }
 
-// ln(1 - x), which keeps its digits for a small x.
-INLINE double log_of_complement(double x) {
-  double rest = 1 - x;
-  return rest == 1 ? -x : log_f64(rest) * x / (1 - rest);
-}
-
 INLINE double times_log_ratio(double y, double mean) { return y > 0 ? y * log_f64(y / mean) : 0; }
 
 // In these kernels each case has a loop of its own, so that it vectorises.
@@ -132,11 +126,11 @@ KERNEL(reweigh, i64 n; i64 binomial; double power; const double *labels; const d
 
 KERNEL(weighted_design, i64 rows; i64 columns; const double *x; const double *centres;
        const double *weights; const double *responses; double *design;) {
-  EACH_ROW (r, a.rows) {
+  EACH_MATRIX_ROW (r, a.rows, a.columns) {
     const double root = sqrt_f64(a.weights[r]), *__restrict x = a.x + r * a.columns;
     double *__restrict row = a.design + r * (a.columns + 2);
-    EACH_COLUMN (c, a.columns) row[c] = root * (x[c] - a.centres[c]);
-    if (FIRST_THREAD) {
+    EACH_MATRIX_COLUMN (c, a.columns) row[c] = root * (x[c] - a.centres[c]);
+    if (LANE(row_threads(a.columns)) == 0) {
       row[a.columns] = root;
       row[a.columns + 1] = root * a.responses[r];
     }

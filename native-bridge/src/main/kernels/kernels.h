@@ -7,7 +7,11 @@
 #include "numbers.h"
 
 // These have one precision.
+#include "center_kernels.h"
+#include "cholesky_kernels.h"
+#include "group_kernels.h"
 #include "kmeans_kernels.h"
+#include "kmeans_start_kernels.h"
 #include "pca_kernels.h"
 
 #define WIDEN(x) (x)

@@ -1,17 +1,8 @@
-// K-means, in float64 only. KMeansKernels.java declares each kernel, and says what it computes.
+// The distances of K-means, in float64 only. KMeansKernels.java declares each kernel.
 #pragma once
 
 // Rows are compressed if they have `starts`. With `unit`, each counts as divided by its length.
-#define POINTS          \
-  i64 rows;             \
-  i64 columns;          \
-  const int *starts;    \
-  const int *indices;   \
-  const double *values; \
-  const double *norms;  \
-  i64 unit
 #define FIRST_ENTRY(r) (a.starts ? a.starts[r] : (r)*a.columns)
-#define ROW_SCALE(r) (a.unit ? 1 / sqrt_f64(a.norms[r]) : 1)
 
 // A warp takes a row.
 #define ROWS_IN_BLOCK (BLOCK_THREADS / WARP_THREADS)
@@ -33,60 +24,46 @@ KERNEL(squared_norms, i64 rows; i64 columns; const int *starts; const double *va
   }
 }
 
-KERNEL(hash_rows, i64 rows; i64 columns; const int *starts; const int *indices;
-       const double *values; u64 *hashes;) {
-  EACH (r, a.rows) {
-    const i64 first = FIRST_ENTRY(r), end = FIRST_ENTRY(r + 1);
-    u64 sum = 0;
-    for (i64 e = first; e < end; e++) {
-      const u64 column = a.starts ? a.indices[e] : e - first, bits = bits_of_f64(a.values[e]);
-      u64 mixed = (bits ^ bits >> 32) + (column + 1) * 0x9e3779b97f4a7c15ull;
-      mixed = (mixed ^ mixed >> 30) * 0xbf58476d1ce4e5b9ull;
-      mixed = (mixed ^ mixed >> 27) * 0x94d049bb133111ebull;
-      sum += (mixed ^ mixed >> 31) & -(u64)(bits << 1 != 0);
-    }
-    a.hashes[r] = sum;
-  }
+KERNEL(divide_by_lengths, i64 n; const double *weights; const double *norms; double *factors;) {
+  EACH (i, a.n) a.factors[i] = a.weights[i] * (1 / sqrt_f64(a.norms[i]));
 }
 
 KERNEL(sparse_center_products, i64 rows; const int *starts; const int *indices;
        const double *values; i64 k; const double *by_column; double *products;) {
-  EACH_ROW (r, a.rows) {
+  EACH_MATRIX_ROW (r, a.rows, a.k) {
     double *products = a.products + r * a.k;
-    EACH_COLUMN (j, a.k) products[j] = 0;
+    EACH_MATRIX_COLUMN (j, a.k) products[j] = 0;
     for (int e = a.starts[r], end = a.starts[r + 1]; e < end; e++) {
       const double value = a.values[e], *column = a.by_column + a.indices[e] * a.k;
-      EACH_COLUMN (j, a.k) products[j] += value * column[j];
+      EACH_MATRIX_COLUMN (j, a.k) products[j] += value * column[j];
     }
   }
 }
 
-KERNEL(bound_distances, i64 rows; const double *norms; i64 unit; i64 k;
-       const double *center_norms; double rounding; double *bounds;) {
-  EACH_ROW (r, a.rows) {
-    const double norm = a.unit ? 1 : a.norms[r], factor = 2 * ROW_SCALE(r);
-    double *bounds = a.bounds + r * a.k;
-    EACH_COLUMN (j, a.k) {
-      const double square = (1 - a.rounding) * (norm + a.center_norms[j]) - factor * bounds[j];
-      bounds[j] = sqrt_f64(square > 0 ? square : 0);
-    }
-  }
-}
-
-KERNEL(loosen_bounds, i64 rows; i64 k; const double *drifts; const double *squares; double *bounds;
-       double *total;) {
+KERNEL(loosen_bounds, i64 rows; i64 k; const double *moves; double rounding; const double *squares;
+       double *bounds; double *total;) {
   double open = 0;
-  EACH_ROW (r, a.rows) {
+  EACH_MATRIX_ROW (r, a.rows, a.k) {
     const double square = a.squares[r];
     double *bounds = a.bounds + r * a.k;
     SUMMING(open)
-    EACH_COLUMN (j, a.k) {
-      const double lowered = bounds[j] - a.drifts[j], bound = lowered > 0 ? lowered : 0;
+    EACH_MATRIX_COLUMN (j, a.k) {
+      const double lowered = bounds[j] - a.moves[j] * (1 + a.rounding);
+      const double bound = lowered > 0 ? lowered : 0;
       bounds[j] = bound;
       open += bound * bound <= square ? 1.0 : 0.0;
     }
   }
   add_to_totals(a.total, &open, 1);
+}
+
+// Turns a row's products with the centres into lower bounds on its distances from them.
+INLINE void bound_distances(double *__restrict bounds, const double *center_norms, i64 k,
+                            double norm, double scale, double rounding) {
+  _Pragma("GCC unroll 4") for (i64 j = LANE(TEAM); j < k; j += TEAM) {
+    const double square = (1 - rounding) * (norm + center_norms[j]) - 2 * scale * bounds[j];
+    bounds[j] = sqrt_f64(square > 0 ? square : 0);
+  }
 }
 
 // Four sums, since a CPU would wait for each addition to one.
@@ -132,64 +109,48 @@ INLINE i64 least_bound(const double *bounds, i64 k) {
 }
 
 // Each lane reads and writes only its own bounds, and hands them to the others by a sum.
-KERNEL(nearest_centers, POINTS; i64 k; const double *centers; const double *center_norms;
-       const double *norm_errors; double rounding; i64 guessed; double *bounds; int *nearest;
-       double *squares;) {
+KERNEL(nearest_centers, i64 rows; i64 columns; const int *starts; const int *indices;
+       const double *values; const double *norms; i64 unit; i64 k; const double *centers;
+       const double *center_norms; const double *norm_errors; double rounding; i64 guessed;
+       double *bounds; int *nearest; double *squares;) {
+  const int lane = LANE(TEAM);
 #define SQUARE_TO(j)                                                                        \
   (a.starts ? sparse_square(a.values + first, a.indices + first, length, scale,             \
                             a.centers + (j)*a.columns, a.center_norms[j], a.norm_errors[j]) \
             : dense_square(a.values + first, scale, a.centers + (j)*a.columns, a.columns))
-    EACH_WARP_ROW (r){const int lane = LANE(TEAM);
-const i64 first = FIRST_ENTRY(r), length = FIRST_ENTRY(r + 1) - first;
-const double scale = ROW_SCALE(r);
-double *bounds = a.bounds + r * a.k;
-const i64 guess =
-    a.guessed ? (i64)sum_over_team(lane == 0 ? a.nearest[r] : 0, TEAM) : least_bound(bounds, a.k);
-i64 nearest = guess;
-double least = SQUARE_TO(guess), limit = sqrt_f64(least);
-if ((guess & (TEAM - 1)) == lane) bounds[guess] = limit;
-limit *= 1 + a.rounding;
-for (i64 from = 0; from < a.k; from += TEAM) {
-  const double mine = from + lane < a.k ? bounds[from + lane] : __builtin_inf();
-  if (-max_over_team(-mine, TEAM) > limit) continue;
-  for (int owner = 0; owner < TEAM && from + owner < a.k; owner++) {
-    const i64 j = from + owner;
-    if (j == guess || sum_over_team(lane == owner ? mine : 0, TEAM) > limit) continue;
-    const double square = SQUARE_TO(j), distance = sqrt_f64(square);
-    if (lane == owner) bounds[j] = distance;
-    if (square < least || (square == least && j < nearest)) {
-      nearest = j, least = square, limit = distance * (1 + a.rounding);
+  EACH_WARP_ROW (r) {
+    const i64 first = FIRST_ENTRY(r), length = FIRST_ENTRY(r + 1) - first;
+    const double scale = a.unit ? 1 / sqrt_f64(a.norms[r]) : 1;
+    double *bounds = a.bounds + r * a.k;
+    if (!a.guessed) {
+      bound_distances(bounds, a.center_norms, a.k, a.unit ? 1 : a.norms[r], scale, a.rounding);
     }
+    const i64 guess = a.guessed ? (i64)sum_over_team(lane == 0 ? a.nearest[r] : 0, TEAM)
+                                : least_bound(bounds, a.k);
+    i64 nearest = guess;
+    double least = SQUARE_TO(guess), limit = sqrt_f64(least);
+    if ((guess & (TEAM - 1)) == lane) bounds[guess] = limit;
+    limit *= 1 + a.rounding;
+    for (i64 from = 0; from < a.k; from += TEAM) {
+      const double mine =
+          from + lane < a.k && from + lane != guess ? bounds[from + lane] : __builtin_inf();
+      if (-max_over_team(-mine, TEAM) > limit) continue;
+      for (int owner = 0; owner < TEAM && from + owner < a.k; owner++) {
+        const i64 j = from + owner;
+        if (sum_over_team(lane == owner ? mine : 0, TEAM) > limit) continue;
+        const double square = SQUARE_TO(j), distance = sqrt_f64(square);
+        if (lane == owner) bounds[j] = distance;
+        if (square < least || (square == least && j < nearest)) {
+          nearest = j, least = square, limit = distance * (1 + a.rounding);
+        }
+      }
+    }
+    if (lane == 0) a.nearest[r] = (int)nearest, a.squares[r] = least;
   }
-}
-if (lane == 0) a.nearest[r] = (int)nearest, a.squares[r] = least;
-}
 #undef SQUARE_TO
 }
 
-// A block adds its stripe of the rows, in order, to sums of its own, so nothing is atomic.
-KERNEL(sum_clusters, i64 stripes; POINTS; const double *weights; const int *nearest; i64 k;
-       double *sums;) {
-  const i64 length = (a.rows + a.stripes - 1) / a.stripes;
-  EACH_ROW (stripe, a.stripes) {
-    for (i64 r = stripe * length; r < (stripe + 1) * length && r < a.rows; r++) {
-      const i64 first = FIRST_ENTRY(r), entries = FIRST_ENTRY(r + 1) - first;
-      const double factor = a.weights[r] * ROW_SCALE(r), *x = a.values + first;
-      double *sums = a.sums + (stripe * a.k + a.nearest[r]) * (a.columns + 1);
-      if (FIRST_THREAD) sums[a.columns] += a.weights[r];
-      if (a.starts) {
-        EACH_COLUMN (e, entries) sums[a.indices[first + e]] += factor * x[e];
-        BARRIER();
-      } else {
-        EACH_COLUMN (c, entries) sums[c] += factor * x[c];
-      }
-    }
-  }
-}
-
-#undef POINTS
 #undef FIRST_ENTRY
-#undef ROW_SCALE
 #undef ROWS_IN_BLOCK
 #undef TEAM
 #undef EACH_WARP_ROW

@@ -1,9 +1,9 @@
 // Linear models. LinearKernels.java declares each kernel.
 
 KERNEL(TYPED(scale_rows), i64 rows; i64 columns; const real *factors; const real *x; real *y;) {
-  EACH_ROW (r, a.rows) {
+  EACH_MATRIX_ROW (r, a.rows, a.columns) {
     real factor = a.factors[r];
-    EACH_COLUMN (c, a.columns) a.y[r * a.columns + c] = factor * a.x[r * a.columns + c];
+    EACH_MATRIX_COLUMN (c, a.columns) a.y[r * a.columns + c] = factor * a.x[r * a.columns + c];
   }
 }
 

@@ -81,3 +81,9 @@ INLINE double log_f64(double x) {
   double k = (double)((int)(exponent >> 32) >> 20);
   return k * 0.6931471805599453 + 2 * z * series + (x - x);  // x - x carries a NaN
 }
+
+// ln(1 - x), which keeps its digits for a small x.
+INLINE double log_of_complement(double x) {
+  double rest = 1 - x;
+  return rest == 1 ? -x : log_f64(rest) * x / (1 - rest);
+}

@@ -92,21 +92,6 @@ KERNEL(TYPED(add_carries), TILES;) {
   }
 }
 
-// A block owns a row of the result, and visits the rows that have an entry in that column in turn.
-KERNEL(TYPED(gram_by_column), i64 used_columns; const int *column_starts; const int *column_rows;
-       const real *column_values; const int *targets; const int *starts; const int *indices;
-       const real *values; i64 columns; const real *weights; real *gram;) {
-  EACH_ROW (column, a.used_columns) {
-    real *sums = a.gram + a.targets[column] * a.columns;
-    for (int e = a.column_starts[column], end = a.column_starts[column + 1]; e < end; e++) {
-      const int row = a.column_rows[e], first = a.starts[row], length = a.starts[row + 1] - first;
-      const real factor = a.weights[row] * a.column_values[e];
-      EACH_COLUMN (j, length) sums[a.indices[first + j]] += factor * a.values[first + j];
-      BARRIER();
-    }
-  }
-}
-
 // A CPU's one thread needs neither tiles nor columns.
 #ifndef __CUDA__
 
@@ -168,15 +153,6 @@ KERNEL(TYPED(sparse_transposed_product), SPARSE_ROWS; i64 width; const real *z; 
         FETCH_AHEAD(e, a.width);
         a.w[a.indices[e] * a.width + k] += factor * a.values[e];
       }
-    }
-  }
-}
-
-KERNEL(TYPED(sparse_gram), SPARSE_ROWS; i64 columns; const real *weights; real *gram;) {
-  EACH (r, a.rows) {
-    for (int i = a.starts[r]; i < a.starts[r + 1]; i++) {
-      real *row = a.gram + a.indices[i] * a.columns, factor = a.weights[r] * a.values[i];
-      for (int j = a.starts[r]; j < a.starts[r + 1]; j++) row[a.indices[j]] += factor * a.values[j];
     }
   }
 }

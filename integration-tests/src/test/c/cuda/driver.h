@@ -19,6 +19,7 @@
 enum { SUCCESS, STATUSES(STATUS_CONSTANT) };
 
 void write_report(void);
+void log_launch(const char *kernel, int blocks);
 bool is_device_address(uint64_t word);
 // Tells whether a host range is pinned, and checks its bounds if it is.
 int check_host_range(const char *caller, const void *host, size_t bytes, bool *pinned);

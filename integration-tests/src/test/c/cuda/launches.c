@@ -142,6 +142,7 @@ API int cuLaunchKernel(struct function *function, unsigned grid_x, unsigned grid
   TRY(ptx_mode_is_on() ? prepare_interpreted(function, grid_x, parameters[0], &work)
                        : prepare_host_build(function, parameters[0], &work));
   sim_counters.kernel_launches++;
+  if (!ptx_mode_is_on()) log_launch(function->name, grid_x);
   sim_enqueue(stream, work);
   return SUCCESS;
 }

@@ -153,6 +153,7 @@ void access_memory(struct ptx_launch *launch, struct warp *warp, uint32_t mask) 
     accesses.count = count;
     if (r->space == GLOBAL || r->space == SHARED) note_accesses(launch, r, &accesses, bytes);
     if (in->opcode == LD && !r->name) r->sectors_loaded += count_sectors(&accesses);
+    if (in->opcode != LD && !r->name) launch->block_has_work = true;
     transfer(in, warp, r, &accesses);
   }
 }

@@ -57,6 +57,8 @@ struct ptx_launch {
   const struct program *program;
   const struct kernel *kernel;
   int blocks, block;
+  int blocks_with_work;
+  bool block_has_work;  // it has written to an allocation
   uint64_t random;
   struct warp warps[WARPS];
   struct region *allocations, *variables;

@@ -96,6 +96,7 @@ static void finish(struct ptx_launch *launch) {
   free(launch->variables);
   free_ordering(launch->ordering);
   ptx_record_launch(launch->kernel->name);
+  log_launch(launch->kernel->name, launch->blocks_with_work);
   ptx_unload(launch->module);
 }
 
@@ -111,7 +112,9 @@ static bool run_launch(struct work *work) {
     *pick = left[count - 1];
     for (int w = 0; w < WARPS; w++) fill(launch->warps[w].registers[CTAID], launch->block, 0);
     start_block_ordering(launch);
+    launch->block_has_work = false;
     run_block(launch);
+    launch->blocks_with_work += launch->block_has_work;
   }
   finish(launch);
   return true;

@@ -38,4 +38,24 @@ public interface Kernel {
       return items;
     }
   }
+
+  /** A kernel whose items are the rows of a matrix, of which short ones share a block. */
+  interface OverMatrix extends Kernel {
+    long rowLength();
+
+    @Override
+    default long usefulBlocks(long rows) {
+      long threads = Long.highestOneBit(2 * Math.max(1, Math.min(rowLength(), BLOCK_THREADS)) - 1);
+      return (rows * threads + BLOCK_THREADS - 1) / BLOCK_THREADS;
+    }
+  }
+
+  /** A kernel that has no form in Java, since the host does its work in another way. */
+  interface GpuOnly extends Kernel {
+    @Override
+    default void runInJava(long item) {
+      throw new UnsupportedOperationException(
+          "Cannot run " + getClass().getSimpleName() + " on the host: it is only for GPUs");
+    }
+  }
 }

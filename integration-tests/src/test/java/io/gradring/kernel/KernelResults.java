@@ -11,6 +11,9 @@ import io.gradring.gradient.compress.TopKSelector;
 import io.gradring.memory.DeviceTensor;
 import io.gradring.ml.glm.Link;
 import io.gradring.ml.loss.MarginLoss;
+import io.gradring.ml.solver.Cholesky;
+import io.gradring.ml.sparse.RowBatch;
+import io.gradring.ml.sparse.RowSums;
 import io.gradring.ml.sparse.SparseProducts;
 import io.gradring.ml.sparse.SparseRows;
 import io.gradring.testing.ranks.Ranks;
@@ -130,6 +133,13 @@ public final class KernelResults {
       sparseProducts("many and short", 2300, 5, row -> row % 3, width);
       sparseProducts("skewed", 40, 1024, row -> row % 16 == 0 ? 1024 : 0, width);
     }
+    if (type == DataType.FLOAT64) {
+      rowSums("one", 1, 1, 1, row -> 0);
+      rowSums("skewed", 700, 10, 9, row -> row % 5 > 0 ? 3 : row % 9);
+      rowSums("ends on cuts", 256, 3, 6, row -> row / 128 * 4);
+      rowSums("wide", 200, 300, 2, row -> row % 2);
+      rowSums("many", size == Size.FULL ? 300_000 : 600, 2, 300, row -> random.nextInt(300));
+    }
     for (int[] sizes : size == Size.FULL ? PRODUCTS : new int[0][]) {
       for (int variant = 0; variant < 12; variant++) {
         GemmShape shape =
@@ -196,12 +206,20 @@ public final class KernelResults {
         sparse.addTransposedProduct(sparse(7, rows), columns, gaussian(7 * columns, 1), y);
         keep(name, y);
       }
-      case "SparseGram", "GramByColumn" -> {
-        Tensor gram = gaussian(columns * columns, 1);
-        sparse.addGram(
-            sparse(Math.min(rows, 100), columns), gaussian(Math.min(rows, 100), 0.1), gram);
-        keep(name, gram);
+      case "SparseGram",
+          "SumByKey",
+          "CountKeys",
+          "ScanRows",
+          "PlaceByKey",
+          "SumPieces",
+          "AddCarriedPieces" -> {
+        // A CPU and a GPU have different kernels for these, so rowSums runs them.
       }
+      case "PackTriangle" ->
+          launch
+              .with("rows", (long) columns)
+              .with("packed", comm.tensor(DataType.FLOAT64, Cholesky.packedLength(columns)))
+              .run();
       case "LogisticLoss", "HingeLoss", "SquaredLoss" ->
           launch.with("labels", whole(type, n, 0, 2)).with("weights", whole(type, n, 0, 3)).run();
       case "SoftmaxLoss" -> {
@@ -277,10 +295,14 @@ public final class KernelResults {
       case "SquaredNorms",
           "HashRows",
           "SparseCenterProducts",
-          "BoundDistances",
+          "DivideByLengths",
+          "MoveCenters",
+          "MeasureCenters",
+          "TransposeCenters",
+          "WaitingTimes",
+          "KeepNearer",
           "LoosenBounds",
           "NearestCenters",
-          "SumClusters",
           "CenterTransposed" -> {
         // They have only one form.
         if (type == DataType.FLOAT64) {
@@ -313,11 +335,13 @@ public final class KernelResults {
             .with("byColumn", tensorOf(centers))
             .with("centerNorms", tensorOf(norms))
             .with("normErrors", gaussian(k, 1e-3))
-            .with("norms", whole(type, rows, 1, 9))
+            .with("norms", whole(type, kernel.equals("MeasureCenters") ? k : rows, 1, 9))
             .with("nearest", whole(DataType.INT32, rows, 0, k))
-            .with("hashes", comm.tensor(DataType.INT64, rows))
-            .with("stripes", 3L)
-            .with("sums", gaussian(3 * k * (columns + 1), 1))
+            .with("hashes", whole(DataType.INT64, rows, -1000, 1000))
+            .with("weights", whole(type, kernel.equals("MoveCenters") ? k : rows, 0, 4))
+            .with("n", (long) rows)
+            .with("salt", -77L)
+            .with("first", 5L)
             .with("depth", rows + 5L)
             .with("offset", 2L);
     if (compressed) {
@@ -328,8 +352,9 @@ public final class KernelResults {
       launch.with("starts", null).with("indices", null);
     }
     for (long flag = 0; flag < 2; flag++) {
-      // Some are past every distance.
-      launch.with("bounds", whole(type, rows * k, 0, 4 + columns));
+      // Of the guessed bounds, some are past every distance. The others start as products.
+      launch.with(
+          "bounds", flag == 1 ? whole(type, rows * k, 0, 4 + columns) : gaussian(rows * k, 1));
       launch.with("unit", compressed ? flag : 1 - flag).with("guessed", flag).run();
     }
   }
@@ -499,6 +524,28 @@ public final class KernelResults {
     sparse.addTransposedProduct(x, width, gaussian(rows * width, 1), w);
     keep("product of sparse rows, " + name + ", by " + width, z);
     keep("product of sparse columns, " + name + ", by " + width, w);
+  }
+
+  private void rowSums(String name, int rows, int columns, int groups, IntUnaryOperator key) {
+    Tensor keys = comm.tensor(DataType.INT32, rows);
+    keys.copyFrom(IntStream.range(0, rows).map(key).toArray());
+    Tensor weights = gaussian(rows, 1);
+    IntUnaryOperator lengths = row -> random.nextInt(Math.min(columns, 5) + 1);
+    SparseRows x = SparseInputs.on(comm, type, SparseInputs.random(rows, columns, lengths, random));
+    Tensor sums = gaussian(groups * columns, 1);
+    Tensor totals = gaussian(groups, 1);
+    Tensor gram = gaussian(columns * columns, 1);
+    try (RowSums rowSums = new RowSums(comm)) {
+      RowSums.Grouping grouping = rowSums.byKey(keys, groups);
+      rowSums.addRows(
+          grouping, RowBatch.of(columns, weights, gaussian(rows * columns, 1), null), sums);
+      rowSums.addRows(grouping, RowBatch.of(columns, weights, x.values(), x), sums);
+      rowSums.addValues(grouping, weights, totals);
+      rowSums.addGram(x, weights, gram);
+    }
+    keep("sums of groups of rows, " + name, sums);
+    keep("sums of groups of values, " + name, totals);
+    keep("product of sparse rows with themselves, " + name, gram);
   }
 
   /** About a third of the entries. */

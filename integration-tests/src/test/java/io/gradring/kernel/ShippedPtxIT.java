@@ -15,6 +15,7 @@ import io.gradring.testing.gpu.PtxMode;
 import io.gradring.testing.ranks.Ranks;
 import io.gradring.testing.ranks.ThreadRanks;
 import java.io.IOException;
+import java.math.BigDecimal;
 import java.util.Arrays;
 import java.util.Map;
 import java.util.Random;
@@ -124,6 +125,35 @@ class ShippedPtxIT {
               z,
               labels,
               weights);
+        });
+  }
+
+  /** The error is too small for the comparison with the host twin to see. */
+  @Test
+  void aCentresNormAndItsErrorAddUpToTheExactSum() {
+    double[] center = new Random(1).doubles(700, 1e8, 2e8).toArray();
+    BigDecimal exact =
+        Arrays.stream(center)
+            .mapToObj(x -> new BigDecimal(x * x))
+            .reduce(BigDecimal.ZERO, BigDecimal::add);
+    gpu.check(
+        1,
+        comm -> {
+          Tensor centers = comm.tensor(DataType.FLOAT64, center.length);
+          Tensor both = comm.tensor(DataType.FLOAT64, 2);
+          double[] read = new double[2];
+          centers.copyFrom(center);
+          try (PtxMode ptx = PtxMode.enter(1)) {
+            comm.kernels()
+                .launch(
+                    DeclaredKernels.create(
+                        "MeasureCenters", 1L, 700L, centers, both.slice(0, 1), both.slice(1, 1)));
+            both.copyTo(read);
+            assertThat(ptx.findings()).isEmpty();
+          }
+          assertThat(read[1]).isNotZero();
+          assertThat(new BigDecimal(read[0]).add(new BigDecimal(read[1])))
+              .isEqualByComparingTo(exact);
         });
   }
 

@@ -1,33 +1,27 @@
 package io.gradring.ml;
 
+import static io.gradring.ml.RankFits.block;
+import static io.gradring.ml.RankFits.fit;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
 
 import io.gradring.DataType;
 import io.gradring.Op;
-import io.gradring.comm.InternalCommunicator;
 import io.gradring.gradient.Compression;
 import io.gradring.gradient.GradientSync;
 import io.gradring.gradient.Optimizer;
-import io.gradring.ml.checkpoint.FitIdentity;
-import io.gradring.ml.data.DataLoader;
-import io.gradring.ml.data.DataSummary;
-import io.gradring.ml.data.PackedRows;
-import io.gradring.ml.data.RowStore;
-import io.gradring.ml.fit.FitContext;
-import io.gradring.ml.fit.FitRecorder;
 import io.gradring.ml.fit.FitTask;
-import io.gradring.ml.fit.SolverConfig;
-import io.gradring.ml.input.BadInputException;
-import io.gradring.ml.input.HeapBlock;
-import io.gradring.ml.input.InputSpec;
-import io.gradring.ml.input.InputSpec.Labels;
+import io.gradring.ml.kmeans.KMeansTask;
+import io.gradring.ml.linear.HingeTask;
+import io.gradring.ml.linear.LeastSquaresTask;
 import io.gradring.ml.linear.LogisticTask;
 import io.gradring.ml.linear.Penalty;
 import io.gradring.ml.param.Bounds;
+import io.gradring.ml.pca.PcaTask;
 import io.gradring.ml.perceptron.MiniBatchTask;
 import io.gradring.ml.perceptron.NetworkSpec;
 import io.gradring.ml.perceptron.Perceptron;
+import io.gradring.ml.solution.LinearModel;
 import io.gradring.testing.gpu.Simulation;
 import io.gradring.testing.gpu.StrictSimulation;
 import io.gradring.testing.ranks.Ranks;
@@ -153,6 +147,44 @@ class GpuCostsIT {
     assertThat(costs.allocations()).isZero();
   }
 
+  /** The last has centres of 4.8 MB, which no single staging buffer holds. */
+  @ParameterizedTest
+  @CsvSource({"3, 10, 40, false", "1, 100, 5, false", "2, 7, 30, true", "1, 100, 6000, false"})
+  void aKMeansIterationHasOneWait(int ranksPerHost, int k, int columns, boolean sparse) {
+    FitTask<?> task = new KMeansTask(k, sparse, 0, 1, "features");
+    Costs costs = iterations(ranksPerHost, task, columns, sparse);
+    assertThat(costs).isEqualTo(new Costs(3 * RANKS, 0, 3 * RANKS, costs.writes()));
+  }
+
+  /** The last has a matrix of 4.9 MB. */
+  @ParameterizedTest
+  @CsvSource({"3, 4, false", "1, 50, true", "2, 1100, false"})
+  void aGlmIterationHasOneWait(int ranksPerHost, int columns, boolean sparse) {
+    Costs costs = iterations(ranksPerHost, RankFits.POISSON, columns, sparse);
+    assertThat(costs).isEqualTo(new Costs(3 * RANKS, 0, 2 * 3 * RANKS, costs.writes()));
+  }
+
+  @ParameterizedTest
+  @CsvSource({"pca, false", "pca, true", "normal, false", "normal, true"})
+  void aWiderMatrixComesToTheHostWithNoMoreWaits(String kind, boolean sparse) {
+    FitTask<?> task =
+        kind.equals("pca")
+            ? new PcaTask(2, "features")
+            : new LeastSquaresTask(new Penalty(0.1, 0, true, true), "normal", "label");
+    assertThat(waitsOf(task, 200, sparse)).isLessThanOrEqualTo(waitsOf(task, 10, sparse));
+  }
+
+  /** A hinge's line searches often take several points. Models of 17,000 columns are sharded. */
+  @ParameterizedTest
+  @CsvSource({"2, 80", "12, 80", "5, 17000"})
+  void aTuningPassHasAtMostTwoWaits(int settings, int columns) {
+    Costs costs = tuning(settings, columns, 6).minus(tuning(settings, columns, 2));
+    // A narrow pass makes one call. A wide one makes three for each setting that has not ended.
+    long passes = costs.ncclCalls() / (columns == 80 ? 1 : 3 * settings);
+    assertThat(passes).isGreaterThanOrEqualTo(4 * RANKS);
+    assertThat(costs.waits()).isBetween(passes, 2 * passes);
+  }
+
   @Test
   void rowsThatStreamFromAFileAddNoWaitAndGiveTheSameFit() throws IOException {
     try (SparkSession spark =
@@ -224,44 +256,44 @@ class GpuCostsIT {
         });
   }
 
-  private record Fitted(int chunks, List<Double> history) {}
-
-  private static Fitted fit(
-      InternalCommunicator comm,
-      FitTask<?> task,
-      DataType type,
-      int iterations,
-      List<Object[]> blocks)
-      throws BadInputException, IOException {
-    InputSpec input =
-        new InputSpec(
-            "features", "label", null, new Labels(2, ""), InputSpec.USUAL_BLOCK_BYTES, 0, false);
-    try (RowStore store = new RowStore(comm, type, 0)) {
-      DataSummary summary =
-          DataLoader.load(comm, blocks.iterator(), input, false, columns -> {}, store);
-      SolverConfig config = new SolverConfig(iterations, 0, null, 0, FitIdentity.NONE);
-      task.arrange(store, summary, config);
-      PackedRows rows = store.seal();
-      FitRecorder recorder = new FitRecorder(comm, config, summary);
-      task.run(new FitContext(comm, rows, summary, recorder));
-      return new Fitted(rows.chunks(), recorder.history());
-    }
+  /** Of three iterations. */
+  private static Costs iterations(int ranksPerHost, FitTask<?> task, int columns, boolean sparse) {
+    return fitted(ranksPerHost, task, columns, sparse, 5)
+        .minus(fitted(ranksPerHost, task, columns, sparse, 2));
   }
 
-  /** As {@code RowPacker} makes them. The sparse form lists every entry. */
-  private static Object[] block(int rows, int columns, boolean sparse, long seed) {
-    Random random = new Random(seed);
-    return HeapBlock.toArrays(
-        List.of(
-            HeapBlock.of(
-                columns,
-                IntStream.range(0, rows).mapToDouble(row -> row % 2).toArray(),
-                IntStream.range(0, rows).mapToDouble(row -> 1).toArray(),
-                random.doubles((long) rows * columns).toArray(),
-                IntStream.range(0, sparse ? rows + 1 : 0).map(row -> row * columns).toArray(),
-                IntStream.range(0, sparse ? rows * columns : 0)
-                    .map(entry -> entry % columns)
-                    .toArray())));
+  private static long waitsOf(FitTask<?> task, int columns, boolean sparse) {
+    return fitted(RANKS, task, columns, sparse, 1).waits();
+  }
+
+  private static Costs fitted(
+      int ranksPerHost, FitTask<?> task, int columns, boolean sparse, int iterations) {
+    return costs(
+        ranksPerHost,
+        comm ->
+            fit(
+                comm,
+                task,
+                DataType.FLOAT64,
+                iterations,
+                List.<Object[]>of(block(40, columns, sparse, comm.rank()))));
+  }
+
+  private static Costs tuning(int settings, int columns, int iterations) {
+    List<FitTask<LinearModel>> tasks =
+        IntStream.range(0, settings)
+            .<FitTask<LinearModel>>mapToObj(
+                i -> new HingeTask(new Penalty(0.01 * (1 + i), 0, true, true), "label", 2))
+            .toList();
+    return costs(
+        2,
+        comm ->
+            RankFits.fitTogether(
+                comm,
+                tasks,
+                DataType.FLOAT64,
+                iterations,
+                List.<Object[]>of(block(40, columns, false, comm.rank()))));
   }
 
   private static Costs costs(int ranksPerHost, Ranks.Check job) {

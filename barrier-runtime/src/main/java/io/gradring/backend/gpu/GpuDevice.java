@@ -159,7 +159,7 @@ public final class GpuDevice implements Device {
   @Override
   public void read(long from, DataType type, Object array, DataType arrayType, long count) {
     makeCurrent();
-    current().read(from, type, array, arrayType, count, this::synchronize);
+    current().read(from, type, array, arrayType, count, queued);
   }
 
   @Override

@@ -8,48 +8,70 @@ import io.gradring.memory.DeviceMemory;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 
-/** Two pinned buffers for a stream's uploads: the host fills one while the GPU reads the other. */
+/** Two pinned buffers for a stream's copies: the host works on one while the GPU has the other. */
 final class StagingBuffers implements AutoCloseable {
+  /** Takes the next bytes of a download from pinned memory. */
+  interface Sink {
+    void take(long address, long bytes);
+  }
+
   private final GpuStream stream;
   private final long bufferBytes;
   private final Consumer<BooleanSupplier> await;
   private final PinnedMemory memory;
-  private final GpuEvent[] read;
+  private final GpuEvent[] copied;
   private int next;
 
   StagingBuffers(Gpu gpu, GpuStream stream, long bufferBytes, Consumer<BooleanSupplier> await) {
     this.stream = stream;
     this.bufferBytes = bufferBytes;
     this.await = await;
-    this.read = new GpuEvent[] {gpu.newEvent(), gpu.newEvent()};
+    this.copied = new GpuEvent[] {gpu.newEvent(), gpu.newEvent()};
     this.memory = gpu.allocatePinned(2 * bufferBytes);
   }
 
   /** Returns once the source has been read, and the last pieces' copies are queued. */
   void upload(DeviceMemory.Source source, long to, long bytes) {
     for (long done = 0; done < bytes; done += bufferBytes, next = 1 - next) {
-      long buffer = memory.address() + next * bufferBytes;
+      long buffer = buffer(next);
       long piece = Math.min(bufferBytes, bytes - done);
-      await.accept(read[next]::isReached);
+      await.accept(copied[next]::isReached);
       source.fill(buffer, piece);
       stream.upload(buffer, to + done, piece);
-      read[next].record(stream);
+      copied[next].record(stream);
     }
   }
 
-  /** Both buffers as one, for a download on the same stream, which follows the uploads. */
-  long address() {
-    return memory.address();
-  }
-
-  long bytes() {
-    return 2 * bufferBytes;
+  /**
+   * Each piece's copy is queued before the host waits for the one before it, so the GPU falls idle
+   * only after the last. Earlier uploads are on the same stream, and so need no wait.
+   */
+  void download(long from, long bytes, Runnable beforeWait, Sink sink) {
+    queueDownload(from, bytes, 0);
+    for (long done = 0; done < bytes; done += bufferBytes) {
+      int index = (int) (done / bufferBytes % 2);
+      queueDownload(from + done + bufferBytes, bytes - done - bufferBytes, 1 - index);
+      beforeWait.run();
+      await.accept(copied[index]::isReached);
+      sink.take(buffer(index), Math.min(bufferBytes, bytes - done));
+    }
   }
 
   @Override
   public void close() {
     memory.close();
-    read[0].close();
-    read[1].close();
+    copied[0].close();
+    copied[1].close();
+  }
+
+  private void queueDownload(long from, long bytesLeft, int index) {
+    if (bytesLeft > 0) {
+      stream.download(from, buffer(index), Math.min(bufferBytes, bytesLeft));
+      copied[index].record(stream);
+    }
+  }
+
+  private long buffer(int index) {
+    return memory.address() + index * bufferBytes;
   }
 }

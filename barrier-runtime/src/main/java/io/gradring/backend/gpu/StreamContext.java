@@ -63,16 +63,25 @@ final class StreamContext {
         count * type.bytes());
   }
 
-  /** {@code finish} waits for the stream, and throws if the bytes must not reach the array. */
+  /** No byte reaches the array unless the collectives before it were sound. */
   synchronized void read(
-      long from, DataType type, Object array, DataType arrayType, long count, Runnable finish) {
-    for (long done = 0, step = staging.bytes() / type.bytes(); done < count; done += step) {
-      long now = Math.min(step, count - done);
-      stream.download(from + done * type.bytes(), staging.address(), now * type.bytes());
-      finish.run();
-      long to = RawMemory.firstElement(array) + done * arrayType.bytes();
-      Elements.convert(null, staging.address(), type, array, to, arrayType, now);
-    }
+      long from,
+      DataType type,
+      Object array,
+      DataType arrayType,
+      long count,
+      QueuedResults queued) {
+    long[] to = {RawMemory.firstElement(array)};
+    staging.download(
+        from,
+        count * type.bytes(),
+        queued::confirm,
+        (pinned, bytes) -> {
+          queued.checkResults();
+          long elements = bytes / type.bytes();
+          Elements.convert(null, pinned, type, array, to[0], arrayType, elements);
+          to[0] += elements * arrayType.bytes();
+        });
   }
 
   synchronized void copy(long from, long to, long bytes) {
@@ -139,8 +148,7 @@ final class StreamContext {
   }
 
   /**
-   * Comes before every launch. It waits only for old work, so the GPU has the newer to go on with;
-   * and for another thread's {@link #read}, which would never find a busy stream idle.
+   * Comes before every launch. It waits only for old work, so the GPU has the newer to go on with.
    */
   synchronized void limitLead() {
     if (++launches % LAUNCHES_IN_RUN == 0) {

@@ -61,6 +61,11 @@ public final class RowStore implements AutoCloseable {
     return type;
   }
 
+  /** What a dense row takes beside itself while it is read through {@link PackedRows#asFloat64}. */
+  public long widenedBytesPerRow() {
+    return type == DataType.FLOAT64 ? 0 : (columns + 2L) * Double.BYTES;
+  }
+
   /**
    * Joins the resident dense chunks, so that a pass takes few launches. They grow as far as suits
    * the backend, given that a pass needs so many more bytes for each row.

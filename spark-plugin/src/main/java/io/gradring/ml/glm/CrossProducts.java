@@ -8,25 +8,32 @@ import io.gradring.kernel.GemmShape;
 import io.gradring.kernel.Kernels;
 import io.gradring.memory.ScratchTensor;
 import io.gradring.ml.data.DeviceChunk;
+import io.gradring.ml.data.Tensors;
 import io.gradring.ml.fit.FitContext;
+import io.gradring.ml.solver.Cholesky;
+import io.gradring.ml.sparse.RowSums;
 import io.gradring.ml.sparse.SparseProducts;
 import io.gradring.ml.sparse.SparseRows;
 
 /**
  * AᵀWA over all ranks' rows, where a row of A is the features, a 1 and the response. That is all
- * that a least-squares problem needs of them. Only the lower triangle is whole.
+ * that a least-squares problem needs of them.
  */
 final class CrossProducts {
   private final InternalCommunicator communicator;
   private final Kernels kernels;
   private final SparseProducts sparseProducts;
+  private final RowSums rowSums;
   private final ScratchTensor scratch;
   private final int columns;
   private final int size;
   private final double[] centres;
   private final Tensor deviceCentres;
 
-  /** The matrix and then the deviance, so that one call reduces both. */
+  /** This rank's part. Only the lower triangle is whole. */
+  private final Tensor matrix;
+
+  /** The packed matrix and then the deviance, so that one call reduces both. */
   private final Tensor sums;
 
   /** This is a collective call. */
@@ -34,6 +41,7 @@ final class CrossProducts {
     this.communicator = context.communicator();
     this.kernels = communicator.kernels();
     this.sparseProducts = new SparseProducts(communicator);
+    this.rowSums = new RowSums(communicator);
     this.scratch = communicator.newScratch();
     this.columns = context.summary().columns();
     this.size = columns + 2;
@@ -43,7 +51,8 @@ final class CrossProducts {
     this.centres =
         sparse[0] == 1 ? new double[columns] : context.summary().featureMoments().means();
     this.deviceCentres = communicator.tensor(DataType.FLOAT64, columns);
-    this.sums = communicator.tensor(DataType.FLOAT64, (long) size * size + 1);
+    this.matrix = communicator.privateTensor(DataType.FLOAT64, (long) size * size);
+    this.sums = communicator.tensor(DataType.FLOAT64, Cholesky.packedLength(size) + 1L);
     deviceCentres.copyFrom(centres);
   }
 
@@ -53,7 +62,8 @@ final class CrossProducts {
   }
 
   void clear() {
-    kernels.fill(sums, 0);
+    kernels.fill(matrix, 0);
+    kernels.fill(deviance(), 0);
   }
 
   Tensor deviance() {
@@ -69,16 +79,17 @@ final class CrossProducts {
     }
   }
 
-  /** Leaves the sums of all ranks on rank 0. This is a collective call. */
-  void reduce() {
-    communicator.reduce(sums, Op.SUM, 0);
+  /** Leaves the sums of all ranks on rank 0, by a collective on the stream. */
+  void queueReduce() {
+    Cholesky.pack(kernels, size, matrix, sums);
+    communicator
+        .scheduler()
+        .onStream("The sum of the cross products", () -> communicator.reduce(sums, Op.SUM, 0));
   }
 
-  /** A row of the matrix, up to the diagonal. */
-  double[] row(int index) {
-    double[] row = new double[index + 1];
-    part(index, 0, row.length).copyTo(row);
-    return row;
+  /** The matrix, packed as {@link Cholesky} takes it, and then the deviance. */
+  double[] read() {
+    return Tensors.toDoubles(sums);
   }
 
   private void addDense(DeviceChunk chunk, Tensor weights, Tensor responses) {
@@ -87,13 +98,13 @@ final class CrossProducts {
     kernels.launch(
         new GlmKernels.WeightedDesign(
             rows, columns, chunk.values(), deviceCentres, weights, responses, design));
-    kernels.multiply(GemmShape.of(size, size, rows).withTransposedA(), design, design, 1, matrix());
+    kernels.multiply(GemmShape.of(size, size, rows).withTransposedA(), design, design, 1, matrix);
   }
 
   private void addSparse(SparseRows x, Tensor weights, Tensor responses) {
     // With two empty columns more, the rows' own product has the matrix's shape.
-    sparseProducts.addGram(
-        new SparseRows(size, x.starts(), x.indices(), x.values(), x.tiled()), weights, matrix());
+    rowSums.addGram(
+        new SparseRows(size, x.starts(), x.indices(), x.values(), x.tiled()), weights, matrix);
     Tensor factors = scratch.of(DataType.FLOAT64, x.rows());
     kernels.fill(factors, 1);
     kernels.addDot(factors, weights, part(columns, columns, 1));
@@ -104,11 +115,7 @@ final class CrossProducts {
     kernels.addDot(factors, responses, part(columns + 1, columns + 1, 1));
   }
 
-  private Tensor matrix() {
-    return sums.slice(0, (long) size * size);
-  }
-
   private Tensor part(int row, int firstColumn, int count) {
-    return sums.slice((long) row * size + firstColumn, count);
+    return matrix.slice((long) row * size + firstColumn, count);
   }
 }

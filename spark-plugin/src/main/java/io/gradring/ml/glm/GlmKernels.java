@@ -117,7 +117,12 @@ final class GlmKernels {
       @Operand(count = "rows", type = FLOAT64) Tensor weights,
       @Operand(count = "rows", type = FLOAT64) Tensor responses,
       @Operand(count = "rows * columns + rows * 2", type = FLOAT64) Tensor design)
-      implements Kernel.BlockPerItem {
+      implements Kernel.OverMatrix {
+    @Override
+    public long rowLength() {
+      return columns;
+    }
+
     @Override
     public void runInJava(long row) {
       double root = Math.sqrt(get(weights, row));

@@ -1,6 +1,5 @@
 package io.gradring.ml.glm;
 
-import io.gradring.DataType;
 import io.gradring.ml.data.DataSummary;
 import io.gradring.ml.data.RowStore;
 import io.gradring.ml.fit.FitContext;
@@ -46,8 +45,7 @@ public record GlmTask(GlmKind kind, double regParam, boolean intercept, String l
   @Override
   public void arrange(RowStore rows, DataSummary summary, SolverConfig config) {
     long design = (summary.columns() + 2L) * Double.BYTES;
-    long widened = rows.type() == DataType.FLOAT64 ? 0 : design;
-    rows.joinDenseChunks(design + widened + WORKING_VECTORS * Double.BYTES);
+    rows.joinDenseChunks(design + rows.widenedBytesPerRow() + WORKING_VECTORS * Double.BYTES);
   }
 
   @Override

@@ -3,6 +3,7 @@ package io.gradring.ml.glm;
 import io.gradring.DataType;
 import io.gradring.Tensor;
 import io.gradring.comm.InternalCommunicator;
+import io.gradring.memory.DeviceTensor;
 import io.gradring.ml.data.DataSummary;
 import io.gradring.ml.data.DeviceChunk;
 import io.gradring.ml.data.PackedRows;
@@ -20,6 +21,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * Iteratively reweighted least squares, with MLlib's start, steps and test of convergence. An
  * iteration is one pass over the rows, one reduction to rank 0, and one broadcast of its solution.
+ * Rank 0 waits once, for the sums, and the others once, for the solution.
  */
 final class Irls {
   private static final int USUAL_INTERVAL = 10;
@@ -36,6 +38,9 @@ final class Irls {
 
   private final WorkingRows working;
   private final CrossProducts products;
+
+  /** What rank 0 broadcasts: the position, the deviance, and 1 if there was no solution. */
+  private final DeviceTensor outcome;
 
   /** The coefficients and then the intercept, on the device and on the host. */
   private final Tensor position;
@@ -58,7 +63,8 @@ final class Irls {
     this.shift = task.kind().link().power() >= 0 && Double.isFinite(typical) ? typical : 0;
     this.working = new WorkingRows(communicator, task.kind(), shift, rows.mostRowsInChunk());
     this.products = new CrossProducts(context);
-    this.position = communicator.tensor(DataType.FLOAT64, columns + 1L);
+    this.outcome = communicator.tensor(DataType.FLOAT64, columns + 3L);
+    this.position = outcome.slice(0, columns + 1L);
     this.model = new double[columns + 1];
   }
 
@@ -121,26 +127,35 @@ final class Irls {
   /** Ends a pass: every rank gets the next model. Returns the deviance of the one before. */
   private double solve(int iteration) throws BadInputException {
     recorder.countPass();
-    products.reduce();
-    double[] outcome = new double[model.length + 1];
+    products.queueReduce();
+    double[] sent = new double[model.length + 2];
     String failure = "";
     if (communicator.rank() == 0) {
       try {
-        double[] deviance = new double[1];
-        products.deviance().copyTo(deviance);
-        outcome = ArrayUtils.addAll(solveHere(iteration), deviance);
+        sent = ArrayUtils.add(solveHere(iteration), 0);
       } catch (BadInputException bad) {
         failure = String.valueOf(bad.getMessage());
+        sent[model.length + 1] = 1;
       }
+      outcome.queueCopyFrom(sent);
     }
-    BadInputException.agree(communicator, failure);
-    communicator.broadcast(outcome, 0);
-    System.arraycopy(outcome, 0, model, 0, model.length);
-    position.copyFrom(model);
-    return outcome[model.length];
+    communicator
+        .scheduler()
+        .onStream("The broadcast of the model", () -> communicator.broadcast(outcome, 0));
+    if (communicator.rank() != 0) {
+      outcome.copyTo(sent);
+    }
+    if (sent[model.length + 1] != 0) {
+      BadInputException.agree(communicator, failure);
+    }
+    System.arraycopy(sent, 0, model, 0, model.length);
+    return sent[model.length];
   }
 
+  /** Returns the next model, and then the deviance of the one before. */
   private double[] solveHere(int iteration) throws BadInputException {
+    // Frees the last matrix before the next is read.
+    problem = null;
     WeightedLeastSquares next =
         new WeightedLeastSquares(products, summary.featureMoments(), shift, task.intercept());
     problem = next;
@@ -151,9 +166,9 @@ final class Irls {
               : "in iteration %d the model left the range of its link. Set another link, or raise regParam"
                   .formatted(iteration));
     }
-    return next.solve(
-        task.regParam(),
-        iteration == 0 ? Penalised.STANDARDISED_COEFFICIENTS : Penalised.RAW_COEFFICIENTS);
+    Penalised penalised =
+        iteration == 0 ? Penalised.STANDARDISED_COEFFICIENTS : Penalised.RAW_COEFFICIENTS;
+    return ArrayUtils.add(next.solve(task.regParam(), penalised), next.deviance());
   }
 
   private GlmSolution solution(int iterations) {

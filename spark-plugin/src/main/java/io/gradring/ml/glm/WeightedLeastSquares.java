@@ -23,6 +23,11 @@ final class WeightedLeastSquares {
   }
 
   private final CrossProducts products;
+
+  /** What {@code products} read. Solving overwrites it, since a copy could take 64 MiB of heap. */
+  private final double[] packed;
+
+  private final double deviance;
   private final boolean intercept;
   private final int columns;
   private final double weight;
@@ -50,8 +55,10 @@ final class WeightedLeastSquares {
     this.products = products;
     this.intercept = intercept;
     this.columns = features.means().length;
-    double[] sums = products.row(columns);
-    double[] responses = products.row(columns + 1);
+    this.packed = products.read();
+    this.deviance = packed[packed.length - 1];
+    double[] sums = row(packed, columns);
+    double[] responses = row(packed, columns + 1);
     this.weight = sums[columns];
     double drift = responses[columns] / weight;
     double deviation = Math.sqrt(Math.max(0, responses[columns + 1] / weight - drift * drift));
@@ -65,11 +72,16 @@ final class WeightedLeastSquares {
     for (int j = 0; j < columns; j++) {
       drifts[j] = sums[j] / weight;
       means[j] = products.centre(j) + drifts[j];
-      double variance = products.row(j)[j] / weight - drifts[j] * drifts[j];
+      double variance = packed[Cholesky.at(j, j)] / weight - drifts[j] * drifts[j];
       scales[j] = features.variances()[j] == 0 || variance <= 0 ? 0 : 1 / Math.sqrt(variance);
       double covariance = responses[j] / weight - drifts[j] * drift;
       right[j] = scales[j] * (covariance + (intercept ? 0 : means[j] * responseMean));
     }
+  }
+
+  /** The deviance of the model that gave the rows their weights and responses. */
+  double deviance() {
+    return deviance;
   }
 
   /** Whether the sums have overflowed, or some row had no working response. */
@@ -86,7 +98,7 @@ final class WeightedLeastSquares {
     return singular;
   }
 
-  /** Returns the coefficients and then the intercept. */
+  /** Returns the coefficients and then the intercept. Call it once. */
   double[] solve(double regParam, Penalised penalised) throws BadInputException {
     double[] model = new double[columns + 1];
     if (hasConstantResponse() && (intercept || responseMean == 0)) {
@@ -134,32 +146,38 @@ final class WeightedLeastSquares {
   }
 
   private double[] solveStandardised() {
-    Cholesky cholesky = Cholesky.of(columns, matrix()).orElse(null);
+    Cholesky cholesky = Cholesky.of(columns, standardise(packed)).orElse(null);
     factors = cholesky;
     singular =
         cholesky == null
             || IntStream.range(0, columns).anyMatch(j -> scales[j] == 0 && ridge[j] == 0);
     if (cholesky == null) {
-      return ConjugateGradients.solve(matrix(), right);
+      return ConjugateGradients.solve(standardise(products.read()), right);
     }
     double[] solution = right.clone();
     cholesky.divide(solution);
     return solution;
   }
 
-  /** The intercept has been eliminated from it. A constant column has only a 1, on the diagonal. */
-  private double[] matrix() {
-    double[] packed = new double[Cholesky.at(0, columns)];
+  /**
+   * Makes the equations' matrix of the cross products, in place. The intercept is eliminated from
+   * it. A constant column has only a 1, on the diagonal.
+   */
+  private double[] standardise(double[] matrix) {
     for (int j = 0; j < columns; j++) {
-      double[] row = products.row(j);
       for (int i = 0; i <= j; i++) {
-        double covariance = row[i] / weight - drifts[i] * drifts[j];
-        packed[Cholesky.at(i, j)] =
+        double covariance = matrix[Cholesky.at(i, j)] / weight - drifts[i] * drifts[j];
+        matrix[Cholesky.at(i, j)] =
             (covariance + (intercept ? 0 : means[i] * means[j])) * scales[i] * scales[j];
       }
-      packed[Cholesky.at(j, j)] += scales[j] == 0 ? 1 : ridge[j];
+      matrix[Cholesky.at(j, j)] += scales[j] == 0 ? 1 : ridge[j];
     }
-    return packed;
+    return matrix;
+  }
+
+  /** Up to the diagonal. */
+  private static double[] row(double[] matrix, int index) {
+    return Arrays.copyOfRange(matrix, Cholesky.at(0, index), Cholesky.at(0, index + 1));
   }
 
   private double dot(double[] x, double[] y) {

@@ -44,7 +44,6 @@ final class Candidates {
                 communicator,
                 columns,
                 unit,
-                k,
                 chunks.stream().mapToInt(RowBatch::rows).toArray(),
                 chunks::get);
         Lloyd lloyd = new Lloyd(share, centers, bytes -> false)) {

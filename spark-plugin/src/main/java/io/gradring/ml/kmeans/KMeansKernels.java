@@ -2,7 +2,6 @@ package io.gradring.ml.kmeans;
 
 import static io.gradring.DataType.FLOAT64;
 import static io.gradring.DataType.INT32;
-import static io.gradring.DataType.INT64;
 import static io.gradring.kernel.HostElements.add;
 import static io.gradring.kernel.HostElements.get;
 import static io.gradring.kernel.HostElements.getInteger;
@@ -31,7 +30,7 @@ final class KMeansKernels {
   }
 
   /** Where the entries of rows are, dense or compressed. */
-  private interface Entries {
+  interface Entries {
     long columns();
 
     @Nullable Tensor starts();
@@ -63,26 +62,16 @@ final class KMeansKernels {
     }
   }
 
-  /** Equal vectors get equal hashes, however they are stored. The mixing is SplitMix64's. */
-  record HashRows(
-      long rows,
-      long columns,
-      @Nullable @Operand(count = "rows + 1", type = INT32) Tensor starts,
-      @Nullable @Operand(count = Operand.UNCHECKED, type = INT32) Tensor indices,
-      @Operand(count = Operand.UNCHECKED, type = FLOAT64) Tensor values,
-      @Operand(count = "rows", type = INT64) Tensor hashes)
-      implements Kernel, Entries {
+  /** Under the cosine distance, a row counts with its weight over its length. */
+  record DivideByLengths(
+      long n,
+      @Operand(count = "n", type = FLOAT64) Tensor weights,
+      @Operand(count = "n", type = FLOAT64) Tensor norms,
+      @Operand(count = "n", type = FLOAT64) Tensor factors)
+      implements Kernel {
     @Override
-    public void runInJava(long row) {
-      long sum = 0;
-      for (long e = first(row); e < first(row + 1); e++) {
-        long bits = Double.doubleToRawLongBits(get(values, e));
-        long mixed = (bits ^ (bits >>> 32)) + (column(indices, e) + 1) * 0x9e3779b97f4a7c15L;
-        mixed = (mixed ^ (mixed >>> 30)) * 0xbf58476d1ce4e5b9L;
-        mixed = (mixed ^ (mixed >>> 27)) * 0x94d049bb133111ebL;
-        sum += get(values, e) == 0 ? 0 : mixed ^ (mixed >>> 31);
-      }
-      setInteger(hashes, row, INT64, sum);
+    public void runInJava(long i) {
+      set(factors, i, get(weights, i) * scale(1, norms, i));
     }
   }
 
@@ -95,7 +84,12 @@ final class KMeansKernels {
       long k,
       @Operand(count = Operand.UNCHECKED, type = FLOAT64) Tensor byColumn,
       @Operand(count = "rows * k", type = FLOAT64) Tensor products)
-      implements Kernel.BlockPerItem {
+      implements Kernel.OverMatrix {
+    @Override
+    public long rowLength() {
+      return k;
+    }
+
     @Override
     public void runInJava(long row) {
       for (long j = 0; j < k; j++) {
@@ -108,43 +102,27 @@ final class KMeansKernels {
     }
   }
 
-  /** Turns the products of rows and centres into lower bounds on their distances. */
-  record BoundDistances(
-      long rows,
-      @Operand(count = "rows", type = FLOAT64) Tensor norms,
-      long unit,
-      long k,
-      @Operand(count = "k", type = FLOAT64) Tensor centerNorms,
-      double rounding,
-      @Operand(count = "rows * k", type = FLOAT64) Tensor bounds)
-      implements Kernel.BlockPerItem {
-    @Override
-    public void runInJava(long row) {
-      double norm = unit == 0 ? get(norms, row) : 1;
-      for (long j = 0; j < k; j++) {
-        double square =
-            (1 - rounding) * (norm + get(centerNorms, j))
-                - 2 * scale(unit, norms, row) * get(bounds, row * k + j);
-        set(bounds, row * k + j, Math.sqrt(Math.max(0, square)));
-      }
-    }
-  }
-
   /**
    * Lowers each bound by how far its centre moved, and counts those within the row's last distance.
    */
   record LoosenBounds(
       long rows,
       long k,
-      @Operand(count = "k", type = FLOAT64) Tensor drifts,
+      @Operand(count = "k", type = FLOAT64) Tensor moves,
+      double rounding,
       @Operand(count = "rows", type = FLOAT64) Tensor squares,
       @Operand(count = "rows * k", type = FLOAT64) Tensor bounds,
       @Operand(count = "1", type = FLOAT64) Tensor total)
-      implements Kernel.BlockPerItem {
+      implements Kernel.OverMatrix {
+    @Override
+    public long rowLength() {
+      return k;
+    }
+
     @Override
     public void runInJava(long row) {
       for (long j = 0; j < k; j++) {
-        double bound = Math.max(0, get(bounds, row * k + j) - get(drifts, j));
+        double bound = Math.max(0, get(bounds, row * k + j) - get(moves, j) * (1 + rounding));
         set(bounds, row * k + j, bound);
         add(total, 0, bound * bound <= get(squares, row) ? 1 : 0);
       }
@@ -156,7 +134,8 @@ final class KMeansKernels {
    * only the distances that their bounds leave open, and makes those bounds tight.
    *
    * @param normErrors what each centre's norm lost in rounding
-   * @param guessed 1 if {@code nearest} holds the centres to try first
+   * @param guessed 1 if {@code bounds} are left from an earlier pass, and {@code nearest} holds the
+   *     centres to try first; 0 if {@code bounds} holds the products of the rows and the centres
    */
   record NearestCenters(
       long rows,
@@ -178,6 +157,9 @@ final class KMeansKernels {
       implements WarpPerRow, Entries {
     @Override
     public void runInJava(long row) {
+      if (guessed == 0) {
+        boundDistances(row);
+      }
       long guess = guessed == 0 ? leastBound(row) : getInteger(nearest, row);
       long best = guess;
       double least = measure(row, guess);
@@ -192,6 +174,16 @@ final class KMeansKernels {
       }
       setInteger(nearest, row, INT32, best);
       set(squares, row, least);
+    }
+
+    private void boundDistances(long row) {
+      double norm = unit == 0 ? get(norms, row) : 1;
+      for (long j = 0; j < k; j++) {
+        double square =
+            (1 - rounding) * (norm + get(centerNorms, j))
+                - 2 * scale(unit, norms, row) * get(bounds, row * k + j);
+        set(bounds, row * k + j, Math.sqrt(Math.max(0, square)));
+      }
     }
 
     private long leastBound(long row) {
@@ -218,37 +210,6 @@ final class KMeansKernels {
       square += starts == null ? 0 : Math.max(0, rest + error);
       set(bounds, row * k + center, Math.sqrt(square));
       return square;
-    }
-  }
-
-  /**
-   * Adds each weighted row, and then its weight, to its cluster's sums in its stripe of the rows.
-   */
-  record SumClusters(
-      long stripes,
-      long rows,
-      long columns,
-      @Nullable @Operand(count = "rows + 1", type = INT32) Tensor starts,
-      @Nullable @Operand(count = Operand.UNCHECKED, type = INT32) Tensor indices,
-      @Operand(count = Operand.UNCHECKED, type = FLOAT64) Tensor values,
-      @Operand(count = "rows", type = FLOAT64) Tensor norms,
-      long unit,
-      @Operand(count = "rows", type = FLOAT64) Tensor weights,
-      @Operand(count = "rows", type = INT32) Tensor nearest,
-      long k,
-      @Operand(count = "stripes * k * columns + stripes * k", type = FLOAT64) Tensor sums)
-      implements Kernel.BlockPerItem, Entries {
-    @Override
-    public void runInJava(long stripe) {
-      long length = (rows + stripes - 1) / stripes;
-      for (long row = stripe * length; row < Math.min(rows, (stripe + 1) * length); row++) {
-        long at = (stripe * k + getInteger(nearest, row)) * (columns + 1);
-        double factor = get(weights, row) * scale(unit, norms, row);
-        for (long e = first(row); e < first(row + 1); e++) {
-          add(sums, at + column(indices, e), factor * get(values, e));
-        }
-        add(sums, at + columns, get(weights, row));
-      }
     }
   }
 

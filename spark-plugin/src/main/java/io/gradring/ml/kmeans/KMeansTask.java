@@ -6,15 +6,17 @@ import io.gradring.comm.InternalCommunicator;
 import io.gradring.ml.data.DataSummary;
 import io.gradring.ml.data.DeviceChunk;
 import io.gradring.ml.data.PackedRows;
+import io.gradring.ml.data.RowStore;
+import io.gradring.ml.data.Tensors;
 import io.gradring.ml.fit.FitContext;
 import io.gradring.ml.fit.FitRecorder;
 import io.gradring.ml.fit.FitTask;
 import io.gradring.ml.fit.InputSize;
+import io.gradring.ml.fit.SolverConfig;
 import io.gradring.ml.fit.Workload;
 import io.gradring.ml.input.BadInputException;
 import io.gradring.ml.sparse.RowBatch;
 import java.util.SplittableRandom;
-import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
 
 /**
@@ -26,6 +28,9 @@ import java.util.stream.IntStream;
 public record KMeansTask(int k, boolean cosine, int initSteps, long seed, String column)
     implements FitTask<Clustering> {
   private static final int USUAL_INTERVAL = 10;
+
+  /** For each row of a chunk: its centre, distance, scaled weight and place among its cluster. */
+  private static final int WORKING_BYTES = 28;
 
   @Override
   public boolean needsMoments() {
@@ -45,6 +50,11 @@ public record KMeansTask(int k, boolean cosine, int initSteps, long seed, String
   @Override
   public Workload workload(InputSize input) {
     return Workload.products(input, k, (double) k * input.columns());
+  }
+
+  @Override
+  public void arrange(RowStore rows, DataSummary summary, SolverConfig config) {
+    rows.joinDenseChunks(WORKING_BYTES + rows.widenedBytesPerRow());
   }
 
   @Override
@@ -71,7 +81,7 @@ public record KMeansTask(int k, boolean cosine, int initSteps, long seed, String
     } else {
       int[] saved = new int[1];
       clusters.copyTo(saved);
-      centers.restore(saved[0]);
+      centers.refresh(saved[0]);
     }
     if (centers.count() < k) {
       recorder.warn(
@@ -83,7 +93,7 @@ public record KMeansTask(int k, boolean cosine, int initSteps, long seed, String
       iterations = iterate(lloyd, recorder, iterations);
     }
     double cost = iterations == 0 ? 0 : recorder.history().get(iterations - 1);
-    return new Clustering(points.columns, centers.values(), cost, iterations);
+    return new Clustering(points.columns, Tensors.toDoubles(centers.byRow()), cost, iterations);
   }
 
   private Points points(FitContext context) {
@@ -93,7 +103,6 @@ public record KMeansTask(int k, boolean cosine, int initSteps, long seed, String
         context.communicator(),
         columns,
         cosine,
-        width(context.summary()),
         IntStream.range(0, rows.chunks()).map(rows::rowsIn).toArray(),
         index -> {
           DeviceChunk chunk = rows.chunk(index);
@@ -105,9 +114,7 @@ public record KMeansTask(int k, boolean cosine, int initSteps, long seed, String
     SplittableRandom random = new SplittableRandom(seed);
     try (RowSampler sampler = new RowSampler(points, random)) {
       if (initSteps == 0) {
-        centers.set(
-            sampler.draw(
-                most, batch -> DoubleStream.generate(() -> 1).limit(batch.count()).toArray()));
+        centers.set(sampler.drawEvenly(most));
       } else {
         try (ParallelStart parallel = new ParallelStart(points, centers, most)) {
           parallel.run(sampler, initSteps, random);

@@ -5,17 +5,18 @@ import io.gradring.Op;
 import io.gradring.Tensor;
 import io.gradring.comm.InternalCommunicator;
 import io.gradring.kernel.Kernels;
+import io.gradring.memory.ScratchTensor;
+import io.gradring.ml.data.Tensors;
 import io.gradring.ml.sparse.RowBatch;
+import io.gradring.ml.sparse.RowSums;
 import java.util.Arrays;
 import java.util.function.LongPredicate;
 
-/** Lloyd's iteration: each centre moves to the weighted mean of the rows that are nearest to it. */
+/**
+ * Lloyd's iteration: each centre moves to the weighted mean of the rows that are nearest to it. A
+ * step is queued whole, and the host waits once, for its {@link Step}.
+ */
 final class Lloyd implements AutoCloseable {
-  /** A GPU sums stripes of a batch at once. Together their sums are smaller than the batch. */
-  private static final int MOST_STRIPES = 1024;
-
-  private static final int LEAST_STRIPE_ENTRIES = 1 << 14;
-
   /**
    * Both are in the chosen distance.
    *
@@ -28,14 +29,21 @@ final class Lloyd implements AutoCloseable {
   private final InternalCommunicator communicator;
   private final Kernels kernels;
   private final CenterSearch search;
+  private final RowSums rowSums;
+  private final ScratchTensor unitWeights;
+  private final int k;
 
-  /** Each cluster has a sum for each column, and then its weight. */
-  private final int length;
-
-  private final int stripes;
-
-  /** The cost, and then each stripe's sums. */
+  /**
+   * The next five tensors, end to end. So the host reads the first three in one copy, and the ranks
+   * sum the last three in one call.
+   */
   private final Tensor totals;
+
+  private final Tensor moves;
+  private final Tensor openBounds;
+  private final Tensor cost;
+  private final Tensor weights;
+  private final Tensor sums;
 
   /** See {@link CenterSearch} for {@code mayKeep}. */
   Lloyd(Points points, Centers centers, LongPredicate mayKeep) {
@@ -44,92 +52,55 @@ final class Lloyd implements AutoCloseable {
     this.communicator = points.communicator;
     this.kernels = communicator.kernels();
     this.search = new CenterSearch(points, centers, mayKeep);
-    this.length = centers.count() * (points.columns + 1);
-    this.stripes =
-        (int)
-            Math.max(
-                1,
-                Math.min(
-                    MOST_STRIPES,
-                    points.mostEntries() / Math.max(2L * length, LEAST_STRIPE_ENTRIES)));
-    this.totals = communicator.tensor(DataType.FLOAT64, 1 + (long) stripes * length);
+    this.rowSums = new RowSums(communicator);
+    this.unitWeights = communicator.newScratch();
+    this.k = centers.count();
+    this.totals = communicator.tensor(DataType.FLOAT64, 2 + k * (points.columns + 2L));
+    this.moves = totals.slice(0, k);
+    this.openBounds = totals.slice(k, 1);
+    this.cost = totals.slice(k + 1L, 1);
+    this.weights = totals.slice(k + 2L, k);
+    this.sums = totals.slice(2L * k + 2, (long) k * points.columns);
   }
 
   /** This is a collective call. */
   Step step() {
     kernels.fill(totals, 0);
     search.forEach(this::add);
-    for (long stripe = 1; stripe < stripes; stripe++) {
-      kernels.combine(1, totals.slice(1 + stripe * length, length), 1, totals.slice(1, length));
-    }
-    communicator.allReduce(totals.slice(0, 1L + length), Op.SUM);
-    double[] cost = new double[1];
-    totals.slice(0, 1).copyTo(cost);
-    double[] moves = move();
-    search.centersMoved(moves);
-    double farthest = Arrays.stream(moves).max().orElseThrow();
+    communicator.allReduceOnStream(totals.slice(k + 1L, 1 + k + sums.count()), Op.SUM);
+    kernels.launch(
+        new CenterKernels.MoveCenters(
+            k, points.columns, sums, weights, points.unitFlag(), centers.byRow(), moves));
+    centers.refresh(k);
+    search.loosenBounds(moves, openBounds);
+    double[] read = Tensors.toDoubles(totals.slice(0, k + 2L));
+    search.reuseBoundsIfFewAreOpen(read[k]);
+    double farthest = Arrays.stream(read, 0, k).max().orElseThrow();
     // Between unit vectors, the cosine distance is half the squared Euclidean one.
     return points.unit
-        ? new Step(cost[0] / 2, farthest * farthest / 2)
-        : new Step(cost[0], farthest);
+        ? new Step(read[k + 1] / 2, farthest * farthest / 2)
+        : new Step(read[k + 1], farthest);
   }
 
   @Override
   public void close() {
     search.close();
+    rowSums.close();
+    unitWeights.close();
     totals.close();
   }
 
-  private void add(Points.Batch batch, CenterSearch.Found found) {
-    RowBatch rows = batch.rows();
-    kernels.addDot(rows.weights(), found.squares(), totals.slice(0, 1));
-    kernels.launch(
-        new KMeansKernels.SumClusters(
-            stripes,
-            batch.count(),
-            points.columns,
-            rows.starts(),
-            rows.indices(),
-            rows.values(),
-            batch.norms(),
-            points.unitFlag(),
-            rows.weights(),
-            found.nearest(),
-            centers.count(),
-            totals.slice(1, totals.count() - 1)));
-  }
-
-  /**
-   * Returns how far each centre went. One with no rows, or whose rows' directions cancel, stays.
-   */
-  private double[] move() {
-    int columns = points.columns;
-    double[] sums = new double[length];
-    totals.slice(1, length).copyTo(sums);
-    double[] values = centers.values();
-    double[] moves = new double[centers.count()];
-    for (int j = 0; j < moves.length; j++) {
-      int first = j * (columns + 1);
-      double weight = sums[first + columns];
-      double norm = 0;
-      for (int at = first; weight > 0 && at < first + columns; at++) {
-        sums[at] /= weight;
-        norm += sums[at] * sums[at];
-      }
-      double scale = points.unit ? 1 / Math.sqrt(norm) : 1;
-      if (weight == 0 || Double.isInfinite(scale)) {
-        continue;
-      }
-      double square = 0;
-      for (int c = 0; c < columns; c++) {
-        double now = sums[first + c] * scale;
-        double apart = now - values[j * columns + c];
-        square += apart * apart;
-        values[j * columns + c] = now;
-      }
-      moves[j] = Math.sqrt(square);
+  private void add(Points.Chunk chunk, CenterSearch.Found found) {
+    RowBatch rows = chunk.rows();
+    RowSums.Grouping clusters = rowSums.byKey(found.nearest(), k);
+    kernels.addDot(rows.weights(), found.squares(), cost);
+    rowSums.addValues(clusters, rows.weights(), weights);
+    if (points.unit) {
+      Tensor factors = unitWeights.of(DataType.FLOAT64, chunk.count());
+      kernels.launch(
+          new KMeansKernels.DivideByLengths(chunk.count(), rows.weights(), chunk.norms(), factors));
+      rows = rows.withWeights(factors);
     }
-    centers.set(values);
-    return moves;
+    rowSums.addRows(clusters, rows, sums);
   }
 }

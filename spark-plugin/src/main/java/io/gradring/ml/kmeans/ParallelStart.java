@@ -4,10 +4,10 @@ import io.gradring.DataType;
 import io.gradring.Op;
 import io.gradring.Tensor;
 import io.gradring.ml.data.Tensors;
+import io.gradring.ml.sparse.RowSums;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.SplittableRandom;
-import org.apache.commons.math3.util.MathArrays;
 import org.apache.spark.ml.linalg.Vector;
 
 /**
@@ -37,10 +37,10 @@ final class ParallelStart implements AutoCloseable {
 
   /** Sets the centres. This is a collective call. */
   void run(RowSampler sampler, int rounds, SplittableRandom random) {
-    List<Vector> drawn = sampler.draw(1, batch -> Tensors.toDoubles(batch.rows().weights()));
+    List<Vector> drawn = sampler.drawByWeight(1);
     for (int round = 0; !drawn.isEmpty(); round++) {
       add(drawn);
-      drawn = round < rounds ? sampler.draw(2 * k, this::costs) : List.of();
+      drawn = round < rounds ? sampler.drawByCost(2 * k, squares) : List.of();
     }
     if (candidates.size() <= k) {
       centers.set(candidates);
@@ -68,44 +68,32 @@ final class ParallelStart implements AutoCloseable {
     }
   }
 
-  private void keepNearer(Points.Batch batch, CenterSearch.Found found) {
-    int[] best = readIntegers(batch.partOf(nearest));
-    double[] least = Tensors.toDoubles(batch.partOf(squares));
-    int[] inGroup = readIntegers(found.nearest());
-    double[] toGroup = Tensors.toDoubles(found.squares());
-    for (int row = 0; row < best.length; row++) {
-      if (toGroup[row] < least[row]) {
-        best[row] = candidates.size() + inGroup[row];
-        least[row] = toGroup[row];
-      }
-    }
-    batch.partOf(nearest).copyFrom(best);
-    batch.partOf(squares).copyFrom(least);
+  private void keepNearer(Points.Chunk chunk, CenterSearch.Found found) {
+    points
+        .communicator
+        .kernels()
+        .launch(
+            new StartKernels.KeepNearer(
+                chunk.count(),
+                candidates.size(),
+                found.nearest(),
+                found.squares(),
+                chunk.partOf(nearest),
+                chunk.partOf(squares)));
   }
 
-  private double[] costs(Points.Batch batch) {
-    return MathArrays.ebeMultiply(
-        Tensors.toDoubles(batch.rows().weights()), Tensors.toDoubles(batch.partOf(squares)));
-  }
-
-  /** Of the rows that each candidate stands for. */
+  /** The weight of the rows that each candidate stands for. */
   private double[] weights() {
-    double[] sums = new double[candidates.size()];
-    points.forEach(
-        batch -> {
-          int[] candidate = readIntegers(batch.partOf(nearest));
-          double[] weights = Tensors.toDoubles(batch.rows().weights());
-          for (int row = 0; row < weights.length; row++) {
-            sums[candidate[row]] += weights[row];
-          }
-        });
-    points.communicator.allReduce(sums, Op.SUM);
-    return sums;
-  }
-
-  private static int[] readIntegers(Tensor tensor) {
-    int[] values = new int[(int) tensor.count()];
-    tensor.copyTo(values);
-    return values;
+    try (RowSums groups = new RowSums(points.communicator);
+        Tensor sums = points.communicator.tensor(DataType.FLOAT64, candidates.size())) {
+      points.forEach(
+          chunk ->
+              groups.addValues(
+                  groups.byKey(chunk.partOf(nearest), candidates.size()),
+                  chunk.rows().weights(),
+                  sums));
+      points.communicator.allReduce(sums, Op.SUM);
+      return Tensors.toDoubles(sums);
+    }
   }
 }

@@ -3,6 +3,7 @@ package io.gradring.ml.kmeans;
 import io.gradring.DataType;
 import io.gradring.Tensor;
 import io.gradring.comm.InternalCommunicator;
+import io.gradring.ml.data.Tensors;
 import io.gradring.ml.sparse.RowBatch;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -10,19 +11,18 @@ import java.util.List;
 import java.util.function.Consumer;
 import java.util.function.IntFunction;
 
-/**
- * The rows that one rank clusters, in batches whose distances to all centres take little memory.
- */
+/** The rows that one rank clusters, with their squared norms. */
 final class Points implements AutoCloseable {
   /** Sums of such norms are still finite. */
   private static final double LARGEST_NORM = 1e290;
 
-  private static final int LEAST_BATCH_ROWS = 16;
+  /** The heap takes a number for each row in pieces of so many. */
+  static final int ROWS_ON_HEAP = 1 << 18;
 
   /**
    * @param first the number of its first row among the rank's
    */
-  record Batch(long first, RowBatch rows, Tensor norms) {
+  record Chunk(long first, RowBatch rows, Tensor norms) {
     int count() {
       return rows.rows();
     }
@@ -41,9 +41,7 @@ final class Points implements AutoCloseable {
 
   private final int[] chunkRows;
   private final IntFunction<RowBatch> chunks;
-  private final int batchRows;
   private final Tensor norms;
-  private long mostEntries;
   private double leastNorm = Double.POSITIVE_INFINITY;
   private double largestNorm;
 
@@ -52,7 +50,6 @@ final class Points implements AutoCloseable {
       InternalCommunicator communicator,
       int columns,
       boolean unit,
-      int k,
       int[] chunkRows,
       IntFunction<RowBatch> chunks) {
     this.communicator = communicator;
@@ -60,21 +57,14 @@ final class Points implements AutoCloseable {
     this.unit = unit;
     this.chunkRows = chunkRows;
     this.chunks = chunks;
-    this.batchRows =
-        (int)
-            Math.max(LEAST_BATCH_ROWS, communicator.memoryLimits().batchBytes() / Double.BYTES / k);
     this.norms =
         communicator.privateTensor(DataType.FLOAT64, Arrays.stream(chunkRows).asLongStream().sum());
     forEach(this::measure);
+    findExtremeNorms();
   }
 
   long count() {
     return norms.count();
-  }
-
-  /** In one batch. */
-  long mostEntries() {
-    return mostEntries;
   }
 
   /** As the kernels take it. */
@@ -98,16 +88,11 @@ final class Points implements AutoCloseable {
         : "";
   }
 
-  void forEach(Consumer<Batch> action) {
+  void forEach(Consumer<Chunk> action) {
     long first = 0;
     for (int index = 0; index < chunkRows.length; first += chunkRows[index++]) {
-      RowBatch chunk = chunks.apply(index);
-      for (int row = 0; row < chunk.rows(); row += batchRows) {
-        int count = Math.min(batchRows, chunk.rows() - row);
-        communicator.health().check();
-        action.accept(
-            new Batch(first + row, chunk.slice(row, count), norms.slice(first + row, count)));
-      }
+      communicator.health().check();
+      action.accept(new Chunk(first, chunks.apply(index), norms.slice(first, chunkRows[index])));
     }
   }
 
@@ -130,19 +115,22 @@ final class Points implements AutoCloseable {
     norms.close();
   }
 
-  private void measure(Batch batch) {
-    RowBatch rows = batch.rows();
+  private void measure(Chunk chunk) {
+    RowBatch rows = chunk.rows();
     communicator
         .kernels()
         .launch(
             new KMeansKernels.SquaredNorms(
-                batch.count(), columns, rows.starts(), rows.values(), batch.norms()));
-    double[] measured = new double[batch.count()];
-    batch.norms().copyTo(measured);
-    for (double norm : measured) {
-      leastNorm = Math.min(leastNorm, norm);
-      largestNorm = Math.max(largestNorm, norm);
+                chunk.count(), columns, rows.starts(), rows.values(), chunk.norms()));
+  }
+
+  private void findExtremeNorms() {
+    for (long first = 0; first < count(); first += ROWS_ON_HEAP) {
+      Tensor piece = norms.slice(first, Math.min(ROWS_ON_HEAP, count() - first));
+      for (double norm : Tensors.toDoubles(piece)) {
+        leastNorm = Math.min(leastNorm, norm);
+        largestNorm = Math.max(largestNorm, norm);
+      }
     }
-    mostEntries = Math.max(mostEntries, rows.values().count());
   }
 }

@@ -4,6 +4,8 @@ import io.gradring.DataType;
 import io.gradring.Tensor;
 import io.gradring.codec.RecordCodec;
 import io.gradring.comm.InternalCommunicator;
+import io.gradring.memory.ScratchTensor;
+import io.gradring.ml.data.Tensors;
 import io.gradring.ml.sparse.RowBatch;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -14,8 +16,8 @@ import java.util.Objects;
 import java.util.Set;
 import java.util.SplittableRandom;
 import java.util.TreeSet;
-import java.util.function.Function;
 import org.apache.spark.ml.linalg.Vector;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Draws distinct rows from all ranks, without replacement. Each row gets an exponential waiting
@@ -39,8 +41,13 @@ final class RowSampler implements AutoCloseable {
       this.wanted = wanted;
     }
 
+    /** A later ticket cannot be among the earliest. */
+    double deadline() {
+      return tickets.size() < wanted ? Double.POSITIVE_INFINITY : tickets.last().time();
+    }
+
     void offer(double time, long hash, long place) {
-      if (tickets.size() == wanted && time > tickets.last().time()) {
+      if (time > deadline()) {
         return;
       }
       Ticket twin = byHash.get(hash);
@@ -70,6 +77,7 @@ final class RowSampler implements AutoCloseable {
   private final InternalCommunicator communicator;
   private final SplittableRandom random;
   private final Tensor hashes;
+  private final ScratchTensor timeMemory;
   private final Set<Long> drawn = new HashSet<>();
 
   RowSampler(Points points, SplittableRandom random) {
@@ -77,28 +85,81 @@ final class RowSampler implements AutoCloseable {
     this.communicator = points.communicator;
     this.random = random;
     this.hashes = communicator.privateTensor(DataType.INT64, points.count());
+    this.timeMemory = communicator.newScratch();
     points.forEach(
-        batch -> {
-          RowBatch rows = batch.rows();
+        chunk -> {
+          RowBatch rows = chunk.rows();
           communicator
               .kernels()
               .launch(
-                  new KMeansKernels.HashRows(
-                      batch.count(),
+                  new StartKernels.HashRows(
+                      chunk.count(),
                       points.columns,
                       rows.starts(),
                       rows.indices(),
                       rows.values(),
-                      batch.partOf(hashes)));
+                      chunk.partOf(hashes)));
         });
   }
 
-  /**
-   * Draws up to {@code wanted} rows that were not drawn before, in proportion to their {@code
-   * chances}. This is a collective call.
-   */
-  List<Vector> draw(int wanted, Function<Points.Batch, double[]> chances) {
-    Earliest mine = earliest(wanted, chances);
+  /** Draws up to {@code wanted} rows that were not drawn before. This is a collective call. */
+  List<Vector> drawEvenly(int wanted) {
+    return draw(wanted, false, null);
+  }
+
+  /** The same, in proportion to the rows' weights. */
+  List<Vector> drawByWeight(int wanted) {
+    return draw(wanted, true, null);
+  }
+
+  /** The same, in proportion to each row's weight times its element of {@code squares}. */
+  List<Vector> drawByCost(int wanted, Tensor squares) {
+    return draw(wanted, true, squares);
+  }
+
+  @Override
+  public void close() {
+    hashes.close();
+    timeMemory.close();
+  }
+
+  private List<Vector> draw(int wanted, boolean weighted, @Nullable Tensor squares) {
+    long salt = random.nextLong();
+    Earliest mine = new Earliest(wanted);
+    points.forEach(
+        chunk -> {
+          Tensor times = timeMemory.of(DataType.FLOAT64, chunk.count());
+          communicator
+              .kernels()
+              .launch(
+                  new StartKernels.WaitingTimes(
+                      chunk.count(),
+                      chunk.partOf(hashes),
+                      salt,
+                      weighted ? chunk.rows().weights() : null,
+                      squares == null ? null : chunk.partOf(squares),
+                      times));
+          for (int row = 0; row < chunk.count(); row += Points.ROWS_ON_HEAP) {
+            int count = Math.min(Points.ROWS_ON_HEAP, chunk.count() - row);
+            offer(Tensors.toDoubles(times.slice(row, count)), chunk.first() + row, mine);
+          }
+        });
+    return earliestOfAllRanks(mine, wanted);
+  }
+
+  private void offer(double[] times, long firstRow, Earliest earliest) {
+    long[] ofRows = new long[times.length];
+    hashes.slice(firstRow, times.length).copyTo(ofRows);
+    double deadline = earliest.deadline();
+    for (int i = 0; i < times.length; i++) {
+      if (times[i] >= 0 && times[i] <= deadline && !drawn.contains(ofRows[i])) {
+        earliest.offer(times[i], ofRows[i], firstRow + i);
+        deadline = earliest.deadline();
+      }
+    }
+  }
+
+  private List<Vector> earliestOfAllRanks(Earliest mine, int wanted) {
     Earliest all = new Earliest(wanted);
     List<Offered> offers = gather(new Offered(mine.tickets.toArray(Ticket[]::new)), Offered.class);
     for (int rank = 0; rank < offers.size(); rank++) {
@@ -125,29 +186,6 @@ final class RowSampler implements AutoCloseable {
     return all.tickets.stream()
         .map(ticket -> Objects.requireNonNull(byHash.get(ticket.hash())))
         .toList();
-  }
-
-  @Override
-  public void close() {
-    hashes.close();
-  }
-
-  private Earliest earliest(int wanted, Function<Points.Batch, double[]> chances) {
-    long salt = random.nextLong();
-    Earliest earliest = new Earliest(wanted);
-    points.forEach(
-        batch -> {
-          double[] rates = chances.apply(batch);
-          long[] ofRows = new long[batch.count()];
-          batch.partOf(hashes).copyTo(ofRows);
-          for (int row = 0; row < ofRows.length; row++) {
-            if (rates[row] > 0 && !drawn.contains(ofRows[row])) {
-              double time = -Math.log1p(-new SplittableRandom(ofRows[row] ^ salt).nextDouble());
-              earliest.offer(time / rates[row], ofRows[row], batch.first() + row);
-            }
-          }
-        });
-    return earliest;
   }
 
   /** As bytes, which either of Spark's serializers takes with no registration. */

@@ -10,7 +10,7 @@ import io.gradring.memory.ScratchTensor;
 import io.gradring.ml.data.DeviceChunk;
 import io.gradring.ml.data.PackedRows;
 import io.gradring.ml.fit.FitContext;
-import io.gradring.ml.sparse.SparseProducts;
+import io.gradring.ml.sparse.RowSums;
 import io.gradring.ml.sparse.SparseRows;
 import org.jspecify.annotations.Nullable;
 
@@ -46,14 +46,13 @@ final class GramMatrix implements AutoCloseable {
 
   private void addProducts(Tensor gram) {
     Kernels kernels = communicator.kernels();
-
-    SparseProducts sparseProducts = new SparseProducts(communicator);
-    try (ScratchTensor spare = communicator.newScratch()) {
+    try (RowSums rowSums = new RowSums(communicator);
+        ScratchTensor spare = communicator.newScratch()) {
       for (int index = 0; index < rows.chunks(); index++) {
         DeviceChunk chunk = rows.chunk(index);
         SparseRows sparse = chunk.sparse();
         if (sparse != null) {
-          sparseProducts.addGram(sparse, chunk.weights(), gram);
+          rowSums.addGram(sparse, chunk.weights(), gram);
         } else {
           Tensor weighted = spare.of(DataType.FLOAT64, chunk.values().count());
           kernels.launch(

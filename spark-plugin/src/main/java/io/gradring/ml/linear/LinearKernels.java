@@ -20,7 +20,12 @@ public final class LinearKernels {
       @Operand(count = "rows") Tensor factors,
       @Operand(count = "rows * columns") Tensor x,
       @Operand(count = "rows * columns") Tensor y)
-      implements Kernel.BlockPerItem {
+      implements Kernel.OverMatrix {
+    @Override
+    public long rowLength() {
+      return columns;
+    }
+
     @Override
     public void runInJava(long row) {
       for (long at = row * columns; at < (row + 1) * columns; at++) {

@@ -44,6 +44,11 @@ final class LinearPass {
     return products;
   }
 
+  /** Free between evaluations. */
+  ScratchTensor sumMemory() {
+    return sumMemory;
+  }
+
   /** This is a collective call. */
   void evaluate(List<LinearObjective> objectives, List<QuasiNewton.Evaluation> points) {
     for (int i = 0; i < objectives.size(); i++) {

@@ -1,5 +1,6 @@
 package io.gradring.ml.linear;
 
+import io.gradring.DataType;
 import io.gradring.Tensor;
 import io.gradring.comm.InternalCommunicator;
 import io.gradring.ml.solution.LeastSquaresSolution;
@@ -72,12 +73,15 @@ final class NormalEquations {
     if (communicator.rank() != 0) {
       return Optional.empty();
     }
-    double[] packed = new double[columns * (columns + 1) / 2];
-    double[] row = new double[columns];
+    double[] packed = new double[Cholesky.packedLength(columns)];
+    try (Tensor triangle = communicator.privateTensor(DataType.FLOAT64, packed.length)) {
+      Cholesky.pack(communicator.kernels(), columns, gram, triangle);
+      triangle.copyTo(packed);
+    }
     for (int j = 0; j < columns; j++) {
-      gram.slice((long) j * columns, columns).copyTo(row);
       for (int i = 0; i <= j; i++) {
-        double covariance = row[i] / weight - space.centres[i] * space.centres[j];
+        double covariance =
+            packed[Cholesky.at(i, j)] / weight - space.centres[i] * space.centres[j];
         packed[Cholesky.at(i, j)] = covariance * inverseDeviation(i) * inverseDeviation(j);
       }
       packed[Cholesky.at(j, j)] += problem.penalty.l2(space.deviations[j]);

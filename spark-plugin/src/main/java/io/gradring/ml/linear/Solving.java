@@ -38,14 +38,12 @@ public record Solving<M>(@Nullable Solver solver, Supplier<M> result) {
     List<Solver> solvers = fits.stream().flatMap(fit -> Stream.ofNullable(fit.solver)).toList();
     List<Solver> running = new ArrayList<>(solvers);
     while (!running.isEmpty()) {
-      solvers
-          .get(0)
-          .objective
-          .pass()
-          .evaluate(
-              running.stream().map(solver -> solver.objective).toList(),
-              running.stream().map(solver -> solver.method.wanted()).toList());
-      running.forEach(solver -> solver.method.proceed());
+      LinearPass pass = solvers.get(0).objective.pass();
+      List<QuasiNewton> methods = running.stream().map(solver -> solver.method).toList();
+      pass.evaluate(
+          running.stream().map(solver -> solver.objective).toList(),
+          methods.stream().map(QuasiNewton::wanted).toList());
+      QuasiNewton.proceed(methods, pass.sumMemory());
       running.removeIf(solver -> solver.method.isDone());
     }
     return fits.stream().map(fit -> fit.result.get()).toList();

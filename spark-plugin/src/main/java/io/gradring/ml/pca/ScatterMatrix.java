@@ -9,6 +9,7 @@ import io.gradring.kernel.Kernels;
 import io.gradring.ml.data.ColumnMoments;
 import io.gradring.ml.data.DeviceChunk;
 import io.gradring.ml.data.PackedRows;
+import io.gradring.ml.data.Tensors;
 import io.gradring.ml.fit.FitContext;
 import io.gradring.ml.sparse.RowBatch;
 import io.gradring.ml.sparse.SparseRows;
@@ -18,11 +19,11 @@ import java.util.stream.IntStream;
  * The sum over all rows of (x - means)(x - means)ᵀ, from one pass.
  *
  * <p>Dense rows are centred before they are multiplied, so large means cost no precision. The
- * matrix is symmetric, so it is made in strips of columns that end at the diagonal, with little
- * more than half the work.
+ * matrix is symmetric, so a CPU makes it in strips of columns that end at the diagonal, with little
+ * more than half the work. Those would leave most of a GPU idle, so it has one strip.
  */
 final class ScatterMatrix {
-  private static final int STRIP = 64;
+  private static final int CPU_STRIP_WIDTH = 64;
 
   /** The rows in one product, at least. Runs of a power of two would share the cache's sets. */
   private static final int LEAST_DEPTH = 248;
@@ -35,6 +36,7 @@ final class ScatterMatrix {
   private final PackedRows rows;
   private final ColumnMoments moments;
   private final int columns;
+  private final int stripWidth;
   private final int depth;
   private final Tensor means;
   private final Tensor strips;
@@ -50,12 +52,14 @@ final class ScatterMatrix {
     this.rows = context.rows().asFloat64();
     this.moments = context.summary().featureMoments();
     this.columns = context.summary().columns();
+    this.stripWidth = kernels.needsTiles() ? columns : CPU_STRIP_WIDTH;
     long batchRows = communicator.memoryLimits().batchBytes() / Double.BYTES / columns;
     this.depth = (int) Math.max(1, Math.min(rows.count(), Math.max(LEAST_DEPTH, batchRows)));
     this.means = communicator.privateTensor(DataType.FLOAT64, columns);
     this.strips =
         communicator.tensor(
-            DataType.FLOAT64, stripStart((columns - 1) / STRIP * STRIP) + (long) columns * STRIP);
+            DataType.FLOAT64,
+            stripStart((columns - 1) / stripWidth * stripWidth) + (long) columns * stripWidth);
     this.waiting = communicator.privateTensor(DataType.FLOAT64, (long) columns * depth);
     means.copyFrom(moments.means());
   }
@@ -118,8 +122,8 @@ final class ScatterMatrix {
       return;
     }
     communicator.health().check();
-    for (int first = 0; first < columns; first += STRIP) {
-      int end = Math.min(columns, first + STRIP);
+    for (int first = 0; first < columns; first += stripWidth) {
+      int end = Math.min(columns, first + stripWidth);
       kernels.multiply(
           GemmShape.of(end, end - first, depth).withTransposedB(),
           waiting.slice(0, (long) end * depth),
@@ -134,13 +138,13 @@ final class ScatterMatrix {
 
   /** Also mirrors the upper triangle. A constant column gets exact zeros. */
   private void addStrips(double[][] matrix) {
-    for (int first = 0; first < columns; first += STRIP) {
-      int end = Math.min(columns, first + STRIP);
-      double[] strip = new double[end * (end - first)];
-      strip(first, end).copyTo(strip);
+    double[] sums = Tensors.toDoubles(strips);
+    for (int first = 0; first < columns; first += stripWidth) {
+      int end = Math.min(columns, first + stripWidth);
+      int start = (int) stripStart(first);
       for (int i = 0; i < end; i++) {
         for (int j = Math.max(i, first); j < end; j++) {
-          double sum = matrix[i][j] + strip[i * (end - first) + j - first];
+          double sum = matrix[i][j] + sums[start + i * (end - first) + j - first];
           matrix[i][j] = isConstant(i) || isConstant(j) ? 0 : sum;
           matrix[j][i] = matrix[i][j];
         }
@@ -156,7 +160,7 @@ final class ScatterMatrix {
     return strips.slice(stripStart(first), (long) end * (end - first));
   }
 
-  private static long stripStart(int firstColumn) {
-    return (long) firstColumn * (firstColumn + STRIP) / 2;
+  private long stripStart(int firstColumn) {
+    return (long) firstColumn * (firstColumn + stripWidth) / 2;
   }
 }

@@ -4,8 +4,11 @@ import io.gradring.DataType;
 import io.gradring.Op;
 import io.gradring.Tensor;
 import io.gradring.comm.InternalCommunicator;
+import io.gradring.ml.data.Tensors;
+import io.gradring.ml.sparse.RowSums;
 import io.gradring.ml.sparse.SparseProducts;
 import io.gradring.ml.sparse.SparseRows;
+import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -15,6 +18,7 @@ import org.jspecify.annotations.Nullable;
 final class SparseScatter implements AutoCloseable {
   private final InternalCommunicator communicator;
   private final SparseProducts products;
+  private final RowSums rowSums;
   private final double[] means;
   private final int columns;
 
@@ -26,13 +30,15 @@ final class SparseScatter implements AutoCloseable {
   SparseScatter(InternalCommunicator communicator, double[] means) {
     this.communicator = communicator;
     this.products = new SparseProducts(communicator);
+    this.rowSums = new RowSums(communicator);
     this.means = means;
     this.columns = means.length;
   }
 
   void add(SparseRows chunk, Tensor ones) {
-    products.addGram(chunk, ones, sums().slice(0, (long) columns * columns));
-    products.addTransposedProduct(chunk, 1, ones, row(columns));
+    long square = (long) columns * columns;
+    rowSums.addGram(chunk, ones, sums().slice(0, square));
+    products.addTransposedProduct(chunk, 1, ones, sums().slice(square, columns));
     rows += chunk.rows();
   }
 
@@ -44,27 +50,25 @@ final class SparseScatter implements AutoCloseable {
       return;
     }
     communicator.reduce(sums(), Op.SUM, 0);
-    double[] totals = new double[columns];
-    double[] gram = new double[columns];
-    row(columns).copyTo(totals);
-    for (int i = 0; i < matrix.length; i++) {
-      row(i).copyTo(gram);
+    if (communicator.rank() != 0) {
+      return;
+    }
+    double[] gram = Tensors.toDoubles(sums());
+    double[] totals = Arrays.copyOfRange(gram, columns * columns, gram.length);
+    for (int i = 0; i < columns; i++) {
       double centredTotal = totals[i] - (double) all[0] * means[i];
       for (int j = 0; j < columns; j++) {
-        matrix[i][j] += gram[j] - means[i] * totals[j] - centredTotal * means[j];
+        matrix[i][j] += gram[i * columns + j] - means[i] * totals[j] - centredTotal * means[j];
       }
     }
   }
 
   @Override
   public void close() {
+    rowSums.close();
     if (sums != null) {
       sums.close();
     }
-  }
-
-  private Tensor row(int index) {
-    return sums().slice((long) index * columns, columns);
   }
 
   private Tensor sums() {

@@ -1,6 +1,8 @@
 package io.gradring.ml.solver;
 
 import dev.ludovic.netlib.lapack.LAPACK;
+import io.gradring.Tensor;
+import io.gradring.kernel.Kernels;
 import java.util.Optional;
 import java.util.stream.IntStream;
 import org.netlib.util.intW;
@@ -23,7 +25,23 @@ public final class Cholesky {
     return column * (column + 1) / 2 + row;
   }
 
-  /** Takes over a matrix of standardised columns. Empty if it is singular, or too nearly so. */
+  public static int packedLength(int size) {
+    return at(0, size);
+  }
+
+  /**
+   * Packs a matrix in the backend's memory into the start of {@code packed}, so that the host needs
+   * one copy of half the size. It reads each row up to the diagonal.
+   */
+  public static void pack(Kernels kernels, int size, Tensor matrix, Tensor packed) {
+    kernels.launch(
+        new CholeskyKernels.PackTriangle(size, matrix, packed.slice(0, packedLength(size))));
+  }
+
+  /**
+   * Takes over a matrix of standardised columns, which may be the start of a larger one. Empty if
+   * it is singular, or too nearly so.
+   */
   public static Optional<Cholesky> of(int size, double[] packed) {
     intW status = new intW(0);
     if (size > 0) {

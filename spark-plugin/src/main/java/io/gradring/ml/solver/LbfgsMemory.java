@@ -30,7 +30,6 @@ final class LbfgsMemory {
   private final Tensor basis;
 
   private final DeviceTensor mixture;
-  private final GlobalSums norm;
   private final double[][] dots = new double[ROWS][ROWS];
 
   /** The rows of the pairs' steps, the oldest first. */
@@ -45,7 +44,6 @@ final class LbfgsMemory {
     this.each = shards.each();
     this.basis = shards.communicator().privateTensor(DataType.FLOAT64, (long) ROWS * each);
     this.mixture = shards.communicator().tensor(DataType.FLOAT64, ROWS);
-    this.norm = new GlobalSums(shards, 1);
   }
 
   boolean isEmpty() {
@@ -56,15 +54,14 @@ final class LbfgsMemory {
     return Math.sqrt(dots[gradientRow][gradientRow]);
   }
 
-  /** Forgets every pair. This is a collective call. */
-  void restart(Iterate at) {
+  /** Forgets every pair. {@code square} is the squared norm of the steepest direction there. */
+  void restart(Iterate at, double square) {
     steps.clear();
     rowsInUse = 1;
     nextRow = 0;
     gradientRow = 0;
     kernels.copy(at.steepest(), row(0));
-    kernels.addDot(at.steepest(), at.steepest(), norm.at(0));
-    dots[0][0] = norm.take()[0];
+    dots[0][0] = square;
   }
 
   /**

@@ -2,9 +2,11 @@ package io.gradring.ml.solver;
 
 import io.gradring.Tensor;
 import io.gradring.kernel.Kernels;
+import io.gradring.memory.ScratchTensor;
 import io.gradring.ml.fit.FitRecorder;
 import io.gradring.ml.solver.LineSearch.Trial;
 import io.gradring.ml.solver.SolverCheckpoint.Known;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
@@ -35,6 +37,10 @@ public final class QuasiNewton {
   private Iterate next;
   private int iteration;
   private double value;
+
+  /** The squared norm of the steepest direction here, which spares a restart a wait. */
+  private double square;
+
   private boolean done;
 
   /** The line search, which is null while the first point is evaluated. */
@@ -42,6 +48,9 @@ public final class QuasiNewton {
 
   private Trial start = new Trial(0, 0, 0, 0);
   private int tries;
+
+  /** Whether the search has ended, and only the memory's products with its step are awaited. */
+  private boolean awaitsProducts;
 
   public QuasiNewton(
       VectorShards shards, Objective objective, StepRule rule, FitRecorder recorder) {
@@ -62,7 +71,11 @@ public final class QuasiNewton {
     begin(x);
     while (!done) {
       objective.evaluate(next.x(), next.gradient(), totals.at(StepRule.VALUE));
-      proceed();
+      measure();
+      boolean wantsSums = true;
+      while (wantsSums) {
+        wantsSums = decide(totals.take());
+      }
     }
     kernels.copy(here.x(), x);
   }
@@ -86,26 +99,61 @@ public final class QuasiNewton {
     return here.x();
   }
 
-  /** Goes on, once what was {@link #wanted} has been evaluated. This is a collective call. */
-  public void proceed() {
+  /**
+   * Makes each solver go on, once what it {@link #wanted} has been evaluated. The host waits once
+   * for all, and again if any has ended a search of several points. This is a collective call.
+   */
+  public static void proceed(List<QuasiNewton> solvers, ScratchTensor scratch) {
+    solvers.forEach(QuasiNewton::measure);
+    List<QuasiNewton> waiting = solvers;
+    while (!waiting.isEmpty()) {
+      List<double[]> sums =
+          GlobalSums.takeAll(waiting.stream().map(solver -> solver.totals).toList(), scratch);
+      List<QuasiNewton> again = new ArrayList<>();
+      for (int i = 0; i < waiting.size(); i++) {
+        if (waiting.get(i).decide(sums.get(i))) {
+          again.add(waiting.get(i));
+        }
+      }
+      waiting = again;
+    }
+  }
+
+  /** Queues the sums of the point that has been evaluated. */
+  private void measure() {
     recorder.countPass();
     rule.measure(kernels, here, direction, next, totals);
-    if (trying == null) {
-      acceptFirstPoint();
-      return;
-    }
+    kernels.addDot(next.steepest(), next.steepest(), totals.at(StepRule.SQUARE));
     // A search mostly ends at its first point, so the memory's products go with that one's sums.
-    if (++tries == 1) {
+    if (trying != null && ++tries == 1) {
       propose();
     }
-    double[] sums = totals.take();
-    LineSearch.Move move = trying.then().apply(rule.trial(start, trying.length(), sums));
-    if (move == LineSearch.End.ACCEPT) {
-      advance(sums);
-      search();
-    } else {
-      follow(move);
+  }
+
+  /** Returns whether it has queued more sums, which it needs before it can choose a point. */
+  private boolean decide(double[] sums) {
+    if (trying == null) {
+      acceptFirstPoint(sums);
+      return false;
     }
+    if (!awaitsProducts) {
+      LineSearch.Move move = trying.then().apply(rule.trial(start, trying.length(), sums));
+      if (move != LineSearch.End.ACCEPT) {
+        follow(move);
+        return false;
+      }
+      value = sums[StepRule.VALUE];
+      square = sums[StepRule.SQUARE];
+      if (tries > 1) {
+        propose();
+        awaitsProducts = true;
+        return true;
+      }
+    }
+    awaitsProducts = false;
+    advance(sums);
+    search();
+    return false;
   }
 
   private double valueAt(Tensor x) {
@@ -121,10 +169,11 @@ public final class QuasiNewton {
     rule.step(kernels, here, direction, 0, next, totals);
   }
 
-  private void acceptFirstPoint() {
-    value = totals.take()[StepRule.VALUE];
+  private void acceptFirstPoint(double[] sums) {
+    value = sums[StepRule.VALUE];
+    square = sums[StepRule.SQUARE];
     swap();
-    curvature.restart(here);
+    curvature.restart(here, square);
     if (!Double.isFinite(value + curvature.gradientNorm())) {
       throw new ArithmeticException(
           "at the start the objective is %s, and its gradient's norm %s. Scale the features and labels down"
@@ -153,7 +202,7 @@ public final class QuasiNewton {
     } else if (curvature.isEmpty()) {
       done = true;
     } else {
-      curvature.restart(here);
+      curvature.restart(here, square);
       search();
     }
   }
@@ -169,11 +218,6 @@ public final class QuasiNewton {
 
   /** Moves to the last point that was tried. */
   private void advance(double[] sums) {
-    value = sums[StepRule.VALUE];
-    if (tries > 1) {
-      propose();
-      sums = totals.take();
-    }
     curvature.accept(Arrays.copyOfRange(sums, StepRule.SUMS, sums.length));
     swap();
     recorder.record(++iteration, value);

@@ -11,7 +11,11 @@ public abstract class StepRule {
 
   static final int SLOPE = 1;
   static final int PREDICTED = 2;
-  static final int SUMS = 3;
+
+  /** The squared norm of the steepest direction, which the solver adds itself. */
+  static final int SQUARE = 3;
+
+  static final int SUMS = 4;
 
   final LineSearch lineSearch;
 

@@ -20,6 +20,10 @@ public record RowBatch(
     return (int) weights.count();
   }
 
+  public RowBatch withWeights(Tensor others) {
+    return new RowBatch(columns, others, values, starts, indices);
+  }
+
   public RowBatch slice(int first, int rows) {
     return new RowBatch(
         columns,

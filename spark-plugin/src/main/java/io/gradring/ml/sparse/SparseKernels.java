@@ -18,17 +18,6 @@ import org.jspecify.annotations.Nullable;
 public final class SparseKernels {
   private SparseKernels() {}
 
-  /** Host memory has no tiles and no copy by column, so these have no form in Java. */
-  private interface GpuKernel extends Kernel.BlockPerItem {
-    @Override
-    default void runInJava(long item) {
-      throw new UnsupportedOperationException(
-          "Cannot run "
-              + getClass().getSimpleName()
-              + " on the host: only a GPU's rows have tiles");
-    }
-  }
-
   record SparseProduct(
       long rows,
       @Operand(count = "rows + 1", type = INT32) Tensor starts,
@@ -69,28 +58,6 @@ public final class SparseKernels {
     }
   }
 
-  record SparseGram(
-      long rows,
-      @Operand(count = "rows + 1", type = INT32) Tensor starts,
-      @Operand(count = Operand.UNCHECKED, type = INT32) Tensor indices,
-      @Operand(count = Operand.UNCHECKED) Tensor values,
-      long columns,
-      @Operand(count = "rows") Tensor weights,
-      @Operand(count = "columns * columns") Tensor gram)
-      implements Kernel {
-    @Override
-    public void runInJava(long row) {
-      long first = getInteger(starts, row);
-      long end = getInteger(starts, row + 1);
-      for (long i = first; i < end; i++) {
-        for (long j = first; j < end; j++) {
-          long at = getInteger(indices, i) * columns + getInteger(indices, j);
-          add(gram, at, get(weights, row) * get(values, i) * get(values, j));
-        }
-      }
-    }
-  }
-
   record TiledProduct(
       long tiles,
       @Operand(count = "tiles + 1", type = INT32) Tensor tileRows,
@@ -103,7 +70,7 @@ public final class SparseKernels {
       @Operand(count = "entries", type = INT32) Tensor indices,
       @Operand(count = "entries") Tensor values,
       @Operand(count = Operand.UNCHECKED) Tensor w)
-      implements GpuKernel {}
+      implements Kernel.GpuOnly, Kernel.BlockPerItem {}
 
   record AddCarries(
       long tiles,
@@ -113,19 +80,5 @@ public final class SparseKernels {
       long width,
       @Operand(count = "tiles * width") Tensor carries,
       @Operand(count = Operand.UNCHECKED) Tensor z)
-      implements GpuKernel {}
-
-  record GramByColumn(
-      long usedColumns,
-      @Operand(count = "usedColumns + 1", type = INT32) Tensor columnStarts,
-      @Operand(count = Operand.UNCHECKED, type = INT32) Tensor columnRows,
-      @Operand(count = Operand.UNCHECKED) Tensor columnValues,
-      @Operand(count = "usedColumns", type = INT32) Tensor targets,
-      @Operand(count = Operand.UNCHECKED, type = INT32) Tensor starts,
-      @Operand(count = Operand.UNCHECKED, type = INT32) Tensor indices,
-      @Operand(count = Operand.UNCHECKED) Tensor values,
-      long columns,
-      @Operand(count = Operand.UNCHECKED) Tensor weights,
-      @Operand(count = "columns * columns") Tensor gram)
-      implements GpuKernel {}
+      implements Kernel.GpuOnly, Kernel.BlockPerItem {}
 }

@@ -5,8 +5,6 @@ import io.gradring.comm.InternalCommunicator;
 import io.gradring.kernel.Kernels;
 import io.gradring.memory.ScratchTensor;
 import io.gradring.ml.sparse.SparseKernels.AddCarries;
-import io.gradring.ml.sparse.SparseKernels.GramByColumn;
-import io.gradring.ml.sparse.SparseKernels.SparseGram;
 import io.gradring.ml.sparse.SparseKernels.SparseProduct;
 import io.gradring.ml.sparse.SparseKernels.SparseTransposedProduct;
 import io.gradring.ml.sparse.SparseKernels.TiledProduct;
@@ -61,28 +59,6 @@ public final class SparseProducts {
     }
   }
 
-  /** gram += Xᵀ diag(weights) X. No column may have been dropped. */
-  public void addGram(SparseRows x, Tensor weights, Tensor gram) {
-    checkCount("weights", weights, x.rows());
-    SparseRows.Tiled tiled = x.tiled();
-    kernels.launch(
-        tiled == null
-            ? new SparseGram(
-                x.rows(), x.starts(), x.indices(), x.values(), x.columns(), weights, gram)
-            : new GramByColumn(
-                tiled.usedColumns().count(),
-                tiled.columnStarts(),
-                tiled.columnRows(),
-                tiled.columnValues(),
-                tiled.usedColumns(),
-                x.starts(),
-                x.indices(),
-                x.values(),
-                x.columns(),
-                weights,
-                gram));
-  }
-
   private void multiply(Tiles x, int width, Tensor input, Tensor output) {
     long tiles = x.firstRows().count() - 1;
     Tensor sums = carries.of(output.type(), tiles * width);
@@ -108,7 +84,7 @@ public final class SparseProducts {
     checkCount("z", z, (long) x.rows() * width);
   }
 
-  private static void checkCount(String name, Tensor tensor, long count) {
+  static void checkCount(String name, Tensor tensor, long count) {
     if (tensor.count() != count) {
       throw new IllegalArgumentException(
           "Cannot run a sparse product: "
