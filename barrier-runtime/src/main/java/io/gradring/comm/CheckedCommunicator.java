@@ -30,6 +30,7 @@ import io.gradring.memory.TensorAllocator;
 import io.gradring.signature.CallSignature;
 import io.gradring.signature.Collective;
 import io.gradring.spi.Collectives;
+import io.gradring.transport.agreement.ExternalCallCheck;
 import io.gradring.transport.mesh.GroupTopology;
 import io.gradring.transport.mesh.MessageRelay;
 import io.gradring.transport.mesh.Rendezvous;
@@ -180,6 +181,11 @@ final class CheckedCommunicator implements InternalCommunicator {
   @Override
   public MessageRelay relayMessages(ReadableByteChannel outgoing, WritableByteChannel incoming) {
     return session.backend.transport().relayMessages(outgoing, incoming);
+  }
+
+  @Override
+  public ExternalCallCheck newExternalCallCheck() {
+    return session.backend.transport().newExternalCallCheck();
   }
 
   @Override

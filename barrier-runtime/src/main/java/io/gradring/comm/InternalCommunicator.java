@@ -10,6 +10,7 @@ import io.gradring.kernel.Kernels;
 import io.gradring.memory.DeviceTensor;
 import io.gradring.memory.MemoryLimits;
 import io.gradring.memory.ScratchTensor;
+import io.gradring.transport.agreement.ExternalCallCheck;
 import io.gradring.transport.mesh.MessageRelay;
 import java.nio.channels.ReadableByteChannel;
 import java.nio.channels.WritableByteChannel;
@@ -92,6 +93,9 @@ public interface InternalCommunicator extends Communicator {
 
   /** Takes over the channels. Peers are ranks of the whole run. */
   MessageRelay relayMessages(ReadableByteChannel outgoing, WritableByteChannel incoming);
+
+  /** A rank has one at most, which its caller must close. */
+  ExternalCallCheck newExternalCallCheck();
 
   /** The Hadoop settings of the run's session. */
   Map<String, String> fileSystemSettings();

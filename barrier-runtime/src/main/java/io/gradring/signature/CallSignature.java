@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
  *   count
  * </pre>
  */
-public final class CallSignature {
+public final class CallSignature implements Signature<CallSignature> {
   public static final int NO_ROOT = -1;
 
   private static final int SEQUENCE_BITS = 40;
@@ -82,6 +82,7 @@ public final class CallSignature {
     return this;
   }
 
+  @Override
   public boolean matches(CallSignature other) {
     return is(other.position, other.shape, other.count);
   }
@@ -102,6 +103,7 @@ public final class CallSignature {
     return (int) (position >>> SEQUENCE_BITS);
   }
 
+  @Override
   public long sequence() {
     return position & ((1L << SEQUENCE_BITS) - 1);
   }
@@ -136,18 +138,6 @@ public final class CallSignature {
 
   public long bytes() {
     return count * type().bytes();
-  }
-
-  /** The failure that shows this call beside the one that world rank {@code peer} made. */
-  public RankFailure mismatch(int peer, CallSignature theirs) {
-    return RankFailure.primary(
-        "the ranks' calls differ: this rank is in "
-            + this
-            + ", but rank "
-            + peer
-            + " is in "
-            + theirs
-            + ". Every rank must make the same calls in the same order");
   }
 
   @Override

@@ -3,6 +3,7 @@ package io.gradring.transport;
 import io.gradring.failure.RankHealth;
 import io.gradring.signature.CallSignature;
 import io.gradring.transport.agreement.CallHistory;
+import io.gradring.transport.agreement.ExternalCallCheck;
 import io.gradring.transport.agreement.QueuedCallCheck;
 import io.gradring.transport.agreement.ShutdownHandshake;
 import io.gradring.transport.mesh.GroupTopology;
@@ -51,6 +52,10 @@ public final class RankTransport implements AutoCloseable {
 
   public QueuedCallCheck newQueuedCallCheck() {
     return new QueuedCallCheck(history);
+  }
+
+  public ExternalCallCheck newExternalCallCheck() {
+    return new ExternalCallCheck(mesh);
   }
 
   public MessageRelay relayMessages(ReadableByteChannel outgoing, WritableByteChannel incoming) {

@@ -1,52 +1,52 @@
 package io.gradring.transport.agreement;
 
-import io.gradring.signature.CallSignature;
-import io.gradring.transport.link.Link;
+import io.gradring.signature.Signature;
 import io.gradring.transport.mesh.GroupTopology;
-import io.gradring.transport.shm.SharedSlots;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Queue;
+import java.util.stream.IntStream;
 
 /**
- * One group's queued calls that are not yet known to match on all ranks. Signatures go up a tree,
- * each once it equals those of all children, and the root's last one comes down as confirmation.
+ * One group's calls that are not yet known to match on all ranks. Signatures go up a tree, each
+ * once it equals those of all children, and the root's last one comes down as confirmation.
  */
-final class SignatureLog {
+final class SignatureLog<S extends Signature<S>> {
 
   private static final int NO_PARENT = -1;
 
-  private final CallHistory history;
-  private final GroupAgreement agreement;
-  private final GroupTopology group;
-  private final int id;
-  private final SignatureLinks links;
+  private final long id;
+  private final SignatureLinks<S> links;
 
   /** World ranks. */
   private final int parent;
 
   private final int[] children;
-  private final List<CallSignature> unconfirmed = new ArrayList<>();
+  private final int[] neighbours;
+  private final List<S> unconfirmed = new ArrayList<>();
 
   /** How many of them the whole subtree has made too. */
   private int matched;
 
-  SignatureLog(CallHistory history, GroupAgreement agreement, int id, SignatureLinks links) {
-    this.history = history;
-    this.agreement = agreement;
-    this.group = agreement.topology();
+  SignatureLog(GroupTopology group, long id, SignatureLinks<S> links) {
     this.id = id;
     this.links = links;
     this.parent = group.treeParent().orElse(NO_PARENT);
     this.children = group.treeChildren();
+    this.neighbours =
+        IntStream.concat(group.treeParent().stream(), IntStream.of(children)).toArray();
   }
 
-  void add(CallSignature call) {
-    agreement.countQueued();
+  void add(S call) {
     unconfirmed.add(call);
   }
 
-  List<CallSignature> unconfirmed() {
+  /** The world ranks that this one hears from. */
+  int[] neighbours() {
+    return neighbours;
+  }
+
+  List<S> unconfirmed() {
     return unconfirmed;
   }
 
@@ -74,48 +74,10 @@ final class SignatureLog {
     return confirmed;
   }
 
-  /**
-   * Fails if a member waits in a blocking call, or has returned, where this rank has queued one.
-   * Such a member sends nothing up the tree. But a blocking call starts only after all queued ones
-   * are confirmed, so this rank's other links and its shared slots are free to be read.
-   */
-  void checkForBlockingCalls() {
-    if (unconfirmed.isEmpty()) {
-      return;
-    }
-    CallSignature theirs = new CallSignature();
-    SharedSlots slots = group.isInOneDomain() ? agreement.slots() : null;
-    for (int member = 0; slots != null && member < group.size(); member++) {
-      if (member != group.rank() && slots.peekAhead(member, theirs)) {
-        checkMissed(group.worldRank(member), theirs);
-      }
-    }
-    for (Link link : history.mesh.openLinks()) {
-      if (group.contains(link.peer()) && link.peek(theirs)) {
-        checkMissed(link.peer(), theirs);
-      }
-    }
-  }
-
-  private void checkMissed(int peer, CallSignature theirs) {
-    long missed = callsMissedBy(peer, theirs);
-    if (missed > 0) {
-      throw unconfirmed.get((int) Math.max(0, unconfirmed.size() - missed)).mismatch(peer, theirs);
-    }
-  }
-
-  private long callsMissedBy(int peer, CallSignature theirs) {
-    if (theirs.isPointToPoint()) {
-      return history.callsSharedWith(peer) - theirs.sequence() / 2;
-    }
-    long newest = unconfirmed.get(unconfirmed.size() - 1).sequence();
-    return theirs.group() == id ? newest + 1 - theirs.sequence() : 0;
-  }
-
-  private boolean childrenMade(CallSignature mine) {
+  private boolean childrenMade(S mine) {
     boolean all = true;
     for (int child : children) {
-      CallSignature theirs = links.inbox(child, id).peek();
+      S theirs = links.inbox(child, id).peek();
       if (theirs != null && !mine.matches(theirs)) {
         throw mine.mismatch(child, theirs);
       }
@@ -126,9 +88,9 @@ final class SignatureLog {
 
   private int confirmedByParent() {
     links.receive(parent);
-    Queue<CallSignature> inbox = links.inbox(parent, id);
+    Queue<S> inbox = links.inbox(parent, id);
     int confirmed = 0;
-    for (CallSignature last; (last = inbox.poll()) != null; ) {
+    for (S last; (last = inbox.poll()) != null; ) {
       while (confirmed < matched && unconfirmed.get(confirmed).sequence() <= last.sequence()) {
         confirmed++;
       }

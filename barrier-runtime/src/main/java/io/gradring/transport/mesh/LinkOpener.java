@@ -106,7 +106,8 @@ final class LinkOpener implements Connector.Pipes {
             && peer >= 0
             && peer < directory.size()
             && (lane < directory.lanesBetween(rank, peer)
-                || (peer != rank && lane == directory.messageLane()));
+                || (peer != rank
+                    && (lane == directory.messageLane() || lane == directory.checkLane())));
     Link link = exists ? link(rank, peer, lane) : null;
     return link != null && link.pipe() instanceof SocketPipe pipe ? pipe : null;
   }

@@ -20,9 +20,10 @@ final class LinkTable implements AutoCloseable {
   private final List<Link> all = new CopyOnWriteArrayList<>();
   private final List<Link> firstLanes = new CopyOnWriteArrayList<>();
   private final List<Link> messageLinks = new CopyOnWriteArrayList<>();
+  private final List<Link> checkLinks = new CopyOnWriteArrayList<>();
   private boolean closed;
 
-  /** The last of the lanes is for messages. */
+  /** The last two of the lanes are for messages and for checks. */
   LinkTable(int ranks, int lanes) {
     this.lanes = lanes;
     this.byPeer = new AtomicReferenceArray<>(ranks * lanes);
@@ -46,6 +47,10 @@ final class LinkTable implements AutoCloseable {
     return messageLinks;
   }
 
+  List<Link> checkLinks() {
+    return checkLinks;
+  }
+
   /** Takes over the pipe. If the rank has left, the other end finds it closed. */
   synchronized void add(Pipe pipe, int peer, int lane, String peerName) {
     if (closed) {
@@ -53,7 +58,7 @@ final class LinkTable implements AutoCloseable {
       return;
     }
     Link link = new Link(pipe, peer, peerName);
-    (lane == lanes - 1 ? messageLinks : all).add(link);
+    (lane < lanes - 2 ? all : lane == lanes - 2 ? messageLinks : checkLinks).add(link);
     if (lane == 0) {
       firstLanes.add(link);
     }
@@ -69,6 +74,7 @@ final class LinkTable implements AutoCloseable {
     closed = true;
     all.forEach(Link::close);
     messageLinks.forEach(Link::close);
+    checkLinks.forEach(Link::close);
     poller.close();
   }
 }

@@ -81,7 +81,7 @@ final class LocalRanks implements AutoCloseable {
 
   /** Gives a rank its links. It must have them before any peer can learn that it is ready. */
   LinkTable newLinkTable(int rank, RankDirectory directory) {
-    LinkTable table = new LinkTable(directory.size(), directory.messageLane() + 1);
+    LinkTable table = new LinkTable(directory.size(), directory.checkLane() + 1);
     tables.put(rank, table);
     tableList.add(table);
     return table;

@@ -106,6 +106,16 @@ public final class Mesh implements AutoCloseable {
     return links.messageLinks();
   }
 
+  /** A link apart from those of calls and messages, for the check of another library's calls. */
+  public Link checkLink(int peer) {
+    return link(peer, directory.checkLane());
+  }
+
+  /** Those that are open, whichever end opened them. */
+  public List<Link> checkLinks() {
+    return links.checkLinks();
+  }
+
   /** Fails if a rank has gone that this one has a link to, or was in another call earlier. */
   public void checkConnections() {
     openLinks().forEach(Link::readAhead);

@@ -75,6 +75,11 @@ final class RankDirectory {
     return mostLanes();
   }
 
+  /** The last lane, on which ranks compare the calls that another library makes. */
+  int checkLane() {
+    return messageLane() + 1;
+  }
+
   int lanesBetween(int rank, int peer) {
     boolean one = options.socketsPerPeer() == 0 && hosts[rank] == hosts[peer];
     return rank == peer ? 0 : one ? 1 : mostLanes();
