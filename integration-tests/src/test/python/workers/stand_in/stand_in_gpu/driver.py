@@ -28,6 +28,8 @@ class _Process:
 thread, process = _Thread(), _Process()
 _clock = itertools.count()
 _in_flight = deque()
+# The futures of NCCL's calls that the streams were told to wait for.
+_calls_ahead = []
 _lock = threading.RLock()
 
 
@@ -79,6 +81,24 @@ def defer(finish_copy):
         _in_flight.append((now(), finish_copy))
 
 
+def put_behind(call):
+    with _lock:
+        _calls_ahead.append(call)
+
+
+def calls_ahead():
+    with _lock:
+        _calls_ahead[:] = [call for call in _calls_ahead if not call.done()]
+        return list(_calls_ahead)
+
+
+def finish_calls():
+    """Work runs at once here, so the host holds it back where a stream would."""
+    if _calls_ahead:
+        for call in calls_ahead():
+            call.result()
+
+
 def catch_up(until=None):
     with _lock:
         while _in_flight and (until is None or _in_flight[0][0] < until):
@@ -89,4 +109,5 @@ def wait(operation, until=None):
     if process.refuses_waits:
         raise RuntimeError(f"called a synchronizing CUDA operation: {operation}")
     waits[operation] += 1
+    finish_calls()
     catch_up(until)

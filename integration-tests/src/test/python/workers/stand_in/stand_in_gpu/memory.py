@@ -59,6 +59,8 @@ def put(value, place):
 def copy(target, source, non_blocking):
     """`target.copy_(source)`, with the waits that CUDA would make."""
     to, origin = place_of(target), place_of(source)
+    if {to, origin} - {PAGEABLE, PINNED}:
+        driver.finish_calls()
     if to == UNDECIDED:
         put(target, PAGEABLE if origin == PINNED else origin)
     elif origin != UNDECIDED and is_gpu(to) != is_gpu(origin) and target.numel():
@@ -90,7 +92,7 @@ def _storage(value):
         return value
     with torch._C.DisableTorchFunction():
         if value.layout == torch.strided:
-            return value.untyped_storage()
+            return None if value.is_meta else value.untyped_storage()
         if value.layout == torch.sparse_coo:
             with unobserved():
                 return value._values().untyped_storage()

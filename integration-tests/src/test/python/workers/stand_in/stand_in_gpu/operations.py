@@ -51,6 +51,9 @@ class _Watcher(_python_dispatch.TorchDispatchMode):
         return False
 
     def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
+        # A subclass such as DTensor goes first, and the operations on what it wraps come back here.
+        if any(hasattr(kind, "__tensor_flatten__") for kind in types):
+            return NotImplemented
         kwargs = kwargs or {}
         name = operation._schema.name.partition("::")[2]
         if operation.namespace != "aten" or name == "set_":
@@ -65,6 +68,8 @@ class _Watcher(_python_dispatch.TorchDispatchMode):
         place = _thread.destination
         if place is None:
             place = _common_place(operation, name, args, inputs)
+        if place != PAGEABLE and inputs:
+            driver.finish_calls()
         if not is_gpu(place):
             results = operation(*args, **kwargs)
         else:

@@ -201,6 +201,7 @@ def _install_storages():
     UntypedStorage.device = property(lambda self: _device(self, real_device))
 
     def copy_storage(storage, place):
+        driver.finish_calls()
         with memory.unobserved():
             return put(UntypedStorage(storage.nbytes()).copy_(storage), place)
 
