@@ -2,11 +2,9 @@
 
 import os
 import tempfile
-import types
 import unittest
 from datetime import timedelta
 from pathlib import Path
-from unittest import mock
 
 import gradring
 import gradring.torch
@@ -119,32 +117,42 @@ def calls_that_nccl_has(rank, device):
     return seen
 
 
-def calls_that_gloo_lacks(rank):
+def calls_that_gloo_lacks(rank, device="cpu"):
     size = dist.get_world_size()
     everyone = range(size)
-    x = values(rank, 5)
+
+    def mine(*shape):
+        return values(rank, *shape).to(device)
+
+    def empty(*shape):
+        return torch.empty(shape, device=device)
+
+    def expect(found, expected):
+        assert_close(found, expected, check_device=False)
+
+    x = mine(5)
     dist.all_reduce(x, Op.AVG)
-    assert_close(x, sum(values(i, 5) for i in everyone) / size)
-    parts = [torch.empty(i, 2) for i in everyone]
-    dist.all_gather(parts, values(rank, rank, 2))
-    assert_close(parts, [values(i, i, 2) for i in everyone])
-    whole = torch.empty(size * 2)
-    dist.all_gather_into_tensor(whole, values(rank, 2))
-    assert_close(whole, torch.cat([values(i, 2) for i in everyone]))
-    mine = torch.empty(2)
-    dist.reduce_scatter_tensor(mine, values(rank, size * 2))
-    assert_close(mine, sum(values(i, size, 2) for i in everyone)[rank])
+    expect(x, sum(values(i, 5) for i in everyone) / size)
+    parts = [empty(i, 2) for i in everyone]
+    dist.all_gather(parts, mine(rank, 2))
+    expect(parts, [values(i, i, 2) for i in everyone])
+    whole = empty(size * 2)
+    dist.all_gather_into_tensor(whole, mine(2))
+    expect(whole, torch.cat([values(i, 2) for i in everyone]))
+    part = empty(2)
+    dist.reduce_scatter_tensor(part, mine(size * 2))
+    expect(part, sum(values(i, size, 2) for i in everyone)[rank])
     for lengths in ([2] * size, list(everyone)):
-        mine = torch.empty(lengths[rank])
-        dist.reduce_scatter(mine, list(values(rank, sum(lengths)).split(lengths)))
-        assert_close(mine, sum(values(i, sum(lengths)) for i in everyone).split(lengths)[rank])
-    parts = [torch.empty(i + rank) for i in everyone]
-    dist.all_to_all(parts, [values(rank, rank + i) for i in everyone])
-    assert_close(parts, [values(i, i + rank) for i in everyone])
+        part = empty(lengths[rank])
+        dist.reduce_scatter(part, list(mine(sum(lengths)).split(lengths)))
+        expect(part, sum(values(i, sum(lengths)) for i in everyone).split(lengths)[rank])
+    parts = [empty(i + rank) for i in everyone]
+    dist.all_to_all(parts, [mine(rank + i) for i in everyone])
+    expect(parts, [values(i, i + rank) for i in everyone])
     with torch.inference_mode():
-        parts = [torch.empty(2) for _ in everyone]
-        dist.all_gather(parts, values(rank, 2), async_op=True).wait()
-    assert_close(parts, [values(i, 2) for i in everyone])
+        parts = [empty(2) for _ in everyone]
+        dist.all_gather(parts, mine(2), async_op=True).wait()
+    expect(parts, [values(i, 2) for i in everyone])
 
 
 def bad_arguments_leave_the_group_usable(rank):
@@ -261,36 +269,6 @@ class BackendTest(unittest.TestCase):
         for transport in ("auto", "tcp"):
             conf = {"spark.gradring.host.transport": transport}
             self.assertEqual(gradring.run(work, session(), workers=3, conf=conf), [0, 1, 1])
-
-    def test_cuda_tensors_go_to_a_second_group(self):
-        """With no GPU, all tensors claim to be on one, and Gloo takes NCCL's place."""
-
-        def work(comm, _):
-            from gradring.torch import _nccl
-
-            def gloo(store, rank, size, options):
-                return dist.ProcessGroupGloo(store, rank, size, options._timeout)
-
-            def around(backend, store, name, device):
-                return group_around(backend, store, "gloo", "cpu")
-
-            group_around, gloo.Options = _nccl.group_around, types.SimpleNamespace
-            expected = under("gloo", calls_that_nccl_has, "cpu")
-            with (
-                mock.patch.object(torch.Tensor, "is_cuda", True),
-                mock.patch("torch.cuda.get_device_capability", return_value=(8, 0)),
-                mock.patch.multiple(
-                    dist, create=True, ProcessGroupNCCL=gloo, is_nccl_available=lambda: True
-                ),
-                mock.patch.object(_nccl, "group_around", side_effect=around) as made,
-            ):
-                assert_close(under("gradring", calls_that_nccl_has, "cpu"), expected)
-                assert made.call_count == 2
-                total = torch.ones(1)
-                _nccl.nccl_group(comm).allreduce([total]).wait()
-            return total.item()
-
-        self.assertEqual(gradring.run(work, session(), workers=2), [2, 2])
 
     def test_a_failed_reduction_stops_the_backward_pass(self):
         with tempfile.TemporaryDirectory() as folder:

@@ -18,14 +18,16 @@ from typing import NoReturn
 from pyspark import accumulators, cloudpickle
 
 # The kinds of message, as `PythonProcess.java` numbers them.
-STANDARD_OUTPUT, STANDARD_ERROR, RESULT, FAILURE, LOST_PEER = range(5)
+STANDARD_OUTPUT, STANDARD_ERROR, RESULT, FAILURE, LOST_PEER, NCCL_TIMEOUT = range(6)
 
 _PR_SET_PDEATHSIG = 1
 _MOST_RESULT_BYTES = (1 << 31) - (1 << 20)
 _MOST_TRACEBACK = 12_000
 
-# How Gloo and NCCL say that a peer has gone. Its own failure or loss is then the cause.
-_LOST_PEER = re.compile(r"Connection (closed|reset) by peer|remote process exited")
+# How Gloo, NCCL and PyTorch's store say that a peer has gone. Its own failure or loss is the cause.
+PEER_IS_GONE = re.compile(
+    r"Connection (closed|reset) by (remote )?peer|remote process exited|was likely closed"
+)
 
 
 def main(job: bytes, commands: socket.socket, outcome: Connection, out: int, err: int) -> NoReturn:
@@ -70,7 +72,7 @@ def _run(job: bytes, commands: socket.socket) -> tuple[int, bytes]:
         rank.finish()
         return RESULT, pickled
     except BaseException as error:
-        lost_peer = isinstance(error, RuntimeError) and _LOST_PEER.search(str(error))
+        lost_peer = isinstance(error, RuntimeError) and PEER_IS_GONE.search(str(error))
         text = doing + _describe(error)
         return LOST_PEER if lost_peer else FAILURE, text.encode(errors="backslashreplace")
 

@@ -8,13 +8,13 @@ from __future__ import annotations
 import contextlib
 import importlib
 import os
+import re
 import selectors
 import signal
 import socket
 import struct
 import sys
 import warnings
-from collections import deque
 from collections.abc import Iterable, Sequence
 from multiprocessing.connection import Connection, Pipe
 
@@ -25,6 +25,10 @@ from gradring import _process
 _TOKEN_CHARACTERS = 36
 _LONGEST_LINE = 1 << 16
 _POLL_SECONDS = 0.05
+# PyTorch's watchdog follows its message with several stack traces.
+_LAST_ERROR_BYTES = 32 << 10
+_LINES_SHOWN = 40
+_WATCHDOG_TIMEOUT = re.compile(r"Watchdog caught collective operation timeout: (.*)")
 
 
 def supervise(job: bytes, modules: Sequence[str], rows: Iterable[str]) -> list[None]:
@@ -84,7 +88,7 @@ class _Child:
         (out, child_out), (err, child_err) = os.pipe(), os.pipe()
         self._streams = {out: _process.STANDARD_OUTPUT, err: _process.STANDARD_ERROR}
         self._unsent = {out: b"", err: b""}
-        self._last_errors: deque[bytes] = deque(maxlen=40)
+        self._last_errors = b""
         self._status: int | None = None
         sys.stdout.flush()
         sys.stderr.flush()
@@ -122,10 +126,10 @@ class _Child:
                     elif not self._forward(ready.fd):
                         selector.unregister(ready.fd)
                 if outcome is None and self._has_exited():
-                    outcome = _process.FAILURE, b""
+                    break
         for descriptor in self._streams:
             self._forward(descriptor, last=True)
-        self._send(outcome[0], outcome[1] or self._describe_exit())
+        self._send(*(outcome or self._explain_exit()))
         self._jvm.recv(1)
 
     def close(self) -> None:
@@ -158,16 +162,29 @@ class _Child:
         self._status = status if pid else None
         return bool(pid)
 
-    def _describe_exit(self) -> bytes:
+    def _explain_exit(self) -> tuple[int, bytes]:
+        """PyTorch's watchdog aborts the process at NCCL's errors, and only its output tells why."""
         code = os.waitstatus_to_exitcode(self._status or 0)
-        if code >= 0:
+        output = self._last_errors.decode(errors="backslashreplace")
+        kind = _process.FAILURE
+        if code == -signal.SIGABRT and (timeout := _WATCHDOG_TIMEOUT.search(output)):
+            kind = _process.NCCL_TIMEOUT
+            cause = (
+                f"NCCL timed out: {timeout[1].rstrip('. ')}. If it only needs longer, raise"
+                " spark.gradring.timeout, and the process group's timeout if it has one"
+            )
+        elif code == -signal.SIGABRT and (loss := _process.PEER_IS_GONE.search(output)):
+            kind = _process.LOST_PEER
+            cause = f"its process was aborted after it had lost a peer ({loss[0]})"
+        elif code >= 0:
             cause = f"its process exited with status {code} before the function had returned"
         else:
             cause = f"its process was ended by signal {-code} ({signal.strsignal(-code)})"
         if code == -signal.SIGKILL:
             cause += ". If it ran out of memory, raise spark.executor.memoryOverhead"
-        last = b"".join(self._last_errors)
-        return cause.encode() + (b". It last wrote:\n\n" + last if last else b"")
+        if last := "".join(f"{line[:250]}\n" for line in output.splitlines()[-_LINES_SHOWN:]):
+            cause += f"\n\nIt last wrote:\n\n{last}"
+        return kind, cause.encode()
 
     def _forward(self, descriptor: int, *, last: bool = False) -> bool:
         """Sends the whole lines that have come. Returns whether more may."""
@@ -185,7 +202,7 @@ class _Child:
         if end:
             kind = self._streams[descriptor]
             if kind == _process.STANDARD_ERROR:
-                self._last_errors.extend(line[:250] + b"\n" for line in text[:end].splitlines())
+                self._last_errors = (self._last_errors + text[:end])[-_LAST_ERROR_BYTES:]
             self._send(kind, text[:end])
         return came != b""
 

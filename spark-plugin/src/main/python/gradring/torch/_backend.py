@@ -8,6 +8,7 @@ from typing import Any
 import torch.distributed as dist
 
 from gradring import _rank
+from gradring.torch import _patches
 from gradring.torch._group import NAME, ProcessGroupGradring
 from gradring.torch._store import EnvRendezvous
 
@@ -19,6 +20,7 @@ def register() -> None:
     # The package's attribute of that name is a function, which hides the module.
     handlers = importlib.import_module("torch.distributed.rendezvous")._rendezvous_handlers
     handlers["env"] = EnvRendezvous(handlers["env"])
+    _patches.apply()
 
 
 def _create(options: Any, _backend_options: object) -> ProcessGroupGradring:

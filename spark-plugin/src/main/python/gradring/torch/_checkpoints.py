@@ -15,6 +15,7 @@ import torch
 
 from gradring import _rank
 from gradring._errors import GradringError
+from gradring.torch._call_log import confirm_gpu_calls
 from gradring.torch._checkpoint_folder import (
     SHARED,
     CheckpointFolder,
@@ -95,6 +96,7 @@ class _Checkpoints:
     def save(self, state: TrainingState) -> None:
         comm, folder = self._comm, self._folder
         state.consolidate()
+        confirm_gpu_calls()
         own = self._on_every_rank(lambda: StateFile(state.of_rank()), TypeError)
         shared = self._on_every_rank(
             lambda: StateFile(state.shared() if comm.rank == 0 else {}), TypeError

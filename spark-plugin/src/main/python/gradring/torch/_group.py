@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import sys
 import threading
 from collections.abc import Callable, Sequence
@@ -15,8 +14,10 @@ from torch import Tensor
 
 from gradring import _rank
 from gradring._comm import Communicator
-from gradring.torch import _buckets, _collectives, _monitored_barrier, _nccl
-from gradring.torch._messages import Channel, mailbox
+from gradring.torch import _buckets, _collectives, _monitored_barrier
+from gradring.torch._call_log import call_log
+from gradring.torch._messages import Channel, mailbox, shared_key
+from gradring.torch._nccl import NcclGroup
 from gradring.torch._work import Work
 
 NAME = "gradring"
@@ -60,11 +61,12 @@ class ProcessGroupGradring(dist.ProcessGroup):
         self._description = ""
         self._store = store
         self._timeout = timeout
-        self._nccl: dist.ProcessGroup | None = None
+        self._world_ranks = world_ranks
+        self._nccl: NcclGroup | None = None
         # Opened now, since later that could wait for a collective which waits for a send.
         self._mailbox = mailbox()
-        digest = hashlib.sha256(repr((name, world_ranks)).encode()).digest()
-        key = int.from_bytes(digest[:8], "little", signed=True)
+        call_log()
+        key = shared_key(name, world_ranks)
         self._channel = Channel(key, world_ranks, min(timeout, self._mailbox.timeout))
 
     def allreduce(self, tensors: Any, opts: Any = None, *, op: Any = None) -> dist.Work:
@@ -226,7 +228,19 @@ class ProcessGroupGradring(dist.ProcessGroup):
     alltoall_base = all_to_all_single
 
     def barrier(self, opts: Any = None) -> dist.Work:
-        return self._run("barrier", opts, [], Communicator.barrier)
+        """As NCCL's does, it also waits for the current stream and the group's collectives."""
+        if self._nccl is not None and self._nccl.has_collectives:
+            wait_for_gpu = self._nccl.queue_barrier()
+        elif torch.cuda.is_initialized():
+            wait_for_gpu = torch.cuda.current_stream().record_event().synchronize
+        else:
+            return self._run("barrier", opts, [], Communicator.barrier)
+
+        def after_gpu(comm: Communicator) -> None:
+            wait_for_gpu()
+            comm.barrier()
+
+        return self._run("barrier", opts, [], after_gpu)
 
     def monitored_barrier(self, timeout: timedelta, wait_all_ranks: bool = False) -> None:
         """Rank 0 names every rank that is missing, so `wait_all_ranks` changes nothing."""
@@ -244,16 +258,16 @@ class ProcessGroupGradring(dist.ProcessGroup):
 
     def recv_anysource(self, tensors: list[Tensor], tag: int = 0) -> dist.Work:
         if _only(tensors).is_cuda:
-            return self._on_gpu("recv_anysource", tensors, tag)
+            raise ValueError("Cannot receive a CUDA tensor from any source: NCCL needs the rank")
         return self._mailbox.receive(self._channel, tensors[0], None, tag)
 
     def _start_coalescing(self, device: torch.device) -> None:
         if device.type == "cuda":
-            self._gpu_group()._start_coalescing(device)
+            self._gpu_group().start_coalescing(device)
 
     def _end_coalescing(self, device: torch.device) -> dist.Work:
         if device.type == "cuda":
-            return self._gpu_group()._end_coalescing(device)
+            return self._gpu_group().end_coalescing(device)
         # Calls run in order, so this one ends after those that were made in between.
         return self._run("coalesced", None, [], lambda comm: None)
 
@@ -286,7 +300,7 @@ class ProcessGroupGradring(dist.ProcessGroup):
         # Some versions ask any group for it, and take this type of error for a no.
         if not torch.cuda.is_available():
             raise RuntimeError(f"Rank {self._comm.rank} has no backend for CUDA, as it sees no GPU")
-        return self._gpu_group()._get_backend(device)
+        return self._gpu_group().backend
 
     def set_timeout(self, timeout: timedelta) -> None:
         self._timeout = timeout
@@ -325,15 +339,13 @@ class ProcessGroupGradring(dist.ProcessGroup):
         self._comm._submit(steps)
         return work
 
-    def _gpu_group(self) -> dist.ProcessGroup:
+    def _gpu_group(self) -> NcclGroup:
         if self._nccl is None:
-            self._nccl = _nccl.new_nccl_group(self._store, self.rank(), self.size(), self._timeout)
+            self._nccl = NcclGroup(self._store, self._name, self._world_ranks, self._timeout)
         return self._nccl
 
     def _on_gpu(self, method: str, *args: Any) -> dist.Work:
-        group = self._gpu_group()
-        call = getattr(group, method, None) or getattr(group, _EARLIER_NAMES[method])
-        return call(*(arg for arg in args if arg is not None))
+        return self._gpu_group().call(method, *args)
 
     def _root(self, opts: Any) -> int:
         root: int = 0 if opts is None else opts.rootRank
@@ -361,15 +373,6 @@ class ProcessGroupGradring(dist.ProcessGroup):
         if len(rows) != size or sum(rows) != len(tensor):
             raise ValueError(f"Cannot split {len(tensor)} rows among {size} ranks as {rows}")
         return list(tensor.detach().split(rows))
-
-
-_EARLIER_NAMES = {
-    "all_gather_single": "_allgather_base",
-    "all_gather_single_coalesced": "allgather_into_tensor_coalesced",
-    "reduce_scatter_single": "_reduce_scatter_base",
-    "reduce_scatter_single_coalesced": "reduce_scatter_tensor_coalesced",
-    "all_to_all_single": "alltoall_base",
-}
 
 
 def _only(items: Sequence[Any]) -> Any:

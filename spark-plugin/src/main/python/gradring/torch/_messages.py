@@ -10,6 +10,7 @@ import contextlib
 import ctypes
 import fcntl
 import functools
+import hashlib
 import itertools
 import os
 import queue
@@ -82,13 +83,10 @@ class Mailbox:
     """One rank's transfers. Its two threads start with the first of them."""
 
     def __init__(self, rank: _rank.Rank) -> None:
-        relay_reads, ours_out = os.pipe()
-        ours_in, relay_writes = os.pipe()
+        relay_reads, ours_out = wide_pipe()
+        ours_in, relay_writes = wide_pipe()
         self._out = os.fdopen(ours_out, "wb")
         self._in = os.fdopen(ours_in, "rb")
-        for pipe in (ours_out, ours_in):
-            with contextlib.suppress(OSError):  # Only speed depends on it.
-                fcntl.fcntl(pipe, getattr(fcntl, "F_SETPIPE_SZ", 1031), _PIPE_BYTES)
         try:
             rank.request("messages", struct.pack(">qii", os.getpid(), relay_reads, relay_writes))
         finally:
@@ -237,6 +235,18 @@ class Mailbox:
 def mailbox() -> Mailbox:
     """The first call waits for this rank's collectives."""
     return Mailbox(_rank.current())
+
+
+def wide_pipe() -> tuple[int, int]:
+    ends = os.pipe()
+    with contextlib.suppress(OSError):  # Only speed depends on it.
+        fcntl.fcntl(ends[1], getattr(fcntl, "F_SETPIPE_SZ", 1031), _PIPE_BYTES)
+    return ends
+
+
+def shared_key(*parts: object) -> int:
+    """A 64-bit number on which ranks agree without a word, if they agree on the parts."""
+    return int.from_bytes(hashlib.sha256(repr(parts).encode()).digest()[:8], "little", signed=True)
 
 
 def _dense(tensor: torch.Tensor) -> torch.Tensor:

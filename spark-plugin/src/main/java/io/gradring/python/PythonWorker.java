@@ -5,6 +5,7 @@ import io.gradring.bridge.NativeLibrary;
 import io.gradring.comm.InternalCommunicator;
 import io.gradring.python.files.CheckpointService;
 import io.gradring.python.rank.CommandServer;
+import io.gradring.python.rank.GpuCallService;
 import io.gradring.python.rank.MessageService;
 import io.gradring.python.rank.PythonProcess;
 import io.gradring.python.rank.RankEnvironment;
@@ -63,17 +64,22 @@ final class PythonWorker implements RankWorker<byte[], byte[]> {
       throw new GradringException(
           "Python workers share memory through the native bridge, on Linux: " + problem.get());
     }
-    try (SocketChannel masterPort = SocketChannel.open();
+    GpuCallService gpuCalls = new GpuCallService(comm, settings.get(Settings.TIMEOUT));
+    try (gpuCalls;
+        SocketChannel masterPort = SocketChannel.open();
         CommandServer server =
-            new CommandServer(comm, environment(comm, masterPort), services(comm, rows));
+            new CommandServer(comm, environment(comm, masterPort), services(comm, rows, gpuCalls));
         PythonProcess process =
-            new PythonProcess(comm.health(), settings.get(Settings.START_TIMEOUT))) {
+            new PythonProcess(comm.health(), settings.get(Settings.START_TIMEOUT), gpuCalls)) {
       return process.run(supervisor, partition, server);
     }
   }
 
-  private Map<String, RankService> services(InternalCommunicator comm, Iterator<byte[]> rows) {
+  private Map<String, RankService> services(
+      InternalCommunicator comm, Iterator<byte[]> rows, GpuCallService gpuCalls) {
     return Map.of(
+        "gpuCalls",
+        gpuCalls,
         "messages",
         new MessageService(comm),
         "rows",

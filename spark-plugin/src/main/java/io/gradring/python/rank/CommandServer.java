@@ -139,7 +139,10 @@ public final class CommandServer implements AutoCloseable {
       case BARRIER -> comm.barrier();
       case FREE -> buffers.free(command.address());
       case REPORT -> comm.report(JSON.readValue(command.payload(), Progress.class));
-      case FINISH -> comm.finish();
+      case FINISH -> {
+        services.values().forEach(RankService::beforeFinish);
+        comm.finish();
+      }
       case REQUEST -> {
         return request(command);
       }

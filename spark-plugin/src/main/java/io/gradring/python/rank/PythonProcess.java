@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.US_ASCII;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.gradring.failure.RankFailure;
+import io.gradring.failure.RankFailure.Kind;
 import io.gradring.failure.RankHealth;
 import io.gradring.failure.Timeout;
 import io.gradring.failure.Waiter;
@@ -49,18 +50,21 @@ public final class PythonProcess implements Closeable {
   private static final int RESULT = 2;
   private static final int FAILURE = 3;
   private static final int LOST_PEER = 4;
+  private static final int NCCL_TIMEOUT = 5;
 
   private final RankHealth health;
   private final Timeout startLimit;
+  private final GpuCallService gpuCalls;
   private final TaskContext task = TaskContext.get();
   private final List<Connection> connections = new CopyOnWriteArrayList<>();
   private final CompletableFuture<byte[]> result = new CompletableFuture<>();
   private final CompletableFuture<Void> supervisorEnd = new CompletableFuture<>();
   private volatile boolean closed;
 
-  public PythonProcess(RankHealth health, Timeout startLimit) {
+  public PythonProcess(RankHealth health, Timeout startLimit, GpuCallService gpuCalls) {
     this.health = health;
     this.startLimit = startLimit;
+    this.gpuCalls = gpuCalls;
   }
 
   /** The input of the supervisor's RDD: one row, which says where its rank listens. */
@@ -138,7 +142,7 @@ public final class PythonProcess implements Closeable {
       // It has no rows, so this returns when the supervisor has.
       supervisor.iterator(partition, task).hasNext();
     } catch (Throwable e) {
-      fail("PySpark could not run it. " + e.getMessage(), false);
+      fail("PySpark could not run it. " + e.getMessage(), Kind.PRIMARY);
     } finally {
       supervisorEnd.complete(null);
     }
@@ -153,8 +157,11 @@ public final class PythonProcess implements Closeable {
         byte[] content = supervisor.read(header.getInt(4));
         switch (kind) {
           case RESULT -> result.complete(content);
-          case FAILURE, LOST_PEER -> {
-            fail(new String(content, UTF_8), kind == LOST_PEER);
+          case FAILURE, LOST_PEER, NCCL_TIMEOUT -> {
+            Kind blame =
+                kind == FAILURE ? Kind.PRIMARY : kind == LOST_PEER ? Kind.SECONDARY : Kind.TIMEOUT;
+            gpuCalls.beforeFailure(blame);
+            fail(new String(content, UTF_8), blame);
             return;
           }
           default ->
@@ -162,21 +169,20 @@ public final class PythonProcess implements Closeable {
         }
       }
     } catch (IOException gone) {
-      fail("the PySpark worker that supervises it has ended. See the executor's log", false);
+      fail("the PySpark worker that supervises it has ended. See the executor's log", Kind.PRIMARY);
     } catch (RuntimeException | Error e) {
-      fail("the executor cannot take its output or result: " + e, false);
+      fail("the executor cannot take its output or result: " + e, Kind.PRIMARY);
     } finally {
       IOUtils.closeQuietly(connections.get(1));
     }
   }
 
   /** Also ends a collective that the task's thread is waiting in. */
-  private void fail(String cause, boolean lostPeer) {
+  private void fail(String cause, Kind kind) {
     if (!closed) {
-      boolean follows = lostPeer || task.isInterrupted() || task.fetchFailed().isDefined();
+      boolean follows = task.isInterrupted() || task.fetchFailed().isDefined();
       health.fail(
-          "The Python worker",
-          follows ? RankFailure.secondary(cause, null) : RankFailure.primary(cause));
+          "The Python worker", new RankFailure(follows ? Kind.SECONDARY : kind, cause, null));
     }
   }
 
