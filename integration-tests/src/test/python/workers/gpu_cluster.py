@@ -5,10 +5,13 @@ Elsewhere they are stand-ins (see stand_in/stand_in_gpu), which the driver does 
 """
 
 import atexit
+import contextlib
 import json
 import os
+import shlex
 import shutil
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -42,14 +45,15 @@ def session():
         folder = tempfile.mkdtemp()
         atexit.register(shutil.rmtree, folder)
         uuids = gpus()
-        script = Path(folder, "gpus.sh")
-        script.write_text(f"#!/bin/sh\necho '{json.dumps({'name': 'gpu', 'addresses': uuids})}'\n")
-        script.chmod(0o700)
+        script = _script(folder, "gpus", f"echo '{json.dumps({'name': 'gpu', 'addresses': uuids})}'")
+        # NCCL refuses two ranks of one host on one GPU, so each executor poses as a host.
+        python = f'NCCL_HOSTID=executor-$PPID exec {shlex.quote(sys.executable)} "$@"'
+        os.environ["PYSPARK_PYTHON"] = _script(folder, "python", python)
         apart = len(uuids) == RANKS
         master = f"local-cluster[1,{RANKS},2048]" if apart else f"local-cluster[{RANKS},1,1024]"
         settings = {
             "spark.executor.cores": 1,
-            "spark.worker.resource.gpu.discoveryScript": str(script),
+            "spark.worker.resource.gpu.discoveryScript": script,
             "spark.worker.resource.gpu.amount": len(uuids),
             "spark.executor.resource.gpu.amount": 1,
             "spark.task.resource.gpu.amount": 1,
@@ -59,6 +63,23 @@ def session():
                 settings[f"spark.executorEnv.{name}"] = value
         atexit.register(cluster.builder(master).config(map=settings).getOrCreate().stop)
     return cluster.session()
+
+
+@contextlib.contextmanager
+def without_waits():
+    """In a worker, it makes an error of any wait of the host for the GPU."""
+    torch.cuda.set_sync_debug_mode("error")
+    try:
+        yield
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
+
+
+def _script(folder, name, command):
+    path = Path(folder, name)
+    path.write_text(f"#!/bin/sh\n{command}\n")
+    path.chmod(0o700)
+    return str(path)
 
 
 def pose_as_a_host():

@@ -116,8 +116,10 @@ class EstimatorCase(unittest.TestCase):
 
 
 class TrainingTest(EstimatorCase):
+    workers = 3
+
     def test_uneven_weighted_batches_give_what_one_process_gives(self):
-        epochs = global_batches(data(), 3, 12, 2)
+        epochs = global_batches(data(), self.workers, 12, 2)
         by_class = torch.tensor([3.0, 1.0, 0.5], dtype=torch.float64)
         balanced = ROWS / 3 / Y.bincount().double()
         adam = functools.partial(torch.optim.AdamW, lr=0.05, weight_decay=0.1)
@@ -135,6 +137,7 @@ class TrainingTest(EstimatorCase):
                 {"loss": nn.CrossEntropyLoss(by_class, ignore_index=1), "featuresCol": "grid"},
                 {"weight": by_class, "ignore_index": 1},
             ),
+            (3, sgd, {"loss": functools.partial(entropy, weight=by_class)}, {"weight": by_class}),
             (1, sgd, {"loss": nn.MSELoss(), "weightCol": "w"}, weighted_mean),
             (
                 1,
@@ -147,9 +150,8 @@ class TrainingTest(EstimatorCase):
             with self.subTest(params):
                 module, expected = Branching(outputs), Branching(outputs)
                 estimator = TorchEstimator(module=module, optimizer=make(module.parameters()))
-                model = estimator.setParams(epochs=2, batchSize=12, numWorkers=3, **params).fit(
-                    data()
-                )
+                estimator.setParams(epochs=2, batchSize=12, numWorkers=self.workers, **params)
+                model = estimator.fit(data())
                 self.assert_same_weights(module, expected, 0)
 
                 def loss_of(ids, expected=expected, oracle=oracle):

@@ -34,7 +34,7 @@ def main(job: bytes, commands: socket.socket, outcome: Connection, out: int, err
     """Runs the pickled function, sends the outcome, and waits to be killed."""
     try:
         os.setpgid(0, 0)
-        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+        end_with_parent()
         signal.signal(signal.SIGHUP, signal.SIG_DFL)
         _redirect_output(out, err)
         _reseed()
@@ -52,6 +52,10 @@ def main(job: bytes, commands: socket.socket, outcome: Connection, out: int, err
         traceback.print_exc()
     finally:
         os._exit(1)
+
+
+def end_with_parent() -> None:
+    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
 
 
 def _run(job: bytes, commands: socket.socket) -> tuple[int, bytes]:

@@ -34,12 +34,20 @@ class Rank:
         os.sched_setaffinity(0, os.sched_getaffinity(environment["thread"]))
         os.environ.update(environment["variables"])
         self.timeout: float = environment["timeoutMillis"] / 1000
-        self.has_gpu = environment["gpu"] is not None
-        if self.has_gpu:
-            os.environ["CUDA_VISIBLE_DEVICES"] = _gpu(environment["gpu"], world["localRank"])
+        gpu = environment["gpu"]
+        self.is_given_gpu = gpu is not None
+        if self.is_given_gpu:
+            os.environ["CUDA_VISIBLE_DEVICES"] = gpu_name(gpu or str(world["localRank"]))
         self._channel.use_mailbox(map_buffer(environment["jvm"], description["mailbox"], 4096))
         memory = SharedMemory(self._channel, environment["jvm"])
         self.comm = Communicator(self._channel, memory, CallOrder(), world)
+
+    @property
+    def has_gpu(self) -> bool:
+        """Whether it was given a GPU that PyTorch can use. Asking starts the GPU's driver."""
+        import torch
+
+        return self.is_given_gpu and bool(torch.cuda.is_available())
 
     def run(self, function: Callable[[Communicator, Rows], object]) -> object:
         global _current
@@ -63,10 +71,8 @@ class Rank:
         return self._channel.request(service, payload)
 
 
-def _gpu(assigned: str, local_rank: int) -> str:
+def gpu_name(assigned: str) -> str:
     """Spark names a GPU as the executor's `CUDA_VISIBLE_DEVICES` does, or by its place in that."""
     visible = [name for name in os.environ.get("CUDA_VISIBLE_DEVICES", "").split(",") if name]
-    if assigned in visible:
-        return assigned
-    place = assigned or str(local_rank)
-    return visible[int(place)] if place.isdigit() and int(place) < len(visible) else place
+    is_place = assigned not in visible and assigned.isdigit() and int(assigned) < len(visible)
+    return visible[int(assigned)] if is_place else assigned

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import io
 import operator
 import os
 import pickle
@@ -41,7 +42,8 @@ def run(
     `data` is a DataFrame, or the session for no input. `workers` is a number, or the least and the
     most; 0 is one for each GPU or task slot. `conf` holds `spark.gradring.*` settings for this run.
     The function runs again from its start if an executor is lost, but never after an exception of
-    its own. A failure raises `GradringError`, and an interrupt cancels the run.
+    its own. A failure raises `GradringError`, and an interrupt cancels the run. CUDA tensors in a
+    result arrive on the CPU.
     """
     return run_on_split(function, data, split=False, workers=workers, name=name, conf=conf)
 
@@ -87,7 +89,27 @@ def run_on_split(
             folder,
         )
         ranks = wait_for(call, draw=True)
-        return [pickle.loads(Path(folder, str(rank)).read_bytes()) for rank in range(ranks)]
+        return [_read_result(Path(folder, str(rank))) for rank in range(ranks)]
+
+
+def _read_result(path: Path) -> Any:
+    with path.open("rb") as file:
+        return _ResultUnpickler(file).load()
+
+
+class _ResultUnpickler(pickle.Unpickler):
+    """Loads CUDA tensors onto the CPU, since a driver need not have a GPU."""
+
+    def find_class(self, module: str, name: str) -> Any:
+        if (module, name) == ("torch.storage", "_load_from_bytes"):
+            return _load_storage
+        return super().find_class(module, name)
+
+
+def _load_storage(saved: bytes) -> Any:
+    import torch
+
+    return torch.load(io.BytesIO(saved), map_location="cpu", weights_only=False)
 
 
 def _worker_range(workers: Any) -> tuple[int, int]:

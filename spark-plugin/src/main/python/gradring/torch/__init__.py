@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from gradring.torch import _backend
 from gradring.torch._batches import batches
 from gradring.torch._checkpoints import has_decommission_notice, load_checkpoint, save_checkpoint
+from gradring.torch._device import device
 
 if TYPE_CHECKING:
     from gradring.torch._distributor import TorchDistributor
@@ -19,6 +20,7 @@ __all__ = [
     "TorchEstimator",
     "TorchModel",
     "batches",
+    "device",
     "has_decommission_notice",
     "load_checkpoint",
     "save_checkpoint",

@@ -6,8 +6,8 @@ from typing import Any
 
 import torch
 
-from gradring import _rank
 from gradring._rows import Batches, Rows
+from gradring.torch._device import device, upload
 
 
 def batches(rows: Rows, size: int, shuffle: bool = False, seed: int = 0) -> Batches[dict[str, Any]]:
@@ -16,16 +16,12 @@ def batches(rows: Rows, size: int, shuffle: bool = False, seed: int = 0) -> Batc
     Strings, binary, dates and arrays of unequal lengths stay NumPy arrays.
     """
     arrays = rows.batches(size, shuffle, seed)
-    device = rank_device()
+    target = device()
 
     def to_tensors(batch: dict[str, Any]) -> dict[str, Any]:
         return {
-            name: torch.from_numpy(values).to(device) if values.dtype.kind in "bif" else values
+            name: upload(torch.from_numpy(values), target) if values.dtype.kind in "bif" else values
             for name, values in batch.items()
         }
 
     return Batches(map(to_tensors, arrays), len(arrays))
-
-
-def rank_device() -> torch.device:
-    return torch.device("cuda:0" if _rank.current().has_gpu else "cpu")

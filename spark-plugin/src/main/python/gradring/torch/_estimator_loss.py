@@ -11,6 +11,8 @@ import torch
 from torch import nn
 from torch.nn import functional
 
+from gradring.torch._device import upload
+
 # Their label is the number of a class.
 _OF_CLASSES = {
     nn.CrossEntropyLoss: functional.cross_entropy,
@@ -41,11 +43,23 @@ def class_numbers(labels: torch.Tensor) -> torch.Tensor:
     return numbers
 
 
+def check_classes(labels: torch.Tensor, classes: int, owner: str) -> None:
+    unknown = labels[(labels < 0) | (labels >= classes)]
+    if len(unknown):
+        raise ValueError(
+            f"Cannot fit TorchEstimator: {owner} has the classes 0 to {classes - 1}, and labelCol"
+            f" holds {unknown[0].item()}"
+        )
+
+
 class SummedLoss:
+    """Labels and weights come on the CPU, where checks and the divisor cost no wait for a GPU."""
+
     def __init__(self, loss: Any, device: torch.device) -> None:
         self._of_classes = _is_one_of(loss, _OF_CLASSES)
         self._is_torchs = getattr(_unwrapped(loss), "__module__", "").startswith("torch.nn.")
-        self._loss = loss = copy.deepcopy(loss).to(device) if isinstance(loss, nn.Module) else loss
+        self._device = device
+        self._loss = loss = _moved(loss, device)
         reduction = _option(loss, "reduction")
         self.is_mean = reduction != "sum"
         # A loss of the user's own may do more than its `reduction` says.
@@ -55,13 +69,14 @@ class SummedLoss:
             else:
                 self._loss = functools.partial(loss, reduction="none")
         self._ignored = _option(loss, "ignore_index")
-        self._class_weights = _option(loss, "weight")
+        weights = _option(loss, "weight")
+        self._class_weights: Any = weights.cpu() if torch.is_tensor(weights) else weights
 
     def __call__(
         self, outputs: torch.Tensor, labels: torch.Tensor, weights: torch.Tensor | None
-    ) -> tuple[torch.Tensor, torch.Tensor | float]:
+    ) -> tuple[torch.Tensor, float]:
         labels = self._as_expected(labels, outputs)
-        losses = self._loss(outputs, labels)
+        losses = self._loss(outputs, upload(labels, self._device))
         rows = len(labels)
         if not losses.dim():
             if weights is not None:
@@ -74,17 +89,26 @@ class SummedLoss:
         losses = losses.mean(1) if self.is_mean else losses.sum(1)
         shares = self._shares(labels)
         if weights is None:
-            return losses.sum(), rows if shares is None else shares.sum()
-        return (losses * weights).sum(), (weights if shares is None else weights * shares).sum()
+            return losses.sum(), rows if shares is None else shares.sum().item()
+        divisor = (weights if shares is None else weights * shares).sum().item()
+        return (losses * upload(weights, self._device)).sum(), divisor
 
     def _as_expected(self, labels: torch.Tensor, outputs: torch.Tensor) -> torch.Tensor:
         if self._of_classes and labels.shape != outputs.shape:
-            return class_numbers(labels)
+            labels = class_numbers(labels)
+            if outputs.is_cuda and outputs.dim() > 1:
+                self._check_classes(labels, outputs.shape[1])
+            return labels
         if self._is_torchs or labels.is_floating_point():
             # A column of labels against a column of outputs would be broadcast to a square.
             same = labels.numel() == outputs.numel()
             return (labels.reshape(outputs.shape) if same else labels).to(outputs.dtype)
         return labels.long()
+
+    def _check_classes(self, labels: torch.Tensor, classes: int) -> None:
+        """On a GPU the loss's own check names no label, and fails in some later call."""
+        counted = labels if self._ignored is None else labels[labels != self._ignored]
+        check_classes(counted, classes, "the module's output")
 
     def _shares(self, labels: torch.Tensor) -> torch.Tensor | None:
         """What each row adds to the divisor of cross-entropy's own mean."""
@@ -96,6 +120,17 @@ class SummedLoss:
         else:
             shares = self._class_weights[labels * counted] * counted
         return shares.reshape(len(labels), -1).mean(1)
+
+
+def _moved(value: Any, device: torch.device) -> Any:
+    """A loss with its tensors on the device, also those that a `partial` has bound."""
+    if isinstance(value, functools.partial):
+        arguments = [_moved(part, device) for part in (value.func, *value.args)]
+        keywords = {name: _moved(part, device) for name, part in value.keywords.items()}
+        return functools.partial(*arguments, **keywords)
+    if isinstance(value, nn.Module):
+        return copy.deepcopy(value).to(device)
+    return value.to(device) if isinstance(value, torch.Tensor) else value
 
 
 def _unwrapped(loss: Any) -> Any:

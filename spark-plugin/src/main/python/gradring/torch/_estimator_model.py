@@ -2,15 +2,11 @@
 
 from __future__ import annotations
 
-import math
-import os
-import pickle
 from collections.abc import Callable, Iterator
 from typing import Any
 
-import numpy as np
 import torch
-from pyspark import TaskContext, cloudpickle
+from pyspark import cloudpickle
 from pyspark.ml import Model
 from pyspark.ml.functions import array_to_vector, vector_to_array
 from pyspark.ml.param import Param, TypeConverters
@@ -21,14 +17,14 @@ from pyspark.ml.param.shared import (
     HasRawPredictionCol,
 )
 from pyspark.ml.util import MLReadable, MLWritable
-from pyspark.sql import Column, DataFrame, functions, types
+from pyspark.sql import Column, DataFrame, SparkSession, functions, types
 from pyspark.sql.pandas.functions import pandas_udf
 
 from gradring._columns import is_vector
 from gradring._params import param
 from gradring._run import send_package
 from gradring.torch._estimator_files import Reader, Writer
-from gradring.torch._estimator_training import as_input, float_type
+from gradring.torch._estimator_scoring import Scorer
 
 
 def at_least(name: str, doc: str, least: float) -> Param[Any]:
@@ -122,7 +118,8 @@ class TorchModel(Model, ScoringParams, MLWritable, MLReadable["TorchModel"]):
             kinds["prediction"] = "double"
         send_package(dataset.sparkSession.sparkContext)
         module = cloudpickle.dumps(self.module)
-        scorer = _Scorer(module, self._fitted, self.getOrDefault(self.batchSize), list(kinds))
+        size = self.getOrDefault(self.batchSize)
+        scorer = Scorer(module, self._fitted, size, list(kinds), _takes_any_gpu(dataset.sparkSession))
         schema = ", ".join(f"{part} {kind}" for part, kind in kinds.items())
         scores = _iterator_udf(scorer, schema)(self._flat_features(dataset))
         return dataset.withColumns(
@@ -144,7 +141,13 @@ class TorchModel(Model, ScoringParams, MLWritable, MLReadable["TorchModel"]):
         return column.cast(f"array<{number}>")
 
 
-def _iterator_udf(scorer: _Scorer, schema: str) -> Callable[[Column], Column]:
+def _takes_any_gpu(spark: SparkSession) -> bool:
+    """A local master gives its tasks no GPUs, so they take this machine's, as a fit's ranks do."""
+    backend = spark.conf.get("spark.gradring.backend", None) or "auto"
+    return spark.sparkContext.master.startswith("local") and backend.lower() != "host"
+
+
+def _iterator_udf(scorer: Scorer, schema: str) -> Callable[[Column], Column]:
     import pandas as pd  # type: ignore[import-untyped, unused-ignore]
 
     def score(chunks: Any) -> Any:
@@ -153,62 +156,3 @@ def _iterator_udf(scorer: _Scorer, schema: str) -> Callable[[Column], Column]:
     # PySpark tells the kind of function by these, and cannot look up a local name.
     score.__annotations__ = {"chunks": Iterator[pd.Series], "return": Iterator[pd.DataFrame]}
     return pandas_udf(score, schema)  # type: ignore[call-overload, no-any-return, unused-ignore]
-
-
-def _task_device() -> str:
-    """Spark names a GPU as `CUDA_VISIBLE_DEVICES` does, or by its place in that."""
-    task = TaskContext.get()
-    gpus = task.resources().get("gpu") if task else None
-    if not gpus or not torch.cuda.is_available():
-        return "cpu"
-    assigned, visible = gpus.addresses[0], os.environ.get("CUDA_VISIBLE_DEVICES", "").split(",")
-    return f"cuda:{visible.index(assigned) if assigned in visible else assigned}"
-
-
-class _Scorer:
-    """Runs on the executors."""
-
-    def __init__(self, module: bytes, fitted: dict[str, Any], size: int, parts: list[str]) -> None:
-        self._module = module
-        self._shape = fitted["inputShape"]
-        self._output = fitted["output"]
-        self._size = size
-        self._parts = parts
-
-    def score(self, chunks: Iterator[Any]) -> Iterator[dict[str, Any]]:
-        device = _task_device()
-        module = pickle.loads(self._module).to(device).eval()
-        dtype = float_type(module)
-        for chunk in chunks:
-            with torch.no_grad():
-                outputs = [
-                    module(as_input(batch.to(device), dtype)).reshape(len(batch), -1)
-                    for batch in self._features(chunk).split(self._size)
-                ]
-            parts = self._interpret(torch.cat(outputs).cpu().double())
-            yield {
-                part: list(parts[part].numpy()) if parts[part].dim() > 1 else parts[part].numpy()
-                for part in self._parts
-            }
-
-    def _features(self, chunk: Any) -> torch.Tensor:
-        if chunk.isna().any():
-            raise ValueError("Cannot score a row whose features are null. Drop such rows")
-        length = math.prod(self._shape)
-        others = set(map(len, chunk)) - {length}
-        if others:
-            raise ValueError(
-                f"Cannot score a row of {others.pop()} features: the module was fitted on {length}"
-            )
-        return torch.from_numpy(np.concatenate(chunk.to_numpy())).view(len(chunk), *self._shape)
-
-    def _interpret(self, outputs: torch.Tensor) -> dict[str, torch.Tensor]:
-        if self._output == "values":
-            return {"prediction": outputs.squeeze(1)}
-        if outputs.shape[1] > 1:
-            raw, probability = outputs, outputs.softmax(1)
-        else:
-            margin = outputs.logit() if self._output == "probability" else outputs
-            raw = torch.cat([-margin, margin], 1)
-            probability = raw.sigmoid()
-        return {"raw": raw, "probability": probability, "prediction": raw.argmax(1).double()}

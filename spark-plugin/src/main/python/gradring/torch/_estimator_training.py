@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import copy
-import itertools
 import math
 import time
-from collections import Counter
+from collections import Counter, deque
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -16,9 +16,10 @@ from torch import nn
 
 from gradring._comm import Communicator
 from gradring._rows import Rows
-from gradring.torch._batches import batches, rank_device
 from gradring.torch._checkpoints import load_checkpoint, save_checkpoint
-from gradring.torch._estimator_loss import SummedLoss, class_numbers
+from gradring.torch._device import Download, device, upload
+from gradring.torch._estimator_gradients import CpuGradientSum, GpuGradientSum
+from gradring.torch._estimator_loss import SummedLoss, check_classes, class_numbers
 
 _REPORT_SECONDS = 0.1
 
@@ -66,6 +67,15 @@ class _Progress:
     best_weights: dict[str, Any] | None = None
 
 
+class _StepLoss(NamedTuple):
+    """The loss over all ranks. An optimizer may ask for several in a step, and the first counts."""
+
+    step: int
+    total: Download
+    divisor: float
+    is_first: bool
+
+
 def train(plan: Plan, comm: Communicator, rows: Rows, validation: Rows | None = None) -> Any:
     trained = _Training(plan, comm, rows, validation).run()
     return trained if comm.rank == 0 else None
@@ -85,7 +95,8 @@ def float_type(module: nn.Module) -> torch.dtype:
 class _Training:
     def __init__(self, plan: Plan, comm: Communicator, rows: Rows, validation: Rows | None) -> None:
         self._plan, self._comm, self._rows, self._validation = plan, comm, rows, validation
-        self._device = rank_device()
+        self._device = device()
+        self._check_devices()
         self._module = plan.module.to(self._device)
         self._dtype = float_type(self._module)
         self._loss = SummedLoss(plan.loss, self._device)
@@ -103,7 +114,12 @@ class _Training:
         self._shapes = self._try_one_row()
         self._class_weights = self._find_class_weights()
         self._optimizer = self._make_optimizer()
-        self._gradients = _GradientSum(comm, self._module, self._device)
+        self._gradients = (
+            GpuGradientSum(comm, self._module, self._loss.is_mean, self._device)
+            if self._device.type == "cuda"
+            else CpuGradientSum(comm, self._module, self._loss.is_mean)
+        )
+        self._unread: deque[_StepLoss] = deque()
         self._norms = [
             layer
             for layer in self._module.modules()
@@ -126,6 +142,15 @@ class _Training:
             self._end_epoch()
         weights = progress.best_weights or self._weights()
         return Trained(weights, progress.history, *self._shapes)
+
+    def _check_devices(self) -> None:
+        kinds = self._comm.all_gather_object(self._device.type)
+        if len(set(kinds)) > 1:
+            raise ValueError(
+                f"Cannot fit TorchEstimator: rank {kinds.index('cuda')} has a GPU, and the PyTorch"
+                f" of rank {kinds.index('cpu')} has none. Install the same build on all executors,"
+                " or set spark.gradring.backend=host"
+            )
 
     def _try_one_row(self) -> tuple[list[int], int, int]:
         """Finds the shapes. A lazy module makes its parameters now, the same on every rank."""
@@ -156,7 +181,7 @@ class _Training:
             even = sum(counts.values()) / len(counts)
             classes = max(max(counts) + 1, self._shapes[1], 2)
             weights = [even / counts.get(label, even) for label in range(classes)]
-        return torch.tensor(weights, dtype=self._dtype, device=self._device)
+        return torch.tensor(weights, dtype=self._dtype)
 
     def _count_classes(self) -> Counter[int]:
         own: Counter[int] = Counter()
@@ -183,47 +208,65 @@ class _Training:
         plan, progress = self._plan, self._progress
         self._module.train()
         seed = plan.seed + len(progress.history)
-        for batch in batches(self._rows, self._size, plan.shuffle, seed):
-            loss_sum, divisor = self._step(batch)
+        for batch in self._batches(self._rows, plan.shuffle, seed):
+            self._step(batch)
             progress.step += 1
-            progress.loss_sum += loss_sum
-            progress.divisor += divisor
             if time.monotonic() > self._reported[0] + _REPORT_SECONDS:
                 self._report(progress.loss_sum / (progress.divisor or math.nan))
             if plan.checkpoint_interval and progress.step % plan.checkpoint_interval == 0:
                 self._save()
 
-    def _step(self, batch: dict[str, Any]) -> tuple[float, float]:
-        """Returns the loss's sum and divisor over all ranks."""
+    def _batches(self, rows: Rows, shuffle: bool = False, seed: int = 0) -> Iterator[dict[str, Any]]:
+        """They stay on the CPU, where labels and weights are checked."""
+        for batch in rows.batches(self._size, shuffle, seed):
+            yield {name: torch.from_numpy(values) for name, values in batch.items()}
+
+    def _step(self, batch: dict[str, Any]) -> None:
         self._seed_step()
         rows = len(batch["label"])
         # One row has no variance, so batch normalisation takes its running statistics.
         frozen = [norm for norm in self._norms if norm.training] if rows == 1 else []
-        sums: list[tuple[float, float]] = []
+        evaluations = 0
 
         def evaluate() -> torch.Tensor:
+            nonlocal evaluations
+            evaluations += 1
             self._gradients.clear()
-            loss_sum, divisor = self._sum_loss(batch)
-            if rows:
-                loss_sum.backward()
-            total, divisor = self._gradients.reduce(loss_sum, divisor, mean=self._loss.is_mean)
-            if not math.isfinite(total):
-                raise ValueError(
-                    f"Cannot fit TorchEstimator: the loss is {total} at step"
-                    f" {self._progress.step + 1}. Look for NaN in the rows, or lower learningRate"
-                )
-            sums.append((total, divisor))
-            loss = total / divisor if self._loss.is_mean and divisor else total
-            return torch.tensor(loss, dtype=torch.float64)
+            total, divisor = self._gradients.backward(*self._sum_loss(batch))
+            step = self._progress.step + 1
+            self._unread.append(_StepLoss(step, Download(total), divisor, evaluations == 1))
+            self._read_arrived_losses()
+            loss = torch.as_tensor(total, dtype=torch.float64)
+            return loss / (divisor if self._loss.is_mean and divisor else 1)
 
         for norm in frozen:
             norm.eval()
         self._optimizer.step(evaluate)
         for norm in frozen:
             norm.train()
-        if not sums:
+        if not evaluations:
             raise TypeError("Cannot fit TorchEstimator: the optimizer's step ignores its closure")
-        return sums[0]
+
+    def _read_arrived_losses(self) -> None:
+        """A GPU's losses arrive some steps late, since the host runs ahead of it."""
+        while self._unread and self._unread[0].total.has_arrived():
+            self._read_loss()
+
+    def _read_all_losses(self) -> None:
+        while self._unread:
+            self._read_loss()
+
+    def _read_loss(self) -> None:
+        loss = self._unread.popleft()
+        total = loss.total.value()
+        if not math.isfinite(total):
+            raise ValueError(
+                f"Cannot fit TorchEstimator: the loss is {total} at step {loss.step}. Look for NaN"
+                " in the rows, or lower learningRate"
+            )
+        if loss.is_first:
+            self._progress.loss_sum += total
+            self._progress.divisor += loss.divisor
 
     def _seed_step(self) -> None:
         """Dropout then differs between ranks, and repeats after a checkpoint."""
@@ -232,10 +275,10 @@ class _Training:
         if self._device.type == "cuda":
             torch.cuda.manual_seed(seed)
 
-    def _sum_loss(self, batch: dict[str, Any]) -> tuple[torch.Tensor, torch.Tensor | float]:
+    def _sum_loss(self, batch: dict[str, Any]) -> tuple[torch.Tensor | None, float]:
         if not len(batch["label"]):
-            return torch.zeros(()), 0
-        outputs = self._module(as_input(batch["features"], self._dtype))
+            return None, 0
+        outputs = self._module(as_input(upload(batch["features"], self._device), self._dtype))
         return self._loss(outputs, batch["label"], self._row_weights(batch))
 
     def _row_weights(self, batch: dict[str, Any]) -> torch.Tensor | None:
@@ -247,17 +290,13 @@ class _Training:
             )
         if self._class_weights is None:
             return weights
-        labels, classes = class_numbers(batch["label"]), len(self._class_weights)
-        unknown = labels[(labels < 0) | (labels >= classes)]
-        if len(unknown):
-            raise ValueError(
-                f"Cannot fit TorchEstimator: classWeights has the classes 0 to {classes - 1}, and"
-                f" labelCol holds {unknown[0].item()}"
-            )
+        labels = class_numbers(batch["label"])
+        check_classes(labels, len(self._class_weights), "classWeights")
         return self._class_weights[labels] * (1 if weights is None else weights)
 
     def _end_epoch(self) -> None:
         progress = self._progress
+        self._read_all_losses()
         self._share_buffers()
         loss = progress.loss_sum / (progress.divisor or math.nan)
         progress.loss_sum = progress.divisor = 0.0
@@ -273,10 +312,13 @@ class _Training:
 
     def _validate(self, rows: Rows) -> float:
         self._module.eval()
-        sums = np.zeros(2)
+        total, all_divisors = torch.zeros((), dtype=torch.float64, device=self._device), 0.0
         with torch.no_grad():
-            for batch in batches(rows, self._size):
-                sums += [float(value) for value in self._sum_loss(batch)]
+            for batch in self._batches(rows):
+                loss_sum, divisor = self._sum_loss(batch)
+                total += 0 if loss_sum is None else loss_sum
+                all_divisors += divisor
+        sums = np.array([total.item(), all_divisors])
         self._comm.all_reduce(sums)
         return float(sums[0] / (sums[1] or math.nan))
 
@@ -299,6 +341,8 @@ class _Training:
 
     def _save(self) -> None:
         if self._plan.checkpoints:
+            # A checkpoint must not hold the weights that follow a loss that is not finite.
+            self._read_all_losses()
             self._share_buffers()
             save_checkpoint(
                 self._plan.checkpoints,
@@ -321,55 +365,3 @@ class _Training:
             rate or math.nan,
             {name: value for name, value in last.items() if name != "loss"},
         )
-
-
-class _GradientSum:
-    """Sums all gradients, the loss and its divisor in one allreduce.
-
-    DDP would average the ranks' means, which is not the mean over rows once batches or their
-    weights are uneven.
-    """
-
-    def __init__(self, comm: Communicator, module: nn.Module, device: torch.device) -> None:
-        self._comm = comm
-        self._parameters = [p for p in module.parameters() if p.requires_grad]
-        sizes = [p.numel() for p in self._parameters]
-        is_double = any(p.dtype == torch.float64 for p in self._parameters)
-        dtype = "float64" if is_double else "float32"
-        # After the gradients: the loss, its divisor, and on how many ranks each parameter was used.
-        length = sum(sizes) + 2 + len(sizes)
-        if device.type == "cuda":
-            torch.distributed.init_process_group("gradring")
-            self._all = torch.empty(length, dtype=getattr(torch, dtype), device=device)
-        else:
-            self._all = torch.from_numpy(comm.empty(length, dtype))
-        self._sums, self._figures = self._all.split([sum(sizes), 2 + len(sizes)])
-        self._views = [
-            part.view(p.shape) for p, part in zip(self._parameters, self._sums.split(sizes))
-        ]
-
-    def clear(self) -> None:
-        for parameter in self._parameters:
-            parameter.grad = None
-
-    @torch.no_grad()  # type: ignore[untyped-decorator, unused-ignore]
-    def reduce(self, loss_sum: Any, divisor: Any, *, mean: bool) -> tuple[float, float]:
-        """Gives each parameter the whole batch's gradient, or none if no rank has used it."""
-        for parameter, view in zip(self._parameters, self._views):
-            if parameter.grad is None:
-                view.zero_()
-            else:
-                view.copy_(parameter.grad.to_dense())
-        used = (p.grad is not None for p in self._parameters)
-        own = [float(figure) for figure in itertools.chain([loss_sum, divisor], used)]
-        self._figures.copy_(torch.tensor(own, dtype=self._all.dtype))
-        if self._all.is_cuda:
-            torch.distributed.all_reduce(self._all)
-        else:
-            self._comm.all_reduce(self._all)
-        loss_sum, divisor, *uses = self._figures.tolist()
-        if mean and divisor:
-            self._sums.div_(divisor)
-        for parameter, view, ranks in zip(self._parameters, self._views, uses):
-            parameter.grad = view.to(parameter.dtype) if ranks and divisor else None
-        return loss_sum, divisor

@@ -14,7 +14,6 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.commons.lang3.StringUtils;
 import org.junit.jupiter.api.Test;
@@ -32,12 +31,7 @@ class NotebooksIT {
   void thePackageInTheJarFollowsPySparksConventions(Distribution spark) throws IOException {
     String jar = Project.jar().toString();
     Map<String, String> environment = spark.environment();
-    environment.put(
-        "SNIPPETS",
-        Manual.snippets("python")
-            .filter(block -> !PythonWorkersIT.PAGES.contains(block.page()))
-            .map(Manual.Snippet::text)
-            .collect(Collectors.joining()));
+    environment.put("SNIPPETS", String.join("", Manual.blocks("docs/from-mllib.md", "python")));
     environment.put("DRIVER_LOG", Files.createFile(folder.resolve("driver.log")).toString());
     Command run =
         run(

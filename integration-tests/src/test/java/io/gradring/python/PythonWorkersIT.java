@@ -1,12 +1,12 @@
 package io.gradring.python;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import com.fasterxml.jackson.databind.ObjectMapper;
 import io.gradring.testing.Command;
-import io.gradring.testing.Manual;
 import io.gradring.testing.Project;
 import io.gradring.testing.Tools;
+import io.gradring.testing.gpu.Simulation;
 import io.gradring.testing.spark.Distribution;
 import java.io.File;
 import java.io.IOException;
@@ -16,10 +16,10 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -35,34 +35,34 @@ class PythonWorkersIT {
   private static final Path TESTS = Project.path("integration-tests/src/test/python/workers");
   private static final String GPU_PREFIX = "test_gpu_";
 
-  /** The pages whose Python is for workers, and so needs PyTorch. */
-  static final Set<String> PAGES =
-      Set.of(
-          "README.md",
-          "docs/python.md",
-          "docs/pytorch.md",
-          "docs/torch-estimator.md",
-          "docs/from-horovod.md",
-          "docs/checkpoints.md");
-
   @TempDir Path folder;
 
   @ParameterizedTest
   @CsvSource(textBlock = PAIRS)
   void inALocalSession(Distribution spark, String torch) throws IOException {
-    runModules(spark, torch, name -> !name.startsWith(GPU_PREFIX));
+    runModules(spark, torch, Map.of(), name -> name.startsWith("test_") && !name.startsWith(GPU_PREFIX));
   }
 
   /** The cases of {@code bin/gpu-suite --python}, which need a session of their own. */
   @ParameterizedTest
   @CsvSource(textBlock = PAIRS)
   void onStandInGpus(Distribution spark, String torch) throws IOException {
-    runModules(spark, torch, name -> name.startsWith(GPU_PREFIX));
+    runModules(spark, torch, Map.of(), name -> name.startsWith(GPU_PREFIX));
   }
 
-  private void runModules(Distribution spark, String torch, Predicate<String> chosen)
+  /** The JVM sees the simulated GPUs, and so gives them out unasked. */
+  @Test
+  void underALocalMasterWithGpus() throws IOException {
+    assumeTrue(Simulation.isActive(), "needs the simulated CUDA libraries");
+    Map<String, String> simulated = Map.of("LD_LIBRARY_PATH", System.getenv("LD_LIBRARY_PATH"));
+    runModules(Distribution.SPARK_4_1, "torch-newest", simulated, "on_local_gpus"::equals);
+  }
+
+  private void runModules(
+      Distribution spark, String torch, Map<String, String> variables, Predicate<String> chosen)
       throws IOException {
     Map<String, String> environment = environment(spark, torch);
+    environment.putAll(variables);
     try (Stream<Path> libraries = Files.list(spark.home().resolve("python/lib"))) {
       environment.put(
           "PYTHONPATH",
@@ -70,16 +70,11 @@ class PythonWorkersIT {
               .map(Path::toString)
               .collect(Collectors.joining(File.pathSeparator)));
     }
-    environment.put(
-        "SNIPPETS",
-        new ObjectMapper()
-            .writeValueAsString(
-                Manual.snippets("python").filter(block -> PAGES.contains(block.page())).toList()));
     List<String> line = new ArrayList<>(List.of(python(torch), "-m", "unittest", "-v"));
     try (Stream<Path> files = Files.list(TESTS)) {
       files
           .map(file -> file.getFileName().toString().replaceFirst("\\.py$", ""))
-          .filter(name -> name.startsWith("test_") && chosen.test(name))
+          .filter(chosen)
           .sorted()
           .forEach(line::add);
     }

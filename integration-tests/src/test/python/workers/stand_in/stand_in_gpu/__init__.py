@@ -21,10 +21,17 @@ event's `query` has said yes. The first query of an event always says no.
 It lacks `torch.accelerator`, a default device, CUDA graphs, and races between streams.
 """
 
+import importlib
+import os
+
 from stand_in_gpu import cuda, nccl, operations, tensors
 from stand_in_gpu.driver import uploads, waits
 
 __all__ = ["uploads", "waits"]
+
+# The workers of runs import this ahead only in a CPU build. It would cost each test two seconds.
+if "GRADRING" in os.environ:
+    importlib.import_module("torch._dynamo")
 
 for _part in (cuda, tensors, nccl, operations):
     _part.install()
