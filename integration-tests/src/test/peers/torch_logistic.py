@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 from torch_clock import seconds
+from torch_rows import repeated_rows
 
 warnings.filterwarnings("ignore", "Sparse (CSR tensor support|invariant checks)")
 
@@ -31,9 +32,8 @@ class LogisticPass:
 
 
 def dense_pass(arrays: dict[str, Tensor], type_name: str, repeats: str) -> LogisticPass:
-    block = arrays["values"].to(getattr(torch, type_name)).view(len(arrays["labels"]), -1)
-    rows = block.repeat(int(repeats), 1)
-    return LogisticPass(rows, rows.t(), arrays["labels"].repeat(int(repeats)), arrays["model"])
+    rows, labels = repeated_rows(arrays, repeats, getattr(torch, type_name))
+    return LogisticPass(rows, rows.t(), labels, arrays["model"])
 
 
 def sparse_pass(arrays: dict[str, Tensor], type_name: str) -> LogisticPass:

@@ -7,6 +7,9 @@ append NAME TYPE BYTES          reads that many bytes, in native order, onto the
 perceptron BATCH RATE WIDTH...  takes the arrays as a perceptron's rows and first weights
 dense TYPE REPEATS              takes them as a logistic model and rows, which it repeats
 sparse TYPE                     the same for compressed rows
+kmeans REPEATS                  takes them as first centres and rows
+poisson REPEATS                 takes them as rows whose labels are counts
+tuning REPEATS REG_PARAM...     takes them as rows of two classes
 run ARGUMENT...                 times the workload, and gives the seconds and the figures to check
 """
 
@@ -20,12 +23,19 @@ LIMIT_SECONDS = 240
 
 def serve(device: str) -> None:
     import torch
+    from torch_kmeans import KMeans
+    from torch_linear_fits import Poisson, Tuning
     from torch_logistic import dense_pass, sparse_pass
     from torch_perceptron import Perceptron
 
-    workloads = {"perceptron": Perceptron, "dense": dense_pass, "sparse": sparse_pass}
-    name = torch.cuda.get_device_name() if device == "cuda" else "the CPU"
-    print(f"ready PyTorch {torch.__version__} on {name}", flush=True)
+    workloads = {
+        "perceptron": Perceptron,
+        "dense": dense_pass,
+        "sparse": sparse_pass,
+        "kmeans": KMeans,
+        "poisson": Poisson,
+        "tuning": Tuning,
+    }
     pieces = defaultdict(list)
     workload = None
     for line in sys.stdin.buffer:
@@ -57,8 +67,17 @@ def what_is_missing(device: str) -> str:
     return ""
 
 
-if __name__ == "__main__":
-    if missing := what_is_missing(sys.argv[1]):
+def greet(device: str) -> bool:
+    """Returns whether PyTorch is there, and has the device."""
+    if missing := what_is_missing(device):
         print("absent", missing)
-    else:
-        serve(sys.argv[1])
+        return False
+    import torch
+
+    name = torch.cuda.get_device_name() if device == "cuda" else "the CPU"
+    print(f"ready PyTorch {torch.__version__} on {name}", flush=True)
+    return True
+
+
+if __name__ == "__main__" and greet(sys.argv[1]):
+    serve(sys.argv[1])

@@ -13,7 +13,7 @@ class Perceptron:
         self.batch, self.rate = int(batch), float(rate)
         self.labels = arrays["labels"].long()
         self.rows = arrays["values"].view(len(self.labels), -1)
-        self.start = split_parameters(arrays["model"], [int(width) for width in widths])
+        self.start = split_parameters(arrays["model"].float(), [int(width) for width in widths])
         self.trainers: dict[tuple[str, str], Trainer] = {}
 
     def run(self, mode: str, precision: str, epochs: str) -> list[float]:

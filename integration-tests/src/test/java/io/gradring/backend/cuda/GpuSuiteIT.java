@@ -34,7 +34,10 @@ import java.io.File;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Supplier;
+import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import jcuda.driver.JCudaDriver;
 import org.apache.commons.lang3.ArrayUtils;
 import org.apache.spark.SparkConf;
@@ -45,6 +48,7 @@ import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.functions;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledIfSystemProperty;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -91,6 +95,7 @@ class GpuSuiteIT extends CommunicatorContract implements GradientContract {
     return new SparkRanks(spark);
   }
 
+  @Tag("kernels")
   @ParameterizedTest
   @EnumSource(names = {"FLOAT32", "FLOAT64"})
   void everyKernelAgreesWithItsHostTwin(DataType type) {
@@ -116,7 +121,11 @@ class GpuSuiteIT extends CommunicatorContract implements GradientContract {
             });
   }
 
-  /** Both calls launch before the ranks compare them, so the kernel really is stuck. */
+  /**
+   * Both calls launch before the ranks compare them, so the kernel really is stuck. Other processes
+   * on the GPU would change its free memory.
+   */
+  @Tag("alone")
   @ParameterizedTest
   @ValueSource(booleans = {false, true})
   void abortsAKernelThatWaitsForAPeerAndGetsItsMemoryBack(boolean queued) {
@@ -203,10 +212,7 @@ class GpuSuiteIT extends CommunicatorContract implements GradientContract {
             .setWeightCol("weight")
             .setOffsetCol("offset")
             .setNumWorkers(2);
-    spark.conf().set("spark.gradring.backend", "host");
-    double[] onHost = estimator.fit(data).summary().tValues();
-    spark.conf().set("spark.gradring.backend", "auto");
-    assertThat(estimator.fit(data).summary().tValues()).containsExactly(onHost, within(1e-8));
+    assertAsOnTheHost(1e-8, () -> estimator.fit(data).summary().tValues());
   }
 
   @ParameterizedTest
@@ -225,10 +231,7 @@ class GpuSuiteIT extends CommunicatorContract implements GradientContract {
             .setPatience(2)
             .setMaxIter(20)
             .setNumWorkers(2);
-    spark.conf().set("spark.gradring.backend", "host");
-    double[] onHost = estimator.fit(data).weights().toArray();
-    spark.conf().set("spark.gradring.backend", "auto");
-    assertThat(estimator.fit(data).weights().toArray()).containsExactly(onHost, within(1e-3));
+    assertAsOnTheHost(1e-3, () -> estimator.fit(data).weights().toArray());
   }
 
   @ParameterizedTest
@@ -244,37 +247,47 @@ class GpuSuiteIT extends CommunicatorContract implements GradientContract {
                     .addGrid(estimator.regParam(), new double[] {0.01, 0.1, 1})
                     .build())
             .setEvaluator(new BinaryClassificationEvaluator());
-    spark.conf().set("spark.gradring.backend", "host");
-    double[] onHost = tuner.fit(data).avgMetrics();
-    spark.conf().set("spark.gradring.backend", "auto");
-    assertThat(tuner.fit(data).avgMetrics()).containsExactly(onHost, within(1e-9));
+    assertAsOnTheHost(1e-9, () -> tuner.fit(data).avgMetrics());
   }
 
+  /** With 40 clusters there are more than columns, and no bounds are kept between iterations. */
+  @ParameterizedTest
+  @CsvSource({
+    "DENSE, 5, euclidean",
+    "DENSE, 40, cosine",
+    "SPARSE, 5, euclidean",
+    "MIXED, 40, euclidean"
+  })
+  void kMeansFindsTheHostBackendsCenters(Data.Form form, int k, String distance) {
+    var data = Data.frame(spark, Data.rows(form, 2, 100, 1), 2);
+    var estimator =
+        new KMeans().setK(k).setDistanceMeasure(distance).setWeightCol("weight").setNumWorkers(2);
+    assertAsOnTheHost(
+        1e-7,
+        () -> {
+          var model = estimator.fit(data);
+          return ArrayUtils.add(
+              Stream.of(model.clusterCenters())
+                  .flatMapToDouble(center -> DoubleStream.of(center.toArray()))
+                  .toArray(),
+              model.summary().trainingCost());
+        });
+  }
+
+  /** A component's sign is arbitrary. */
   @ParameterizedTest
   @EnumSource
-  void kMeansAndPcaGiveTheHostBackendsResults(Data.Form form) {
+  void pcaFindsTheHostBackendsComponents(Data.Form form) {
     var data = Data.frame(spark, Data.rows(form, 2, 100, 1), 2);
-    double[][] results = new double[2][];
-    for (int i = 0; i < 2; i++) {
-      spark.conf().set("spark.gradring.backend", i == 0 ? "host" : "auto");
-      results[i] =
-          ArrayUtils.add(
-              new PCA()
-                  .setInputCol("features")
-                  .setK(3)
-                  .setNumWorkers(2)
-                  .fit(data)
-                  .explainedVariance()
-                  .toArray(),
-              new KMeans()
-                  .setK(5)
-                  .setWeightCol("weight")
-                  .setNumWorkers(2)
-                  .fit(data)
-                  .summary()
-                  .trainingCost());
-    }
-    assertThat(results[1]).containsExactly(results[0], within(1e-7));
+    var estimator = new PCA().setInputCol("features").setK(3).setNumWorkers(2);
+    assertAsOnTheHost(
+        1e-7,
+        () -> {
+          var model = estimator.fit(data);
+          return ArrayUtils.addAll(
+              DoubleStream.of(model.pc().toArray()).map(Math::abs).toArray(),
+              model.explainedVariance().toArray());
+        });
   }
 
   /** In the last case the rows stream from a file. */
@@ -308,6 +321,13 @@ class GpuSuiteIT extends CommunicatorContract implements GradientContract {
     assertThat(gpu.get("backend").asText()).isEqualTo("NCCL");
     assertThat(gpu.get("loss").asDouble()).isCloseTo(host.get("loss").asDouble(), within(1e-4));
     assertThat(gpu.get("testAccuracy").asDouble()).isGreaterThan(0.9);
+  }
+
+  private static void assertAsOnTheHost(double tolerance, Supplier<double[]> fit) {
+    spark.conf().set("spark.gradring.backend", "host");
+    double[] onHost = fit.get();
+    spark.conf().set("spark.gradring.backend", "nccl");
+    assertThat(fit.get()).containsExactly(onHost, within(tolerance));
   }
 
   private static JsonNode train(String backend) throws IOException {

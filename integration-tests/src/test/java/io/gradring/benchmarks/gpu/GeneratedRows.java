@@ -13,6 +13,7 @@ import java.util.Arrays;
 import java.util.Collections;
 import java.util.Iterator;
 import java.util.List;
+import java.util.Locale;
 import java.util.SplittableRandom;
 import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
@@ -22,6 +23,8 @@ import java.util.stream.IntStream;
  * its own on the GPU, and saves only the time to draw it.
  */
 record GeneratedRows(int columns, List<Block> blocks, int repeats) {
+  static final int BLOCK_ENTRIES = 1 << 20;
+
   /** Dense and row-major, or compressed if there are {@code starts}. */
   @SuppressWarnings("ArrayRecordComponent") // Never compared.
   record Block(double[] labels, double[] values, int[] starts, int[] indices) {
@@ -56,6 +59,22 @@ record GeneratedRows(int columns, List<Block> blocks, int repeats) {
     double width = deviation * Math.sqrt(12);
     Arrays.setAll(values, i -> (float) ((random.nextDouble() - 0.5) * width));
     return values;
+  }
+
+  /** So many distinct dense rows of variance 1, with labels of 0. */
+  static GeneratedRows noise(int columns, int distinct, int repeats) {
+    SplittableRandom random = new SplittableRandom(1);
+    int most = BLOCK_ENTRIES / columns;
+    List<Block> blocks =
+        IntStream.iterate(distinct, left -> left > 0, left -> left - most)
+            .map(left -> Math.min(left, most))
+            .mapToObj(count -> Block.dense(new double[count], draw(random, count * columns, 1)))
+            .toList();
+    return new GeneratedRows(columns, blocks, repeats);
+  }
+
+  String shape() {
+    return String.format(Locale.ROOT, "%,d × %,d", count(), columns);
   }
 
   long count() {

@@ -17,6 +17,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
+import java.util.function.DoubleSupplier;
 import org.apache.spark.SparkConf;
 import org.apache.spark.sql.SparkSession;
 
@@ -27,8 +28,11 @@ public final class GpuBenchmark {
    */
   static final boolean SIMULATED = Simulation.isActive();
 
-  static final int ROUNDS = SIMULATED ? 1 : Integer.getInteger("rounds", 5);
-  static final List<String> PARTS = List.of("perceptron", "dense", "sparse", "allreduce");
+  static final int ROUNDS =
+      SIMULATED ? 1 : Integer.parseInt(System.getenv().getOrDefault("ROUNDS", "5"));
+  static final List<String> PARTS =
+      List.of("perceptron", "dense", "sparse", "kmeans", "glm", "tuning", "ddp", "allreduce");
+  static final String GRADRING = "Gradring";
   static final Map<String, String> ON_NCCL = Map.of("spark.gradring.backend", "nccl");
 
   private GpuBenchmark() {}
@@ -74,6 +78,12 @@ public final class GpuBenchmark {
     System.out.println("Skipped " + what + ": " + why);
   }
 
+  /** Adds a column, after a round that is not counted. */
+  static void measure(Table table, String column, Map<String, DoubleSupplier> contenders) {
+    new Table().measure(column + ", to warm up", SIMULATED ? 0 : 1, contenders);
+    table.measure(column, ROUNDS, contenders);
+  }
+
   /** Prints the table under its caption or, in a simulation, only who ran. */
   static void show(Table table, String unit, String caption) {
     if (SIMULATED) {
@@ -89,6 +99,10 @@ public final class GpuBenchmark {
       case "perceptron" -> onOneGpu(PerceptronComparison::run);
       case "dense" -> onOneGpu(LogisticComparison::dense);
       case "sparse" -> onOneGpu(LogisticComparison::sparse);
+      case "kmeans" -> onOneGpu(KMeansComparison::run);
+      case "glm" -> onOneGpu(LinearFitComparison::glm);
+      case "tuning" -> onOneGpu(LinearFitComparison::tuning);
+      case "ddp" -> DdpComparison.run();
       default -> QueuedAllReduce.run(folderOf(stack.get(Kind.COLLECTIVES)));
     }
   }
@@ -105,7 +119,7 @@ public final class GpuBenchmark {
       return Optional.of("no GPU: " + stack.get(Kind.DRIVER).text());
     } else if (!stack.get(Kind.COLLECTIVES).present()) {
       return Optional.of(stack.get(Kind.COLLECTIVES).text());
-    } else if (!stack.get(Kind.BLAS).present() && !part.equals("allreduce")) {
+    } else if (!stack.get(Kind.BLAS).present() && !List.of("ddp", "allreduce").contains(part)) {
       return Optional.of(stack.get(Kind.BLAS).text());
     }
     return Optional.empty();

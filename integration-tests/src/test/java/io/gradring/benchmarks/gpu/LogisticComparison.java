@@ -1,5 +1,6 @@
 package io.gradring.benchmarks.gpu;
 
+import static io.gradring.benchmarks.gpu.GpuBenchmark.GRADRING;
 import static io.gradring.benchmarks.gpu.GpuBenchmark.ROUNDS;
 import static io.gradring.benchmarks.gpu.GpuBenchmark.SIMULATED;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -27,7 +28,6 @@ record LogisticComparison(InternalCommunicator comm, TorchPeer torch, Table tabl
   private static final List<DataType> TYPES = List.of(DataType.FLOAT64, DataType.FLOAT32);
   private static final double ROUND_SECONDS = SIMULATED ? 0 : 0.2;
 
-  private static final String GRADRING = "Gradring";
   private static final String TORCH = "PyTorch";
   private static final String COPY = "Copy";
 
@@ -41,9 +41,7 @@ record LogisticComparison(InternalCommunicator comm, TorchPeer torch, Table tabl
       for (int columns : new int[] {100, 1000}) {
         LogisticProblem problem = LogisticProblem.dense(columns, entries);
         for (DataType type : TYPES) {
-          String name =
-              String.format(
-                  Locale.ROOT, "%,d × %,d, %s", problem.rows.count(), columns, nameOf(type));
+          String name = problem.rows.shape() + ", " + nameOf(type);
           new LogisticComparison(comm, torch, times).measureDense(name, problem, type);
           double bytes = 2.0 * (double) problem.rows.entries() * type.bytes();
           Map<String, DoubleSupplier> rates = new LinkedHashMap<>();

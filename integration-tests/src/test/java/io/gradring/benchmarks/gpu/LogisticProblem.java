@@ -1,5 +1,6 @@
 package io.gradring.benchmarks.gpu;
 
+import static io.gradring.benchmarks.gpu.GeneratedRows.BLOCK_ENTRIES;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.withinPercentage;
 
@@ -13,8 +14,6 @@ import java.util.function.DoubleUnaryOperator;
 
 /** Rows, a model, and what a pass over them must give, worked out in plain Java. */
 final class LogisticProblem {
-  private static final int BLOCK_ENTRIES = 1 << 20;
-
   final GeneratedRows rows;
 
   /** Its last element is the intercept. */
@@ -88,7 +87,7 @@ final class LogisticProblem {
         .isCloseTo(slope, withinPercentage(percent));
   }
 
-  private static double sigmoid(double margin) {
+  static double sigmoid(double margin) {
     return 1 / (1 + Math.exp(-margin));
   }
 }

@@ -1,5 +1,6 @@
 package io.gradring.benchmarks.gpu;
 
+import static io.gradring.benchmarks.gpu.GpuBenchmark.GRADRING;
 import static io.gradring.benchmarks.gpu.GpuBenchmark.ROUNDS;
 import static io.gradring.benchmarks.gpu.GpuBenchmark.SIMULATED;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -45,7 +46,6 @@ final class PerceptronComparison {
   /** The JIT compiler needs some thousands of steps. */
   private static final int WARM_UPS = SIMULATED ? 0 : 3;
 
-  private static final String GRADRING = "Gradring";
   private static final String EAGER = "PyTorch, eager";
   private static final String GRAPH = "PyTorch, CUDA graph";
 

@@ -1,5 +1,6 @@
 package io.gradring.benchmarks.gpu;
 
+import static io.gradring.benchmarks.gpu.GpuBenchmark.GRADRING;
 import static io.gradring.benchmarks.gpu.GpuBenchmark.ROUNDS;
 import static io.gradring.benchmarks.gpu.GpuBenchmark.SIMULATED;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -38,7 +39,6 @@ final class QueuedAllReduce {
   private static final double BATCH_SECONDS = 0.01;
   private static final double WARM_UP_SECONDS = 0.05;
 
-  private static final String GRADRING = "Gradring";
   private static final String LOOP = "C loop";
 
   private QueuedAllReduce() {}

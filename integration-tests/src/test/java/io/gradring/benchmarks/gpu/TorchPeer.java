@@ -15,15 +15,20 @@ final class TorchPeer implements AutoCloseable {
   private PythonPeer peer;
   private boolean present;
 
-  /** Prints which PyTorch this is, or why there is none. */
   TorchPeer() throws IOException {
+    this(PythonPeer.script("torch_peer.py"));
+  }
+
+  /**
+   * Adds the device to the script's arguments. Prints which PyTorch this is, or why it has none.
+   */
+  TorchPeer(ProcessBuilder builder) throws IOException {
     if (!Command.exists(PythonPeer.PYTHON)) {
       GpuBenchmark.skip(
           "PyTorch", "there is no " + PythonPeer.PYTHON + ". Set PYSPARK_PYTHON to a Python");
       return;
     }
-    ProcessBuilder builder =
-        PythonPeer.script("torch_peer.py", GpuBenchmark.SIMULATED ? "cpu" : "cuda");
+    builder.command().add(GpuBenchmark.SIMULATED ? "cpu" : "cuda");
     if (GpuBenchmark.SIMULATED) {
       // A CUDA build of PyTorch would take the simulated libraries for its own.
       builder.environment().remove("LD_LIBRARY_PATH");
@@ -44,7 +49,13 @@ final class TorchPeer implements AutoCloseable {
 
   /** Gives the peer the very rows and model that Gradring has. */
   void send(GeneratedRows rows, double[] model) {
-    append("model", model);
+    ByteBuffer bytes = ByteBuffer.allocate(model.length * Double.BYTES);
+    bytes.order(ByteOrder.nativeOrder()).asDoubleBuffer().put(model);
+    peer.exchange(bytes.array(), "append", "model", "float64", bytes.capacity());
+    send(rows);
+  }
+
+  void send(GeneratedRows rows) {
     for (GeneratedRows.Block block : rows.blocks()) {
       append("labels", block.labels());
       append("values", block.values());
