@@ -40,7 +40,8 @@ class PythonWorkersIT {
   @ParameterizedTest
   @CsvSource(textBlock = PAIRS)
   void inALocalSession(Distribution spark, String torch) throws IOException {
-    runModules(spark, torch, Map.of(), name -> name.startsWith("test_") && !name.startsWith(GPU_PREFIX));
+    runModules(
+        spark, torch, Map.of(), name -> name.startsWith("test_") && !name.startsWith(GPU_PREFIX));
   }
 
   /** The cases of {@code bin/gpu-suite --python}, which need a session of their own. */
