@@ -16,7 +16,8 @@ loops() {
   isa=$1
   shift
   compile -DISA="$isa" "$@" -c "$source/loops/loops.c" -o "$objects/$arch-$isa.o" &
-  compile -DISA="$isa" "$@" -ffp-contract=fast -c "$source/loops/gemm.c" -o "$objects/$arch-gemm-$isa.o"
+  compile -DISA="$isa" "$@" -ffp-contract=fast -falign-loops=64 -c "$source/loops/gemm.c" \
+    -o "$objects/$arch-gemm-$isa.o"
   wait $!
 }
 

@@ -144,3 +144,8 @@ ENTRY(jlong, Posix, map, jint file, jlong offset, jlong bytes) {
 }
 
 ENTRY(void, Posix, unmap, jlong address, jlong bytes) { munmap(pointer(address), (size_t)bytes); }
+
+ENTRY(void, Posix, adviseHugePages, jlong address, jlong bytes) {
+  jlong first_page = address & -(jlong)getpagesize();
+  madvise(pointer(first_page), (size_t)(address - first_page + bytes), MADV_HUGEPAGE);
+}

@@ -38,6 +38,7 @@ typedef unsigned short u16;
 #define EACH_ROW(r, n) for (i64 r = blockIdx.x; r < (n); r += gridDim.x)
 #define EACH_COLUMN(c, n) for (i64 c = threadIdx.x; c < (n); c += BLOCK_THREADS)
 #define SUMMING(...)
+#define PREFETCH(first, count)
 
 // Shared variables are volatile, or clang moves their loads above a barrier.
 #define SHARED static __attribute__((shared)) volatile
@@ -112,6 +113,11 @@ struct kernel_entry {
 // Allows the compiler to reorder these sums in the loop that follows, and so to vectorise it.
 #define PRAGMA(...) _Pragma(#__VA_ARGS__)
 #define SUMMING(...) PRAGMA(omp simd reduction(+ : __VA_ARGS__))
+
+// Starts to load these elements into the cache. A GPU hides the wait by itself.
+#define PREFETCH(first, count)                                          \
+  for (i64 byte = 0; byte < (count) * (i64)sizeof *(first); byte += 64) \
+  __builtin_prefetch((const char *)(first) + byte)
 
 INLINE int take_slot(int *taken) { return (*taken)++; }
 INLINE void add_count(int *count, int more) { *count += more; }

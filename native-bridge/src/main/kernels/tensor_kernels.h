@@ -37,6 +37,9 @@ KERNEL(TYPED(gather_rows), i64 rows; i64 columns; const real *from; i64 from_row
   EACH_ROW (r, a.rows) {
     i64 index = a.indices[r];
     real *to = a.to + r * a.columns;
+    if (r + 1 < a.rows) {
+      PREFETCH(a.from + a.indices[r + 1] * a.columns, a.columns);
+    }
     if (index < 0 || index >= a.from_rows) {
       EACH_COLUMN (c, a.columns) to[c] = (real)__builtin_nan("");
     } else {

@@ -3,10 +3,7 @@ package io.gradring.kernel;
 import io.gradring.DataType;
 import io.gradring.Tensor;
 import io.gradring.memory.Elements;
-import java.lang.invoke.MethodHandle;
-import java.lang.invoke.MethodHandles;
-import java.lang.invoke.MethodType;
-import java.lang.reflect.Method;
+import java.lang.reflect.Field;
 import java.lang.reflect.RecordComponent;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -27,12 +24,12 @@ final class KernelLayout {
         }
       };
 
-  private record Scalar(int place, MethodHandle getter, boolean isReal) {}
+  private record Scalar(int place, Field field, boolean isReal) {}
 
   private record TensorArgument(
       int place,
       String name,
-      MethodHandle getter,
+      Field field,
       @Nullable DataType type,
       @Nullable CountExpression count) {}
 
@@ -54,7 +51,7 @@ final class KernelLayout {
     for (int place = 0; place < components.length; place++) {
       try {
         declare(place, components[place], longs);
-      } catch (IllegalArgumentException | IllegalAccessException e) {
+      } catch (IllegalArgumentException | NoSuchFieldException e) {
         throw new IllegalStateException(
             "Cannot declare "
                 + components[place].getName()
@@ -126,23 +123,20 @@ final class KernelLayout {
   }
 
   private void declare(int place, RecordComponent component, List<String> longs)
-      throws IllegalAccessException {
+      throws NoSuchFieldException {
     Class<?> kind = component.getType();
-    Method accessor = component.getAccessor();
-    accessor.setAccessible(true);
-    MethodHandle getter =
-        MethodHandles.lookup()
-            .unreflect(accessor)
-            .asType(MethodType.methodType(kind, Kernel.class));
+    // Not a method handle: the JVM generates a class for each, while the first steps need the core.
+    Field field = component.getDeclaringRecord().getDeclaredField(component.getName());
+    field.setAccessible(true);
     Operand operand = component.getAnnotation(Operand.class);
     if (kind == long.class || kind == double.class) {
-      scalars.add(new Scalar(place, getter, kind == double.class));
+      scalars.add(new Scalar(place, field, kind == double.class));
     } else if (kind == Tensor.class && operand != null) {
       tensors.add(
           new TensorArgument(
               place,
               component.getName(),
-              getter,
+              field,
               operand.type().length == 0 ? null : operand.type()[0],
               operand.count().equals(Operand.UNCHECKED)
                   ? null
@@ -156,18 +150,18 @@ final class KernelLayout {
   private static long read(Scalar scalar, Kernel kernel) {
     try {
       return scalar.isReal()
-          ? Double.doubleToRawLongBits((double) scalar.getter().invokeExact(kernel))
-          : (long) scalar.getter().invokeExact(kernel);
-    } catch (Throwable e) {
-      throw new LinkageError("A record's accessor failed", e);
+          ? Double.doubleToRawLongBits(scalar.field().getDouble(kernel))
+          : scalar.field().getLong(kernel);
+    } catch (IllegalAccessException e) {
+      throw new LinkageError("Cannot read a kernel's argument", e);
     }
   }
 
   private static @Nullable Tensor read(TensorArgument argument, Kernel kernel) {
     try {
-      return (Tensor) argument.getter().invokeExact(kernel);
-    } catch (Throwable e) {
-      throw new LinkageError("A record's accessor failed", e);
+      return (Tensor) argument.field().get(kernel);
+    } catch (IllegalAccessException e) {
+      throw new LinkageError("Cannot read a kernel's argument", e);
     }
   }
 }

@@ -119,6 +119,9 @@ public final class Posix {
 
   static native void unmap(long address, long bytes);
 
+  /** They spare the faults of a first write, and the misses of random reads. It is only a hint. */
+  static native void adviseHugePages(long address, long bytes);
+
   private static native long putenv(byte[] assignment);
 
   private static native @Nullable String getenv(byte[] name);

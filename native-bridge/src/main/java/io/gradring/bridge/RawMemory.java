@@ -11,6 +11,9 @@ import sun.misc.Unsafe;
  * {@link #firstElement} is; with null it is absolute.
  */
 public final class RawMemory {
+  /** Twice a usual huge page, so that one lies wholly inside. */
+  private static final long HUGE_PAGES_FROM = 4 << 20;
+
   private static final Unsafe UNSAFE = unsafe();
   private static final long BUFFER_ADDRESS = bufferField("address");
 
@@ -96,6 +99,9 @@ public final class RawMemory {
 
   static long allocateZeroed(long bytes) {
     long address = UNSAFE.allocateMemory(bytes);
+    if (bytes >= HUGE_PAGES_FROM && NativeLibrary.isLoaded()) {
+      Posix.adviseHugePages(address, bytes);
+    }
     UNSAFE.setMemory(address, bytes, (byte) 0);
     return address;
   }
