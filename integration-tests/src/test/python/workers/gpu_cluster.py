@@ -45,7 +45,9 @@ def session():
         folder = tempfile.mkdtemp()
         atexit.register(shutil.rmtree, folder)
         uuids = gpus()
-        script = _script(folder, "gpus", f"echo '{json.dumps({'name': 'gpu', 'addresses': uuids})}'")
+        script = _script(
+            folder, "gpus", f"echo '{json.dumps({'name': 'gpu', 'addresses': uuids})}'"
+        )
         # NCCL refuses two ranks of one host on one GPU, so each executor poses as a host.
         python = f'NCCL_HOSTID=executor-$PPID exec {shlex.quote(sys.executable)} "$@"'
         os.environ["PYSPARK_PYTHON"] = _script(folder, "python", python)

@@ -109,5 +109,7 @@ class ScoringTest(unittest.TestCase):
                 return super().forward(x)
 
         with with_stand_ins(POOL="of one worker"):
-            ((worker,),) = session().range(0, 1, 1, 1).select(worker_after_using_cuda("id")).collect()
+            ((worker,),) = (
+                session().range(0, 1, 1, 1).select(worker_after_using_cuda("id")).collect()
+            )
             self.assertEqual(set(self.devices(1, Child())), {0})

@@ -125,9 +125,9 @@ class SummedLoss:
 def _moved(value: Any, device: torch.device) -> Any:
     """A loss with its tensors on the device, also those that a `partial` has bound."""
     if isinstance(value, functools.partial):
-        arguments = [_moved(part, device) for part in (value.func, *value.args)]
+        arguments = [_moved(part, device) for part in value.args]
         keywords = {name: _moved(part, device) for name, part in value.keywords.items()}
-        return functools.partial(*arguments, **keywords)
+        return functools.partial(_moved(value.func, device), *arguments, **keywords)
     if isinstance(value, nn.Module):
         return copy.deepcopy(value).to(device)
     return value.to(device) if isinstance(value, torch.Tensor) else value

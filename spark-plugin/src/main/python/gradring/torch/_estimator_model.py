@@ -119,7 +119,9 @@ class TorchModel(Model, ScoringParams, MLWritable, MLReadable["TorchModel"]):
         send_package(dataset.sparkSession.sparkContext)
         module = cloudpickle.dumps(self.module)
         size = self.getOrDefault(self.batchSize)
-        scorer = Scorer(module, self._fitted, size, list(kinds), _takes_any_gpu(dataset.sparkSession))
+        scorer = Scorer(
+            module, self._fitted, size, list(kinds), _takes_any_gpu(dataset.sparkSession)
+        )
         schema = ", ".join(f"{part} {kind}" for part, kind in kinds.items())
         scores = _iterator_udf(scorer, schema)(self._flat_features(dataset))
         return dataset.withColumns(
@@ -144,7 +146,7 @@ class TorchModel(Model, ScoringParams, MLWritable, MLReadable["TorchModel"]):
 def _takes_any_gpu(spark: SparkSession) -> bool:
     """A local master gives its tasks no GPUs, so they take this machine's, as a fit's ranks do."""
     backend = spark.conf.get("spark.gradring.backend", None) or "auto"
-    return spark.sparkContext.master.startswith("local") and backend.lower() != "host"
+    return str(spark.sparkContext.master).startswith("local") and backend.lower() != "host"
 
 
 def _iterator_udf(scorer: Scorer, schema: str) -> Callable[[Column], Column]:

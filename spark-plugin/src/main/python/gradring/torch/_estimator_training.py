@@ -216,7 +216,9 @@ class _Training:
             if plan.checkpoint_interval and progress.step % plan.checkpoint_interval == 0:
                 self._save()
 
-    def _batches(self, rows: Rows, shuffle: bool = False, seed: int = 0) -> Iterator[dict[str, Any]]:
+    def _batches(
+        self, rows: Rows, shuffle: bool = False, seed: int = 0
+    ) -> Iterator[dict[str, Any]]:
         """They stay on the CPU, where labels and weights are checked."""
         for batch in rows.batches(self._size, shuffle, seed):
             yield {name: torch.from_numpy(values) for name, values in batch.items()}

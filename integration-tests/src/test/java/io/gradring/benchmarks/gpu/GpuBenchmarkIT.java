@@ -29,7 +29,7 @@ class GpuBenchmarkIT {
     Command run = benchmark(Map.of("SIMULATED_GPUS", "1"));
     String output = run.output();
     assertThat(output).startsWith("This is a SIMULATION");
-    for (String part : List.of("perceptron", "dense", "sparse")) {
+    for (String part : List.of("perceptron", "dense", "sparse", "kmeans", "glm", "tuning")) {
       assertThat(section(output, part))
           .contains("Ran and checked: Gradring")
           .containsPattern("Ran and checked: Gradring, PyTorch|Skipped PyTorch: \\S+");
