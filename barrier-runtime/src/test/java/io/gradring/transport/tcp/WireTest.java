@@ -107,7 +107,7 @@ class WireTest {
             new Greeting(1, 0, 0),
             new Greeting(0, 1, 0),
             new Greeting(1, 0, 0).asRequest(),
-            new Greeting(1, 0, 2),
+            new Greeting(1, 0, 3),
             new Greeting(2, 0, 0))) {
       assertThat(call(port.join(), greeting.signed(secret).array()).getInputStream().read())
           .as("%s", greeting)
