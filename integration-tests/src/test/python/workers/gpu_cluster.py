@@ -82,8 +82,3 @@ def _script(folder, name, command):
     path.write_text(f"#!/bin/sh\n{command}\n")
     path.chmod(0o700)
     return str(path)
-
-
-def pose_as_a_host():
-    """Call it in a worker before NCCL starts, which refuses two ranks of one host on one GPU."""
-    os.environ["NCCL_HOSTID"] = f"rank-{os.environ['RANK']}"

@@ -14,7 +14,7 @@ import gradring.torch
 import torch
 import torch.distributed as dist
 from cluster import eventually, parent_of
-from gpu_cluster import IS_REAL, RANKS, pose_as_a_host, session
+from gpu_cluster import IS_REAL, RANKS, session
 from gradring.torch._nccl import nccl_group
 from test_gpu_torch import ones
 
@@ -25,7 +25,6 @@ def run(function, conf=None, *, started=True):
     """Runs `function(comm)`, by default once NCCL has started."""
 
     def work(comm, _):
-        pose_as_a_host()
         dist.init_process_group("gradring")
         if started:
             assert total_of(ones(1)) == RANKS

@@ -7,7 +7,7 @@ import gradring.horovod as hvd
 import horovod_reference as reference
 import horovod_script as script
 import torch
-from gpu_cluster import RANKS, pose_as_a_host, session
+from gpu_cluster import RANKS, session
 from gradring.torch import load_checkpoint, save_checkpoint
 from test_horovod import batch_norm_is_that_of_all_rows
 from torch.testing import assert_close
@@ -15,7 +15,6 @@ from torch.testing import assert_close
 
 def run(function):
     def work():
-        pose_as_a_host()
         hvd.init()
         torch.cuda.set_device(hvd.local_rank())
         return function()

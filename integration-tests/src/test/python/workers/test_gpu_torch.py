@@ -12,7 +12,7 @@ import gradring
 import gradring.torch
 import torch
 import torch.distributed as dist
-from gpu_cluster import RANKS, pose_as_a_host, session
+from gpu_cluster import RANKS, session
 from gradring._channel import Channel
 from process_groups import under
 from test_torch_backend import calls_that_gloo_lacks, calls_that_nccl_has, values
@@ -130,7 +130,6 @@ def options_of_nccl(rank):
 class GpuTest(unittest.TestCase):
     def test_calls(self):
         def work(comm, _):
-            pose_as_a_host()
             assert torch.cuda.device_count() == 1
             expected = under("gloo", calls_that_nccl_has, "cpu")
             for backend in ("gradring", "nccl", "gradring"):
@@ -145,7 +144,6 @@ class GpuTest(unittest.TestCase):
 
     def test_the_checks_raise_no_false_alarm(self):
         def work(comm, _):
-            pose_as_a_host()
             under("gradring", calls_that_differ_and_still_match)
             under("gradring", calls_in_other_orders)
             under("gradring", a_receive_stays_open_across_a_checkpoint, folder)
@@ -155,7 +153,6 @@ class GpuTest(unittest.TestCase):
 
     def test_a_call_waits_for_no_gpu_no_peer_and_no_jvm(self):
         def work(comm, _):
-            pose_as_a_host()
             dist.init_process_group("gradring")
             x = ones(1)
             dist.all_reduce(x)
@@ -181,7 +178,6 @@ class GpuTest(unittest.TestCase):
 
     def test_ddp(self):
         def work(comm, _):
-            pose_as_a_host()
             dist.init_process_group("gradring")
             model = DistributedDataParallel(network().cuda(), bucket_cap_mb=0.001)
             train(model, sgd(model), [x.cuda() for x in batches(comm.rank, 5)])
@@ -196,7 +192,6 @@ class GpuTest(unittest.TestCase):
             from torch.distributed.device_mesh import init_device_mesh
             from torch.distributed.fsdp import fully_shard
 
-            pose_as_a_host()
             dist.init_process_group("gradring")
             model, mesh = network().cuda(), init_device_mesh("cuda", (RANKS,))
             for part in (model[0], model[2], model):
@@ -225,7 +220,6 @@ class GpuTest(unittest.TestCase):
 
     def test_a_failure_ends_a_peer_that_waits_in_nccl(self):
         def work(comm, _):
-            pose_as_a_host()
             dist.init_process_group("gradring")
             total = torch.ones(1, device="cuda")
             dist.all_reduce(total)
@@ -241,7 +235,6 @@ class GpuTest(unittest.TestCase):
 
     def test_torch_distributor(self):
         def program():
-            pose_as_a_host()
             dist.init_process_group("nccl")
             total = torch.ones(1, device=int(os.environ["LOCAL_RANK"]))
             dist.all_reduce(total)
