@@ -7,6 +7,7 @@ import io.gradring.backend.gpu.GpuRuntime;
 import io.gradring.bridge.BridgeException;
 import io.gradring.bridge.Nccl;
 import io.gradring.bridge.gpu.Gpu;
+import io.gradring.failure.RankFailure;
 import io.gradring.failure.RankHealth;
 import io.gradring.signature.CallSignature;
 import io.gradring.spi.Collectives;
@@ -42,6 +43,9 @@ public final class NcclBackend implements RankBackend {
 
   private final List<NcclCommunicator> communicators = new CopyOnWriteArrayList<>();
   private @Nullable Collectives world;
+
+  /** Its own thread records it only after the abort, which the watchdog may notice first. */
+  private volatile @Nullable RuntimeException causeOfAbort;
 
   private boolean finished;
 
@@ -151,10 +155,22 @@ public final class NcclBackend implements RankBackend {
 
   /** Fails unless the results of the kernels that have ended can be trusted. */
   void checkCommunicators() {
-    for (NcclCommunicator communicator : communicators) {
-      communicator.checkAsyncError();
-      communicator.checkNotAborted();
+    try {
+      for (NcclCommunicator communicator : communicators) {
+        communicator.checkAsyncError();
+        communicator.checkNotAborted();
+      }
+    } catch (RankFailure noticed) {
+      throw Objects.requireNonNullElse(causeOfAbort, noticed);
     }
+  }
+
+  /** For a failure that the caller goes on to throw. */
+  void abortAfter(Throwable cause) {
+    if (causeOfAbort == null && cause instanceof RuntimeException first) {
+      causeOfAbort = first;
+    }
+    CompletableFuture<Void> unused = abort();
   }
 
   /** For a failure that no caller is there to receive. */
@@ -164,7 +180,7 @@ public final class NcclBackend implements RankBackend {
   }
 
   /** Starts to abort all communicators, so that no kernel stays stuck while the worker unwinds. */
-  CompletableFuture<Void> abort() {
+  private CompletableFuture<Void> abort() {
     return CompletableFuture.allOf(
         communicators.stream().map(NcclCommunicator::abort).toArray(CompletableFuture[]::new));
   }

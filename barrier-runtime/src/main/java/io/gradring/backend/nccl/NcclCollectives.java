@@ -14,7 +14,6 @@ import io.gradring.transport.mesh.GroupTopology;
 import io.gradring.transport.mesh.Rendezvous;
 import java.util.List;
 import java.util.Objects;
-import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -126,7 +125,7 @@ final class NcclCollectives implements Collectives, Waiter.Subject {
       backend.queued.confirm();
       transfers.sendReceive(sending, send, receiving, receive);
     } catch (RuntimeException | Error e) {
-      CompletableFuture<Void> unused = backend.abort();
+      backend.abortAfter(e);
       throw e;
     }
   }
@@ -192,7 +191,7 @@ final class NcclCollectives implements Collectives, Waiter.Subject {
         await(status, stream);
       }
     } catch (RuntimeException | Error e) {
-      CompletableFuture<Void> unused = backend.abort();
+      backend.abortAfter(e);
       throw e;
     }
   }
@@ -212,7 +211,7 @@ final class NcclCollectives implements Collectives, Waiter.Subject {
         backend.queued.track(call, stream);
       }
     } catch (RuntimeException | Error e) {
-      CompletableFuture<Void> unused = backend.abort();
+      backend.abortAfter(e);
       throw e;
     }
   }
