@@ -11,7 +11,8 @@ from pathlib import Path
 from unittest import mock
 
 import numpy as np
-from cluster import HERE
+from cluster import HERE, session
+from pyspark.sql import SparkSession
 
 ROOT = HERE.parents[4]
 # Its estimators train in the JVM, on rows of MLlib's.
@@ -55,7 +56,9 @@ def run_notebook(name):
     def read(path):
         return _images_or_labels(path.name) if path.name.endswith("ubyte.gz") else read_bytes(path)
 
-    with mock.patch.object(Path, "read_bytes", read):
+    # The notebook's own settings would go into the session that later tests share.
+    shared = mock.patch.object(SparkSession.Builder, "getOrCreate", return_value=session())
+    with mock.patch.object(Path, "read_bytes", read), shared:
         _, names = _run(name, code, {})
     names["folder"].cleanup()
     return names["accuracy"]

@@ -15,6 +15,7 @@ from gpu_cluster import stand_in_environment
 from gradring.torch import TorchEstimator
 from pyspark.ml.linalg import Vectors
 from pyspark.sql.functions import pandas_udf
+from pyspark.sql.types import LongType
 from test_estimator import Branching, data
 from test_gpu_estimator import SGD, Witness, witness
 
@@ -99,7 +100,7 @@ class ScoringTest(unittest.TestCase):
             self.assertEqual(self.devices(1, Greedy()), (0,) * 1500 + (-1,) * 500)
 
     def test_a_worker_in_which_other_code_has_used_cuda_still_scores_on_a_gpu(self):
-        @pandas_udf("long")
+        @pandas_udf(LongType())
         def worker_after_using_cuda(ids):
             return ids + os.getpid() * torch.ones(1, dtype=torch.int64, device="cuda").item()
 

@@ -54,7 +54,7 @@ class GradientSum:
         if self._is_mean and divisor:
             sums.div_(divisor)
         for parameter, view, ranks in zip(self._parameters, views, uses):
-            parameter.grad = view.to(parameter.dtype) if ranks and divisor else None
+            parameter.grad = view.to(parameter.dtype) if ranks else None
 
 
 class CpuGradientSum(GradientSum):
