@@ -9,12 +9,12 @@ SECONDS=0 due=0
 
 # Runs one step, and notes its status and seconds. `timeout` leads a process group, which has the executors too.
 watch_step() {
-  local name=$1 began=$SECONDS status=0 group
+  local name=$1 began=$SECONDS status=0
   shift
   timeout --kill-after=2 "$((due > began ? due - began : 1))" "$@" </dev/null >"$logs/$name.out" 2>"$logs/$name.err" &
-  group=$!
-  trap 'kill -KILL -- "-$group" 2>/dev/null' EXIT
-  wait "$group" || status=$?
+  group=$! # Not local, since the trap runs after the return.
+  trap 'kill -KILL -- "-$group" 2>/dev/null || true' EXIT
+  wait "$group" 2>/dev/null || status=$?
   echo "$status $((SECONDS - began))" >"$logs/$name.status"
 }
 
