@@ -23,9 +23,11 @@ INLINE void TYPED(pack_b)(real *to, matrix b, i64 depth, i64 columns, int width)
   }
 }
 
-// Copies ROWS rows of A that are transposed or short of a tile. Others are read where they lie.
+// ROWS rows of A are read where they lie, if they then stay in the L1 cache. They are copied if
+// they are short of a tile, or if their columns lie in few of the cache's sets, or pages apart.
 INLINE matrix TYPED(pack_a)(real *to, matrix a, i64 depth, i64 rows) {
-  if (rows == ROWS && a.across == 1) return a;
+  const i64 step = a.across * sizeof(real);
+  if (rows == ROWS && step < 4096 && step % 128 != 0) return a;
   if (rows == ROWS && a.down == 1) {
     for (i64 p = 0; p < depth; p++) {
       __builtin_prefetch(a.at + p * a.across + 3 * ROWS);
