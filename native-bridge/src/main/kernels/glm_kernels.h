@@ -124,6 +124,27 @@ KERNEL(reweigh, i64 n; i64 binomial; double power; const double *labels; const d
   add_to_totals(a.deviance, &sum, 1);
 }
 
+// A row's observed information may be below 0 where the deviance is not convex.
+#define LEAST_INFORMATION 1e-3
+
+KERNEL(observe_information, i64 n; i64 binomial; double power; i64 link; double link_power;
+       const double *labels; const double *margins; const double *means; const double *slopes;
+       double *responses; double *weights;) {
+  EACH (i, a.n) {
+    const double mean = a.means[i], slope = a.slopes[i], residual = a.labels[i] - mean;
+    const double of_binomial = (1 - 2 * mean) / (mean * (1 - mean));
+    const double of_variance = a.binomial ? of_binomial : a.power == 0 ? 0 : a.power / mean;
+    const double of_slope = a.link == LOGIT_LINK     ? -of_binomial
+                            : a.link == PROBIT_LINK  ? a.margins[i] * slope
+                            : a.link == CLOGLOG_LINK ? 1 / (1 - mean) - slope
+                                                     : (a.link_power - 1) / mean;
+    const double exact = 1 + residual * (of_variance + of_slope);
+    const double ratio = exact < LEAST_INFORMATION ? LEAST_INFORMATION : exact;
+    a.responses[i] += residual * slope / ratio;
+    a.weights[i] *= ratio;
+  }
+}
+
 KERNEL(weighted_design, i64 rows; i64 columns; const double *x; const double *centres;
        const double *weights; const double *responses; double *design;) {
   EACH_MATRIX_ROW (r, a.rows, a.columns) {
@@ -138,3 +159,4 @@ KERNEL(weighted_design, i64 rows; i64 columns; const double *x; const double *ce
 }
 
 #undef MOST_PROBIT
+#undef LEAST_INFORMATION

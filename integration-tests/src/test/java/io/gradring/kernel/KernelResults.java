@@ -237,6 +237,7 @@ public final class KernelResults {
       }
       case "LinkMeans", "LinkSlopes" -> links(kernel, name, n);
       case "Reweigh" -> families(name, n);
+      case "ObserveInformation" -> information(name, Math.min(n, 300));
       case "WeightedDesign" ->
           launch
               .with("weights", whole(DataType.FLOAT64, rows, 0, 4))
@@ -446,6 +447,21 @@ public final class KernelResults {
             .with("means", uniform(count, isPower ? -1 : 0, 1))
             .run();
       }
+    }
+  }
+
+  private void information(String name, int n) {
+    for (Link.Kind kind : Link.Kind.values()) {
+      boolean isPower = kind == Link.Kind.POWER;
+      new Launch("ObserveInformation", name + " " + kind)
+          .with("n", (long) n)
+          .with("binomial", isPower || kind == Link.Kind.LOG ? 0L : 1L)
+          .with("power", isPower ? 0.0 : 1.5)
+          .with("link", kind.code)
+          .with("linkPower", isPower ? 0.5 : 0.0)
+          .with("labels", uniform(n, 0, 1))
+          .with("means", uniform(n, 0.01, 0.99))
+          .run();
     }
   }
 

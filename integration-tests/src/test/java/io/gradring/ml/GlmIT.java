@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.within;
+import static org.assertj.core.api.Assertions.withinPercentage;
 
 import io.gradring.ml.Data.Form;
 import io.gradring.ml.fit.FitPace;
@@ -17,9 +18,15 @@ import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
+import java.util.Random;
+import java.util.stream.DoubleStream;
+import java.util.stream.IntStream;
 import org.apache.commons.lang3.ArrayUtils;
+import org.apache.commons.math3.stat.descriptive.moment.Variance;
 import org.apache.spark.ml.Estimator;
 import org.apache.spark.ml.evaluation.RegressionEvaluator;
+import org.apache.spark.ml.feature.RFormula;
+import org.apache.spark.ml.linalg.Vectors;
 import org.apache.spark.ml.param.ParamMap;
 import org.apache.spark.ml.regression.GeneralizedLinearRegressionModel;
 import org.apache.spark.ml.regression.GeneralizedLinearRegressionTrainingSummary;
@@ -103,6 +110,63 @@ class GlmIT {
     compare(
         weighted("poisson").setRegParam(0.5).setMaxIter(iterations),
         GlmData.rows("poisson", Form.DENSE, 2));
+  }
+
+  /** MLlib's steps overshoot here, and then crawl back or leave the link's range. */
+  @ParameterizedTest
+  @CsvSource({"4, 0", "4, 0.1", "2, 0", "8, 0"})
+  void reachesTheOptimumOfHeavyTailsInTheDefaultIterations(double noise, double regParam) {
+    for (int seed = 0; seed < 6; seed++) {
+      Random random = new Random(seed);
+      double[] x = DoubleStream.generate(random::nextGaussian).limit(80).toArray();
+      double[] y =
+          Arrays.stream(x).map(v -> Math.exp(0.5 + v + noise * random.nextGaussian())).toArray();
+      List<Row> rows =
+          IntStream.range(0, x.length)
+              .mapToObj(i -> RowFactory.create(y[i], Vectors.dense(x[i]), 1.0, 0.0))
+              .toList();
+      var model =
+          new GeneralizedLinearRegression()
+              .setFamily("gamma")
+              .setLink("log")
+              .setRegParam(regParam)
+              .setNumWorkers(1 + seed % 2)
+              .fit(GlmData.frame(spark, rows));
+      double slope = model.coefficients().apply(0);
+      // The deviance is convex, so its optimum is where its gradient is 0.
+      double[] gradient = {regParam * slope, 0};
+      for (int i = 0; i < x.length; i++) {
+        double residual = 1 - y[i] / Math.exp(model.intercept() + slope * x[i]);
+        gradient[0] += residual * x[i] / x.length;
+        gradient[1] += residual / x.length;
+      }
+      assertThat(gradient).as("seed %d", seed).containsExactly(new double[2], within(1e-5));
+      assertThat(model.summary().numIterations()).isLessThan(26);
+      if (regParam == 0) {
+        // Under this link the expected information is that of ordinary least squares.
+        double spread = new Variance(false).evaluate(x) * x.length;
+        assertThat(model.summary().coefficientStandardErrors()[0])
+            .isCloseTo(Math.sqrt(model.summary().dispersion() / spread), withinPercentage(1e-4));
+      }
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(doubles = {0, 0.5})
+  void linearRegressionFitsAnInterceptAloneToo(double regParam) {
+    var data =
+        new RFormula()
+            .setFormula("y ~ 1")
+            .fit(spark.range(9).selectExpr("id * id y"))
+            .transform(spark.range(9).selectExpr("id * id y"));
+    var ours = new LinearRegression().setRegParam(regParam).fit(data);
+    var theirs =
+        new org.apache.spark.ml.regression.LinearRegression().setRegParam(regParam).fit(data);
+    assertThat(ours.intercept()).isCloseTo(theirs.intercept(), within(1e-12));
+    assertClose(
+        ours.summary().coefficientStandardErrors(),
+        theirs.summary().coefficientStandardErrors(),
+        1e-9);
   }
 
   @Test
@@ -242,7 +306,7 @@ class GlmIT {
         "at most 4096");
     var empty = GlmData.frame(spark, GlmData.withFeatures(rows, x -> new double[0]));
     assertRefused(weighted("gamma").setFitIntercept(false), empty, "Set fitIntercept to true");
-    assertRefused(new LinearRegression(), empty, "vectors of size 0");
+    assertRefused(new LinearRegression().setFitIntercept(false), empty, "vectors of size 0");
     // Without an intercept, some margins are negative, and have no square root.
     assertRefused(
         weighted("tweedie").setVariancePower(3).setFitIntercept(false),

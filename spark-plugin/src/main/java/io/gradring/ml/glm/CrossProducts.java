@@ -33,7 +33,7 @@ final class CrossProducts {
   /** This rank's part. Only the lower triangle is whole. */
   private final Tensor matrix;
 
-  /** The packed matrix and then the deviance, so that one call reduces both. */
+  /** The packed matrix, the expected weight and the deviance, so that one call reduces all. */
   private final Tensor sums;
 
   /** This is a collective call. */
@@ -52,7 +52,7 @@ final class CrossProducts {
         sparse[0] == 1 ? new double[columns] : context.summary().featureMoments().means();
     this.deviceCentres = communicator.tensor(DataType.FLOAT64, columns);
     this.matrix = communicator.privateTensor(DataType.FLOAT64, (long) size * size);
-    this.sums = communicator.tensor(DataType.FLOAT64, Cholesky.packedLength(size) + 1L);
+    this.sums = communicator.tensor(DataType.FLOAT64, Cholesky.packedLength(size) + 2L);
     deviceCentres.copyFrom(centres);
   }
 
@@ -63,11 +63,16 @@ final class CrossProducts {
 
   void clear() {
     kernels.fill(matrix, 0);
-    kernels.fill(deviance(), 0);
+    kernels.fill(sums.slice(sums.count() - 2, 2), 0);
   }
 
   Tensor deviance() {
     return sums.slice(sums.count() - 1, 1);
+  }
+
+  /** The sum of Fisher's working weights, in a pass that uses others. */
+  Tensor expectedWeight() {
+    return sums.slice(sums.count() - 2, 1);
   }
 
   void add(DeviceChunk chunk, WorkingRows.Working working) {
@@ -87,7 +92,7 @@ final class CrossProducts {
         .onStream("The sum of the cross products", () -> communicator.reduce(sums, Op.SUM, 0));
   }
 
-  /** The matrix, packed as {@link Cholesky} takes it, and then the deviance. */
+  /** The matrix, packed as {@link Cholesky} takes it, the expected weight and the deviance. */
   double[] read() {
     return Tensors.toDoubles(sums);
   }

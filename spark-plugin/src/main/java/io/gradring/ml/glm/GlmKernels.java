@@ -14,6 +14,9 @@ final class GlmKernels {
   /** The margin at which a probit's mean is as near to 1 as it may get. */
   private static final double MOST_PROBIT = 8.209536151601387;
 
+  /** A row's observed information may be below 0 where the deviance is not convex. */
+  private static final double LEAST_INFORMATION = 1e-3;
+
   private GlmKernels() {}
 
   /** The link's inverse, held between two bounds. It may work in place. */
@@ -102,6 +105,44 @@ final class GlmKernels {
 
     private static double timesLogRatio(double y, double mean) {
       return y > 0 ? y * Math.log(y / mean) : 0;
+    }
+  }
+
+  /**
+   * Turns a step of Fisher's scoring into Newton's. It scales the working weights by the ratio of
+   * the observed information to the expected, and adds the working residuals, divided by that.
+   */
+  record ObserveInformation(
+      long n,
+      long binomial,
+      double power,
+      long link,
+      double linkPower,
+      @Operand(count = "n", type = FLOAT64) Tensor labels,
+      @Operand(count = "n", type = FLOAT64) Tensor margins,
+      @Operand(count = "n", type = FLOAT64) Tensor means,
+      @Operand(count = "n", type = FLOAT64) Tensor slopes,
+      @Operand(count = "n", type = FLOAT64) Tensor responses,
+      @Operand(count = "n", type = FLOAT64) Tensor weights)
+      implements Kernel {
+    @Override
+    public void runInJava(long i) {
+      double mean = get(means, i);
+      double slope = get(slopes, i);
+      double residual = get(labels, i) - mean;
+      // Derivatives by the mean, of the logarithms of the variance and of the link's slope.
+      double ofBinomial = (1 - 2 * mean) / (mean * (1 - mean));
+      double ofVariance = binomial != 0 ? ofBinomial : power == 0 ? 0 : power / mean;
+      double ofSlope =
+          switch (Link.Kind.of(link)) {
+            case POWER, LOG -> (linkPower - 1) / mean;
+            case LOGIT -> -ofBinomial;
+            case PROBIT -> get(margins, i) * slope;
+            case CLOGLOG -> 1 / (1 - mean) - slope;
+          };
+      double ratio = Math.max(1 + residual * (ofVariance + ofSlope), LEAST_INFORMATION);
+      add(responses, i, residual * slope / ratio);
+      set(weights, i, get(weights, i) * ratio);
     }
   }
 

@@ -46,6 +46,11 @@ public record GlmKind(Family family, Link link) implements Serializable {
     return family.isGaussian() && link.equals(Link.ofPower(1));
   }
 
+  /** Whether the observed information is the expected, so that Fisher's steps are Newton's. */
+  boolean isCanonical() {
+    return link.equals(family.canonicalLink());
+  }
+
   double startMargin(double label, double weight) {
     return link.margin(family.start(label, weight));
   }

@@ -20,7 +20,7 @@ public record GlmTask(GlmKind kind, double regParam, boolean intercept, String l
   private static final int MOST_FEATURES = 4096;
 
   /** For each row beside its design: the vectors of {@link WorkingRows}. */
-  private static final int WORKING_VECTORS = 6;
+  private static final int WORKING_VECTORS = 7;
 
   @Override
   public void checkColumns(String features, int columns) throws BadInputException {

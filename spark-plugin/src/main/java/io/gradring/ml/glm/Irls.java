@@ -10,17 +10,18 @@ import io.gradring.ml.data.PackedRows;
 import io.gradring.ml.fit.FitContext;
 import io.gradring.ml.fit.FitRecorder;
 import io.gradring.ml.fit.SolverConfig;
+import io.gradring.ml.glm.StepControl.Information;
+import io.gradring.ml.glm.StepControl.Outcome;
 import io.gradring.ml.glm.WeightedLeastSquares.Penalised;
 import io.gradring.ml.input.BadInputException;
 import io.gradring.ml.solution.LinearModel;
 import java.util.Arrays;
-import java.util.stream.IntStream;
 import org.apache.commons.lang3.ArrayUtils;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Iteratively reweighted least squares, with MLlib's start, steps and test of convergence. An
- * iteration is one pass over the rows, one reduction to rank 0, and one broadcast of its solution.
+ * Iteratively reweighted least squares, with MLlib's start and test of convergence. A pass over the
+ * rows ends with one reduction to rank 0, and one broadcast of what its {@link StepControl} chose.
  * Rank 0 waits once, for the sums, and the others once, for the solution.
  */
 final class Irls {
@@ -39,13 +40,19 @@ final class Irls {
   private final WorkingRows working;
   private final CrossProducts products;
 
-  /** What rank 0 broadcasts: the position, the deviance, and 1 if there was no solution. */
+  /** What rank 0 broadcasts: the position, the deviance, the outcome or -1, and the information. */
   private final DeviceTensor outcome;
 
   /** The coefficients and then the intercept, on the device and on the host. */
   private final Tensor position;
 
   private final double[] model;
+
+  private final StepControl control;
+  private Information information = Information.EXPECTED;
+
+  /** Of the model at which the last pass was made. */
+  private double deviance;
 
   /** The last problem. Only rank 0 has it. */
   private @Nullable WeightedLeastSquares problem;
@@ -63,9 +70,12 @@ final class Irls {
     this.shift = task.kind().link().power() >= 0 && Double.isFinite(typical) ? typical : 0;
     this.working = new WorkingRows(communicator, task.kind(), shift, rows.mostRowsInChunk());
     this.products = new CrossProducts(context);
-    this.outcome = communicator.tensor(DataType.FLOAT64, columns + 3L);
+    this.outcome = communicator.tensor(DataType.FLOAT64, columns + 4L);
     this.position = outcome.slice(0, columns + 1L);
     this.model = new double[columns + 1];
+    double[] nullModel = new double[columns + 1];
+    nullModel[columns] = task.intercept() && Double.isFinite(typical) ? typical : 0;
+    this.control = new StepControl(task, recorder.config(), nullModel);
   }
 
   GlmSolution run() throws BadInputException {
@@ -82,11 +92,16 @@ final class Irls {
     }
     boolean done = iteration >= config.maxIterations();
     while (!done) {
-      double change = step(++iteration);
-      done = change < config.tolerance() || iteration == config.maxIterations();
-      // The last iteration is not saved: a fit that resumes needs one for its standard errors.
-      if (!done && recorder.savesAt(iteration, USUAL_INTERVAL)) {
-        recorder.save(iteration);
+      Outcome last = pass(iteration + 1);
+      done = last == Outcome.LAST_STEP || last == Outcome.END;
+      if (last == Outcome.STEP || last == Outcome.LAST_STEP) {
+        recorder.record(++iteration, deviance / summary.weight());
+        // The last iteration is not saved: a fit that resumes needs one for its standard errors.
+        if (!done
+            && iteration < config.maxIterations()
+            && recorder.savesAt(iteration, USUAL_INTERVAL)) {
+          recorder.save(iteration);
+        }
       }
     }
     return solution(iteration);
@@ -107,35 +122,31 @@ final class Irls {
     solve(0);
   }
 
-  /** Returns the largest change in the model. */
-  private double step(int iteration) throws BadInputException {
+  private Outcome pass(int iteration) throws BadInputException {
     products.clear();
     Tensor coefficients = position.slice(0, columns);
     for (int index = 0; index < rows.chunks(); index++) {
       DeviceChunk chunk = rows.chunk(index);
-      products.add(chunk, working.at(chunk, coefficients, model[columns], products.deviance()));
+      products.add(chunk, working.at(chunk, coefficients, model[columns], information, products));
     }
-    double[] before = model.clone();
-    double deviance = solve(iteration);
-    recorder.record(iteration, deviance / summary.weight());
-    return IntStream.rangeClosed(0, columns)
-        .mapToDouble(j -> Math.abs(model[j] - before[j]))
-        .max()
-        .orElseThrow();
+    return solve(iteration);
   }
 
-  /** Ends a pass: every rank gets the next model. Returns the deviance of the one before. */
-  private double solve(int iteration) throws BadInputException {
+  /** Ends a pass: every rank gets the next model. */
+  private Outcome solve(int iteration) throws BadInputException {
     recorder.countPass();
     products.queueReduce();
-    double[] sent = new double[model.length + 2];
+    double[] sent = new double[model.length + 3];
     String failure = "";
     if (communicator.rank() == 0) {
       try {
-        sent = ArrayUtils.add(solveHere(iteration), 0);
+        StepControl.Next next = solveHere(iteration);
+        sent =
+            ArrayUtils.addAll(
+                next.model(), deviance, code(next.outcome()), code(next.information()));
       } catch (BadInputException bad) {
         failure = String.valueOf(bad.getMessage());
-        sent[model.length + 1] = 1;
+        sent[model.length + 1] = -1;
       }
       outcome.queueCopyFrom(sent);
     }
@@ -145,30 +156,35 @@ final class Irls {
     if (communicator.rank() != 0) {
       outcome.copyTo(sent);
     }
-    if (sent[model.length + 1] != 0) {
+    if (sent[model.length + 1] < 0) {
       BadInputException.agree(communicator, failure);
     }
     System.arraycopy(sent, 0, model, 0, model.length);
-    return sent[model.length];
+    deviance = sent[model.length];
+    information = Information.values()[(int) sent[model.length + 2]];
+    return Outcome.values()[(int) sent[model.length + 1]];
   }
 
-  /** Returns the next model, and then the deviance of the one before. */
-  private double[] solveHere(int iteration) throws BadInputException {
+  private StepControl.Next solveHere(int iteration) throws BadInputException {
     // Frees the last matrix before the next is read.
     problem = null;
     WeightedLeastSquares next =
         new WeightedLeastSquares(products, summary.featureMoments(), shift, task.intercept());
     problem = next;
-    if (next.isUndefined()) {
+    deviance = next.deviance();
+    if (iteration > 0) {
+      return control.after(iteration, model.clone(), next);
+    } else if (next.isUndefined()) {
       throw new BadInputException(
-          iteration == 0
-              ? "the sums of squares of the features or labels overflow. Scale them down"
-              : "in iteration %d the model left the range of its link. Set another link, or raise regParam"
-                  .formatted(iteration));
+          "the sums of squares of the features or labels overflow. Scale them down");
     }
-    Penalised penalised =
-        iteration == 0 ? Penalised.STANDARDISED_COEFFICIENTS : Penalised.RAW_COEFFICIENTS;
-    return ArrayUtils.add(next.solve(task.regParam(), penalised), next.deviance());
+    double[] first = next.solve(task.regParam(), Penalised.STANDARDISED_COEFFICIENTS);
+    return new StepControl.Next(Outcome.STEP, first, Information.EXPECTED);
+  }
+
+  @SuppressWarnings("EnumOrdinal") // All ranks run one jar.
+  private static double code(Enum<?> constant) {
+    return constant.ordinal();
   }
 
   private GlmSolution solution(int iterations) {

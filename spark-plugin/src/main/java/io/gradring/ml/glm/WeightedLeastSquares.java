@@ -31,6 +31,7 @@ final class WeightedLeastSquares {
   private final boolean intercept;
   private final int columns;
   private final double weight;
+  private final double expectedWeight;
 
   /** Of the columns as they were multiplied. */
   private final double[] drifts;
@@ -60,6 +61,7 @@ final class WeightedLeastSquares {
     double[] sums = row(packed, columns);
     double[] responses = row(packed, columns + 1);
     this.weight = sums[columns];
+    this.expectedWeight = packed[packed.length - 2] == 0 ? weight : packed[packed.length - 2];
     double drift = responses[columns] / weight;
     double deviation = Math.sqrt(Math.max(0, responses[columns + 1] / weight - drift * drift));
     this.responseMean = shift + drift;
@@ -84,6 +86,11 @@ final class WeightedLeastSquares {
     return deviance;
   }
 
+  /** MLlib's penalty is relative to this sum of Fisher's working weights. */
+  double expectedWeight() {
+    return expectedWeight;
+  }
+
   /** Whether the sums have overflowed, or some row had no working response. */
   boolean isUndefined() {
     return !Double.isFinite(weight + responseMean + responseDeviation + Arrays.stream(right).sum());
@@ -106,7 +113,7 @@ final class WeightedLeastSquares {
       return model;
     }
     if (regParam > 0 && penalised == Penalised.RAW_COEFFICIENTS) {
-      Arrays.setAll(ridge, j -> regParam * scales[j] * scales[j]);
+      Arrays.setAll(ridge, j -> regParam * (expectedWeight / weight) * scales[j] * scales[j]);
     } else if (regParam > 0 && hasConstantResponse()) {
       throw new BadInputException(
           "the labels are all the same, so regParam has no scale. Set it to 0, or fitIntercept to"

@@ -27,6 +27,11 @@ final class WorkingRows {
   private final Tensor means;
   private final Tensor slopes;
 
+  /**
+   * Takes Fisher's residuals in a step of Newton's. They can be large enough to drown the margins.
+   */
+  private final Tensor discarded;
+
   /** {@code shift} is taken from every response. */
   WorkingRows(InternalCommunicator communicator, GlmKind kind, double shift, int mostRows) {
     this.kernels = communicator.kernels();
@@ -39,6 +44,7 @@ final class WorkingRows {
     this.margins = communicator.tensor(DataType.FLOAT64, mostRows);
     this.means = communicator.tensor(DataType.FLOAT64, mostRows);
     this.slopes = communicator.tensor(DataType.FLOAT64, mostRows);
+    this.discarded = communicator.tensor(DataType.FLOAT64, mostRows);
     kernels.fill(ones, 1);
   }
 
@@ -61,8 +67,14 @@ final class WorkingRows {
     return new Working(z, chunk.weights());
   }
 
-  /** At a model, whose deviance on the chunk is added to {@code deviance}. */
-  Working at(DeviceChunk chunk, Tensor coefficients, double intercept, Tensor deviance) {
+  /** At a model, whose deviance on the chunk and whose expected weights are added to the sums. */
+  Working at(
+      DeviceChunk chunk,
+      Tensor coefficients,
+      double intercept,
+      StepControl.Information information,
+      CrossProducts sums) {
+    boolean observed = information == StepControl.Information.OBSERVED;
     int rows = chunk.rows();
     Tensor one = ones.slice(0, rows);
     Tensor z = responses.slice(0, rows);
@@ -90,9 +102,25 @@ final class WorkingRows {
             chunk.weights(),
             mean,
             slope,
-            z,
+            observed ? discarded.slice(0, rows) : z,
             w,
-            deviance));
+            sums.deviance()));
+    if (observed) {
+      kernels.addDot(one, w, sums.expectedWeight());
+      kernels.launch(
+          new GlmKernels.ObserveInformation(
+              rows,
+              family.binomial() ? 1 : 0,
+              family.power(),
+              link.kind().code,
+              link.power(),
+              chunk.labels(),
+              margin,
+              mean,
+              slope,
+              z,
+              w));
+    }
     return new Working(z, w);
   }
 

@@ -24,6 +24,14 @@ public record LeastSquaresTask(Penalty penalty, String solver, String label)
     implements LinearTask<LeastSquaresSolution> {
   private static final int MOST_NORMAL_FEATURES = 4096;
 
+  /** As in MLlib, the normal equations can fit an intercept alone. */
+  @Override
+  public void checkColumns(String features, int columns) throws BadInputException {
+    if (!penalty.intercept() || solver.equals("l-bfgs")) {
+      LinearTask.super.checkColumns(features, columns);
+    }
+  }
+
   @Override
   public void arrange(RowStore rows, DataSummary summary, SolverConfig config) {
     if (usesNormalEquations(summary)) {
@@ -76,6 +84,11 @@ public record LeastSquaresTask(Penalty penalty, String solver, String label)
     double deviation = labels.deviation(0, !normal);
     if (deviation == 0 && fitsConstantLabel(context, penalty, label)) {
       return Solving.solved(LeastSquaresSolution.constant(columns, mean));
+    }
+    if (columns == 0) {
+      double[] inverse = {penalty.hasL1() ? 0 : 1 / context.summary().weight()};
+      LinearModel model = new LinearModel(new double[0], new double[] {mean});
+      return Solving.solved(new LeastSquaresSolution(model, inverse));
     }
     double scale = deviation > 0 ? deviation : Math.abs(mean);
     LinearProblem problem = problem(context, scale, normal);
