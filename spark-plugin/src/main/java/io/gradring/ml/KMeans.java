@@ -63,13 +63,23 @@ public final class KMeans extends org.apache.spark.ml.clustering.KMeans
   /** Internal, as its types are: it may change in any release. */
   @Override
   public PreparedFit<KMeansModel> prepare(Fit fit) {
+    return prepare(fit, new double[0]);
+  }
+
+  /** Internal, as above. {@code centers} are the first, end to end. */
+  public PreparedFit<KMeansModel> prepare(Fit fit, double[] centers) {
     fit.readFrom(withVectors(fit.dataset()));
+    if (centers.length > 0) {
+      fit.checkWeights(centers.length);
+      fit.startsFrom(centers, new double[0]);
+    }
     KMeansTask task =
         new KMeansTask(
             getK(),
             getDistanceMeasure().equals("cosine"),
             getInitMode().equals("random") ? 0 : getInitSteps(),
             getSeed(),
+            centers,
             getFeaturesCol());
     return fit.of(
         task,

@@ -16,6 +16,7 @@ import io.gradring.ml.fit.SolverConfig;
 import io.gradring.ml.fit.Workload;
 import io.gradring.ml.input.BadInputException;
 import io.gradring.ml.sparse.RowBatch;
+import java.util.Arrays;
 import java.util.SplittableRandom;
 import java.util.stream.IntStream;
 
@@ -23,14 +24,21 @@ import java.util.stream.IntStream;
  * K-means on every rank.
  *
  * @param initSteps the rounds of k-means||, or 0 for a start from random rows
+ * @param given the first centres, end to end, or none to draw them
  * @param column the features' name, for errors
  */
-public record KMeansTask(int k, boolean cosine, int initSteps, long seed, String column)
+@SuppressWarnings("ArrayRecordComponent") // Never compared.
+public record KMeansTask(
+    int k, boolean cosine, int initSteps, long seed, double[] given, String column)
     implements FitTask<Clustering> {
   private static final int USUAL_INTERVAL = 10;
 
   /** For each row of a chunk: its centre, distance, scaled weight and place among its cluster. */
   private static final int WORKING_BYTES = 28;
+
+  public KMeansTask(int k, boolean cosine, int initSteps, long seed, String column) {
+    this(k, cosine, initSteps, seed, new double[0], column);
+  }
 
   @Override
   public boolean needsMoments() {
@@ -111,6 +119,15 @@ public record KMeansTask(int k, boolean cosine, int initSteps, long seed, String
   }
 
   private void start(Points points, Centers centers, int most) {
+    if (given.length > 0) {
+      centers.set(
+          IntStream.range(0, given.length / points.columns)
+              .mapToObj(
+                  j -> Arrays.copyOfRange(given, j * points.columns, (j + 1) * points.columns))
+              .map(values -> new Point(values.length, null, values).toVector(cosine))
+              .toList());
+      return;
+    }
     SplittableRandom random = new SplittableRandom(seed);
     try (RowSampler sampler = new RowSampler(points, random)) {
       if (initSteps == 0) {

@@ -1,6 +1,10 @@
 package io.gradring.ml.standin;
 
+import io.gradring.ml.run.Fit;
+import io.gradring.spark.conf.SparkLinkage;
+import java.util.Arrays;
 import org.apache.spark.ml.clustering.KMeansModel;
+import org.apache.spark.ml.param.ParamMap;
 import org.apache.spark.ml.util.Identifiable;
 import org.apache.spark.ml.util.MLWriter;
 import org.apache.spark.sql.Dataset;
@@ -21,7 +25,24 @@ public final class KMeans extends org.apache.spark.ml.clustering.KMeans implemen
 
   @Override
   public KMeansModel fit(Dataset<?> data) {
-    return fitWith(new io.gradring.ml.KMeans(uid()), data, () -> super.fit(data));
+    double[] centers = mllibStart(data);
+    io.gradring.ml.KMeans gradring = copyValues(new io.gradring.ml.KMeans(uid()), ParamMap.empty());
+    return fitOr(
+        () ->
+            SparkLinkage.call(
+                "fit KMeans", () -> gradring.prepare(new Fit(gradring, data), centers).runAlone()),
+        () -> super.fit(data));
+  }
+
+  /**
+   * A script's seed must give the clusters that it gave before, so MLlib draws the first centres.
+   */
+  private double[] mllibStart(Dataset<?> data) {
+    org.apache.spark.ml.clustering.KMeans start =
+        copyValues(new org.apache.spark.ml.clustering.KMeans(uid()), ParamMap.empty());
+    return Arrays.stream(start.setMaxIter(0).fit(data).clusterCenters())
+        .flatMapToDouble(center -> Arrays.stream(center.toArray()))
+        .toArray();
   }
 
   @Override

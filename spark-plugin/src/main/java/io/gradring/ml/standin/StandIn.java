@@ -21,8 +21,12 @@ public interface StandIn extends SharedParams {
   /** Leaves to MLlib all that Gradring refuses, so bad rows also get MLlib's own errors. */
   default <M extends Model<M>> M fitWith(
       Estimator<M> gradring, Dataset<?> data, Supplier<M> mllib) {
+    return fitOr(() -> copyValues(gradring, ParamMap.empty()).fit(data), mllib);
+  }
+
+  default <M> M fitOr(Supplier<M> gradring, Supplier<M> mllib) {
     try {
-      return copyValues(gradring, ParamMap.empty()).fit(data);
+      return gradring.get();
     } catch (RefusedFitException refused) {
       LoggerFactory.getLogger(StandIn.class)
           .warn("MLlib fits {}, since Gradring cannot: {}", uid(), refused.reason());
