@@ -103,6 +103,32 @@ class StoredIT {
     }
   }
 
+  @Test
+  void onOtherWorkersItsWeightsMustSuitTheRows() throws IOException {
+    Dataset<Row> data = Stored.data(spark);
+    List<Row> rows = new ArrayList<>();
+    for (Row row : data.collectAsList()) {
+      double[] x = row.<Vector>getAs(1).toArray().clone();
+      if (x[0] != 0 && x[1] != 0) {
+        // In that release's checksum, these two changes cancel.
+        x[0] = -x[0];
+        x[1] = Double.longBitsToDouble(Double.doubleToLongBits(-x[1]) ^ (1L << 34));
+      }
+      rows.add(RowFactory.create(row.get(0), Vectors.dense(x)));
+    }
+    Dataset<Row> negated =
+        spark.createDataFrame(
+            JavaSparkContext.fromSparkContext(spark.sparkContext()).parallelize(rows, 2),
+            data.schema());
+    var estimator = Stored.miniBatches("adam").setNumWorkers(1);
+    var fresh = estimator.fit(negated).weights();
+    try (Logs logs = new Logs()) {
+      assertThat(estimator.setCheckpointDir(storedFits().toString()).fit(negated).weights())
+          .isEqualTo(fresh);
+      assertThat(logs.lines()).anyMatch(line -> line.matches("WARN.*too high.*afresh"));
+    }
+  }
+
   private void assertStartsAfresh(Estimator<?> estimator, Dataset<Row> data) throws IOException {
     double[] fresh = Stored.fit(estimator, data, Files.createTempDirectory(scratch, "new"));
     try (Logs logs = new Logs()) {

@@ -12,9 +12,6 @@ import org.slf4j.LoggerFactory;
  */
 public final class LegacyCheckpoint {
   private static final Logger LOG = LoggerFactory.getLogger(LegacyCheckpoint.class);
-  private static final String RESUMES_IN_DOUBT =
-      "This fit resumes from it. If its stepSize or the signs of its features were others, delete"
-          + " it and fit again";
 
   /** The share of the allowed rounding that needs no warning. */
   private static final double BEYOND_DOUBT = 0.01;
@@ -45,7 +42,7 @@ public final class LegacyCheckpoint {
     String losses = "has the loss " + stored + " where this fit has " + computed;
     if (difference <= rounding) {
       if (difference > rounding * BEYOND_DOUBT) {
-        warn(losses + ", which may be rounding. " + RESUMES_IN_DOUBT);
+        warn(losses + ", which may be rounding. This fit resumes from it");
       }
       return true;
     }
@@ -53,10 +50,17 @@ public final class LegacyCheckpoint {
     return false;
   }
 
-  public void warnUnchecked() {
+  /** For a history that this fit cannot repeat: whether the stored weights fit these rows. */
+  public boolean suitsRows(double loss, double most) {
+    boolean suits = loss <= most;
     warn(
-        "cannot be checked, as it is of other workers or from the first epoch. "
-            + RESUMES_IN_DOUBT);
+        "cannot be checked step by step, as it is of other workers or from the first epoch. Its"
+            + " weights have the loss "
+            + loss
+            + (suits
+                ? " on these rows, as they should. This fit resumes from it"
+                : " on these rows, which is too high. This fit starts afresh"));
+    return suits;
   }
 
   private void warn(String finding) {

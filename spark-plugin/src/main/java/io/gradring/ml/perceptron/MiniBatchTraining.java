@@ -7,11 +7,13 @@ import io.gradring.comm.InternalCommunicator;
 import io.gradring.gradient.GradientSync;
 import io.gradring.kernel.Kernels;
 import io.gradring.ml.data.DeviceChunk;
+import io.gradring.ml.data.Tensors;
 import io.gradring.ml.fit.FitContext;
 import io.gradring.ml.fit.FitRecorder;
 import io.gradring.ml.fit.LegacyCheckpoint;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Supplier;
 
 /**
  * One rank's part in mini-batch training. The history has each epoch's mean loss. Only an epoch's
@@ -21,6 +23,10 @@ final class MiniBatchTraining {
   /** How far an epoch's loss may differ on another backend. */
   private static final double ROUNDING = 1e-4;
 
+  /** How far a loss after an epoch may lie above that epoch's mean. */
+  private static final double FLUCTUATION = 1.05;
+
+  private final Supplier<MiniBatchTraining> afresh;
   private final InternalCommunicator communicator;
   private final Kernels kernels;
   private final FitRecorder recorder;
@@ -39,13 +45,18 @@ final class MiniBatchTraining {
   private long checkedSteps;
 
   MiniBatchTraining(FitContext context, MiniBatchTask task) {
+    this(context, task, new MiniBatches(context, task.batchSize(), task.seed()));
+  }
+
+  private MiniBatchTraining(FitContext context, MiniBatchTask task, MiniBatches batches) {
+    this.afresh = () -> new MiniBatchTraining(context, task, batches);
     this.communicator = context.communicator();
     this.kernels = communicator.kernels();
     this.recorder = context.recorder();
     this.allRows = (double) context.summary().rows();
     this.meanWeight = context.summary().weight() / allRows;
     this.regParam = task.network().regParam();
-    this.batches = new MiniBatches(context, task.batchSize(), task.seed());
+    this.batches = batches;
     GradientSync.Builder builder =
         GradientSync.on(communicator)
             .reduce(task.reduce())
@@ -69,9 +80,21 @@ final class MiniBatchTraining {
 
   /** Returns the weights. */
   double[] run() {
+    resume();
+    if (recorder.findLegacy().map(this::resumeIfOwn).orElse(true)) {
+      return trainToTheEnd();
+    }
+    MiniBatchTraining again = afresh.get();
+    again.resume();
+    return again.trainToTheEnd();
+  }
+
+  private void resume() {
     recorder.resume(state -> state.include("model", sync).shared("loss", epochLoss));
     afterRestore();
-    recorder.findLegacy().ifPresent(this::resumeIfOwn);
+  }
+
+  private double[] trainToTheEnd() {
     train(steps(), true);
     sync.finish();
     double[] weights = new double[communicator.rank() == 0 ? (int) sync.weights().count() : 0];
@@ -108,21 +131,38 @@ final class MiniBatchTraining {
 
   /**
    * Trains up to the first loss that the learning rate shapes, and compares that with the stored
-   * one.
+   * one. Other workers took other batches, so their weights are tried on these rows instead.
+   *
+   * @return false if the state is now another fit's
    */
-  private void resumeIfOwn(LegacyCheckpoint legacy) {
+  private boolean resumeIfOwn(LegacyCheckpoint legacy) {
     int epochs = batches.perEpoch() > 1 ? 1 : 2;
     List<Double> stored = legacy.newest().history();
     if (stored.size() < epochs || legacy.newest().workers() != communicator.size()) {
-      legacy.warnUnchecked();
-    } else {
-      train(epochs * batches.perEpoch(), false);
-      if (!legacy.agrees(stored.get(epochs - 1), recorder.history().get(epochs - 1), ROUNDING)) {
-        return;
+      double most = stored.isEmpty() ? meanLoss() : FLUCTUATION * stored.get(stored.size() - 1);
+      recorder.goOnFrom(legacy.restore());
+      afterRestore();
+      return legacy.suitsRows(meanLoss(), most);
+    }
+    train(epochs * batches.perEpoch(), false);
+    if (legacy.agrees(stored.get(epochs - 1), recorder.history().get(epochs - 1), ROUNDING)) {
+      recorder.goOnFrom(legacy.restore());
+      afterRestore();
+    }
+    return true;
+  }
+
+  /** Of the present weights on all rows, with no penalty. This is a collective call. */
+  private double meanLoss() {
+    kernels.fill(batchLoss, 0);
+    for (long step = 0; step < batches.perEpoch(); step++) {
+      DeviceChunk batch = batches.batch(step);
+      if (batch.rows() > 0) {
+        model.evaluate(batch, 1 / (allRows * meanWeight), batchLoss);
       }
     }
-    recorder.goOnFrom(legacy.restore());
-    afterRestore();
+    communicator.allReduce(batchLoss, Op.SUM);
+    return Tensors.toDoubles(batchLoss)[0];
   }
 
   private void afterRestore() {
