@@ -38,6 +38,14 @@ class RunOptionsIT {
         .startsWith("local-cluster[5,");
   }
 
+  @Test
+  void itsOwnMasterAsksForASecretThatIsNewEachTime() {
+    String secret = "spark.authenticate.secret";
+    assertThat(conf("train").get("spark.authenticate")).isEqualTo("true");
+    assertThat(conf("train").get(secret)).isNotEqualTo(conf("train").get(secret));
+    assertThat(conf("train", "--master=yarn").contains(secret)).isFalse();
+  }
+
   private static String executorOptions(String... arguments) {
     return conf(arguments).get(JVM_OPTIONS, "");
   }

@@ -256,6 +256,44 @@ class PipelinesIT {
         .toArray();
   }
 
+  @Test
+  void aColumnOfTicksIsAFeature() throws IOException {
+    write("ticks", "size,paid,label\n" + "1,1,a\n2,,b\n2,1,a\n1,1,a\n1,,b\n2,1,a\n".repeat(5));
+    assertThat(fit("logistic", "ticks").json().get("trainingAccuracy").asDouble()).isEqualTo(1);
+    write("new", "size,paid\n1,1\n1,\n1,0\n");
+    predict("ticks", "new", "out.csv").output();
+    assertThat(Files.readAllLines(folder.resolve("out.csv")).stream().skip(1))
+        .extracting(line -> line.split(",", -1)[2])
+        .containsExactly("a", "b", "b");
+  }
+
+  @Test
+  void aRowMayStartWithAHashByEitherReader() throws IOException {
+    write("flats", "flat,size,label\n" + "ground,1,a\ntop,5,b\n".repeat(5));
+    fit("logistic", "flats").output();
+    write("new", "# flats, 2024\nflat,size\nground,1\n# 2 upstairs,5\n# a note\ntop,5\n");
+    for (String small : List.of("0", "4m")) {
+      String reader = "--conf=spark.sql.files.openCostInBytes=" + small;
+      predict("flats", "new", small + ".csv", reader).output();
+      assertThat(Files.readAllLines(folder.resolve(small + ".csv")))
+          .extracting(line -> line.split(",", -1)[0].replace("\"", ""))
+          .containsExactly("flat", "ground", "# 2 upstairs", "top");
+    }
+  }
+
+  @Test
+  void aPipelineRemembersThatIndicesCountFromZero() throws IOException {
+    write("zero", "1 0:1\n2 1:1\n3 2:1\n1 0:1\n".repeat(3));
+    fit("linear", "zero", "--zero-based", "--no-intercept").output();
+    write("new", "0 1:1\n0 2:1\n");
+    predict("zero", "new", "as trained.csv").output();
+    predict("zero", "new", "from one.csv", "--no-zero-based").output();
+    assertThat(List.of("as trained.csv", "from one.csv"))
+        .flatExtracting(name -> Files.readAllLines(folder.resolve(name)).subList(1, 3))
+        .extracting(line -> Math.round(Double.parseDouble(line.replaceAll(".*,", ""))))
+        .containsExactly(2L, 3L, 1L, 2L);
+  }
+
   private double[] lastColumn(String data) throws IOException {
     predict(data, data, data + ".csv").output();
     return Files.readAllLines(folder.resolve(data + ".csv")).stream()

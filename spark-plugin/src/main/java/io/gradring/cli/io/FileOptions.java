@@ -13,6 +13,7 @@ import io.gradring.cli.option.RunOptions;
 import java.io.IOException;
 import java.nio.charset.Charset;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import org.apache.spark.sql.SparkSession;
 import org.jspecify.annotations.Nullable;
@@ -67,8 +68,8 @@ public final class FileOptions {
         names = "--comments",
         paramLabel = "yes|no",
         description =
-            "CSV: whether lines that start with # are comments. Default: yes, unless they look like"
-                + " rows.")
+            "CSV: whether lines that start with # are comments. Default: yes, unless they have a"
+                + " row's fields.")
     @Nullable YesOrNo comments;
 
     CsvDetector.Choices choices() {
@@ -88,8 +89,12 @@ public final class FileOptions {
   }
 
   static final class LibsvmOptions {
-    @Option(names = "--zero-based", description = "LIBSVM: indices count from 0, not 1.")
-    boolean zeroBased;
+    @Option(
+        names = "--zero-based",
+        negatable = true,
+        description =
+            "LIBSVM: indices count from 0, not 1. Default: no, or for predict as in training.")
+    @Nullable Boolean zeroBased;
   }
 
   @Option(
@@ -113,6 +118,18 @@ public final class FileOptions {
     options.require(
         csv.separator == null || csv.separator.matches("[^\"\\d.]|tab|\\\\t|space"),
         "--separator takes one character that is no digit, point or quote, or tab or space");
+  }
+
+  public boolean isZeroBased() {
+    return Boolean.TRUE.equals(libsvm.zeroBased);
+  }
+
+  /**
+   * Takes over how a pipeline's data was read, unless a flag says otherwise. Only the first index
+   * needs this: without any other flag that it needs, a file is refused.
+   */
+  public void defaultTo(boolean zeroBased) {
+    libsvm.zeroBased = Objects.requireNonNullElse(libsvm.zeroBased, zeroBased);
   }
 
   public ValueParser values() {
@@ -160,7 +177,7 @@ public final class FileOptions {
     Table table =
         format == FileFormat.CSV
             ? CsvDetector.detect(asText(files), csv.choices(), request)
-            : LibsvmTable.of(asText(files), libsvm.zeroBased ? 0 : 1, width, request);
+            : LibsvmTable.of(asText(files), isZeroBased() ? 0 : 1, width, request);
     return spark -> table;
   }
 

@@ -12,6 +12,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
+import java.util.OptionalDouble;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.apache.commons.lang3.ArrayUtils;
@@ -113,6 +114,11 @@ final class TableData implements TrainingData {
   public boolean varies(int feature) {
     return features().get(feature).kind() != Feature.Kind.NUMBER
         || train.statistics().varies(feature);
+  }
+
+  @Override
+  public OptionalDouble tick(int feature) {
+    return train.statistics().tick(feature);
   }
 
   @Override

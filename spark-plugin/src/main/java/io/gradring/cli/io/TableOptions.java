@@ -74,6 +74,10 @@ public final class TableOptions {
         "--features must be from 1 to " + mostFeatures);
   }
 
+  public boolean isZeroBased() {
+    return files.isZeroBased();
+  }
+
   /** Lists the files and detects their format, all on the driver. */
   public TrainingDataReader open(
       String data, Target target, boolean encodes, RunOptions options, Configuration hadoop)

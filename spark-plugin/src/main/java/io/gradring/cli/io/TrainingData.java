@@ -2,6 +2,7 @@ package io.gradring.cli.io;
 
 import io.gradring.cli.io.table.Feature;
 import java.util.List;
+import java.util.OptionalDouble;
 import java.util.stream.IntStream;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
@@ -35,9 +36,14 @@ public interface TrainingData {
     return List.of(Feature.vector(columns()));
   }
 
-  /** False for a feature that is a number, and the same wherever it is not missing. */
+  /** False for a feature that is a number, and the same in all rows. */
   default boolean varies(int feature) {
     return true;
+  }
+
+  /** The one number of a feature that is missing wherever it does not have that. */
+  default OptionalDouble tick(int feature) {
+    return OptionalDouble.empty();
   }
 
   /** The number of rows in the training split. */

@@ -10,6 +10,7 @@ import java.io.PrintWriter;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Set;
+import java.util.UUID;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.spark.SparkConf;
 import org.apache.spark.deploy.SparkHadoopUtil;
@@ -165,10 +166,15 @@ public final class RunOptions {
     return named > 0 ? named : Math.max(cores, Backends.visibleGpus());
   }
 
-  /** One executor JVM for each worker, reachable from this machine alone. */
+  /**
+   * One executor JVM for each worker, reachable from this machine alone. Its other users lack the
+   * secret, and so cannot have the master run their code.
+   */
   private void useThisMachine(SparkConf conf) {
     conf.setIfMissing("spark.executor.memory", "1g")
         .setIfMissing("spark.ui.enabled", "false")
+        .setIfMissing("spark.authenticate", "true")
+        .setIfMissing("spark.authenticate.secret", UUID.randomUUID().toString())
         .setMaster(
             "local-cluster["
                 + executorsHere(conf)

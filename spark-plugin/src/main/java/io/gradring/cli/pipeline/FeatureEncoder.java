@@ -12,6 +12,7 @@ import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.OptionalDouble;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
@@ -86,7 +87,11 @@ public final class FeatureEncoder {
                     data::varies, Collectors.mapping(data.features()::get, Collectors.toList())));
     FeatureEncoder encoder = new FeatureEncoder(byUse.getOrDefault(true, List.of()), form, rows);
     byUse.getOrDefault(false, List.of()).forEach(feature -> encoder.constant.add(feature.name()));
-    encoder.cleanColumns();
+    encoder.cleanColumns(
+        IntStream.range(0, data.features().size())
+            .filter(data::varies)
+            .mapToObj(data::tick)
+            .toList());
     encoder.scaleNumbers();
     encoder.encodeText();
     encoder.scaleVectors();
@@ -153,7 +158,7 @@ public final class FeatureEncoder {
   }
 
   /** So that the pipeline also takes what Spark's CSV reader makes of the same file. */
-  private void cleanColumns() {
+  private void cleanColumns(List<OptionalDouble> ticks) {
     String missing = ValueParser.MISSING.stream().collect(Collectors.joining("', '", "('", "')"));
     select(
         IntStream.range(0, features.size())
@@ -162,7 +167,7 @@ public final class FeatureEncoder {
                   String column = ColumnNames.quoted(features.get(i).name());
                   String text = "lower(trim(cast(" + column + " AS string)))";
                   return switch (features.get(i).kind()) {
-                        case NUMBER -> "try_cast(" + column + " AS double)";
+                        case NUMBER -> number(column, ticks.get(i));
                         case TEXT ->
                             "if("
                                 + text
@@ -178,6 +183,14 @@ public final class FeatureEncoder {
                       + " AS "
                       + named("input", i);
                 }));
+  }
+
+  /** Filling a column of ticks with its mean would make it constant, so it becomes 1 or 0. */
+  private static String number(String column, OptionalDouble tick) {
+    String value = "try_cast(" + column + " AS double)";
+    return tick.isEmpty()
+        ? value
+        : "double(" + value + " <=> double('" + tick.getAsDouble() + "'))";
   }
 
   private void scaleNumbers() {

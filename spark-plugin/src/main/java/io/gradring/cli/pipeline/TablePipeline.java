@@ -1,5 +1,6 @@
 package io.gradring.cli.pipeline;
 
+import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.core.JacksonException;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
@@ -40,8 +41,16 @@ public record TablePipeline(PipelineModel model, List<Feature> features, List<St
   private static final String FILE = "gradring-columns.json";
   private static final int VERSION = 1;
 
-  /** The stored format, which later releases must read. */
-  public record Description(int version, List<Feature> features, List<String> classes) {}
+  /**
+   * The stored format, which later releases must read.
+   *
+   * @param zeroBased whether the LIBSVM indices of its data counted from 0
+   */
+  public record Description(
+      int version,
+      List<Feature> features,
+      List<String> classes,
+      @JsonInclude(JsonInclude.Include.NON_DEFAULT) boolean zeroBased) {}
 
   /** Leaves {@code trained} as it is. */
   public static TablePipeline of(FeatureEncoder encoder, Model<?> trained, List<String> classes) {
@@ -112,14 +121,14 @@ public record TablePipeline(PipelineModel model, List<Feature> features, List<St
     }
   }
 
-  public void save(SparkSession spark, String folder) throws IOException {
+  public void save(SparkSession spark, String folder, boolean zeroBased) throws IOException {
     model.write().session(spark).save(folder);
     Path file = new Path(folder, FILE);
     try (OutputStream out =
         file.getFileSystem(spark.sparkContext().hadoopConfiguration()).create(file)) {
       new ObjectMapper()
           .writerWithDefaultPrettyPrinter()
-          .writeValue(out, new Description(VERSION, features, classes));
+          .writeValue(out, new Description(VERSION, features, classes, zeroBased));
     }
   }
 

@@ -71,6 +71,7 @@ public final class PredictCommand implements Callable<Integer> {
     files.check(options);
     Configuration hadoop = options.hadoop();
     TablePipeline.Description description = TablePipeline.describe(folder, hadoop);
+    files.defaultTo(description.zeroBased());
     DataFiles input = DataFiles.list("--data", data, hadoop);
     OutputPath.checkWritable("--out", out, hadoop);
     FileFormat format = files.formatOf(input);

@@ -23,6 +23,10 @@ final class DataOptions {
 
   @Mixin private TableOptions files = new TableOptions();
 
+  boolean isZeroBased() {
+    return files.isZeroBased();
+  }
+
   /** Runs the checks that need no executors, so that bad input fails before Spark starts. */
   TrainingDataReader open(ModelKind kind, boolean encodes, RunOptions options, Configuration hadoop)
       throws IOException {

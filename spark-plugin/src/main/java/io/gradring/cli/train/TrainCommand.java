@@ -144,7 +144,7 @@ public final class TrainCommand implements Callable<Integer> {
       report.saved("model", out);
     }
     if (pipeline != null && encoder != null) {
-      TablePipeline.of(encoder, fitted.model(), classes).save(spark, pipeline);
+      TablePipeline.of(encoder, fitted.model(), classes).save(spark, pipeline, data.isZeroBased());
       report.saved("pipeline", pipeline);
     }
 

@@ -6,6 +6,7 @@ import java.util.Arrays;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.Map;
+import java.util.OptionalDouble;
 import java.util.Set;
 import org.apache.spark.ml.linalg.Vector;
 
@@ -112,9 +113,16 @@ public final class TableStatistics implements Serializable {
     return missing[feature];
   }
 
-  /** Whether a feature that is a number has two different values. */
+  /** Whether a feature that is a number has two different values, of which one may be missing. */
   public boolean varies(int feature) {
-    return least[feature] < most[feature];
+    return least[feature] < most[feature] || tick(feature).isPresent();
+  }
+
+  /** The one number of a feature that is missing wherever it does not have that. */
+  public OptionalDouble tick(int feature) {
+    return least[feature] == most[feature] && missing[feature] > 0
+        ? OptionalDouble.of(least[feature])
+        : OptionalDouble.empty();
   }
 
   private void addCategories(int feature, Set<String> values, Columns columns, Place place)

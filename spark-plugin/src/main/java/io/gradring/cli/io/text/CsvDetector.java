@@ -151,9 +151,19 @@ public final class CsvDetector {
           new Feature(names.get(column), isText ? Feature.Kind.TEXT : Feature.Kind.NUMBER, 1));
       subjects.add(Columns.subject(column, header ? names.get(column) : null));
     }
+    List<Feature> read = request.trained().isEmpty() ? features : request.trained();
+    int leading = chosen.features().indexOf(0);
+    boolean hasNumberFirst =
+        leading < 0
+            ? valuesBelow(0).findAny().isPresent()
+                && valuesBelow(0).allMatch(ValueParser::looksNumeric)
+            : read.get(leading).kind() == Feature.Kind.NUMBER;
     return new CsvTable(
         text,
-        dialect,
+        hasNumberFirst
+            ? dialect
+            : dialect.withRows(
+                new CsvDialect.HashRows(names.size(), header ? first.place().line() : 0)),
         !header
             ? CsvTable.Header.NONE
             : declared == null ? CsvTable.Header.IN_THE_FIRST_FILE : CsvTable.Header.IN_EVERY_FILE,
@@ -161,10 +171,7 @@ public final class CsvDetector {
         chosen.label(),
         chosen.features(),
         new Columns(
-            request,
-            chosen.label() < 0 ? null : names.get(chosen.label()),
-            request.trained().isEmpty() ? features : request.trained(),
-            subjects));
+            request, chosen.label() < 0 ? null : names.get(chosen.label()), read, subjects));
   }
 
   /**

@@ -16,14 +16,28 @@ import org.jspecify.annotations.Nullable;
  *
  * @param escape what stands before a quote in a quoted field: another quote, or Spark's backslash
  * @param comments whether lines that start with # are comments; null if the user has not said
+ * @param rows what else such a line can be, once the table's columns are known
  */
-record CsvDialect(char separator, char escape, @Nullable Boolean comments) implements Serializable {
+record CsvDialect(char separator, char escape, @Nullable Boolean comments, @Nullable HashRows rows)
+    implements Serializable {
+  /** A line that starts with # is a row if it has so many fields, and lies below the header. */
+  record HashRows(int columns, long headerLine) implements Serializable {}
+
   static final String SEPARATORS = ",;\t|";
   static final int MOST_COLUMNS = 1 << 20;
 
   /** Splits records into fields, with the parser that Spark uses. */
   interface Splitter {
     List<String> split(String text, Place place) throws IOException;
+  }
+
+  CsvDialect(char separator, char escape, @Nullable Boolean comments) {
+    this(separator, escape, comments, null);
+  }
+
+  /** For a table whose first column may hold text, and so may begin with #. */
+  CsvDialect withRows(HashRows shape) {
+    return comments == null ? new CsvDialect(separator, escape, null, shape) : this;
   }
 
   /** The options that make Spark's reader split as {@link #splitter} does. */
@@ -79,7 +93,16 @@ record CsvDialect(char separator, char escape, @Nullable Boolean comments) imple
       throw place.problem(
           Place.quote(text) + " may be a comment or a row. Give --comments yes or --comments no");
     }
-    return true;
+    return rows == null || place.line() <= rows.headerLine() || !hasFieldsOfRow(text, place);
+  }
+
+  /** Whether a line that may be a comment has the shape of a row. */
+  boolean hasFieldsOfRow(String line, Place place) throws IOException {
+    if (rows == null) {
+      return false;
+    }
+    List<String> fields = splitter().split(line.strip(), place);
+    return fields.size() >= rows.columns() && CsvTable.filled(fields) <= rows.columns();
   }
 
   /** Whether a line, which may itself start in a quoted field, ends in one. */

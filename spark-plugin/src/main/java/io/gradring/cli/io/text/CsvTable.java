@@ -116,15 +116,23 @@ public record CsvTable(
     int width = sparkColumns();
     return row -> {
       String raw = StringUtils.remove(row.getString(width), TextFiles.BYTE_ORDER_MARK);
-      if (raw != null && dialect.mayBeComment(raw)) {
+      if (raw != null && dialect.mayBeComment(raw) && !dialect.hasFieldsOfRow(raw, place)) {
         return null;
       }
       List<String> fields =
           raw == null ? fields(row, width, splitter, place) : splitter.split(raw.strip(), place);
+      boolean isAboveRows = title.intValue() > 0 || (header != Header.NONE && records.first);
+      if (isAboveRows && dialect.rows() != null && isComment(fields)) {
+        return null;
+      }
       return filled(fields) == 0 || (title.intValue() > 0 && title.decrementAndGet() >= 0)
           ? null
           : records.parse(fields, place);
     };
+  }
+
+  private static boolean isComment(List<String> fields) {
+    return !fields.isEmpty() && fields.get(0).startsWith("# ");
   }
 
   private static List<String> fields(Row row, int width, CsvDialect.Splitter splitter, Place place)

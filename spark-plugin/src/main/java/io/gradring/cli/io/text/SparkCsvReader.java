@@ -8,9 +8,10 @@ import io.gradring.cli.io.table.FileSplit;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.charset.Charset;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
 import java.util.stream.IntStream;
-import org.apache.commons.lang3.mutable.MutableBoolean;
 import org.apache.hadoop.fs.Path;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.sql.DataFrameReader;
@@ -31,6 +32,7 @@ final class SparkCsvReader {
   private static final int MOST_SKIPPED_IN_A_SPLIT = 100;
 
   private static final String SPANS_LINES = "spans lines";
+  private static final String HASH_ROW = "a row starts with #";
 
   private SparkCsvReader() {}
 
@@ -42,10 +44,11 @@ final class SparkCsvReader {
   /** The raw record is null, unless the record has more or fewer fields than {@code width}. */
   static Dataset<Row> fields(SparkSession spark, TextFiles text, CsvDialect dialect, int width)
       throws IOException {
+    List<String> findings = findUnusual(spark, text, dialect);
     DataFrameReader reader =
-        reader(spark, text, width, spansLines(spark, text, dialect))
-            .options(dialect.sparkOptions());
-    return load(dialect.mayBeComment("#") ? reader.option("comment", "#") : reader, text);
+        reader(spark, text, width, findings.contains(SPANS_LINES)).options(dialect.sparkOptions());
+    boolean dropsComments = dialect.mayBeComment("#") && !findings.contains(HASH_ROW);
+    return load(dropsComments ? reader.option("comment", "#") : reader, text);
   }
 
   private static DataFrameReader reader(
@@ -85,10 +88,10 @@ final class SparkCsvReader {
   }
 
   /**
-   * Whether a quoted field spans lines. Throws for what Spark would misread in silence, such as an
-   * open quote.
+   * Finds quoted fields that span lines, and rows that start with #. Throws for what Spark would
+   * misread in silence, such as an open quote.
    */
-  private static boolean spansLines(SparkSession spark, TextFiles text, CsvDialect dialect)
+  private static List<String> findUnusual(SparkSession spark, TextFiles text, CsvDialect dialect)
       throws IOException {
 
     JavaRDD<String> unusual =
@@ -106,13 +109,15 @@ final class SparkCsvReader {
     List<String> findings =
         text.files()
             .reading(
-                unusual.map(uri -> inspect(text, new FileSplit(uri, 0).path(), dialect))::collect);
+                unusual.flatMap(
+                        uri -> inspect(text, new FileSplit(uri, 0).path(), dialect).iterator())
+                    ::collect);
     for (String finding : findings) {
-      if (!finding.isEmpty() && !finding.equals(SPANS_LINES)) {
+      if (!finding.equals(SPANS_LINES) && !finding.equals(HASH_ROW)) {
         throw new IOException(finding);
       }
     }
-    return findings.contains(SPANS_LINES);
+    return findings;
   }
 
   /** Whether the line's meaning depends on the lines before it, or it is not UTF-8. */
@@ -122,23 +127,25 @@ final class SparkCsvReader {
         || (line.indexOf('"') >= 0 && dialect.endsInQuotes(line, false));
   }
 
-  /**
-   * Returns an error's message, {@link #SPANS_LINES}, or nothing. Spark would retry a task that
-   * throws.
-   */
-  private static String inspect(TextFiles text, Path file, CsvDialect dialect) {
-    MutableBoolean spans = new MutableBoolean();
+  /** Returns the findings, or an error's message: Spark would retry a task that throws. */
+  private static Set<String> inspect(TextFiles text, Path file, CsvDialect dialect) {
+    Set<String> findings = new HashSet<>();
     try {
       text.read(
           file,
           dialect,
           record -> {
-            spans.setValue(spans.isTrue() || record.text().contains("\n"));
+            if (record.text().contains("\n")) {
+              findings.add(SPANS_LINES);
+            }
+            if (dialect.mayBeComment(record.text())) {
+              findings.add(HASH_ROW);
+            }
             return true;
           });
     } catch (IOException e) {
-      return String.valueOf(e.getMessage());
+      return Set.of(String.valueOf(e.getMessage()));
     }
-    return spans.isTrue() ? SPANS_LINES : "";
+    return findings;
   }
 }
