@@ -3,6 +3,7 @@
 import copy
 import functools
 import importlib.util
+import io
 import os
 import subprocess
 import sys
@@ -340,7 +341,6 @@ def bad_arguments_are_refused(test):
         "both average and op": lambda: hvd.allreduce(one, average=True, op=hvd.Sum),
         "reduce with 'sum'": lambda: hvd.allreduce(one, op="sum"),
         "Adasum, which needs floats": lambda: hvd.allreduce(one.int(), op=hvd.Adasum),
-        "one type and device": lambda: hvd.grouped_allreduce([one, one.double()]),
         "from rank 3": lambda: hvd.broadcast(one, 3),
         "4 rows with splits None": lambda: hvd.alltoall(one),
         "4 rows with splits": lambda: hvd.alltoall(one, [5, 0, -1]),
@@ -437,3 +437,60 @@ class Running(unittest.TestCase):
             hvd.init()
         with self.assertRaisesRegex(ValueError, r"call hvd.init\(\)"):
             hvd.rank()
+
+
+def a_scheduler_of_the_plain_optimizer_survives_a_load(test):
+    for loads_into_plain in (False, True):
+        model = nn.Linear(1, 1)
+        hvd.broadcast_parameters(model.state_dict(), 0)
+        plain = torch.optim.SGD(model.parameters(), lr=0.08)
+        scheduler = torch.optim.lr_scheduler.StepLR(plain, 1, 0.5)
+        optimizer = hvd.DistributedOptimizer(plain)
+        if hvd.rank() == 0:
+            (plain if loads_into_plain else optimizer).load_state_dict(optimizer.state_dict())
+        hvd.broadcast_optimizer_state(optimizer, 0)
+        for _ in range(3):
+            optimizer.zero_grad()
+            model(torch.full((1,), hvd.rank() + 1.0)).backward()
+            optimizer.step()
+            scheduler.step()
+        test.assertEqual(optimizer.param_groups[0]["lr"], 0.01)
+        test.assertEqual(len(set(hvd.allgather_object(model.weight.item()))), 1)
+
+
+def a_group_may_mix_types(test):
+    rank = hvd.rank()
+    tensors = [torch.full((2,), rank + 1.0), torch.tensor([rank, 5]), torch.ones(2) * rank]
+    sums = [torch.full((2,), 3.0), torch.tensor([1, 10]), torch.ones(2)]
+    assert_close(hvd.grouped_allreduce(tensors, op=hvd.Sum), sums)
+    parts = hvd.grouped_reducescatter(tensors, op=hvd.Sum)
+    assert_close(parts, [whole[rank : rank + 1] for whole in sums])
+    if rank == 0:
+        assert_close(hvd.grouped_allreduce(tensors, op=hvd.Sum), tensors)
+    hvd.join()
+    hvd.grouped_allreduce_(tensors, op=hvd.Sum)
+    assert_close(tensors, sums)
+
+
+class Defaults(unittest.TestCase):
+    def test_a_scheduler_of_the_plain_optimizer_survives_a_load(self):
+        checks(2, a_scheduler_of_the_plain_optimizer_survives_a_load)
+
+    def test_a_group_may_mix_types(self):
+        checks(2, a_group_may_mix_types)
+
+    def test_a_saved_optimizer_reduces_again_in_a_run_and_is_plain_elsewhere(self):
+        def work():
+            hvd.init()
+            weight = nn.Parameter(torch.zeros(1))
+            saved = io.BytesIO()
+            torch.save(hvd.DistributedOptimizer(torch.optim.SGD([weight], lr=1)), saved)
+            loaded = torch.load(io.BytesIO(saved.getvalue()), weights_only=False)
+            (weight,) = loaded.param_groups[0]["params"]
+            (weight * hvd.rank()).backward()
+            loaded.step()
+            return weight.item(), saved.getvalue()
+
+        (first, saved), (second, _) = run(work, 2)
+        self.assertEqual((first, second), (-0.5, -0.5))
+        self.assertIs(type(torch.load(io.BytesIO(saved), weights_only=False)), torch.optim.SGD)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+import functools
 import math
 from collections.abc import Callable
 from itertools import accumulate
@@ -135,9 +136,11 @@ class Group:
         gathered: list[list[int]] = whole.tolist()
         return gathered
 
-    def _reduce_zeros(self, reduction: Reduction) -> None:
-        zeros = torch.zeros(reduction.ends[-1], dtype=reduction.dtype, device=reduction.device)
-        self.as_caller(zeros.device, lambda: self.reduce(zeros, reduction))()
+    def _reduce_zeros(self, details: Reduction | list[Reduction]) -> None:
+        """A grouped call has a reduction for each type of its tensors."""
+        for each in details if isinstance(details, list) else [details]:
+            zeros = torch.zeros(each.ends[-1], dtype=each.dtype, device=each.device)
+            self.as_caller(zeros.device, functools.partial(self.reduce, zeros, each))()
 
 
 def scale(tensor: torch.Tensor, factor: float) -> None:

@@ -40,6 +40,9 @@ def allreduce(
 ) -> Operation:
     group = group_of(process_set)
     inputs = _detached("allreduce", tensors)
+    if len(inputs) > 1 and len(kinds := _by_kind(inputs)) > 1:
+        how = (name, op, prescale, postscale, process_set)
+        return _joined(kinds, lambda some: allreduce(some, *how, in_place=in_place), tensors)
     reduction = _reduction("allreduce", inputs, op, prescale, postscale)
     direct = in_place and len(inputs) == 1 and inputs[0].is_contiguous()
     flat = inputs[0] if direct else torch.cat([tensor.reshape(-1) for tensor in inputs])
@@ -166,6 +169,9 @@ def reducescatter(
     group = group_of(process_set)
     rank, size = group.comm.rank, group.comm.size
     inputs = _with_rows("reducescatter", tensors)
+    if len(kinds := _by_kind(inputs)) > 1:
+        how = (name, op, prescale, postscale, process_set)
+        return _joined(kinds, lambda some: reducescatter(some, *how), tensors)
     reduction = _reduction("reducescatter", inputs, op, prescale, postscale)
     copies = [tensor.clone(memory_format=torch.contiguous_format) for tensor in inputs]
 
@@ -199,6 +205,33 @@ def check_op(op: object) -> None:
         )
 
 
+def _by_kind(tensors: list[torch.Tensor]) -> list[list[int]]:
+    """The places of the tensors of each type and device."""
+    places: dict[object, list[int]] = {}
+    for place, tensor in enumerate(tensors):
+        places.setdefault((tensor.dtype, tensor.device), []).append(place)
+    return list(places.values())
+
+
+def _joined(
+    kinds: list[list[int]],
+    make: Callable[[list[torch.Tensor]], Operation],
+    tensors: Sequence[torch.Tensor],
+) -> Operation:
+    """One call that runs an operation for each kind of tensor."""
+    parts = [make([tensors[place] for place in places]) for places in kinds]
+
+    def run() -> list[torch.Tensor]:
+        results: dict[int, torch.Tensor] = {}
+        for places, part in zip(kinds, parts):
+            results.update(zip(places, part.run()))
+        return [results[place] for place in range(len(tensors))]
+
+    first = parts[0].call
+    details = [part.call.details for part in parts]
+    return Operation(parts[0].group, Call(first.kind, first.name, details), run)
+
+
 def _gather(group: Group, tensors: list[torch.Tensor]) -> list[torch.Tensor]:
     results = []
     for tensor, lengths in zip(tensors, zip(*group.gather_counts([len(t) for t in tensors]))):
@@ -219,10 +252,6 @@ def _reduction(
 ) -> Reduction:
     check_op(op)
     first = tensors[0]
-    if any(t.dtype != first.dtype or t.device != first.device for t in tensors[1:]):
-        raise ValueError(
-            f"Cannot run {kind} of {_describe(tensors)}: a group has one type and device"
-        )
     if op is ReduceOp.ADASUM and not first.is_floating_point():
         raise TypeError(f"Cannot run {kind} of {first.dtype} with Adasum, which needs floats")
     shapes = tuple(tuple(tensor.shape) for tensor in tensors)

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import torch
 
-from gradring.horovod._basics import ProcessSet, global_process_set, group_of
+from gradring.horovod._basics import ProcessSet, global_process_set, group_of, is_initialized
 from gradring.horovod._buckets import Bucket, Options, Unfused, make_bucket, partition
 from gradring.horovod._collectives import allreduce
 from gradring.horovod._compression import Compression
@@ -49,20 +49,35 @@ def DistributedOptimizer(
         raise ValueError("gradient_predivide_factor must be positive, and needs op=Average")
     names = _names(optimizer, named_parameters)
     group = group_of(process_set if process_set.included() else global_process_set)
-    kind: type[_Distributed] = _Distributed
     if process_set.included() and group.comm.size > 1:
-        kind = _AdasumOfSteps if op is ReduceOp.ADASUM else _ReducedGradients
         group.optimizers += 1
     options = Options(f"of optimizer {group.optimizers}", op, predivide, compression, process_set)
+    if getattr(optimizer, "_state_of_zero_step", ()) is optimizer.state:
+        # Horovod drops all state here. Only what broadcast_optimizer_state made up is no loss.
+        optimizer.state.clear()
+    return _wrap(optimizer, names, options, backward_passes_per_step, sparse_as_dense)
 
+
+def _wrap(
+    optimizer: _O,
+    names: dict[torch.Tensor, str],
+    options: Options,
+    passes: int,
+    sparse_as_dense: bool,
+) -> _O:
+    """Where Horovod has not started, as on the driver, a pickle gives the plain optimizer."""
+    if not is_initialized():
+        return optimizer
+    _, op, _, _, process_set = options
+    kind: type[_Distributed] = _Distributed
+    if process_set.included() and group_of(process_set).comm.size > 1:
+        kind = _AdasumOfSteps if op is ReduceOp.ADASUM else _ReducedGradients
     base = type(optimizer)
     result: Any = object.__new__(type(base.__name__, (kind, base), {"__module__": __name__}))
     # A scheduler puts a `step` on the instance, which would call the plain optimizer.
     vars(result).update({key: value for key, value in vars(optimizer).items() if key != "step"})
-    if getattr(optimizer, "_state_of_zero_step", None) is optimizer.state:
-        # Horovod drops all state here. Only what broadcast_optimizer_state made up is no loss.
-        result.state.clear()
-    result._distribute(names, options, backward_passes_per_step, sparse_as_dense)
+    result._plain, result._sparse_as_dense = optimizer, sparse_as_dense
+    result._distribute(names, options, passes, sparse_as_dense)
     return result  # type: ignore[no-any-return]
 
 
@@ -80,10 +95,29 @@ def _not_hooked_again(step: Callable[..., Any]) -> Callable[..., Any]:
     return step
 
 
+def _of_plain(name: str) -> Any:
+    return property(
+        lambda self: getattr(self._plain, name),
+        lambda self, value: setattr(self._plain, name, value),
+    )
+
+
 class _Distributed:
     """All that a rank needs when it is alone, or outside the process set."""
 
-    param_groups: list[dict[str, Any]]
+    _plain: torch.optim.Optimizer
+    _sparse_as_dense: bool
+
+    # Loading a state replaces these, and a scheduler may hold either optimizer.
+    param_groups = _of_plain("param_groups")
+    state = _of_plain("state")
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        self._plain.load_state_dict(state_dict)
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        how = (self._options, self.backward_passes_per_step, self._sparse_as_dense)
+        return _wrap, (self._plain, self._parameter_names, *how)
 
     def _distribute(
         self, names: dict[torch.Tensor, str], options: Options, passes: int, sparse_as_dense: bool

@@ -77,12 +77,7 @@ def broadcast_optimizer_state(optimizer: Any, root_rank: int, model: Any = None)
                 tensors.append(values[key])
     broadcast_parameters(tensors, root_rank)
     if not is_root:
-        # Loading replaces the groups, which a scheduler of the wrapped optimizer still changes.
-        kept = optimizer.param_groups
         optimizer.load_state_dict({"state": state, "param_groups": groups})
-        for group, loaded in zip(kept, optimizer.param_groups):
-            group.update(loaded)
-        optimizer.param_groups = kept
     if is_new:
         optimizer._state_of_zero_step = optimizer.state
 
