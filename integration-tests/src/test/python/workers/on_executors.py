@@ -84,6 +84,39 @@ class OnExecutorsTest(unittest.TestCase):
         ).fit(spark.range(200).selectExpr("sin(id) features", "3 * sin(id) label"))
         self.assertAlmostEqual(fitted.module.weight.item(), 3, places=3)
 
+    def test_a_result_and_a_module_may_be_large_beside_the_heaps(self):
+        spark, conf = session(), {"spark.gradring.backend": "host"}
+
+        def work(comm, rows):
+            return np.arange((300 << 20) // 8 if comm.rank else 1)
+
+        small, large = gradring.run(work, spark, workers=2, conf=conf)
+        self.assertEqual((len(small), large.nbytes, large[-1]), (1, 300 << 20, len(large) - 1))
+        with self.assertRaisesRegex(gradring.GradringError, r"\d+ bytes.*driver.maxResultSize"):
+            gradring.run(lambda comm, rows: bytes(1100 << 20), spark, workers=1, conf=conf)
+        spark.conf.set("spark.gradring.backend", "host")
+        self.addCleanup(spark.conf.unset, "spark.gradring.backend")
+        fitted = gradring.torch.TorchEstimator(
+            module=torch.nn.Embedding(50_000_000, 1),
+            loss=torch.nn.MSELoss(),
+            optimizer=lambda parameters: torch.optim.SGD(parameters, lr=1),
+            epochs=1,
+        ).fit(spark.range(2).selectExpr("id features", "7.0 label"))
+        np.testing.assert_allclose(fitted.module.weight[:2].detach(), 7, rtol=1e-5)
+
+    def test_a_frozen_executor_ends_a_run_in_which_nobody_waits(self):
+        frozen = Path(self.scratch.name, "frozen")
+
+        def work(comm, rows):
+            frozen.write_text(str(ancestors()[-1]))
+            os.kill(ancestors()[-1], signal.SIGSTOP)
+            time.sleep(600)
+
+        self.addCleanup(lambda: os.kill(int(frozen.read_text()), signal.SIGCONT))
+        conf = {"spark.gradring.backend": "host", "spark.gradring.timeout": "2s"}
+        with self.assertRaisesRegex(gradring.GradringError, "after 2 s.*executor of rank 0"):
+            gradring.run(work, session(), workers=1, conf=conf)
+
     def test_a_killed_executor_leaves_nothing_and_the_run_starts_again(self):
         pids = Path(self.scratch.name, "pids")
 

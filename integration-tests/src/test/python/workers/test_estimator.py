@@ -344,3 +344,103 @@ def edit_metadata(stage, **changes):
     shutil.rmtree(folder)
     folder.mkdir()
     part.write_text(json.dumps({**metadata, **changes}))
+
+
+class Lookup(nn.Module):
+    """A row is an id and a float."""
+
+    def __init__(self):
+        super().__init__()
+        self.table = nn.Embedding(10, 1)
+
+    def forward(self, x):
+        return self.table(x[:, 0].long() % 10) * x[:, 1:]
+
+
+class Defaults(EstimatorCase):
+    def estimator(self, module, optimizer):
+        return TorchEstimator(
+            module=module, loss=nn.MSELoss(), optimizer=optimizer, epochs=2, numWorkers=2
+        )
+
+    def test_a_scheduler_is_refused(self):
+        def warmed_up(parameters):
+            optimizer = torch.optim.SGD(parameters, lr=0.1)
+            torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: step / 10)
+            return optimizer
+
+        module = nn.Linear(4, 1)
+        estimator = self.estimator(module, warmed_up(module.parameters()))
+        estimator.save(self.folder + "/saved")
+        loaded = TorchEstimator.load(self.folder + "/saved")
+        for each in (estimator, loaded, self.estimator(module, warmed_up)):
+            with self.assertRaisesRegex((ValueError, gradring.GradringError), "scheduler"):
+                each.fit(data())
+
+    def test_a_hook_clips_as_in_a_plain_loop(self):
+        def clipping(module):
+            def clip(optimizer, *_):
+                nn.utils.clip_grad_norm_(optimizer.param_groups[0]["params"], 0.01)
+
+            optimizer = torch.optim.SGD(module.parameters(), lr=1)
+            optimizer.register_step_pre_hook(clip)
+            return optimizer
+
+        module = nn.Linear(4, 1).double()
+        fitted = self.estimator(module, clipping(module)).fit(data())
+        optimizer = clipping(module)
+        for _ in range(2):
+            optimizer.zero_grad()
+            nn.functional.mse_loss(module(X)[:, 0], Y.double()).backward()
+            optimizer.step()
+        self.assert_same_weights(fitted.module, module)
+
+    def test_ids_that_would_be_rounded_are_refused(self):
+        def rows(last):
+            ids = [*range(5), last]
+            values = [(Vectors.dense([one, 0.1]), 1.0) for one in ids]
+            return session().createDataFrame(values, ["features", "label"])
+
+        exact, rounded = rows(2**24), rows(2**24 + 1)
+        with self.assertRaisesRegex(gradring.GradringError, "16777217.*round it to 16777216"):
+            self.estimator(Lookup(), torch.optim.Adam).fit(rounded)
+        self.estimator(Lookup().double(), torch.optim.Adam).fit(rounded)
+        fitted = self.estimator(Lookup(), torch.optim.Adam).fit(exact)
+        self.assertEqual(len(fitted.transform(exact).collect()), 6)
+        with self.assertRaisesRegex(Exception, "16777217.*round it to 16777216"):
+            fitted.transform(rounded).collect()
+
+    def test_weights_alone_come_only_from_an_archive_of_tensors(self):
+        module = nn.Linear(4, 1)
+        self.estimator(module, torch.optim.Adam).save(self.folder + "/estimator")
+        with self.assertRaisesRegex(ValueError, "no fitted model"):
+            TorchEstimator.read().module(module).load(self.folder + "/estimator")
+        path = self.folder + "/model"
+        self.estimator(module, torch.optim.Adam).fit(data()).save(path)
+        Path(path, ".weights.pt.crc").unlink()
+        torch.save(module.state_dict(), path + "/weights.pt", _use_new_zipfile_serialization=False)
+        with self.assertRaisesRegex(gradring.GradringError, "could run code"):
+            TorchModel.read().module(module).load(path)
+
+    def test_an_unfinished_fit_of_other_first_weights_or_constants_is_not_resumed(self):
+        folder = self.folder
+
+        def fit(module, factor, checkpoints=folder + "/fits"):
+            def loss(outputs, labels):
+                if os.path.exists(folder + "/fail") and list(Path(folder).glob("*/*/*/shared.*s")):
+                    raise RuntimeError("on purpose")
+                return factor * (outputs[:, 0] - labels).square().mean()
+
+            estimator = self.estimator(module, functools.partial(torch.optim.SGD, lr=0.01))
+            return estimator.setLoss(loss).setCheckpointDir(checkpoints).fit(data()).module
+
+        first = nn.Sequential(nn.Linear(4, 50), nn.Linear(50, 2)).double()
+        Path(folder, "fail").touch()
+        with self.assertRaisesRegex(gradring.GradringError, "on purpose"):
+            fit(first, 1)
+        Path(folder, "fail").unlink()
+        whole = fit(first, 1, "")
+        for module, factor in ((whole, 1), (first, 2)):
+            self.assert_same_weights(fit(module, factor), fit(module, factor, ""))
+        redrawn = nn.Sequential(nn.Linear(4, 50), nn.Linear(50, 2)).double()
+        self.assert_same_weights(fit(redrawn, 1), whole)

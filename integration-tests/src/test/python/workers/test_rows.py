@@ -338,3 +338,56 @@ class PositionTest(unittest.TestCase):
         (ours, (warning,)), (theirs, ()) = gradring.run(work, data, workers=2)
         self.assertEqual(sorted(joined(ours + theirs)), list(range(10)))
         self.assertRegex(warning, "Epoch 1 starts again.*workers 1 then, 2 now")
+
+    def test_batches_can_be_looped_over_again(self):
+        def work(comm, rows):
+            loaders = gradring.torch.batches(rows, 50), rows.batches(50)
+            return [[sum(1 for _ in loader) for _ in range(3)] for loader in loaders]
+
+        self.assertEqual(gradring.run(work, session().range(400), workers=2), [[[4] * 3] * 2] * 2)
+
+    def test_without_an_optimizer_only_shuffled_passes_are_epochs(self):
+        def work(comm, rows):
+            list(rows.batches(5))
+            look = rows.batches(1, shuffle=True)
+            next(look)
+            epochs = []
+            for epoch in range(rows.epoch, 3):
+                for _ in rows.batches(5, shuffle=True, seed=epoch):
+                    list(rows.batches(5))
+                list(rows.batches(5))
+                epochs.append((epoch, rows.state_dict()["epoch"]))
+            return epochs
+
+        found = gradring.run(work, session().range(20), workers=1)
+        self.assertEqual(found, [[(0, 1), (1, 2), (2, 3)]])
+
+    def test_an_epoch_that_is_left_early_counts_and_a_warm_up_or_a_zip_does_not(self):
+        def work(comm, rows):
+            optimizer = torch.optim.SGD([torch.zeros(1, requires_grad=True)], lr=1)
+            warm_up = iter(rows.batches(2))
+            for _ in range(3):
+                next(warm_up)
+                optimizer.step()
+            epochs = []
+            for _ in range(rows.epoch, 3):
+                for step, _ in enumerate(zip(rows.batches(2), rows.batches(2, shuffle=True))):
+                    optimizer.step()
+                    if step == 3:
+                        epochs.append(rows.epoch)
+                        break
+            return epochs
+
+        self.assertEqual(gradring.run(work, session().range(20), workers=1), [[0, 1, 2]])
+
+    def test_a_position_suits_the_same_rows_in_any_order_and_no_others(self):
+        data = session().range(0, 20, 1, 2).selectExpr("id", "array(id, 1) a", "string(id) s")
+        (state,) = gradring.run(lambda comm, rows: rows.state_dict(), data, workers=1)
+
+        def load(comm, rows):
+            rows.load_state_dict(state)
+
+        gradring.run(load, data.orderBy("s").repartition(3), workers=2)
+        for other in (data.withColumn("id", -data.id), data.where("id > 0")):
+            with self.assertRaisesRegex(gradring.GradringError, "other rows"):
+                gradring.run(load, other, workers=1)

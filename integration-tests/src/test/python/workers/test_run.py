@@ -19,6 +19,7 @@ import numpy as np
 import torch
 from cluster import eventually, is_running, session
 from pyspark import SparkFiles, TaskContext
+from pyspark.sql import functions
 
 
 class RunTest(unittest.TestCase):
@@ -33,6 +34,53 @@ class RunTest(unittest.TestCase):
         with self.assertRaises(gradring.GradringError) as raised:
             gradring.run(function, self.spark, workers=2, conf=conf)
         return raised.exception
+
+    def test_a_connection_of_the_workers_own_that_is_reset_is_not_retried(self):
+        attempts = self.folder / "attempts"
+
+        def work(comm, rows):
+            if comm.rank == 1:
+                with attempts.open("a") as file:
+                    file.write(".")
+                raise RuntimeError("Cannot fetch the labels: Connection reset by peer")
+            comm.barrier()
+
+        self.assertIn("Cannot fetch the labels", str(self.failure(work)))
+        self.assertEqual(attempts.read_text(), ".")
+
+    def test_an_error_in_the_input_has_its_type_and_message(self):
+        @functions.udf("long")
+        def parse(value):
+            raise KeyError("no such customer")
+
+        for partitions in (2, 3):
+            data = self.spark.range(0, 9, 1, partitions).select(parse("id"))
+            with self.assertRaisesRegex(gradring.GradringError, "KeyError: 'no such customer'"):
+                gradring.run(lambda comm, rows: None, data, workers=2)
+
+    def test_slow_imports_count_against_the_start_and_not_a_collective(self):
+        class SlowModule:
+            def __reduce__(self):
+                return eval, ("__import__('time').sleep(4 * int(__import__('os').getenv('RANK')))",)
+
+        def work(comm, rows, module=SlowModule()):  # noqa: B008
+            comm.barrier()
+
+        gradring.run(work, self.spark, workers=2, conf={"spark.gradring.timeout": "2s"})
+        error = self.failure(work, startTimeout="2s")
+        self.assertRegex(str(error), "raise spark.gradring.startTimeout.*Missing: rank 1")
+
+    def test_a_frozen_supervisor_ends_the_run(self):
+        frozen = self.folder / "frozen"
+
+        def work(comm, rows):
+            frozen.write_text(str(os.getppid()))
+            os.kill(os.getppid(), signal.SIGSTOP)
+            time.sleep(600)
+
+        self.addCleanup(lambda: os.kill(int(frozen.read_text()), signal.SIGCONT))
+        with self.assertRaisesRegex(gradring.GradringError, "after 1 s.*that supervises it"):
+            gradring.run(work, self.spark, workers=1, conf={"spark.gradring.timeout": "1s"})
 
     def failure_of_rank_1(self, action):
         def work(comm, rows):

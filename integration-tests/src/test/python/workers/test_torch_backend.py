@@ -289,3 +289,52 @@ class BackendTest(unittest.TestCase):
     def test_needs_a_worker(self):
         with self.assertRaisesRegex(gradring.GradringError, "gradring.run"):
             dist.init_process_group("gradring", store=dist.HashStore(), rank=0, world_size=1)
+
+
+def listening_sockets():
+    links = {os.path.realpath(f"/proc/self/fd/{number}") for number in os.listdir("/proc/self/fd")}
+    tables = [table.read_text().splitlines()[1:] for table in Path("/proc/net").glob("tcp*")]
+    listening = [line.split()[9] for table in tables for line in table if line.split()[3] == "0A"]
+    return [inode for inode in listening if any(f"socket:[{inode}]" in link for link in links)]
+
+
+class Defaults(unittest.TestCase):
+    def test_the_store_opens_no_port_and_acts_as_pytorchs_own(self):
+        def use(store):
+            store.set("a", "1")
+            added = store.add("n", 2), store.add("n", 3), store.get("n"), store.get("a")
+            swaps = [("a", "0", "2"), ("a", "1", "3"), ("b", "4", "5"), ("b", "", "6")]
+            swapped = [store.compare_set(*swap) for swap in swaps]
+            store.wait(["a", "b"])
+            return added, swapped, store.delete_key("a"), store.delete_key("a")
+
+        def work(comm, rows):
+            dist.init_process_group("gradring")
+            store = dist.distributed_c10d._get_default_store()
+            if comm.rank == 0:
+                assert use(store) == use(dist.HashStore())
+                store.set("done", "yes")
+            return store.get("done"), listening_sockets()
+
+        self.assertEqual(gradring.run(work, session(), workers=2), [(b"yes", [])] * 2)
+
+    @unittest.skipIf(torch.__version__ < "2.4", "Dynamo needs a newer PyTorch for this Python")
+    def test_compiled_ddp_trains_as_on_gloo(self):
+        def work(comm, rows):
+            dist.init_process_group("gradring")
+            weights = []
+            for group in (None, dist.new_group(backend="gloo")):
+                torch.manual_seed(0)
+                layers = torch.nn.Sequential(torch.nn.Linear(2, 3), torch.nn.BatchNorm1d(3))
+                ddp = torch.nn.parallel.DistributedDataParallel(layers, process_group=group)
+                model = torch.compile(ddp, backend="aot_eager")
+                optimizer = torch.optim.SGD(layers.parameters(), lr=0.1)
+                for _ in range(3):
+                    optimizer.zero_grad()
+                    model(torch.randn(4, 2) + comm.rank).sin().sum().backward()
+                    optimizer.step()
+                weights.append(layers[0].weight.detach())
+            return weights
+
+        for ours, gloos in gradring.run(work, session(), workers=2):
+            torch.testing.assert_close(ours, gloos)

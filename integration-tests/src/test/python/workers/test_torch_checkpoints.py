@@ -316,3 +316,38 @@ class Checkpoints(unittest.TestCase):
                 save_checkpoint(folder, fully_shard(filled(1)))
 
         self.run_on(2, work)
+
+    def test_a_run_deletes_only_what_it_has_saved_or_loaded_from(self):
+        def save(values, loads):
+            def work(test, comm, folder):
+                if loads:
+                    load_checkpoint(folder, filled(0))
+                for value in values:
+                    save_checkpoint(folder, filled(value))
+
+            self.run_on(2, work)
+            return [int(path.name.split("-")[1]) for path in checkpoints_in(self.folder)]
+
+        self.assertEqual(save([1, 2, 3], loads=False), [2, 3])
+        self.assertEqual(save([4, 5, 6], loads=False), [2, 3, 5, 6])
+        self.assertEqual(save([7, 8], loads=True), [2, 3, 7, 8])
+
+    def test_other_rows_are_refused_unless_they_are_left_out(self):
+        folder = self.folder
+
+        def work(comm, rows):
+            model = filled(0)
+            if load_checkpoint(folder, model, None, rows) is None:
+                save_checkpoint(folder, filled(1), None, rows)
+
+        def on_purpose(comm, rows):
+            model = filled(0)
+            load_checkpoint(folder, model)
+            return model.weight[0, 0].item(), rows.epoch
+
+        data, negated = (session().range(8).selectExpr("id", f"{y} y") for y in ("id", "-id"))
+        gradring.run(work, data, workers=2)
+        gradring.run(work, data, workers=1)
+        with self.assertRaisesRegex(gradring.GradringError, "other rows.*leave rows out"):
+            gradring.run(work, negated, workers=2)
+        self.assertEqual(gradring.run(on_purpose, negated, workers=1), [(1, 0)])

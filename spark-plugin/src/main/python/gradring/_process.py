@@ -18,16 +18,17 @@ from typing import NoReturn
 from pyspark import accumulators, cloudpickle
 
 # The kinds of message, as `PythonProcess.java` numbers them.
-STANDARD_OUTPUT, STANDARD_ERROR, RESULT, FAILURE, LOST_PEER, NCCL_TIMEOUT = range(6)
+STANDARD_OUTPUT, STANDARD_ERROR, RESULT, FAILURE, LOST_PEER, NCCL_TIMEOUT, ALIVE = range(7)
 
 _PR_SET_PDEATHSIG = 1
-_MOST_RESULT_BYTES = (1 << 31) - (1 << 20)
 _MOST_TRACEBACK = 12_000
 
 # How Gloo, NCCL and PyTorch's store say that a peer has gone. Its own failure or loss is the cause.
-PEER_IS_GONE = re.compile(
+_PEER_IS_GONE = re.compile(
     r"Connection (closed|reset) by (remote )?peer|remote process exited|was likely closed"
 )
+# A user's own connections fail in the same words.
+_PEER_LIBRARY = re.compile(r"gloo/transport|NCCL|c10d")
 
 
 def main(job: bytes, commands: socket.socket, outcome: Connection, out: int, err: int) -> NoReturn:
@@ -58,9 +59,16 @@ def end_with_parent() -> None:
     ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
 
 
+def lost_peer(text: str) -> str | None:
+    """The words in which Gloo or NCCL says that a peer has gone, if it does."""
+    found = _PEER_IS_GONE.search(text)
+    return found[0] if found and _PEER_LIBRARY.search(text) else None
+
+
 def _run(job: bytes, commands: socket.socket) -> tuple[int, bytes]:
     doing = "cannot load the function: "
     try:
+        from gradring._driver import send_result
         from gradring._rank import Rank
 
         rank = Rank(commands)
@@ -68,17 +76,23 @@ def _run(job: bytes, commands: socket.socket) -> tuple[int, bytes]:
         doing = ""
         result = rank.run(function)
         doing = "cannot pickle its result: "
-        pickled: bytes = cloudpickle.dumps(result)
-        if len(pickled) > _MOST_RESULT_BYTES:
-            raise ValueError(f"its {len(pickled)} bytes are over 2 GiB. Write it to a file")
+        pickled = cloudpickle.dumps(result)
+        doing = "cannot return its result: "
+        send_result(pickled)
         doing = ""
         atexit._run_exitfuncs()
         rank.finish()
-        return RESULT, pickled
+        return RESULT, b""
     except BaseException as error:
-        lost_peer = isinstance(error, RuntimeError) and PEER_IS_GONE.search(str(error))
         text = doing + _describe(error)
-        return LOST_PEER if lost_peer else FAILURE, text.encode(errors="backslashreplace")
+        kind = LOST_PEER if _follows_a_loss(error) else FAILURE
+        return kind, text.encode(errors="backslashreplace")
+
+
+def _follows_a_loss(error: BaseException) -> bool:
+    *_, (raising, _) = traceback.walk_tb(error.__traceback__)
+    origin = raising.f_globals.get("__name__", "")
+    return isinstance(error, RuntimeError) and bool(lost_peer(f"{origin}: {error}"))
 
 
 def _describe(error: BaseException) -> str:

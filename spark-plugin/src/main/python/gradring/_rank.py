@@ -22,6 +22,10 @@ def current() -> Rank:
     return _current
 
 
+def in_a_run() -> bool:
+    return _current is not None
+
+
 class Rank:
     """What the layers above the communicator need of their worker."""
 
@@ -34,6 +38,8 @@ class Rank:
         os.sched_setaffinity(0, os.sched_getaffinity(environment["thread"]))
         os.environ.update(environment["variables"])
         self.timeout: float = environment["timeoutMillis"] / 1000
+        self.encrypts_files: bool = environment["encryptsFiles"]
+        self._refusal_of_plaintext: str | None = environment["refusalOfPlaintext"]
         gpu = environment["gpu"]
         self.is_given_gpu = gpu is not None
         if self.is_given_gpu:
@@ -49,9 +55,18 @@ class Rank:
 
         return self.is_given_gpu and bool(torch.cuda.is_available())
 
+    def refuse_plaintext(self, library: str) -> None:
+        """Raises if the run may not use a library whose links are not encrypted."""
+        if self._refusal_of_plaintext:
+            raise GradringError(
+                f"Cannot start {library} on rank {self.comm.rank}: {self._refusal_of_plaintext}"
+            )
+
     def run(self, function: Callable[[Communicator, Rows], object]) -> object:
+        """Calls it once every rank has loaded its own."""
         global _current
         _current = self
+        self.request("start", b"")
         result = function(self.comm, Rows(self.comm.rank, self.comm.size))
         while self._on_return:
             self._on_return.pop()()

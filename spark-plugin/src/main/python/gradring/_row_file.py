@@ -1,27 +1,18 @@
-"""Loads a rank's rows into a file, and evens out the ranks' shares.
-
-The file has no name, so it ends with the process. The system keeps what it can of it in memory.
-"""
+"""Loads a rank's rows, and evens out the ranks' shares."""
 
 from __future__ import annotations
 
-import mmap
-import os
-import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import IO, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from gradring._columns import Array, Lengths, Source, Table, widen
-from gradring._errors import GradringError
 from gradring._rank import Rank
-from gradring._rows import Rows
-
-# Not from the machine's memory: the window shapes a shuffle, which must repeat on any machine.
-_USUAL_WINDOW_BYTES = 256 << 20
+from gradring._row_storage import Storage, load_storage
+from gradring._rows import Origin, Rows
 
 
 class _Stored(NamedTuple):
@@ -39,8 +30,7 @@ class Share:
 
     table: Table
     source: Source
-    file: IO[bytes]
-    window_bytes: int
+    storage: Storage
     # Of each record batch: its place in the file, its bytes there, and its rows.
     starts: Array
     sizes: Array
@@ -48,18 +38,20 @@ class Share:
     # The number of each one's first row.
     firsts: Array
 
+    @property
+    def window_bytes(self) -> int:
+        return self.storage.window_bytes
+
     def take(self, rows: Array) -> dict[str, Array]:
         batch = np.searchsorted(self.firsts, rows, "right") - 1
-        return self.table.take(self.source, batch, rows - self.firsts[batch])
+        with self.storage.reading(self.starts, self.sizes, batch):
+            return self.table.take(self.source, batch, rows - self.firsts[batch])
 
     def move_window(self, batches: Array) -> None:
-        """Lets go of what has been read, and has the disk read these in whole pieces."""
-        self.source.memory.madvise(mmap.MADV_DONTNEED)
-        for start, size in zip(self.starts[batches].tolist(), self.sizes[batches].tolist()):
-            os.posix_fadvise(self.file.fileno(), start, size, os.POSIX_FADV_WILLNEED)
+        self.storage.move_window(self.source.memory, self.starts[batches], self.sizes[batches])
 
 
-def load(rank: Rank, table: Table, *, split: bool) -> list[Rows]:
+def load(rank: Rank, table: Table, run: str, *, split: bool) -> list[Rows]:
     """Returns the rank's rows. All ranks call it together.
 
     With `split` there are two: of the rows whose last column is false, and true.
@@ -72,10 +64,12 @@ def load(rank: Rank, table: Table, *, split: bool) -> list[Rows]:
         parts[rows.field(len(table.columns) - 1)[0].as_py() if split else 0].append(stored)
 
     own_counts = [sum(stored.rows for stored in part) for part in parts]
-    surveys = rank.comm.all_gather_object((own_counts, lengths))
-    for _, theirs in surveys:
+    surveys = rank.comm.all_gather_object((own_counts, lengths, file.storage.sum_of_hashes))
+    all_counts, all_lengths, hashes = zip(*surveys)
+    for theirs in all_lengths:
         widen(lengths, theirs)
-    counts = list(zip(*(of_rank for of_rank, _ in surveys)))
+    origin = Origin(run, f"{sum(hashes) % (1 << 64):016x}")
+    counts = list(zip(*all_counts))
     for part, of_part in zip(parts, counts):
         for giver, taker, moved in _transfers(of_part):
             if rank.comm.rank == giver:
@@ -83,7 +77,7 @@ def load(rank: Rank, table: Table, *, split: bool) -> list[Rows]:
             elif rank.comm.rank == taker:
                 file.receive(part, moved, giver)
     return [
-        Rows(rank.comm.rank, rank.comm.size, file.share(part, lengths), sum(of_part))
+        Rows(rank.comm.rank, rank.comm.size, file.share(part, lengths), sum(of_part), origin)
         for part, of_part in zip(parts, counts)
     ]
 
@@ -110,24 +104,21 @@ class _RowFile:
         self._comm = rank.comm
         self._table = table
         self._schema = table.arrow_schema()
-        folders = os.environ["SPARK_LOCAL_DIRS"].split(",")
-        folder = folders[rank.comm.local_rank % len(folders)]
-        self._file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115 - the process owns it.
-        path = f"/proc/{os.getpid()}/fd/{self._file.fileno()}"
-        self._window_bytes = int(rank.request("rows", path.encode())) or _USUAL_WINDOW_BYTES
-        self._size = self._file.seek(0, os.SEEK_END)
+        self.storage = load_storage(rank)
 
     def scan(self) -> Iterator[tuple[_Stored, Any]]:
         """Each record batch that the JVM wrote, and its rows as an Arrow array."""
-        memory = self._map()
+        storage = self.storage
+        memory = storage.map()
         whole = pa.py_buffer(memory)
-        reader = pa.BufferReader(whole)
-        while (start := reader.tell()) < self._size:
-            rows = pa.ipc.read_record_batch(pa.ipc.read_message(reader), self._schema).column(0)
-            end = reader.tell()
-            yield _Stored(start, end - start, len(rows), _starts(rows, whole.address)), rows
-            if start // self._window_bytes != end // self._window_bytes:
-                memory.madvise(mmap.MADV_DONTNEED)
+        sizes = np.array(storage.loaded_sizes, np.int64)
+        starts = np.cumsum(sizes) - sizes
+        for batch, (start, size) in enumerate(zip(starts.tolist(), sizes.tolist())):
+            with storage.reading(starts, sizes, np.array([batch])):
+                rows = pa.ipc.read_record_batch(whole.slice(start, size), self._schema).column(0)
+                yield _Stored(start, size, len(rows), _starts(rows, whole.address)), rows
+            if start // storage.window_bytes != (start + size) // storage.window_bytes:
+                storage.move_window(memory, starts[:0], sizes[:0])
 
     def give(self, part: list[_Stored], rows: int, taker: int) -> None:
         """Sends the last rows of the part."""
@@ -137,7 +128,7 @@ class _RowFile:
             kept = last.rows - moved
             if kept:
                 part.append(last._replace(rows=kept))
-            whole = pa.py_buffer(os.pread(self._file.fileno(), last.size, last.start))
+            whole = pa.py_buffer(self.storage.read(last.start, last.size))
             message = pa.ipc.read_record_batch(whole, self._schema).slice(kept, moved).serialize()
             self._comm.send(np.array([message.size], np.int64), taker)
             self._comm.send(np.frombuffer(message, np.uint8), taker)
@@ -151,34 +142,19 @@ class _RowFile:
             self._comm.receive(message, giver)
             whole = pa.py_buffer(message)
             came = pa.ipc.read_record_batch(whole, self._schema).column(0)
-            buffers = _starts(came, whole.address - self._size)
-            part.append(_Stored(self._size, whole.size, len(came), buffers))
-            self._append(whole)
+            buffers = _starts(came, whole.address - self.storage.size)
+            part.append(_Stored(self.storage.size, whole.size, len(came), buffers))
+            self.storage.append(message.tobytes())
             rows -= len(came)
 
     def share(self, part: list[_Stored], lengths: Lengths) -> Share:
         starts, sizes, rows = np.array([stored[:3] for stored in part], np.int64).reshape(-1, 3).T
         buffers = np.array([stored.buffers for stored in part], np.int64)
-        source = Source(self._map(), buffers.reshape(-1, self._table.buffers).T.copy(), lengths)
-        firsts = np.cumsum(rows) - rows
-        return Share(
-            self._table, source, self._file, self._window_bytes, starts, sizes, rows, firsts
+        source = Source(
+            self.storage.map(), buffers.reshape(-1, self._table.buffers).T.copy(), lengths
         )
-
-    def _append(self, message: Any) -> None:
-        try:
-            self._size += self._file.write(message)
-            self._file.flush()
-        except OSError as error:
-            raise GradringError(
-                f"Cannot keep the rows in Spark's local folder ({error}). Use more workers, or"
-                " give spark.local.dir more room"
-            ) from error
-
-    def _map(self) -> mmap.mmap:
-        # An empty file cannot be mapped.
-        descriptor = self._file.fileno() if self._size else -1
-        return mmap.mmap(descriptor, self._size or mmap.PAGESIZE, access=mmap.ACCESS_READ)
+        firsts = np.cumsum(rows) - rows
+        return Share(self._table, source, self.storage, starts, sizes, rows, firsts)
 
 
 def _starts(rows: Any, origin: int) -> Array:

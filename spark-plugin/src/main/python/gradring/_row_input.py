@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import uuid
 from collections.abc import Callable
 from typing import Any
 
@@ -20,13 +21,14 @@ def connect(function: Callable[..., Any], data: DataFrame, *, split: bool) -> tu
     table = Table(schema)
     # A new plan, which finds what has been cached since the DataFrame's last action.
     selected = data.select("*") if schema == data.schema else data.to(schema)
-    return functools.partial(_call_with_rows, function, table, split), selected._jdf
+    run = uuid.uuid4().hex
+    return functools.partial(_call_with_rows, function, table, run, split), selected._jdf
 
 
 def _call_with_rows(
-    function: Callable[..., Any], table: Table, split: bool, comm: Any, _no_rows: object
+    function: Callable[..., Any], table: Table, run: str, split: bool, comm: Any, _no_rows: object
 ) -> Any:
-    return function(comm, *_row_file.load(_rank.current(), table, split=split))
+    return function(comm, *_row_file.load(_rank.current(), table, run, split=split))
 
 
 def _without_decimals(kind: Any) -> Any:

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import operator
 import warnings
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
+
+from gradring._position import Position
 
 if TYPE_CHECKING:
     from gradring._columns import Array
@@ -19,46 +21,60 @@ _BYTES_AT_ONCE = 1 << 19
 
 
 class Batches(Generic[_Batch]):
-    """An iterator whose `len` is the batches of a whole epoch."""
+    """Each loop over it is a whole pass, of `len` batches. A loop goes on from `next`."""
 
-    def __init__(self, batches: Iterator[_Batch], length: int) -> None:
-        self._batches = batches
+    def __init__(self, begin: Callable[[], Iterator[_Batch]], length: int) -> None:
+        self._begin = begin
         self._length = length
+        self._begun: Iterator[_Batch] | None = None
 
-    def __iter__(self) -> Batches[_Batch]:
-        return self
+    def __iter__(self) -> Iterator[_Batch]:
+        begun, self._begun = self._begun, None
+        return begun or self._begin()
 
     def __next__(self) -> _Batch:
-        return next(self._batches)
+        self._begun = self._begun or self._begin()
+        return next(self._begun)
 
     def __len__(self) -> int:
         return self._length
 
 
+class Origin(NamedTuple):
+    """Which call of `run` loaded the rows, and a hash of all ranks' that ignores their order."""
+
+    run: str = ""
+    fingerprint: str = ""
+
+
 class Rows:
     """A rank's share of the DataFrame. `len(rows)` differs by at most one between ranks."""
 
-    def __init__(self, rank: int, ranks: int, share: Share | None = None, total: int = 0) -> None:
+    def __init__(
+        self,
+        rank: int,
+        ranks: int,
+        share: Share | None = None,
+        total: int = 0,
+        origin: Origin | None = None,
+    ) -> None:
         self._rank = rank
         self._ranks = ranks
         self._share = share
         self._total = total
-        self._epoch = 0
-        # The arguments of the unfinished call of `batches`, and how many it has handed out.
-        self._call: dict[str, Any] | None = None
-        self._handed = 0
-        self._resumes = False
+        self._origin = origin or Origin()
+        self._position = Position()
 
     def __len__(self) -> int:
         return int(self._share.rows.sum()) if self._share else 0
 
     @property
     def epoch(self) -> int:
-        """How many calls of `batches` have been read to their end."""
-        return self._epoch
+        """How many passes have trained. Those for statistics or validation do not count."""
+        return self._position.read_epoch()
 
     def batches(self, size: int, shuffle: bool = False, seed: int = 0) -> Batches[dict[str, Array]]:
-        """One epoch, in dicts from column name to a new array of `size` rows, or at the end fewer.
+        """The rows, in dicts from column name to a new array of `size` rows, or at the end fewer.
 
         Every rank gets the same number of batches, and every row comes once. None is empty unless
         there are fewer rows than ranks. The same seed gives the same order.
@@ -68,60 +84,71 @@ class Rows:
             raise ValueError(f"Cannot make batches of {size} rows. The size must be at least 1")
         call = {"size": size, "shuffle": bool(shuffle), "seed": seed if shuffle else 0}
         length = _count_batches(self._total, self._ranks, size)
-        return Batches(self._epoch_of(call, length), length)
+        return Batches(lambda: self._pass(call, length), length)
 
     def state_dict(self) -> dict[str, Any]:
         """The position in the data, in plain values that are the same on every rank."""
         return {
             "version": _STATE_VERSION,
-            "epoch": self._epoch,
-            "call": self._call and dict(self._call),
-            "batches": self._handed,
+            **self._position.state(),
             **self._layout(),
+            "fingerprint": self._origin.fingerprint,
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        """Sets `epoch`, and has the call of `batches` that was unfinished go on where it was.
+        """Sets `epoch`, and has the pass that was unfinished go on where it was.
 
-        With other workers or rows, that epoch starts again from its first batch.
+        With other workers, that epoch starts again from its first batch. Other rows are refused.
         """
+        if difference := self._difference_from(state):
+            raise ValueError(f"Cannot load a position in the rows: it is of {difference}")
+        self._load(state)
+
+    def _difference_from(self, state: dict[str, Any]) -> str | None:
+        """Says what rows the state is of, unless they are these."""
         if state.get("version") != _STATE_VERSION:
             raise ValueError(
                 f"Cannot load a position in the rows of version {state.get('version')}: this"
                 f" Gradring reads version {_STATE_VERSION}, as rows.state_dict() gives it"
             )
+        ours = self._origin.fingerprint
+        if state["rows"] != self._total:
+            return f"other rows, {state['rows']} there but {self._total} here"
+        if state.get("fingerprint", ours) != ours:
+            return f"other rows, also {self._total} but with other values or columns"
+        return None
+
+    def _load(self, state: dict[str, Any]) -> None:
         changes = [
             f"{name} {state[name]} then, {now} now"
             for name, now in self._layout().items()
             if state[name] != now
         ]
-        self._epoch = state["epoch"]
-        self._resumes = bool(state["call"]) and not changes
-        self._call, self._handed = (state["call"], state["batches"]) if self._resumes else (None, 0)
+        self._position.load(state, keeps_place=not changes)
         if state["call"] and changes and self._rank == 0:
             warnings.warn(
-                f"Epoch {self._epoch} starts again from its first batch, as the rows are shared"
+                f"Epoch {state['epoch']} starts again from its first batch, as the rows are shared"
                 f" out differently: {'; '.join(changes)}",
-                stacklevel=2,
+                stacklevel=3,
             )
 
     def _layout(self) -> dict[str, int]:
         window = self._share.window_bytes if self._share else 0
         return {"workers": self._ranks, "rows": self._total, "dataMemory": window}
 
-    def _epoch_of(self, call: dict[str, Any], length: int) -> Iterator[dict[str, Array]]:
-        first = 0
-        if self._resumes and call == self._call:
-            first, self._resumes = self._handed, False
-        if first < length:
-            for handed, batch in enumerate(self._read(first, length, **call), first + 1):
-                # A look at some batch must not lose the position that is still to be resumed.
-                self._resumes = self._resumes and handed == 1
-                if not self._resumes:
-                    self._call, self._handed = call, handed
-                yield batch
-        self._epoch += 1
-        self._call, self._handed, self._resumes = None, 0, False
+    def _pass(self, call: dict[str, Any], length: int) -> Iterator[dict[str, Array]]:
+        position = self._position
+        current = position.begin(call)
+        is_whole = False
+        try:
+            if current.handed < length:
+                for batch in self._read(current.handed, length, **call):
+                    position.hand(current)
+                    yield batch
+                    position.weigh(current)
+            is_whole = True
+        finally:
+            position.end(current, is_whole=is_whole)
 
     def _read(
         self, first: int, length: int, size: int, shuffle: bool, seed: int

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import io
 import operator
 import os
 import pickle
 import sys
-import tempfile
-from collections.abc import Callable, Mapping
-from pathlib import Path
+from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from pyspark.sql import DataFrame, SparkSession
@@ -76,25 +75,36 @@ def run_on_split(
 
         job, rows = connect(function, data, split=split)
     settings = {key: str(value) for key, value in (conf or {}).items()}
-    with tempfile.TemporaryDirectory(prefix="gradring-") as folder:
-        call = background_call().python(
-            spark._jsparkSession,
-            rows,
-            split,
-            _supervisor_rdd(context, _pickle(job)),
-            least,
-            most,
-            getattr(function, "__name__", "run") if name is None else name,
-            settings,
-            folder,
-        )
-        ranks = wait_for(call, draw=True)
-        return [_read_result(Path(folder, str(rank))) for rank in range(ranks)]
+    modules = [theirs for ours, theirs in _PRELOADED.items() if ours in sys.modules]
+    if background_call().refusesPlaintext(spark._jsparkSession, settings):
+        # It keeps PyTorch from starting Gloo or NCCL, also for a function that never imports it.
+        modules.append("gradring.torch")
+    call = background_call().python(
+        spark._jsparkSession,
+        rows,
+        split,
+        _supervisor_rdd(context, _pickle(job), modules),
+        least,
+        most,
+        getattr(function, "__name__", "run") if name is None else name,
+        settings,
+    )
+    with contextlib.closing(wait_for(call, draw=True)) as results:
+        return list(_read_results(results))
 
 
-def _read_result(path: Path) -> Any:
-    with path.open("rb") as file:
-        return _ResultUnpickler(file).load()
+def _read_results(results: Any) -> Iterator[Any]:
+    from pyspark import rdd, util
+    from pyspark.serializers import NoOpSerializer
+
+    # PySpark 4 has moved it.
+    load: Any = getattr(util, "_load_from_socket", None) or vars(rdd)["_load_from_socket"]
+    pickled = io.BytesIO()
+    for piece in load(results.serve(), NoOpSerializer()):
+        if not pickled.write(piece):
+            pickled.seek(0)
+            yield _ResultUnpickler(pickled).load()
+            pickled = io.BytesIO()
 
 
 class _ResultUnpickler(pickle.Unpickler):
@@ -143,7 +153,7 @@ def send_package(context: Any) -> None:
         context.addPyFile(package)
 
 
-def _supervisor_rdd(context: Any, job: bytes) -> Any:
+def _supervisor_rdd(context: Any, job: bytes, modules: list[str]) -> Any:
     """The JVM's RDD whose one partition supervises a rank. PySpark builds it, as only it can."""
     from pyspark import RDD
     from pyspark.serializers import UTF8Deserializer
@@ -154,7 +164,6 @@ def _supervisor_rdd(context: Any, job: bytes) -> Any:
     # Workers with another environment are a pool of their own, which no other code has run in.
     marked = object.__new__(type(context))
     marked.__dict__.update(vars(context), environment={**context.environment, "GRADRING": "1"})
-    modules = [theirs for ours, theirs in _PRELOADED.items() if ours in sys.modules]
     address = java_class("python.rank.PythonProcess").address(context._jsc)
     rows: RDD[str] = RDD(address, marked, UTF8Deserializer())
     return rows.mapPartitions(functools.partial(supervise, job, modules))._jrdd

@@ -14,6 +14,7 @@ import signal
 import socket
 import struct
 import sys
+import time
 import warnings
 from collections.abc import Iterable, Sequence
 from multiprocessing.connection import Connection, Pipe
@@ -25,6 +26,7 @@ from gradring import _process
 _TOKEN_CHARACTERS = 36
 _LONGEST_LINE = 1 << 16
 _POLL_SECONDS = 0.05
+_ALIVE_SECONDS = 1
 # PyTorch's watchdog follows its message with several stack traces.
 _LAST_ERROR_BYTES = 32 << 10
 _LINES_SHOWN = 40
@@ -61,7 +63,7 @@ def supervise(job: bytes, modules: Sequence[str], rows: Iterable[str]) -> list[N
 
 def _preload(modules: Sequence[str]) -> None:
     # The function gets the error, if it needs the module.
-    for name in ("gradring._rank", *modules):
+    for name in ("gradring._driver", *modules):
         with contextlib.suppress(Exception):
             importlib.import_module(name)
     # Every optimizer imports it, which takes a second. A GPU's driver must not start before a fork.
@@ -116,7 +118,11 @@ class _Child:
             for source in (*sources, self._jvm):
                 selector.register(source, selectors.EVENT_READ)
             outcome = None
+            next_sign = 0.0
             while outcome is None:
+                if time.monotonic() > next_sign:
+                    self._send(_process.ALIVE, b"")
+                    next_sign = time.monotonic() + _ALIVE_SECONDS
                 for ready, _ in selector.select(_POLL_SECONDS):
                     if ready.fileobj is self._jvm:
                         return
@@ -173,9 +179,9 @@ class _Child:
                 f"NCCL timed out: {timeout[1].rstrip('. ')}. If it only needs longer, raise"
                 " spark.gradring.timeout, and the process group's timeout if it has one"
             )
-        elif code == -signal.SIGABRT and (loss := _process.PEER_IS_GONE.search(output)):
+        elif code == -signal.SIGABRT and (loss := _process.lost_peer(output)):
             kind = _process.LOST_PEER
-            cause = f"its process was aborted after it had lost a peer ({loss[0]})"
+            cause = f"its process was aborted after it had lost a peer ({loss})"
         elif code >= 0:
             cause = f"its process exited with status {code} before the function had returned"
         else:

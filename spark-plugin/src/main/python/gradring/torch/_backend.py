@@ -1,4 +1,4 @@
-"""Registers the backend "gradring" with `torch.distributed`."""
+"""Registers the backend "gradring" with `torch.distributed`, and a count of steps."""
 
 from __future__ import annotations
 
@@ -6,8 +6,10 @@ import importlib
 from typing import Any
 
 import torch.distributed as dist
+from torch.optim.optimizer import register_optimizer_step_post_hook
 
 from gradring import _rank
+from gradring._position import count_optimizer_step
 from gradring.torch import _patches
 from gradring.torch._group import NAME, ProcessGroupGradring
 from gradring.torch._store import EnvRendezvous
@@ -21,6 +23,7 @@ def register() -> None:
     handlers = importlib.import_module("torch.distributed.rendezvous")._rendezvous_handlers
     handlers["env"] = EnvRendezvous(handlers["env"])
     _patches.apply()
+    register_optimizer_step_post_hook(count_optimizer_step)
 
 
 def _create(options: Any, _backend_options: object) -> ProcessGroupGradring:

@@ -24,4 +24,4 @@ def batches(rows: Rows, size: int, shuffle: bool = False, seed: int = 0) -> Batc
             for name, values in batch.items()
         }
 
-    return Batches(map(to_tensors, arrays), len(arrays))
+    return Batches(lambda: map(to_tensors, arrays), len(arrays))

@@ -21,7 +21,7 @@ class _Command(enum.IntEnum):
     LIST = 0
     CREATE_FOLDER = 1
     DELETE = 2
-    DELETE_BEFORE = 3
+    DELETE_STEPS = 3
     CREATE_FILE = 4
     WRITE = 5
     COMMIT = 6
@@ -63,8 +63,8 @@ class CheckpointFolder:
     def delete(self, entry: Entry) -> None:
         _request(_Command.DELETE, entry, rest=self._name)
 
-    def delete_before(self, step: int) -> None:
-        _request(_Command.DELETE_BEFORE, Entry(step, 0), rest=self._name)
+    def delete_steps(self, first: int, end: int) -> None:
+        _request(_Command.DELETE_STEPS, Entry(end, 0), first, self._name)
 
     @contextmanager
     def writer(self, entry: Entry, rank: int) -> Iterator[Callable[[memoryview], object]]:

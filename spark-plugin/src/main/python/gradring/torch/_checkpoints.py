@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 import torch
@@ -32,8 +32,16 @@ if TYPE_CHECKING:
 
 _T = TypeVar("_T")
 
-# By folder, the step that this run last loaded or saved. A worker's process serves one run.
-_last_steps: dict[str, int] = {}
+
+class _Series(NamedTuple):
+    """The steps of checkpoints that follow from each other. A save deletes no others."""
+
+    first: int
+    last: int
+
+
+# By folder, the series that this run has loaded from or begun. A worker's process serves one run.
+_series: dict[str, _Series] = {}
 
 
 def save_checkpoint(
@@ -46,8 +54,8 @@ def save_checkpoint(
     """Writes a checkpoint, which is whole on return. Every rank calls it, between two steps.
 
     `path` is a folder that all executors see: an absolute path or a URI of Hadoop's. It keeps the
-    last two checkpoints. The extras are rank 0's. One that has a `state_dict()`, such as a
-    scheduler, is saved as that.
+    last two checkpoints, and those of a run that this one has not loaded from. The extras are
+    rank 0's. One that has a `state_dict()`, such as a scheduler, is saved as that.
     """
     checkpoints = _Checkpoints(os.fspath(path), "save a checkpoint in")
     checkpoints.save(TrainingState(model, optimizer, rows, extra))
@@ -98,14 +106,17 @@ class _Checkpoints:
         state.consolidate()
         confirm_gpu_calls()
         own = self._on_every_rank(lambda: StateFile(state.of_rank()), TypeError)
-        shared = self._on_every_rank(
-            lambda: StateFile(state.shared() if comm.rank == 0 else {}), TypeError
-        )
         entries = self._committed()
-        if self._path not in _last_steps:
-            # Saving deletes older checkpoints, which must not be those of another model.
-            self._read_newest(entries, state.model_only())
         step = entries[0].step + 1 if entries else 1
+        series = _series.get(self._path)
+        if series is None:
+            # The next run would load this model's checkpoints in the place of another's.
+            self._read_newest(entries, state.model_only())
+            series = _Series(step, 0)
+        shared = self._on_every_rank(
+            lambda: StateFile({**state.shared(), "series": series.first} if comm.rank == 0 else {}),
+            TypeError,
+        )
         entry = comm.broadcast_object(Entry(step, secrets.randbits(32)), 0)
 
         def write(file: StateFile, rank: int) -> None:
@@ -123,17 +134,22 @@ class _Checkpoints:
             # The first rank to raise ends the run, so all wait for the deletion.
             comm.barrier()
             raise
-        previous, _last_steps[self._path] = _last_steps[self._path], step
+        _series[self._path] = _Series(series.first, step)
         report_saved()
         if comm.rank == 0:
             try:
-                folder.delete_before(previous)
+                folder.delete_steps(*series)
             except OSError as error:
                 warnings.warn(f"Cannot delete older checkpoints: {error}", stacklevel=3)
 
     def load(self, state: TrainingState) -> dict[str, Any] | None:
         found = self._read_newest(self._committed(), state)
-        return None if found is None else state.restore(*found)
+        if found is None:
+            _series[self._path] = _Series(0, 0)
+            return None
+        step, shared, own = found
+        _series[self._path] = _Series(shared.get("series", 0), step)
+        return state.restore(shared, own)
 
     def _committed(self) -> list[Entry]:
         paths = self._comm.all_gather_object(self._path)
@@ -143,8 +159,8 @@ class _Checkpoints:
 
     def _read_newest(
         self, entries: list[Entry], state: TrainingState
-    ) -> tuple[dict[str, Any], dict[str, Any] | None] | None:
-        """The shared state and this rank's own, which a rank that did not exist lacks."""
+    ) -> tuple[int, dict[str, Any], dict[str, Any] | None] | None:
+        """The step, the shared state and this rank's own, which a rank that did not exist lacks."""
         damage: list[str] = []
         for entry in entries:
             try:
@@ -158,14 +174,12 @@ class _Checkpoints:
             self._on_every_rank(partial(state.check, shared), ValueError)
             if damage and self._comm.rank == 0:
                 warnings.warn(f"Passing over a checkpoint: {'. '.join(damage)}", stacklevel=4)
-            _last_steps[self._path] = entry.step
-            return shared, own
+            return entry.step, shared, own
         if damage:
             raise GradringError(
                 f"Cannot {self._action} {self._path}: none is whole. {'. '.join(damage)}."
                 " Move them away to start afresh"
             )
-        _last_steps[self._path] = 0
         return None
 
     def _read_shared(self, entry: Entry) -> tuple[dict[str, Any], int]:

@@ -18,6 +18,7 @@ from gradring._params import param, set_params
 from gradring._run import run_on_split
 from gradring.torch._estimator_files import OBJECTS, Reader, Writer, picklable
 from gradring.torch._estimator_folder import fit_folder
+from gradring.torch._estimator_input import float_type
 from gradring.torch._estimator_loss import classifies, takes_probabilities
 from gradring.torch._estimator_model import (
     ScoringParams,
@@ -26,7 +27,7 @@ from gradring.torch._estimator_model import (
     numbers_of,
     with_accessors,
 )
-from gradring.torch._estimator_training import Plan, Trained, float_type, train
+from gradring.torch._estimator_training import Plan, Trained, refuse_scheduler, train
 
 _TASKS = ("auto", "classification", "regression")
 _HASH_BUCKETS = 1 << 30
@@ -167,6 +168,7 @@ class TorchEstimator(
         if isinstance(loss, type) or not callable(loss):
             raise _refusal(f"loss is {loss!r}, and must be a function of outputs and labels")
         if isinstance(optimizer, torch.optim.Optimizer):
+            refuse_scheduler(optimizer, self.getOrDefault("learningRate"))
             own = set(map(id, module.parameters()))
             if any(id(p) not in own for group in optimizer.param_groups for p in group["params"]):
                 raise _refusal(

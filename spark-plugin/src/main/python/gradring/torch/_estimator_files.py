@@ -7,6 +7,7 @@ import io
 import pickle
 import sys
 import tempfile
+import zipfile
 from pathlib import Path
 from typing import Any
 
@@ -67,6 +68,9 @@ class HadoopPath:
             )
             return local.read_bytes()
 
+    def exists(self) -> bool:
+        return bool(self._files.exists(self._path))
+
     def delete(self) -> None:
         self._files.delete(self._path, True)
 
@@ -116,6 +120,8 @@ class Reader(MLReader[Any]):
                 f"Cannot load {path}: its format is version {metadata['formatVersion']}, and this"
                 f" Gradring reads up to {_FORMAT_VERSION}. Use a newer Gradring"
             )
+        if metadata["fitted"] is None and self._module is not None:
+            raise ValueError(f"Cannot load weights alone from {path}: it holds no fitted model")
         if metadata["fitted"] is None:
             stage = self._class(**self._objects(path, metadata))
         else:
@@ -128,6 +134,12 @@ class Reader(MLReader[Any]):
         if self._module is None:
             return self._objects(path, metadata)["module"]
         weights = io.BytesIO(HadoopPath(self.sparkSession, path + "/weights.pt").read())
+        if not _is_archive_of_tensors(weights):
+            raise GradringError(
+                f"Cannot load weights alone from {path}: its weights.pt is not what a TorchModel"
+                " saves, and loading it could run code"
+            )
+        weights.seek(0)
         self._module.load_state_dict(torch.load(weights, map_location="cpu", weights_only=True))
         return self._module.eval()
 
@@ -156,6 +168,14 @@ class _Unpickler(pickle.Unpickler):
                 f"it holds code of Python {self._python}, and this is {_python()}"
             )
         return super().find_class(module, name)
+
+
+def _is_archive_of_tensors(file: io.BytesIO) -> bool:
+    """Older PyTorch ignores `weights_only` for a tar file, and for an archive of TorchScript."""
+    if file.read(4) != b"PK\x03\x04" or not zipfile.is_zipfile(file):
+        return False
+    with zipfile.ZipFile(file) as archive:
+        return not any("constants.pkl" in name.lower() for name in archive.namelist())
 
 
 def _python() -> str:

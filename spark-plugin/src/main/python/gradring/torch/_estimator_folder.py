@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import hashlib
 import itertools
+import json
 import re
 import threading
 from collections.abc import Iterator
@@ -16,9 +17,11 @@ import torch
 from pyspark.sql import DataFrame
 
 from gradring.torch._estimator_files import HadoopPath
+from gradring.torch._estimator_start import describe_start, is_same_start
 
 # A fit resumes although these have changed.
 _NOT_SHAPING = ("numWorkers", "checkpointDir", "checkpointInterval")
+_START_FILE = "start.json"
 
 _in_use: set[str] = set()
 _lock = threading.Lock()
@@ -32,11 +35,18 @@ def fit_folder(params: dict[str, Any], data: DataFrame) -> Iterator[str]:
         return
     stem = f"{params['checkpointDir']}/torch-{_identity(params, data)}"
     # A search's concurrent fits may differ only in their first weights.
+    start = describe_start(params)
     with _lock:
-        names = (f"{stem}-{number}" for number in itertools.count())
-        name = next(name for name in names if name not in _in_use)
+        for number in itertools.count():
+            name = f"{stem}-{number}"
+            file = HadoopPath(data.sparkSession, f"{name}/{_START_FILE}")
+            is_taken = file.exists() and not is_same_start(json.loads(file.read()), start)
+            if name not in _in_use and not is_taken:
+                break
         _in_use.add(name)
     try:
+        if not file.exists():
+            file.write(json.dumps(start).encode())
         folder = HadoopPath(data.sparkSession, name)
         yield str(folder)
         folder.delete()

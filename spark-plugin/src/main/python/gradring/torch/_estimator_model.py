@@ -24,6 +24,7 @@ from gradring._columns import is_vector
 from gradring._params import param
 from gradring._run import send_package
 from gradring.torch._estimator_files import Reader, Writer
+from gradring.torch._estimator_input import has_embedding
 from gradring.torch._estimator_scoring import Scorer
 
 
@@ -134,6 +135,9 @@ class TorchModel(Model, ScoringParams, MLWritable, MLReadable["TorchModel"]):
     def _flat_features(self, dataset: DataFrame) -> Column:
         column, kind, depth = numbers_of(dataset, self.getFeaturesCol())
         number = self._fitted["inputType"]
+        if number == "float" and has_embedding(self.module):
+            # The scorer refuses ids that the module's own type would round.
+            number = "double"
         if is_vector(kind):
             column = vector_to_array(column, "float32" if number == "float" else "float64")
         elif not depth:

@@ -21,7 +21,12 @@ from pyspark import TaskContext
 from gradring._process import end_with_parent
 from gradring._rank import gpu_name
 from gradring.torch._device import is_built_for_gpus, upload
-from gradring.torch._estimator_training import as_input, float_type
+from gradring.torch._estimator_input import (
+    as_input,
+    float_type,
+    has_embedding,
+    refuse_rounded_ids,
+)
 
 _UPLOAD_BYTES = 64 << 20
 
@@ -101,6 +106,8 @@ class _LoadedModule:
 
     def outputs(self, features: Any) -> Any:
         """NumPy arrays in and out. The host waits once for all the rows."""
+        if has_embedding(self._module):
+            refuse_rounded_ids(torch.from_numpy(features), self._dtype)
         batch_bytes = max(features[: self._size].nbytes, 1)
         together = max(_UPLOAD_BYTES // batch_bytes, 1) * self._size
         with torch.no_grad():

@@ -6,7 +6,7 @@ import copy
 import math
 import time
 from collections import Counter, deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
 
@@ -19,6 +19,12 @@ from gradring._rows import Rows
 from gradring.torch._checkpoints import load_checkpoint, save_checkpoint
 from gradring.torch._device import Download, device, upload
 from gradring.torch._estimator_gradients import CpuGradientSum, GpuGradientSum
+from gradring.torch._estimator_input import (
+    as_input,
+    float_type,
+    has_embedding,
+    refuse_rounded_ids,
+)
 from gradring.torch._estimator_loss import SummedLoss, check_classes, class_numbers
 
 _REPORT_SECONDS = 0.1
@@ -81,15 +87,20 @@ def train(plan: Plan, comm: Communicator, rows: Rows, validation: Rows | None = 
     return trained if comm.rank == 0 else None
 
 
-def as_input(features: torch.Tensor, dtype: torch.dtype) -> torch.Tensor:
-    """Integers stay integers, for embeddings."""
-    is_integer = not features.is_floating_point() and features.dtype != torch.bool
-    features = features.long() if is_integer else features.to(dtype)
-    return features.unsqueeze(1) if features.dim() == 1 else features
-
-
-def float_type(module: nn.Module) -> torch.dtype:
-    return next((p.dtype for p in module.parameters() if p.is_floating_point()), torch.float32)
+def refuse_scheduler(optimizer: torch.optim.Optimizer, learning_rate: float) -> None:
+    """A scheduler wraps its optimizer's `step`, and leaves `initial_lr` even in a saved one."""
+    if "step" in vars(optimizer):
+        raise ValueError(
+            "Cannot fit TorchEstimator: the optimizer has a learning-rate scheduler, which nothing"
+            " would step. Leave the scheduler out, or train in a loop of your own"
+        )
+    for group in optimizer.param_groups:
+        if not learning_rate and "initial_lr" in group and group["initial_lr"] != group["lr"]:
+            raise ValueError(
+                f"Cannot fit TorchEstimator: a scheduler has set the optimizer's rate to"
+                f" {group['lr']}, from {group['initial_lr']}, and it would stay there. Set"
+                " learningRate"
+            )
 
 
 class _Training:
@@ -99,6 +110,9 @@ class _Training:
         self._check_devices()
         self._module = plan.module.to(self._device)
         self._dtype = float_type(self._module)
+        # Without an embedding, a half-precision module may round what float32 would not.
+        is_exact = has_embedding(self._module) or self._dtype == torch.float64
+        self._id_type = self._dtype if is_exact else torch.float32
         self._loss = SummedLoss(plan.loss, self._device)
         self._size = -(-plan.batch_size // comm.size)
         self._epoch_steps = len(rows.batches(self._size))
@@ -161,6 +175,7 @@ class _Training:
                 raise ValueError(
                     f"Cannot fit TorchEstimator: the arrays of {name}Col have unequal lengths"
                 )
+        refuse_rounded_ids(torch.from_numpy(first["features"][:1]), self._id_type)
         features = torch.tensor(first["features"][:1], device=self._device)
         torch.manual_seed(self._plan.seed)
         with torch.no_grad():
@@ -199,6 +214,7 @@ class _Training:
             optimizer.load_state_dict(optimizer.state_dict())
         else:
             optimizer = optimizer(self._module.parameters())
+            refuse_scheduler(optimizer, self._plan.learning_rate)
         if self._plan.learning_rate:
             for group in optimizer.param_groups:
                 group["lr"] = self._plan.learning_rate
@@ -243,11 +259,24 @@ class _Training:
 
         for norm in frozen:
             norm.eval()
-        self._optimizer.step(evaluate)
+        self._step_optimizer(evaluate)
         for norm in frozen:
             norm.train()
-        if not evaluations:
-            raise TypeError("Cannot fit TorchEstimator: the optimizer's step ignores its closure")
+
+    def _step_optimizer(self, evaluate: Callable[[], torch.Tensor]) -> None:
+        """As in a plain loop, the gradients are there before the step, for a hook to clip."""
+        unused = [(evaluate(), self._versions())]
+
+        def closure() -> torch.Tensor:
+            loss, versions = unused.pop() if unused else (None, None)
+            return loss if loss is not None and versions == self._versions() else evaluate()
+
+        self._optimizer.step(closure)
+
+    def _versions(self) -> list[tuple[int, bool]]:
+        """They change when an optimizer moves the weights, or drops their gradients."""
+        groups = self._optimizer.param_groups
+        return [(p._version, p.grad is None) for group in groups for p in group["params"]]
 
     def _read_arrived_losses(self) -> None:
         """A GPU's losses arrive some steps late, since the host runs ahead of it."""
@@ -280,6 +309,7 @@ class _Training:
     def _sum_loss(self, batch: dict[str, Any]) -> tuple[torch.Tensor | None, float]:
         if not len(batch["label"]):
             return None, 0
+        refuse_rounded_ids(batch["features"], self._id_type)
         outputs = self._module(as_input(upload(batch["features"], self._device), self._dtype))
         return self._loss(outputs, batch["label"], self._row_weights(batch))
 

@@ -16,6 +16,7 @@ from gradring import _rank
 from gradring._comm import Communicator
 from gradring.torch import _buckets, _collectives, _monitored_barrier
 from gradring.torch._call_log import call_log
+from gradring.torch._eager import never_compiled
 from gradring.torch._messages import Channel, mailbox, shared_key
 from gradring.torch._nccl import NcclGroup
 from gradring.torch._work import Work
@@ -41,6 +42,7 @@ class _ThreadState(threading.local):
 _thread = _ThreadState()
 
 
+@never_compiled
 class ProcessGroupGradring(dist.ProcessGroup):
     """CPU tensors go through the communicator, and CUDA tensors through NCCL.
 

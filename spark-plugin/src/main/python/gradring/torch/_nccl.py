@@ -16,7 +16,7 @@ from gradring._comm import Communicator
 from gradring._errors import GradringError
 from gradring.torch._call_log import call_log, confirm_series
 from gradring.torch._signatures import Signatures
-from gradring.torch._store import open_store
+from gradring.torch._store import DriverStore
 
 # Gradring's deadline comes this long before PyTorch's, since its error says more.
 _HEAD_START = timedelta(seconds=3)
@@ -46,8 +46,9 @@ def nccl_group(comm: Communicator) -> NcclGroup:
     It is not registered with `torch.distributed`, so call its own methods.
     """
     members = comm.all_gather_object((_rank.current().comm.rank, next(_group_numbers)))
-    name = f"gradring-{members[0][1]}"
-    return NcclGroup(open_store(comm, _deadline(None)), name, [rank for rank, _ in members])
+    leader, number = members[0]
+    store = dist.PrefixStore(f"group{leader}-{number}", DriverStore())
+    return NcclGroup(store, f"gradring-{number}", [rank for rank, _ in members])
 
 
 class NcclGroup:
@@ -58,6 +59,7 @@ class NcclGroup:
     ) -> None:
         """A local call: NCCL's ranks meet through the store when they first communicate."""
         world_rank = _rank.current().comm.rank
+        _rank.current().refuse_plaintext("NCCL")
         if not dist.is_nccl_available():
             raise GradringError(
                 f"Cannot communicate CUDA tensors on rank {world_rank}: PyTorch"

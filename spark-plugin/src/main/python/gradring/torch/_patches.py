@@ -1,4 +1,4 @@
-"""Wraps the two functions of `torch.distributed` that would go wrong in a rank without a word."""
+"""Wraps the functions of `torch.distributed` that would go wrong in a rank without a word."""
 
 from __future__ import annotations
 
@@ -11,8 +11,7 @@ import torch.distributed as dist
 from torch.distributed import distributed_c10d
 
 from gradring import _rank
-from gradring._errors import GradringError
-from gradring.torch._group import ProcessGroupGradring
+from gradring.torch._group import NAME, ProcessGroupGradring
 
 
 def apply() -> None:
@@ -20,6 +19,21 @@ def apply() -> None:
         wrapped = wrapper(getattr(distributed_c10d, name))
         setattr(distributed_c10d, name, wrapped)
         setattr(dist, name, wrapped)
+    c10d: Any = distributed_c10d
+    c10d._new_process_group_helper = _refusing_plaintext(c10d._new_process_group_helper)
+
+
+def _refusing_plaintext(original: Callable[..., Any]) -> Callable[..., Any]:
+    """Every process group is made here. Only Gradring's own encrypts its links."""
+
+    @functools.wraps(original)
+    def new_group(size: Any, rank: Any, ranks: Any, backend: str, *args: Any, **kwargs: Any) -> Any:
+        names = {part.rpartition(":")[2] for part in str(backend).split(",")}
+        if _rank.in_a_run() and size > 1 and names != {NAME}:
+            _rank.current().refuse_plaintext(f"PyTorch's backend {backend}")
+        return original(size, rank, ranks, backend, *args, **kwargs)
+
+    return new_group
 
 
 def _grouped(original: Callable[..., Any]) -> Callable[..., Any]:
@@ -48,18 +62,15 @@ def _refusing_no_shards(original: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(original)
     def new_subgroups(group_size: int | None = None, *args: Any, **kwargs: Any) -> Any:
         caller = sys._getframe(1).f_globals.get("__name__", "")
-        if group_size == 1 and caller.startswith("torch.distributed.fsdp"):
-            _refuse_in_a_run()
+        if group_size == 1 and caller.startswith("torch.distributed.fsdp") and _rank.in_a_run():
+            _refuse_hybrid_sharding()
         return original(group_size, *args, **kwargs)
 
     return new_subgroups
 
 
-def _refuse_in_a_run() -> None:
-    try:
-        comm = _rank.current().comm
-    except GradringError:
-        return
+def _refuse_hybrid_sharding() -> None:
+    comm = _rank.current().comm
     if comm.size > 1:
         raise ValueError(
             f"Cannot use FSDP's hybrid sharding without a mesh on rank {comm.rank}: FSDP counts the"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import os
-import socket
+import time
 from collections.abc import Callable, Iterator
 from datetime import timedelta
 from typing import Any
@@ -13,66 +13,102 @@ from urllib.parse import parse_qsl, urlparse
 import torch.distributed as dist
 
 from gradring import _rank
-from gradring._comm import Communicator
+from gradring._driver import Command, request
 from gradring._errors import GradringError
+from gradring.torch._eager import never_compiled
 
 _Meeting = Iterator[tuple[dist.Store, int, int]]
 
+_FIRST_PAUSE_SECONDS = 0.001
+_LONGEST_PAUSE_SECONDS = 0.1
 
-def open_store(comm: Communicator, timeout: timedelta) -> dist.Store:
-    """A collective call. Rank 0 serves the store, on a free port."""
-    if comm.size == 1:
-        return dist.HashStore()
-    if comm.rank != 0:
-        host, port = comm.broadcast_object(("", 0), 0)
-        return dist.TCPStore(host, port, comm.size, False, timeout)
-    host = _own_address()
-    store = dist.TCPStore(host, 0, comm.size, True, timeout, wait_for_workers=False)
-    comm.broadcast_object((host, store.port), 0)
-    return store
+# PyTorch's C++ does not keep the Python half of a store alive.
+_stores: list[DriverStore] = []
+
+
+@never_compiled
+class DriverStore(dist.Store):
+    """Keeps its keys on the run's driver, and so opens no port. PyTorch fixes the methods."""
+
+    def __init__(self, timeout: timedelta | None = None) -> None:
+        super().__init__()
+        self._timeout = timeout or dist.default_pg_timeout
+        _stores.append(self)
+
+    def set(self, key: str, value: Any) -> None:
+        request(Command.SET, key, value)
+
+    def get(self, key: str) -> bytes:
+        return self._await(key, self._deadline(self._timeout))
+
+    def add(self, key: str, amount: int) -> int:
+        return int(request(Command.ADD, key, amount) or 0)
+
+    def compare_set(self, key: str, expected: Any, desired: Any) -> bytes:
+        return request(Command.COMPARE_SET, key, expected, desired) or b""
+
+    def delete_key(self, key: str) -> bool:
+        return request(Command.DELETE, key) is not None
+
+    def num_keys(self) -> int:
+        return int(request(Command.COUNT) or 0)
+
+    def check(self, keys: list[str]) -> bool:
+        return all(request(Command.GET, key) is not None for key in keys)
+
+    def wait(self, keys: list[str], timeout: timedelta | None = None) -> None:
+        deadline = self._deadline(timeout or self._timeout)
+        for key in keys:
+            self._await(key, deadline)
+
+    def clone(self) -> DriverStore:
+        return self
+
+    # The names under which C++ looks for them.
+    deleteKey = delete_key
+    getNumKeys = num_keys
+
+    def _deadline(self, timeout: timedelta) -> float:
+        return time.monotonic() + min(timeout.total_seconds(), _rank.current().timeout)
+
+    def _await(self, key: str, deadline: float) -> bytes:
+        """It polls, since a request that waited would hold up the rank's collectives."""
+        pause = _FIRST_PAUSE_SECONDS
+        while (value := request(Command.GET, key)) is None:
+            if time.monotonic() > deadline:
+                raise GradringError(
+                    f"Rank {_rank.current().comm.rank} timed out waiting for another to set {key}"
+                    " in PyTorch's store. If it only needs longer, raise spark.gradring.timeout,"
+                    " and the process group's timeout if it has one"
+                )
+            time.sleep(pause)
+            pause = min(1.5 * pause, _LONGEST_PAUSE_SECONDS)
+        return value
 
 
 class EnvRendezvous:
     """PyTorch's `env://`, for the ranks of a run. Anyone else gets PyTorch's own.
 
-    That one sleeps for up to a second on a rank that comes before rank 0. And after
-    `destroy_process_group` such a rank can reach the old store, which is about to close.
+    That one serves its store on every interface, and asks for no secret.
     """
 
     def __init__(self, original: Callable[..., _Meeting]) -> None:
         self._original = original
-        self._store: dist.Store | None = None
         self._starts = itertools.count()
 
     def __call__(self, url: str, **options: Any) -> _Meeting:
-        comm = _run_of(url)
-        if comm is None:
+        if not _asks_for_own_place(url):
             return self._original(url, **options)
-        if self._store is None:
-            self._store = open_store(comm, options.get("timeout") or dist.default_pg_timeout)
-        store = dist.PrefixStore(f"start{next(self._starts)}", self._store)
+        comm = _rank.current().comm
+        store = dist.PrefixStore(f"start{next(self._starts)}", DriverStore(options.get("timeout")))
         return iter([(store, comm.rank, comm.size)])
 
 
-def _run_of(url: str) -> Communicator | None:
-    """The run's communicator, if the caller asks for its own place in the run."""
-    try:
-        comm = _rank.current().comm
-    except GradringError:
-        return None
+def _asks_for_own_place(url: str) -> bool:
+    if not _rank.in_a_run():
+        return False
+    comm = _rank.current().comm
     query = dict(parse_qsl(urlparse(url).query))
     rank = query.get("rank", os.environ.get("RANK"))
     size = query.get("world_size", os.environ.get("WORLD_SIZE"))
-    return comm if (rank, size) == (str(comm.rank), str(comm.size)) else None
-
-
-def _own_address() -> str:
-    """This host's address on the way to rank 0. Connecting a datagram socket sends nothing."""
-    if _rank.current().comm.rank == 0:
-        return os.environ["MASTER_ADDR"]
-    family, kind, _, _, target = socket.getaddrinfo(
-        os.environ["MASTER_ADDR"], os.environ["MASTER_PORT"], type=socket.SOCK_DGRAM
-    )[0]
-    with socket.socket(family, kind) as probe:
-        probe.connect(target)
-        return str(probe.getsockname()[0])
+    return (rank, size) == (str(comm.rank), str(comm.size))

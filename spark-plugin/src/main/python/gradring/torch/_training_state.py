@@ -11,6 +11,8 @@ from typing import Any
 import numpy as np
 import torch
 
+from gradring._rows import Rows
+
 _SHARDED_MODULES = {"FSDPModule", "FullyShardedDataParallel"}
 _MOST_DIFFERENCES = 8
 
@@ -65,6 +67,8 @@ class TrainingState:
             state["optimizer_class"] = self._optimizer_class()
         if self.rows is not None:
             state["rows"] = self.rows.state_dict()
+        if isinstance(self.rows, Rows):
+            state["run"] = self.rows._origin.run
         return state
 
     def of_rank(self) -> dict[str, Any]:
@@ -104,11 +108,21 @@ class TrainingState:
                 f"its checkpoint is of another model or other settings: {'; '.join(found)}."
                 " Use the same ones, or another folder"
             )
+        # Another attempt of one run has the same query, though its sums may round differently.
+        if isinstance(self.rows, Rows) and shared.get("run") != self.rows._origin.run:
+            difference = self.rows._difference_from(shared["rows"])
+            if difference:
+                raise ValueError(
+                    f"its checkpoint is of {difference}. Use another folder. To train its model"
+                    " on with new data, leave rows out of load_checkpoint"
+                )
 
     def restore(self, shared: Mapping[str, Any], own: Mapping[str, Any] | None) -> dict[str, Any]:
         """Returns the extras. A rank that is new gets rank 0's state, but for the random one."""
         state = {**shared, **(own or {})}
-        if self.rows is not None:
+        if isinstance(self.rows, Rows):
+            self.rows._load(state["rows"])
+        elif self.rows is not None:
             self.rows.load_state_dict(state["rows"])
         weights: Any = OrderedDict({**state["model"], **state.get("buffers", {})})
         weights._metadata = state["module_versions"]

@@ -11,6 +11,7 @@ import torch
 import torch.distributed as dist
 
 from gradring._errors import GradringError
+from gradring.torch._eager import never_compiled
 
 # C++ finds a Work's methods only while its Python object lives, and does not always hold that
 # object. So the works that C++ may yet use are held here, the most recently used last.
@@ -19,6 +20,7 @@ _MOST_RETAINED = 256
 _lock = threading.Lock()
 
 
+@never_compiled
 class Work(dist.Work):
     """One call, which ends when some thread calls `finish`.
 

@@ -19,6 +19,14 @@ public interface Supervisor {
   /** Passes on what a worker's own process printed. This one waits, so that output is paced. */
   default void printed(boolean isError, String text) {}
 
+  /** Returns once every rank has called it. This one waits, up to the start's limit. */
+  default void awaitAllRanks() {}
+
+  /** Calls the run's own service on the driver. This one waits, up to the start's limit. */
+  default byte[] request(byte[] request) {
+    throw new UnsupportedOperationException("This run has no driver");
+  }
+
   /** The driver's Hadoop settings. This one waits, up to the start's limit. */
   Map<String, String> fileSystemSettings();
 

@@ -231,7 +231,7 @@ public final class Checkpoints {
             CheckpointFolder.WORKERS_KEY,
             Integer.toString(communicator.size())));
     SafetensorsFile.write(folder.files(), folder.sharedFile(entry), metadata, shared);
-    folder.deleteBefore(lastStep);
+    folder.deleteSteps(0, lastStep);
   }
 
   /** Changes no tensor unless every rank's files are whole. */

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.gradring.testing.Command;
+import io.gradring.testing.Needs;
 import io.gradring.testing.Project;
 import io.gradring.testing.Tools;
 import io.gradring.testing.gpu.Simulation;
@@ -59,8 +60,20 @@ class PythonWorkersIT {
     runModules(Distribution.SPARK_4_1, "torch-newest", simulated, "on_local_gpus"::equals);
   }
 
+  /** In a network namespace of its own, whose traffic it captures. */
+  @Test
+  void underSparksEncryption() throws IOException {
+    Needs.that(Command.run("unshare", "--net", "--pid", "--fork", "true").status() == 0, "root");
+    String[] apart = {"unshare", "--net", "sh", "-c", "ip link set lo up && exec \"$@\"", "sh"};
+    runModules(Distribution.SPARK_4_1, "torch-newest", Map.of(), "on_two_hosts"::equals, apart);
+  }
+
   private void runModules(
-      Distribution spark, String torch, Map<String, String> variables, Predicate<String> chosen)
+      Distribution spark,
+      String torch,
+      Map<String, String> variables,
+      Predicate<String> chosen,
+      String... wrapper)
       throws IOException {
     Map<String, String> environment = environment(spark, torch);
     environment.putAll(variables);
@@ -71,7 +84,8 @@ class PythonWorkersIT {
               .map(Path::toString)
               .collect(Collectors.joining(File.pathSeparator)));
     }
-    List<String> line = new ArrayList<>(List.of(python(torch), "-m", "unittest", "-v"));
+    List<String> line = new ArrayList<>(List.of(wrapper));
+    line.addAll(List.of(python(torch), "-m", "unittest", "-v"));
     try (Stream<Path> files = Files.list(TESTS)) {
       files
           .map(file -> file.getFileName().toString().replaceFirst("\\.py$", ""))
@@ -98,7 +112,8 @@ class PythonWorkersIT {
                 "--py-files",
                 jar,
                 TESTS.resolve("on_executors.py").toString()),
-            environment(spark, torch)));
+            environment(spark, torch),
+            Duration.ofMinutes(8)));
   }
 
   private static Map<String, String> environment(Distribution spark, String torch) {

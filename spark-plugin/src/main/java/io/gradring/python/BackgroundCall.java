@@ -3,6 +3,8 @@ package io.gradring.python;
 import io.gradring.ml.run.SharedFits;
 import io.gradring.ml.tuning.Folds;
 import io.gradring.ml.tuning.GridSearch;
+import io.gradring.python.driver.PythonService;
+import io.gradring.python.driver.RankResults;
 import io.gradring.python.rows.DataFrameInput;
 import io.gradring.spark.Gradring;
 import io.gradring.spark.conf.Settings;
@@ -15,8 +17,6 @@ import io.gradring.spark.input.RunInput;
 import io.gradring.spark.slots.WorkerRange;
 import io.gradring.spark.ui.RunDescription;
 import io.gradring.spark.ui.RunMonitor;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Callable;
@@ -76,8 +76,7 @@ public final class BackgroundCall {
   }
 
   /**
-   * Writes each rank's pickled result to the file in {@code folder} that has its number: py4j is
-   * slow with bytes. The call's own result is the number of ranks.
+   * The call's result is the {@link RankResults}, which the caller must close.
    *
    * @param data null for no input
    * @param split see {@link DataFrameInput#of}
@@ -92,8 +91,7 @@ public final class BackgroundCall {
       int least,
       int most,
       String name,
-      Map<String, String> overrides,
-      String folder) {
+      Map<String, String> overrides) {
     SparkContext context = session.sparkContext();
     Settings settings = Settings.of(context.getConf(), session, overrides);
     WorkerRange workers = least == 0 && most == 0 ? null : new WorkerRange(least, most);
@@ -102,19 +100,30 @@ public final class BackgroundCall {
     return new BackgroundCall(
         session,
         () -> {
-          List<byte[]> results =
-              SparkLinkage.call(
-                  "run workers",
-                  () -> {
-                    RunInput<byte[]> input =
-                        data == null ? RunInput.none(context) : DataFrameInput.of(data, split);
-                    return new Run<>(context, settings, worker, name, input).execute(workers);
-                  });
-          for (int rank = 0; rank < results.size(); rank++) {
-            Files.write(Path.of(folder, Integer.toString(rank)), results.get(rank));
+          RankResults results = new RankResults(context.getConf());
+          try {
+            return SparkLinkage.call(
+                "run workers",
+                () -> {
+                  RunInput<byte[]> input =
+                      data == null ? RunInput.none(context) : DataFrameInput.of(data, split);
+                  new Run<>(context, settings, worker, name, input)
+                      .serving(() -> new PythonService(results.cleared()))
+                      .execute(workers);
+                  return results;
+                });
+          } catch (RuntimeException | Error e) {
+            results.close();
+            throw e;
           }
-          return results.size();
         });
+  }
+
+  /** Whether a run with these settings must keep NCCL and Gloo within one host. */
+  public static boolean refusesPlaintext(SparkSession session, Map<String, String> overrides) {
+    return Settings.of(session.sparkContext().getConf(), session, overrides)
+        .refusalOfPlaintext()
+        .isPresent();
   }
 
   public static BackgroundCall doctor(SparkSession session, int workers) {

@@ -3,6 +3,9 @@ package io.gradring.python;
 import io.gradring.GradringException;
 import io.gradring.bridge.NativeLibrary;
 import io.gradring.comm.InternalCommunicator;
+import io.gradring.failure.RankFailure;
+import io.gradring.failure.RankHealth;
+import io.gradring.ml.storage.SpillFile;
 import io.gradring.python.files.CheckpointService;
 import io.gradring.python.rank.CommandServer;
 import io.gradring.python.rank.GpuCallService;
@@ -69,15 +72,20 @@ final class PythonWorker implements RankWorker<byte[], byte[]> {
         SocketChannel masterPort = SocketChannel.open();
         CommandServer server =
             new CommandServer(comm, environment(comm, masterPort), services(comm, rows, gpuCalls));
-        PythonProcess process =
-            new PythonProcess(comm.health(), settings.get(Settings.START_TIMEOUT), gpuCalls)) {
-      return process.run(supervisor, partition, server);
+        PythonProcess process = new PythonProcess(comm.health(), settings, gpuCalls)) {
+      process.run(supervisor, partition, server);
+      // Python has sent its result to the driver.
+      return new byte[0];
     }
   }
 
   private Map<String, RankService> services(
       InternalCommunicator comm, Iterator<byte[]> rows, GpuCallService gpuCalls) {
     return Map.of(
+        "start",
+        request -> awaitAllProcesses(comm.health()),
+        "driver",
+        request -> comm.health().supervisor().request(request),
         "gpuCalls",
         gpuCalls,
         "messages",
@@ -86,6 +94,16 @@ final class PythonWorker implements RankWorker<byte[], byte[]> {
         new RowService(rows, settings.get(Settings.DATA_MEMORY)),
         CheckpointService.NAME,
         new CheckpointService(comm));
+  }
+
+  /** So that a process that is slow to import its modules misses no collective's deadline. */
+  private static byte[] awaitAllProcesses(RankHealth health) {
+    try {
+      health.supervisor().awaitAllRanks();
+      return new byte[0];
+    } catch (RankFailure failure) {
+      throw health.fail("The start of Python", failure);
+    }
   }
 
   /** Each rank poses as a node of its own, as under PySpark's TorchDistributor. */
@@ -113,6 +131,8 @@ final class PythonWorker implements RankWorker<byte[], byte[]> {
         Integer.parseInt(thread),
         gpu,
         settings.get(Settings.TIMEOUT).duration().toMillis(),
+        SpillFile.isEncrypted(),
+        settings.refusalOfPlaintext().filter(any -> comm.localSize() < comm.size()).orElse(null),
         variables);
   }
 }

@@ -98,9 +98,9 @@ public record CheckpointFolder(FileSystem files, Path root) {
   }
 
   /** Leaves alone whatever is not named like a checkpoint. */
-  public void deleteBefore(long step) throws IOException {
+  public void deleteSteps(long first, long end) throws IOException {
     for (Entry entry : all()) {
-      if (entry.step() < step) {
+      if (entry.step() >= first && entry.step() < end) {
         delete(entry);
       }
     }

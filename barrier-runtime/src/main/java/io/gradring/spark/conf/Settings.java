@@ -122,6 +122,12 @@ public final class Settings implements Serializable {
           "The ports that executors listen on during a run, such as `40000-40099`; `0` is any",
           "a range such as 40000-40099",
           Ports::parse);
+  static final Setting<Boolean> ALLOW_PLAINTEXT =
+      Setting.flag(
+          PREFIX + "network.allowPlaintext",
+          false,
+          "Where Spark encrypts its traffic, lets NCCL and Gloo cross hosts although they [cannot"
+              + " be encrypted](security.md#encryption)");
   public static final Setting<Transport> TRANSPORT =
       Setting.choice(
           PREFIX + "host.transport",
@@ -181,6 +187,7 @@ public final class Settings implements Serializable {
           TIMELINE,
           INTERFACE,
           PORTS,
+          ALLOW_PLAINTEXT,
           TRANSPORT,
           SOCKETS,
           SHARED_MEMORY,
@@ -189,9 +196,18 @@ public final class Settings implements Serializable {
           BLOCKING_LAUNCH,
           NCCL_VARIABLE);
 
+  private static final List<String> RPC_ENCRYPTION =
+      List.of(
+          "spark.network.crypto.enabled",
+          "spark.authenticate.enableSaslEncryption",
+          "spark.ssl.rpc.enabled");
+
   private final TreeMap<String, String> values = new TreeMap<>();
 
   private final String python;
+
+  /** The setting by which Spark encrypts its RPC, or empty. */
+  private final String encryption;
 
   /** Found on the driver, so that all ranks have the same answer. */
   private final boolean allOnOneNumaNode;
@@ -202,6 +218,8 @@ public final class Settings implements Serializable {
   private Settings(SparkConf conf, @Nullable SparkSession session) {
     this.session = session;
     python = conf.get("spark.pyspark.python", System.getenv().getOrDefault("PYSPARK_PYTHON", ""));
+    encryption =
+        RPC_ENCRYPTION.stream().filter(key -> conf.getBoolean(key, false)).findFirst().orElse("");
     allOnOneNumaNode =
         conf.get("spark.master", "").startsWith("local")
             && !NumaTopology.ofThisMachine().hasSeveralNodes();
@@ -263,6 +281,25 @@ public final class Settings implements Serializable {
   /** Whether ranks spend a round of the rendezvous on choosing their NUMA nodes. */
   public boolean mayBindRanks() {
     return get(AFFINITY) == AffinityMode.AUTO && !allOnOneNumaNode;
+  }
+
+  /** Links are encrypted wherever Spark's own are. */
+  public boolean encryptsLinks() {
+    return !encryption.isEmpty();
+  }
+
+  /** Why NCCL and Gloo may not cross hosts, if they may not. */
+  public Optional<String> refusalOfPlaintext() {
+    return encryptsLinks() && !get(ALLOW_PLAINTEXT)
+        ? Optional.of(
+            "it would cross hosts in the clear, and "
+                + encryption
+                + " asks for encryption. If the network is safe, set "
+                + ALLOW_PLAINTEXT.key()
+                + "=true. Or set "
+                + BACKEND.key()
+                + "=host, which Gradring encrypts")
+        : Optional.empty();
   }
 
   /** The application's Python interpreter, or empty. */

@@ -7,6 +7,7 @@ import io.gradring.spark.conf.Settings;
 import io.gradring.spark.executor.RankRdd;
 import io.gradring.spark.input.RunInput;
 import io.gradring.spark.rpc.AttemptSpec;
+import io.gradring.spark.rpc.DriverService;
 import io.gradring.spark.rpc.Scheduling;
 import io.gradring.spark.slots.PlaceholderJob;
 import io.gradring.spark.slots.RunQueue;
@@ -148,6 +149,7 @@ final class Admission {
             patient ? executorWait() : BUSY_SLOT_WAIT);
     probe.run(
         new RankRdd<>(empty, spec, (communicator, rows) -> 0, slots.profile()),
+        DriverService.NONE,
         message -> {},
         placeholder::end,
         () -> {});

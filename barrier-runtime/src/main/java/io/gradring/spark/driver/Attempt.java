@@ -6,14 +6,13 @@ import io.gradring.failure.Timeout;
 import io.gradring.spark.conf.Settings;
 import io.gradring.spark.rpc.AttemptSpec;
 import io.gradring.spark.rpc.DriverEndpoint;
+import io.gradring.spark.rpc.DriverService;
 import io.gradring.spark.rpc.GangAssembly;
 import io.gradring.spark.rpc.Messages;
 import io.gradring.spark.rpc.ReportIntervals;
 import io.gradring.spark.rpc.Scheduling;
 import java.time.Duration;
 import java.util.Arrays;
-import java.util.Collections;
-import java.util.Comparator;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
@@ -21,6 +20,7 @@ import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.function.Consumer;
+import org.apache.commons.lang3.ObjectUtils;
 import org.apache.commons.lang3.StringUtils;
 import org.apache.spark.SparkContext;
 import org.apache.spark.SparkException;
@@ -48,6 +48,12 @@ final class Attempt<R extends @Nullable Object> {
    * peer failed.
    */
   private static final Duration ROOT_CAUSE_WAIT = Duration.ofMillis(1500);
+
+  /** Covers the time between two reports, and lets a peer that waits name its call first. */
+  private static final Duration REPORT_GRACE = Duration.ofSeconds(10);
+
+  private static final Duration RESULT_WAIT = Duration.ofSeconds(30);
+  private static final int MOST_FAILURE_TEXT = 12_000;
 
   private final SparkContext context;
   private final AttemptSpec spec;
@@ -80,6 +86,7 @@ final class Attempt<R extends @Nullable Object> {
   /** {@code listener} hears the ranks on a thread of Spark's; the other two run on this one. */
   List<R> run(
       RDD<R> ranks,
+      DriverService service,
       Consumer<Messages.FromRank> listener,
       Runnable onSubmitted,
       Runnable whileWaiting)
@@ -89,7 +96,8 @@ final class Attempt<R extends @Nullable Object> {
         rpc.setupEndpoint(
             spec.endpoint(),
             new DriverEndpoint(
-                context, spec, gang, this::leavingExecutors, listener.andThen(failures::record)));
+                    context, spec, gang, this::leavingExecutors, listener.andThen(failures::record))
+                .serving(service));
     Optional<RankEndListener> rankEnds =
         spec.scheduling() == Scheduling.BARRIER
             ? Optional.empty()
@@ -142,6 +150,7 @@ final class Attempt<R extends @Nullable Object> {
         failIfAnExecutorIsGone();
         start.check(() -> submittedStage(job));
         moveIfSaved();
+        failIfAnExecutorIsFrozen();
         failIfResultsAreLost();
         warnOfStall();
         whileWaiting.run();
@@ -197,8 +206,10 @@ final class Attempt<R extends @Nullable Object> {
             failure);
       }
     }
+    // A Python traceback has its type and message last, before the JVM's stack.
+    String cause = StringUtils.substringBefore(text, "\n\tat ").strip();
     return new GradringException(
-        "The run's job ended: " + text.lines().limit(2).reduce("", (a, b) -> a + " " + b).strip(),
+        "The run's job ended: " + StringUtils.abbreviateMiddle(cause, "\n...\n", MOST_FAILURE_TEXT),
         failure);
   }
 
@@ -241,12 +252,29 @@ final class Attempt<R extends @Nullable Object> {
     return Optional.ofNullable(last).filter(stage -> stage.submissionTime() > 0);
   }
 
-  /** If the thread that reads a task's result runs out of memory, Spark never ends the job. */
+  /** No peer notices if all ranks are frozen, or the others are in their own code. */
+  private void failIfAnExecutorIsFrozen() {
+    Timeout limit = spec.settings().get(Settings.TIMEOUT);
+    Optional<String> silent = failures.silentFor(limit.duration().plus(REPORT_GRACE));
+    if (silent.isPresent()) {
+      throw new GradringException(
+          "The run "
+              + limit.expired("any word from the executor of " + silent.get())
+              + ". That executor is frozen or cut off");
+    }
+  }
+
+  /**
+   * If an executor freezes now, or the thread that reads a task's result runs out of memory, Spark
+   * does not end the job.
+   */
   private void failIfResultsAreLost() {
+    Timeout timeout = spec.settings().get(Settings.TIMEOUT);
+    // A deadline that suits quick collectives may be too short for a large result.
     Timeout limit =
-        Collections.max(
-            List.of(spec.settings().get(Settings.TIMEOUT), startTimeout),
-            Comparator.comparing(Timeout::duration));
+        timeout.duration().compareTo(ObjectUtils.min(RESULT_WAIT, startTimeout.duration())) < 0
+            ? startTimeout
+            : timeout;
     if (failures.waitForResults().compareTo(limit.duration()) > 0) {
       throw new GradringException(
           "Every worker has returned, but the run "

@@ -28,6 +28,9 @@ final class FailureTracker {
   private static final int WAITING_NAMED = 4;
   private static final int CALLS_NAMED = 4;
 
+  /** So long between two polls means that the driver stood still, and could hear nobody. */
+  private static final Duration DRIVER_PAUSE = Duration.ofSeconds(2);
+
   record Report(int rank, Failed failure, long heardAt) {}
 
   private record Wait(Stalled stalled, long heardAt) {}
@@ -40,6 +43,11 @@ final class FailureTracker {
   private final Map<Integer, String> hosts = new HashMap<>();
   private final Set<String> executors = new HashSet<>();
   private final Map<Integer, Wait> waits = new HashMap<>();
+
+  /** For each rank that has started. Its executor reports for it, whatever its worker does. */
+  private final Map<Integer, Long> lastHeard = new HashMap<>();
+
+  private long lastPoll = System.nanoTime();
   private boolean savedForNotice;
   private @Nullable Report cause;
   private @Nullable Report secondary;
@@ -52,10 +60,12 @@ final class FailureTracker {
 
   synchronized void record(FromRank message) {
     hosts.put(message.rank(), message.host());
+    lastHeard.replace(message.rank(), System.nanoTime());
     if (message.body() instanceof Stalled stalled) {
       waits.put(message.rank(), new Wait(stalled, System.nanoTime()));
     } else if (message.body() instanceof Messages.Started started) {
       executors.add(started.executor());
+      lastHeard.put(message.rank(), System.nanoTime());
     } else if (message.body() instanceof Messages.SavedForNotice saved) {
       savedForNotice |= saved.ranks() == size;
     } else if (message.body() instanceof Returned) {
@@ -97,6 +107,25 @@ final class FailureTracker {
   synchronized Duration waitForResults() {
     long now = System.nanoTime();
     return Duration.ofNanos(now - returnedAt.orElse(now));
+  }
+
+  /** Names the ranks that have not reported for so long, while they work. Call it at every poll. */
+  synchronized Optional<String> silentFor(Duration limit) {
+    long now = System.nanoTime();
+    long sincePoll = now - lastPoll;
+    lastPoll = now;
+    if (sincePoll > DRIVER_PAUSE.toNanos()) {
+      lastHeard.replaceAll((rank, heardAt) -> Math.min(now, heardAt + sincePoll));
+    }
+    List<Integer> silent =
+        lastHeard.entrySet().stream()
+            .filter(heard -> Duration.ofNanos(now - heard.getValue()).compareTo(limit) > 0)
+            .map(Map.Entry::getKey)
+            .sorted()
+            .toList();
+    return silent.isEmpty() || returnedAt.isPresent()
+        ? Optional.empty()
+        : Optional.of(names(silent, MISSING_NAMED));
   }
 
   synchronized Duration longestWait() {

@@ -8,6 +8,7 @@ import io.gradring.spark.executor.RankWorker;
 import io.gradring.spark.input.RunInput;
 import io.gradring.spark.rpc.AttemptSpec;
 import io.gradring.spark.rpc.ClassTags;
+import io.gradring.spark.rpc.DriverService;
 import io.gradring.spark.rpc.Scheduling;
 import io.gradring.spark.slots.PlaceholderJob;
 import io.gradring.spark.slots.RunQueue;
@@ -64,6 +65,7 @@ public final class Run<T, R extends @Nullable Object> {
   private final Map<Integer, RDD<T>> shares = new HashMap<>();
 
   private String stepName = "step";
+  private Supplier<DriverService> services = () -> DriverService.NONE;
 
   /** Null until the first attempt is admitted. */
   private @Nullable RunEventDispatcher events;
@@ -84,6 +86,12 @@ public final class Run<T, R extends @Nullable Object> {
     this.unassignedGpus = backends.unassignedGpus();
     this.slots = new TaskSlots(context, settings, backends);
     this.admission = new Admission(context, settings, slots, placeholder);
+  }
+
+  /** Gives each attempt a service that its workers can call. */
+  public Run<T, R> serving(Supplier<DriverService> forAttempt) {
+    services = forAttempt;
+    return this;
   }
 
   /** Names what the workers' progress counts. */
@@ -199,7 +207,7 @@ public final class Run<T, R extends @Nullable Object> {
     AttemptSpec spec =
         new AttemptSpec(
             id,
-            new Secret(),
+            new Secret(settings.encryptsLinks()),
             workers,
             slots.isDynamic() ? Scheduling.GANG : Scheduling.BARRIER,
             backend.backend(),
@@ -207,6 +215,7 @@ public final class Run<T, R extends @Nullable Object> {
     return new Attempt<R>(context, spec, room, admission.executorWait())
         .run(
             new RankRdd<>(rows, spec, worker, slots.profile()),
+            services.get(),
             events::onMessage,
             placeholder::end,
             events::dispatchPending);

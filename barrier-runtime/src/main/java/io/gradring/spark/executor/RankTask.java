@@ -27,6 +27,7 @@ import org.apache.commons.lang3.exception.ExceptionUtils;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
 import org.apache.spark.resource.ResourceInformation;
+import org.apache.spark.util.TaskCompletionListener;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -47,6 +48,8 @@ final class RankTask {
     this.task = task;
     this.driver = new DriverClient(env, spec, task, hostName);
     this.health = driver.health();
+    // A probe, or a task that is refused its rank, never gets to run.
+    task.addTaskCompletionListener((TaskCompletionListener) ended -> driver.close());
   }
 
   /** A task that fails here has no rank yet, and so reports nothing in its name. */
@@ -135,7 +138,17 @@ final class RankTask {
             provider.socketsPerPeer(),
             MeshOptions.DEFAULT_SLOT_BYTES,
             settings.get(Settings.TIMEOUT));
-    return provider.start(RankTransport.join(options, health, driver), health, driver);
+    RankTransport transport = RankTransport.join(options, health, driver);
+    Optional<String> refusal = settings.refusalOfPlaintext();
+    if (provider.backend() == Backend.NCCL
+        && refusal.isPresent()
+        && transport.world().topology().localSize() < spec.workers()) {
+      // Before the close, which makes the peers fail too.
+      try (transport) {
+        throw health.fail("The start of NCCL", RankFailure.primary(refusal.get()));
+      }
+    }
+    return provider.start(transport, health, driver);
   }
 
   private int unusedGpus() {

@@ -101,6 +101,17 @@ public final class DriverClient implements Rendezvous, Supervisor, DecommissionN
   }
 
   @Override
+  public void awaitAllRanks() {
+    exchange(new byte[0]);
+  }
+
+  @Override
+  public byte[] request(byte[] request) {
+    Object answer = await(ask(new Messages.Request(request)), "the driver");
+    return open(answer, Messages.Reply.class).bytes();
+  }
+
+  @Override
   public Map<String, String> fileSystemSettings() {
     Future<Object> answer = ask(new WantsHadoopSettings());
     return open(await(answer, "the driver"), HadoopSettings.class).values();

@@ -41,6 +41,7 @@ public final class DriverEndpoint implements ThreadSafeRpcEndpoint {
   private final GangAssembly gang;
   private final IntSupplier notices;
   private final Consumer<FromRank> listener;
+  private DriverService service = DriverService.NONE;
   private final List<RpcCallContext> waiting = new ArrayList<>();
   private final byte[][] posts;
   private int posted;
@@ -59,6 +60,12 @@ public final class DriverEndpoint implements ThreadSafeRpcEndpoint {
     this.spec = spec;
     this.listener = listener;
     this.posts = new byte[spec.workers()][];
+  }
+
+  /** Call it before the endpoint is set up. */
+  public DriverEndpoint serving(DriverService chosen) {
+    service = chosen;
+    return this;
   }
 
   @Override
@@ -100,6 +107,9 @@ public final class DriverEndpoint implements ThreadSafeRpcEndpoint {
           message.rank(),
           claim.task(),
           granted -> call.reply(Messages.seal(new ClaimAnswer(granted), spec.secret())));
+    } else if (message.body() instanceof Messages.Request request) {
+      byte[] answer = service.answer(message.rank(), request.bytes());
+      call.reply(Messages.seal(new Messages.Reply(answer), spec.secret()));
     } else if (message.body() instanceof WantsNotices) {
       call.reply(Messages.seal(new Notices(notices.getAsInt()), spec.secret()));
     } else if (message.body() instanceof WantsHadoopSettings) {

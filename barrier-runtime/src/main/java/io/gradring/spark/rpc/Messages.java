@@ -42,6 +42,9 @@ public final class Messages {
   /** The answer is {@link HadoopSettings}. */
   record WantsHadoopSettings() implements Body {}
 
+  /** For the attempt's {@link DriverService}. The answer is {@link Reply}. */
+  record Request(byte[] bytes) implements Body {}
+
   /** From rank 0, once every worker has returned. */
   public record Returned() implements Body {}
 
@@ -54,6 +57,8 @@ public final class Messages {
       implements Body {}
 
   public record FromRank(int rank, String host, Body body) {}
+
+  record Reply(byte[] bytes) {}
 
   record RendezvousResult(byte[][] all) {}
 

@@ -4,7 +4,8 @@ import java.io.IOException;
 
 /**
  * A two-way stream of bytes to one peer. Nothing here waits: each method moves what it can, and
- * returns how much that was. An {@link IOException} means that the peer has gone.
+ * returns how much that was. Bytes that a write did not take must be the next ones offered. An
+ * {@link IOException} means that the peer has gone.
  */
 public interface Pipe extends AutoCloseable {
   long write(long address, long bytes) throws IOException;

@@ -109,7 +109,7 @@ final class LinkOpener implements Connector.Pipes {
                 || (peer != rank
                     && (lane == directory.messageLane() || lane == directory.checkLane())));
     Link link = exists ? link(rank, peer, lane) : null;
-    return link != null && link.pipe() instanceof SocketPipe pipe ? pipe : null;
+    return link == null ? null : Connector.socketOf(link.pipe());
   }
 
   private Pipe socket(LinkTable own, int rank, int peer, int lane) {

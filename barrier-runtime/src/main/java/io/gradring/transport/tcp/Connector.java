@@ -1,6 +1,7 @@
 package io.gradring.transport.tcp;
 
 import io.gradring.failure.RankFailure;
+import io.gradring.transport.link.Pipe;
 import io.gradring.transport.link.Poller;
 import io.gradring.transport.tcp.ConnectionHandshake.Greeting;
 import java.io.IOException;
@@ -75,7 +76,7 @@ public final class Connector implements AutoCloseable {
   }
 
   /** Makes a pipe, which will fail with {@code refusal} if there is one. */
-  public SocketPipe newPipe(
+  public Pipe newPipe(
       int rank,
       int peer,
       int lane,
@@ -88,7 +89,14 @@ public final class Connector implements AutoCloseable {
     } else if (pipe.isDialler()) {
       pipe.dial();
     }
-    return pipe;
+    Secret secret = options.secret();
+    return secret.encryptsLinks() ? new EncryptedPipe(pipe, secret, pipe.greeting) : pipe;
+  }
+
+  /** The socket's pipe under one that {@link #newPipe} made, or null for any other. */
+  public static @Nullable SocketPipe socketOf(Pipe pipe) {
+    Pipe plain = pipe instanceof EncryptedPipe encrypted ? encrypted.inner() : pipe;
+    return plain instanceof SocketPipe socket ? socket : null;
   }
 
   @Override

@@ -18,7 +18,7 @@ import java.util.concurrent.TimeUnit;
 /** Cancels nobody once they have met, so the ranks must notice a failure by themselves. */
 final class ThreadDriver {
   final int size;
-  final Secret secret = new Secret();
+  final Secret secret;
   final List<RankFailure> failures = new CopyOnWriteArrayList<>();
   private final Timeout limit;
   private final Interference interference;
@@ -38,7 +38,8 @@ final class ThreadDriver {
     }
   }
 
-  ThreadDriver(int size, Timeout limit, Interference interference) {
+  ThreadDriver(int size, Timeout limit, Interference interference, Secret secret) {
+    this.secret = secret;
     this.size = size;
     this.limit = limit;
     this.interference = interference;

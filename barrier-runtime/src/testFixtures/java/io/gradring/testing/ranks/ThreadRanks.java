@@ -20,6 +20,7 @@ import io.gradring.transport.mesh.MeshOptions.Transport;
 import io.gradring.transport.mesh.ProcessLimits;
 import io.gradring.transport.mesh.Rendezvous;
 import io.gradring.transport.tcp.ConnectOptions;
+import io.gradring.transport.tcp.Secret;
 import java.io.Serializable;
 import java.net.InetAddress;
 import java.time.Duration;
@@ -45,6 +46,7 @@ public final class ThreadRanks implements Ranks {
   private IntUnaryOperator jvmOfRank = rank -> 0;
   private Supplier<ProcessLimits> limits = ProcessLimits::ofThisProcess;
   private Timeout timeout = LIMIT;
+  private boolean encrypted;
   private Interference interference = Interference.NONE;
   private final Map<Integer, LocalProcess> jvms = new ConcurrentHashMap<>();
   private Transport transport = Transport.AUTO;
@@ -65,6 +67,11 @@ public final class ThreadRanks implements Ranks {
   /** Ranks of one host with different numbers reach each other as separate executors do. */
   public ThreadRanks inJvms(IntUnaryOperator layout) {
     jvmOfRank = layout;
+    return this;
+  }
+
+  public ThreadRanks encrypted() {
+    encrypted = true;
     return this;
   }
 
@@ -150,7 +157,7 @@ public final class ThreadRanks implements Ranks {
   }
 
   private <R> List<R> onThreads(int size, BiFunction<ThreadDriver, Integer, R> work) {
-    ThreadDriver driver = new ThreadDriver(size, timeout, interference);
+    ThreadDriver driver = new ThreadDriver(size, timeout, interference, new Secret(encrypted));
     List<R> results =
         Collections.synchronizedList(new ArrayList<>(Collections.nCopies(size, null)));
     List<Thread> threads =

@@ -46,6 +46,14 @@ class HostContractIT {
   }
 
   @Nested
+  class EncryptedTcp extends CommunicatorContract {
+    @Override
+    protected Ranks ranks() {
+      return new ThreadRanks().over(Transport.TCP, 2).encrypted();
+    }
+  }
+
+  @Nested
   class TwoHosts extends ThoroughContract {
     @Override
     protected Ranks ranks() {

@@ -5,6 +5,7 @@ import io.gradring.comm.InternalCommunicator;
 import io.gradring.memory.DeviceTensor;
 import io.gradring.memory.ScratchTensor;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Consumer;
@@ -106,17 +107,22 @@ public final class OverflowStore implements AutoCloseable {
       entry.pages().copyFrom(tensor);
       return;
     }
+    Consumer<ByteBuffer> writer = file().writer(entry.start());
     for (long done = 0; done < entry.bytes(); done += WRITE_BYTES) {
       long left = entry.bytes() - done;
       byte[] piece = left >= WRITE_BYTES ? writeBuffer : new byte[(int) left];
       tensor.readBytes(done, piece);
-      file().write(entry.start() + done, piece);
+      writer.accept(ByteBuffer.wrap(piece));
     }
   }
 
   private SpillFile file() {
     if (file == null) {
-      file = new SpillFile();
+      file =
+          new SpillFile(
+              "the rows that do not fit in memory",
+              "Use more workers, raise spark.gradring.dataMemory, or give spark.local.dir more"
+                  + " room");
     }
     return file;
   }

@@ -30,7 +30,8 @@ import org.slf4j.LoggerFactory;
  *   reply     status (1 byte), then the answer or the reason
  * </pre>
  *
- * <p>The number is a rank, -1 for the shared file, or how many bytes to read.
+ * <p>The number is a rank, -1 for the shared file, how many bytes to read, or the first step to
+ * delete.
  */
 public final class CheckpointService implements RankService {
   public static final String NAME = "checkpoints";
@@ -46,7 +47,7 @@ public final class CheckpointService implements RankService {
     LIST,
     CREATE_FOLDER,
     DELETE,
-    DELETE_BEFORE,
+    DELETE_STEPS,
     CREATE_FILE,
     WRITE,
     COMMIT,
@@ -113,7 +114,7 @@ public final class CheckpointService implements RankService {
         folder.create(folder.folder(entry));
       }
       case DELETE -> folder(rest).delete(entry);
-      case DELETE_BEFORE -> folder(rest).deleteBefore(entry.step());
+      case DELETE_STEPS -> folder(rest).deleteSteps(number, entry.step());
       case CREATE_FILE -> {
         CheckpointFolder folder = folder(rest);
         folder.requireVisible(entry);

@@ -8,8 +8,10 @@ import io.gradring.failure.RankFailure.Kind;
 import io.gradring.failure.RankHealth;
 import io.gradring.failure.Timeout;
 import io.gradring.failure.Waiter;
+import io.gradring.spark.conf.Settings;
 import java.io.Closeable;
 import java.io.IOException;
+import java.net.SocketTimeoutException;
 import java.net.StandardProtocolFamily;
 import java.net.UnixDomainSocketAddress;
 import java.nio.ByteBuffer;
@@ -18,6 +20,7 @@ import java.nio.channels.SocketChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.MessageDigest;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
@@ -51,19 +54,25 @@ public final class PythonProcess implements Closeable {
   private static final int FAILURE = 3;
   private static final int LOST_PEER = 4;
   private static final int NCCL_TIMEOUT = 5;
+  private static final int ALIVE = 6;
+
+  /** The supervisor says every second that it is alive. This allows for a busy machine. */
+  private static final Duration SILENCE_GRACE = Duration.ofSeconds(5);
 
   private final RankHealth health;
   private final Timeout startLimit;
+  private final Timeout limit;
   private final GpuCallService gpuCalls;
   private final TaskContext task = TaskContext.get();
   private final List<Connection> connections = new CopyOnWriteArrayList<>();
-  private final CompletableFuture<byte[]> result = new CompletableFuture<>();
+  private final CompletableFuture<Void> returned = new CompletableFuture<>();
   private final CompletableFuture<Void> supervisorEnd = new CompletableFuture<>();
   private volatile boolean closed;
 
-  public PythonProcess(RankHealth health, Timeout startLimit, GpuCallService gpuCalls) {
+  public PythonProcess(RankHealth health, Settings settings, GpuCallService gpuCalls) {
     this.health = health;
-    this.startLimit = startLimit;
+    this.startLimit = settings.get(Settings.START_TIMEOUT);
+    this.limit = settings.get(Settings.TIMEOUT);
     this.gpuCalls = gpuCalls;
   }
 
@@ -74,15 +83,13 @@ public final class PythonProcess implements Closeable {
         .map(row -> ADDRESSES.getOrDefault(TaskContext.get().taskAttemptId(), ""));
   }
 
-  /** Returns the pickled result of the function that the RDD's one partition runs. */
-  public byte[] run(RDD<?> supervisor, Partition partition, CommandServer server)
-      throws IOException {
+  /** Returns when the function that the RDD's one partition runs has returned. */
+  public void run(RDD<?> supervisor, Partition partition, CommandServer server) throws IOException {
     connect(supervisor, partition);
     startThread("output", () -> listen(connections.get(0)));
     server.serve(connections.get(1));
     new Waiter(health, startLimit)
-        .until(result::isDone, Waiter.subject("the end of Python", "its Python process to end"));
-    return result.join();
+        .until(returned::isDone, Waiter.subject("the end of Python", "its Python process to end"));
   }
 
   /** Waits for the supervisor, which has ended the process by then, and sends accumulators. */
@@ -150,13 +157,18 @@ public final class PythonProcess implements Closeable {
 
   private void listen(Connection supervisor) {
     ByteBuffer header = Connection.newBuffer(8);
+    // It imports modules before it says anything.
+    Timeout silence = startLimit;
     try {
-      while (!result.isDone()) {
+      while (!returned.isDone()) {
+        supervisor.limitSilence(silence.duration().plus(SILENCE_GRACE));
         supervisor.read(header);
+        silence = limit;
         int kind = header.getInt(0);
         byte[] content = supervisor.read(header.getInt(4));
         switch (kind) {
-          case RESULT -> result.complete(content);
+          case ALIVE -> {}
+          case RESULT -> returned.complete(null);
           case FAILURE, LOST_PEER, NCCL_TIMEOUT -> {
             Kind blame =
                 kind == FAILURE ? Kind.PRIMARY : kind == LOST_PEER ? Kind.SECONDARY : Kind.TIMEOUT;
@@ -168,10 +180,12 @@ public final class PythonProcess implements Closeable {
               health.supervisor().printed(kind == STANDARD_ERROR, new String(content, UTF_8));
         }
       }
+    } catch (SocketTimeoutException frozen) {
+      fail(silence.expired("any word from the PySpark worker that supervises it"), Kind.PRIMARY);
     } catch (IOException gone) {
       fail("the PySpark worker that supervises it has ended. See the executor's log", Kind.PRIMARY);
     } catch (RuntimeException | Error e) {
-      fail("the executor cannot take its output or result: " + e, Kind.PRIMARY);
+      fail("the executor cannot take its output: " + e, Kind.PRIMARY);
     } finally {
       IOUtils.closeQuietly(connections.get(1));
     }

@@ -5,6 +5,7 @@ import java.util.List;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.UnsafeProjection;
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
+import org.apache.spark.sql.catalyst.expressions.XXH64;
 import org.apache.spark.sql.types.StructType;
 import org.jspecify.annotations.Nullable;
 
@@ -66,6 +67,9 @@ final class ArrowBatches implements Iterator<byte[]> {
     private int count;
     private long bytes;
 
+    /** A sum does not depend on the rows' order, their partitions or the workers. */
+    private long hashes;
+
     Pending(StructType schema) {
       writer = ColumnWriter.of(schema);
     }
@@ -73,13 +77,16 @@ final class ArrowBatches implements Iterator<byte[]> {
     void add(UnsafeRow row) {
       writer.add(row.getBaseObject(), row.getBaseOffset(), row.getSizeInBytes());
       count++;
+      hashes +=
+          XXH64.hashUnsafeWords(row.getBaseObject(), row.getBaseOffset(), row.getSizeInBytes(), 0);
       bytes += row.getSizeInBytes();
     }
 
     byte[] finish() {
       RecordBatchWriter batch = new RecordBatchWriter();
       writer.finish(batch);
-      byte[] message = batch.toMessage(count);
+      byte[] message = batch.toMessage(count, hashes);
+      hashes = 0;
       count = 0;
       bytes = 0;
       return message;

@@ -17,6 +17,8 @@ import org.apache.arrow.flatbuf.RecordBatch;
  * that format: Arrow's allocator does not start on every pair of Spark and Java.
  */
 final class RecordBatchWriter {
+  static final int HASH_BYTES = Long.BYTES;
+
   private static final int CONTINUATION = -1;
   private static final int PREFIX_BYTES = 2 * Integer.BYTES;
 
@@ -37,12 +39,13 @@ final class RecordBatchWriter {
     bodyBytes = Math.addExact(bodyBytes, padded(buffer.size()));
   }
 
-  /** Empties the buffers. */
-  byte[] toMessage(int rows) {
+  /** Empties the buffers. Arrow's message is followed by the sum of its rows' hashes. */
+  byte[] toMessage(int rows, long hashes) {
     ByteBuffer metadata = metadata(rows);
     int metadataBytes = padded(metadata.remaining());
     int body = PREFIX_BYTES + metadataBytes;
-    byte[] message = new byte[Math.addExact(body, bodyBytes)];
+    byte[] message = new byte[Math.addExact(body + HASH_BYTES, bodyBytes)];
+    ByteBuffer.wrap(message).putLong(body + bodyBytes, hashes);
     ByteBuffer.wrap(message)
         .order(ByteOrder.LITTLE_ENDIAN)
         .putInt(CONTINUATION)
