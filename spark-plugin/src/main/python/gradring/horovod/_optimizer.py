@@ -52,7 +52,7 @@ def DistributedOptimizer(
     if process_set.included() and group.comm.size > 1:
         group.optimizers += 1
     options = Options(f"of optimizer {group.optimizers}", op, predivide, compression, process_set)
-    if getattr(optimizer, "_state_of_zero_step", ()) is optimizer.state:
+    if optimizer.state is vars(optimizer).get("_state_of_zero_step"):
         # Horovod drops all state here. Only what broadcast_optimizer_state made up is no loss.
         optimizer.state.clear()
     return _wrap(optimizer, names, options, backward_passes_per_step, sparse_as_dense)
