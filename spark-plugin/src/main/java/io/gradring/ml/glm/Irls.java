@@ -133,6 +133,7 @@ final class Irls {
   }
 
   /** Ends a pass: every rank gets the next model. */
+  @SuppressWarnings("EnumOrdinal") // All ranks run one jar.
   private Outcome solve(int iteration) throws BadInputException {
     recorder.countPass();
     products.queueReduce();
@@ -143,7 +144,7 @@ final class Irls {
         StepControl.Next next = solveHere(iteration);
         sent =
             ArrayUtils.addAll(
-                next.model(), deviance, code(next.outcome()), code(next.information()));
+                next.model(), deviance, next.outcome().ordinal(), next.information().ordinal());
       } catch (BadInputException bad) {
         failure = String.valueOf(bad.getMessage());
         sent[model.length + 1] = -1;
@@ -180,11 +181,6 @@ final class Irls {
     }
     double[] first = next.solve(task.regParam(), Penalised.STANDARDISED_COEFFICIENTS);
     return new StepControl.Next(Outcome.STEP, first, Information.EXPECTED);
-  }
-
-  @SuppressWarnings("EnumOrdinal") // All ranks run one jar.
-  private static double code(Enum<?> constant) {
-    return constant.ordinal();
   }
 
   private GlmSolution solution(int iterations) {
