@@ -128,9 +128,10 @@ def check_kmeans_and_pca(test, data, folder, turn_gradring_on):
     cost = sum(len(each) * each.var(0).sum() for each in clusters)
     test.assertAlmostEqual(kmeans.summary.trainingCost, cost)
 
+    mllibs_cost = fit(feature, clustering).stages[1].summary.trainingCost
     turn_gradring_on()
     log = DriverLog()
-    test.assertAlmostEqual(fit(feature, clustering).stages[1].summary.trainingCost, cost)
+    test.assertAlmostEqual(fit(feature, clustering).stages[1].summary.trainingCost, mllibs_cost)
     test.assertEqual(len(log.runs()), 2)
     test.assertNotRegex(metadata(f"{folder}/pipeline"), "gradring|numWorkers")
 
