@@ -8,7 +8,7 @@ import gradring
 import numpy as np
 from gradring import ml
 from pyspark.errors import IllegalArgumentException
-from pyspark.ml import Pipeline, PipelineModel, classification, regression
+from pyspark.ml import Pipeline, PipelineModel, classification, clustering, regression
 from pyspark.ml.evaluation import BinaryClassificationEvaluator
 from pyspark.ml.tuning import CrossValidator, ParamGridBuilder, TrainValidationSplit
 from pyspark.sql import SparkSession
@@ -151,6 +151,16 @@ class EstimatorsTest(unittest.TestCase):
     def test_kmeans_and_pca(self):
         with tempfile.TemporaryDirectory() as folder:
             check_kmeans_and_pca(self, self.data, folder, gradring.install)
+
+    def test_install_keeps_mllibs_clusters_for_several_settings(self):
+        def costs():
+            kmeans = clustering.KMeans(seed=1, maxIter=2)
+            models = kmeans.fit(self.data, [{kmeans.k: 4}, {kmeans.k: 6}])
+            return [model.summary.trainingCost for model in models]
+
+        expected = costs()
+        gradring.install()
+        np.testing.assert_allclose(costs(), expected)
 
     def test_install_serves_an_unchanged_script(self):
         with tempfile.TemporaryDirectory() as folder:

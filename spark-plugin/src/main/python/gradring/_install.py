@@ -25,6 +25,10 @@ class _Installed(ml._Estimator):
         stand_in._java_obj = stand_in._java_constructor()(self.uid)
         return self._copyValues(stand_in)._fit(dataset)
 
+    def _trains_in_jvm(self) -> bool:
+        """A shared run passes the stand-in by, and only that has MLlib draw K-means's start."""
+        return super()._trains_in_jvm() and not isinstance(self, ml.KMeans)
+
     @classmethod
     def read(cls) -> Any:
         return cls._pyspark_class.read()
