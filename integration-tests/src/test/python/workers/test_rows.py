@@ -346,6 +346,15 @@ class PositionTest(unittest.TestCase):
 
         self.assertEqual(gradring.run(work, session().range(400), workers=2), [[[4] * 3] * 2] * 2)
 
+    def test_a_loop_is_whole_after_next_has_reached_the_end(self):
+        def work(comm, rows):
+            loaders = gradring.torch.batches(rows, 5), rows.batches(5)
+            ended = [[next(each, None) is None for _ in range(4)] for each in loaders]
+            return ended, [sum(1 for _ in each) for each in loaders]
+
+        found = gradring.run(work, session().range(10), workers=1)
+        self.assertEqual(found, [([[False, False, True, True]] * 2, [2, 2])])
+
     def test_without_an_optimizer_only_shuffled_passes_are_epochs(self):
         def work(comm, rows):
             list(rows.batches(5))

@@ -18,6 +18,8 @@ _Batch = TypeVar("_Batch")
 _STATE_VERSION = 1
 # Small batches are picked from the file together, about so many bytes at a time.
 _BYTES_AT_ONCE = 1 << 19
+# In the place of a pass that `next` has read to its end.
+_ENDED: Iterator[Any] = iter(())
 
 
 class Batches(Generic[_Batch]):
@@ -30,11 +32,15 @@ class Batches(Generic[_Batch]):
 
     def __iter__(self) -> Iterator[_Batch]:
         begun, self._begun = self._begun, None
-        return begun or self._begin()
+        return self._begin() if begun is None or begun is _ENDED else begun
 
     def __next__(self) -> _Batch:
         self._begun = self._begun or self._begin()
-        return next(self._begun)
+        try:
+            return next(self._begun)
+        except StopIteration:
+            self._begun = _ENDED
+            raise
 
     def __len__(self) -> int:
         return self._length
