@@ -76,10 +76,11 @@ def run_on_split(
         job, rows = connect(function, data, split=split)
     settings = {key: str(value) for key, value in (conf or {}).items()}
     modules = [theirs for ours, theirs in _PRELOADED.items() if ours in sys.modules]
-    if background_call().refusesPlaintext(spark._jsparkSession, settings):
+    calls = background_call()
+    if "torch" not in sys.modules and calls.refusesPlaintext(spark._jsparkSession, settings):
         # It keeps PyTorch from starting Gloo or NCCL, also for a function that never imports it.
         modules.append("gradring.torch")
-    call = background_call().python(
+    call = calls.python(
         spark._jsparkSession,
         rows,
         split,
