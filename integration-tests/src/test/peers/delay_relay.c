@@ -17,8 +17,8 @@
 #include <time.h>
 #include <unistd.h>
 
-#define MOST_HOSTS 64
-#define MOST_PACKETS 4096
+#define MAX_HOSTS 64
+#define MAX_PACKETS 4096
 #define HEADER sizeof(struct virtio_net_hdr)
 #define LONGEST (HEADER + IP_MAXPACKET)
 
@@ -29,15 +29,15 @@ struct packet {
   char *bytes;
 };
 
-static struct pollfd devices[MOST_HOSTS];
+static struct pollfd devices[MAX_HOSTS];
 static int hosts;
 
 // The delay is constant, so packets leave in the order in which they came.
-static struct packet held[MOST_PACKETS];
+static struct packet held[MAX_PACKETS];
 static size_t taken, delivered;
 
 // A stack, so that the buffers in use are those in the cache.
-static char *spare[MOST_PACKETS];
+static char *spare[MAX_PACKETS];
 static int spares;
 
 static void check(int succeeded, const char *what) {
@@ -70,7 +70,7 @@ static int attach(const char *device, const char *namespace) {
 
 // Returns whether there was a packet, and room for it.
 static int take(int device, int64_t delay) {
-  if (taken - delivered == MOST_PACKETS) return 0;
+  if (taken - delivered == MAX_PACKETS) return 0;
   char *bytes = spares > 0 ? spare[--spares] : malloc(LONGEST);
   check(bytes != NULL, "malloc");
   ssize_t length = read(device, bytes, LONGEST);
@@ -78,7 +78,7 @@ static int take(int device, int64_t delay) {
   if (length >= (ssize_t)(HEADER + sizeof header)) memcpy(&header, bytes + HEADER, sizeof header);
   int host = (int)(ntohl(header.daddr) & 0xff) - 1;
   if (header.version == 4 && host >= 0 && host < hosts) {
-    held[taken++ % MOST_PACKETS] = (struct packet){now() + delay, (size_t)length, host, bytes};
+    held[taken++ % MAX_PACKETS] = (struct packet){now() + delay, (size_t)length, host, bytes};
   } else {
     spare[spares++] = bytes;
   }
@@ -88,7 +88,7 @@ static int take(int device, int64_t delay) {
 // Returns the nanoseconds until the next packet is due, or a second if there is none.
 static int64_t deliver_due(void) {
   for (; delivered < taken; delivered++) {
-    struct packet *next = &held[delivered % MOST_PACKETS];
+    struct packet *next = &held[delivered % MAX_PACKETS];
     int64_t early = next->due - now();
     if (early > 0) return early;
     check(write(devices[next->host].fd, next->bytes, next->length) >= 0, "write");
@@ -99,7 +99,7 @@ static int64_t deliver_due(void) {
 
 int main(int count, char **arguments) {
   hosts = count - 3;
-  if (hosts < 2 || hosts > MOST_HOSTS) {
+  if (hosts < 2 || hosts > MAX_HOSTS) {
     fputs("Usage: delay_relay MICROSECONDS DEVICE NAMESPACE...\n", stderr);
     return 2;
   }

@@ -7,7 +7,7 @@
 enum { POWER_LINK, LOG_LINK, LOGIT_LINK, PROBIT_LINK, CLOGLOG_LINK };
 
 // The margin at which a probit's mean is as near to 1 as it may get.
-#define MOST_PROBIT 8.209536151601387
+#define MAX_PROBIT 8.209536151601387
 
 INLINE double clamped(double x, double least, double most) {
   x = x < least ? least : x;
@@ -81,7 +81,7 @@ KERNEL(link_slopes, i64 n; i64 link; double power; const double *margins; const 
   } else if (a.link == LOGIT_LINK) {
     SLOPES(1 / (a.means[i] * (1 - a.means[i])))
   } else if (a.link == PROBIT_LINK) {
-    SLOPES(1 / normal_density(clamped(a.margins[i], -MOST_PROBIT, MOST_PROBIT)))
+    SLOPES(1 / normal_density(clamped(a.margins[i], -MAX_PROBIT, MAX_PROBIT)))
   } else if (a.link == CLOGLOG_LINK) {
     SLOPES(1 / ((a.means[i] - 1) * log_of_complement(a.means[i])))
   } else if (a.power == 1) {
@@ -125,7 +125,7 @@ KERNEL(reweigh, i64 n; i64 binomial; double power; const double *labels; const d
 }
 
 // A row's observed information may be below 0 where the deviance is not convex.
-#define LEAST_INFORMATION 1e-3
+#define MIN_INFORMATION 1e-3
 
 KERNEL(observe_information, i64 n; i64 binomial; double power; i64 link; double link_power;
        const double *labels; const double *margins; const double *means; const double *slopes;
@@ -139,7 +139,7 @@ KERNEL(observe_information, i64 n; i64 binomial; double power; i64 link; double 
                             : a.link == CLOGLOG_LINK ? 1 / (1 - mean) - slope
                                                      : (a.link_power - 1) / mean;
     const double exact = 1 + residual * (of_variance + of_slope);
-    const double ratio = exact < LEAST_INFORMATION ? LEAST_INFORMATION : exact;
+    const double ratio = exact < MIN_INFORMATION ? MIN_INFORMATION : exact;
     a.responses[i] += residual * slope / ratio;
     a.weights[i] *= ratio;
   }
@@ -158,5 +158,5 @@ KERNEL(weighted_design, i64 rows; i64 columns; const double *x; const double *ce
   }
 }
 
-#undef MOST_PROBIT
-#undef LEAST_INFORMATION
+#undef MAX_PROBIT
+#undef MIN_INFORMATION

@@ -5,8 +5,8 @@
 #define DIGITS 2048
 #define INDEX_BITS 31
 #define KEY_BITS 62
-#define LEAST_KEY (1ull << INDEX_BITS)
-#define MOST_KEY ((1ull << KEY_BITS) - 1)
+#define MIN_KEY (1ull << INDEX_BITS)
+#define MAX_KEY ((1ull << KEY_BITS) - 1)
 #define CANDIDATE_RUN 16
 
 // A radix select under way. Once it is settled, the elements to send have at least this key.
@@ -51,7 +51,7 @@ KERNEL(choose_digit, i64 one; i64 wanted; i64 high; i64 low; struct selection *s
 
 INLINE u32 TYPED(magnitude_of)(real x) { return bits_of_f32((float)x) & 0x7fffffff; }
 
-// The magnitude above the index's complement: no two are equal, and a zero's is below LEAST_KEY.
+// The magnitude above the index's complement: no two are equal, and a zero's is below MIN_KEY.
 INLINE u64 TYPED(key_of)(real x, i64 index) {
   return (u64)TYPED(magnitude_of)(x) << INDEX_BITS | (u64)(~index & 0x7fffffff);
 }
@@ -90,7 +90,7 @@ KERNEL(TYPED(count_digits), i64 n; const real *x; i64 high; i64 low; struct sele
     const u64 least = a.selection->key, most = least + (1ull << high) - 1;
     EACH_CANDIDATE (i, least, most) {
       u64 key = TYPED(key_of)(a.x[i], i);
-      if (key >= least && key <= most && key >= LEAST_KEY)
+      if (key >= least && key <= most && key >= MIN_KEY)
         add_count(&counts[(key - least) >> low], 1);
     }
   }
@@ -102,17 +102,17 @@ KERNEL(TYPED(count_digits), i64 n; const real *x; i64 high; i64 low; struct sele
 
 KERNEL(TYPED(count_selected), i64 n; const real *x; const struct selection *selection;
        double *total;) {
-  const u64 least = a.selection->key > LEAST_KEY ? a.selection->key : LEAST_KEY;
+  const u64 least = a.selection->key > MIN_KEY ? a.selection->key : MIN_KEY;
   int count = 0;
-  EACH_CANDIDATE (i, least, MOST_KEY) count += TYPED(key_of)(a.x[i], i) >= least;
+  EACH_CANDIDATE (i, least, MAX_KEY) count += TYPED(key_of)(a.x[i], i) >= least;
   double sum = count;
   add_to_totals(a.total, &sum, 1);
 }
 
 KERNEL(TYPED(extract), i64 n; real *x; const struct selection *selection; i64 capacity;
        u64 *entries; int *taken;) {
-  const u64 least = a.selection->key > LEAST_KEY ? a.selection->key : LEAST_KEY;
-  EACH_CANDIDATE (i, least, MOST_KEY) {
+  const u64 least = a.selection->key > MIN_KEY ? a.selection->key : MIN_KEY;
+  EACH_CANDIDATE (i, least, MAX_KEY) {
     if (TYPED(key_of)(a.x[i], i) < least) continue;
     int slot = take_slot(a.taken);
     if (slot >= a.capacity) continue;

@@ -15,7 +15,7 @@ import torch
 import torch.distributed as dist
 from cluster import eventually, parent_of
 from gpu_cluster import IS_REAL, RANKS, session
-from gradring.torch._nccl import nccl_group
+from gradring.torch._distributed.nccl import nccl_group
 from test_gpu_torch import ones
 
 SOON = {"spark.gradring.timeout": "3s"}
@@ -124,7 +124,7 @@ class FaultTest(unittest.TestCase):
     def test_a_start_of_nccl_that_all_ranks_hang_in(self):
         def work(comm):
             hanging = mock.Mock(**{"allreduce.side_effect": lambda *_: time.sleep(600)})
-            with mock.patch("gradring.torch._nccl.group_around", return_value=hanging):
+            with mock.patch("gradring.torch._distributed.nccl.group_around", return_value=hanging):
                 total_of(ones(1))
 
         self.assert_fails(

@@ -13,7 +13,7 @@ import gradring.torch
 import torch
 import torch.distributed as dist
 from gpu_cluster import RANKS, session
-from gradring._channel import Channel
+from gradring._worker.channel import Channel
 from process_groups import under
 from test_torch_backend import calls_that_gloo_lacks, calls_that_nccl_has, values
 from test_torch_training import batches, network, on_all_rows, sgd, train

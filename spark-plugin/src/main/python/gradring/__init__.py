@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 from pyspark.sql import SparkSession
 from pyspark.sql.utils import is_remote
 
+from gradring._driver.jvm import background_call, jar, wait_for
+from gradring._driver.run import run
 from gradring._errors import GradringError
-from gradring._jvm import background_call, jar, wait_for
-from gradring._rows import Rows
-from gradring._run import run
+from gradring._rows.rows import Rows
 
 if TYPE_CHECKING:
-    from gradring._comm import Communicator
+    from gradring._worker.comm import Communicator
 
 __all__ = ["Communicator", "Diagnosis", "GradringError", "Rows", "doctor", "install", "jar", "run"]
 
@@ -22,7 +22,7 @@ __all__ = ["Communicator", "Diagnosis", "GradringError", "Rows", "doctor", "inst
 def __getattr__(name: str) -> Any:
     # It needs NumPy, which `jar` and `doctor` do not.
     if name == "Communicator":
-        from gradring._comm import Communicator
+        from gradring._worker.comm import Communicator
 
         return Communicator
     raise AttributeError(f"module 'gradring' has no attribute {name!r}")
@@ -34,7 +34,7 @@ def install() -> None:
     What they cannot fit goes to MLlib, with a line in the driver's log, and they are saved as
     MLlib's. It needs no session yet, and a second call does nothing.
     """
-    from gradring._install import redirect_imports
+    from gradring._estimators.install import redirect_imports
 
     redirect_imports()
 
@@ -53,8 +53,8 @@ class Diagnosis:
 def doctor(spark: SparkSession, workers: int = 0) -> Diagnosis:
     """Checks every executor and the settings, and ends with a real allreduce."""
     if is_remote():
-        from gradring import _connect
+        from gradring._driver import connect
 
-        return Diagnosis(*_connect.doctor(spark, workers))
+        return Diagnosis(*connect.doctor(spark, workers))
     found = wait_for(background_call().doctor(spark._jsparkSession, workers), draw=False)
     return Diagnosis(found.isHealthy(), found.toString())

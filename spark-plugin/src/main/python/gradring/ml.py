@@ -13,12 +13,12 @@ from pyspark.ml.wrapper import JavaParams
 from pyspark.sql import DataFrame
 from pyspark.sql.utils import is_remote
 
-from gradring import _connect
-from gradring._jvm import background_call, java_class, wait_for
-from gradring._params import param as _param
-from gradring._params import set_params as _set_params
-from gradring._portable import portable
-from gradring._tuning import CrossValidator, TrainValidationSplit
+from gradring._driver import connect
+from gradring._driver.jvm import background_call, java_class, wait_for
+from gradring._estimators.params import param as _param
+from gradring._estimators.params import set_params as _set_params
+from gradring._estimators.portable import portable
+from gradring._estimators.tuning import CrossValidator, TrainValidationSplit
 
 # `gradring.install()` replaces PySpark's class of each estimator and tuner here.
 __all__ = [
@@ -60,7 +60,7 @@ class _Estimator(JavaParams):
 
     numWorkers: Param[int] = _param(
         "numWorkers",
-        "how many workers train; 0 is as many as the work pays for",
+        "how many workers train; 0 chooses from the size of the data",
         TypeConverters.toInt,
     )
     checkpointDir: Param[str] = _param(
@@ -117,10 +117,10 @@ class _Estimator(JavaParams):
 
     @classmethod
     def read(cls) -> Any:
-        return _connect.Reader(cls) if is_remote() else _Reader(cls)  # type: ignore[arg-type]
+        return connect.Reader(cls) if is_remote() else _Reader(cls)  # type: ignore[arg-type]
 
     def write(self) -> Any:
-        return _connect.Writer(self) if is_remote() else JavaMLWriter(self)  # type: ignore[arg-type]
+        return connect.Writer(self) if is_remote() else JavaMLWriter(self)  # type: ignore[arg-type]
 
     def fitMultiple(self, dataset: DataFrame, paramMaps: Sequence[Any]) -> Iterator[Any]:
         """Fits all in one run, before it returns."""
@@ -145,7 +145,7 @@ class _Estimator(JavaParams):
     def _java_constructor(self) -> Any:
         """Makes `_java_obj` from a uid. Under Spark Connect that is only the class's name."""
         if is_remote():
-            name = _connect.server_class("ml." + self._java_name)
+            name = connect.server_class("ml." + self._java_name)
             return lambda uid: name
         return java_class("ml." + self._java_name)
 
@@ -164,7 +164,7 @@ class _Estimator(JavaParams):
         fit = super()._fit  # type: ignore[misc]
         if not is_remote():
             return fit(dataset)
-        with _connect.readable_errors(dataset.sparkSession):
+        with connect.readable_errors(dataset.sparkSession):
             return fit(dataset)
 
     def _fit_java(self, dataset: DataFrame) -> Any:

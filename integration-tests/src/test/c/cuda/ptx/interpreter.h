@@ -6,7 +6,7 @@
 
 #define WARPS (THREADS_PER_BLOCK / WARP_SIZE)
 #define ALL_LANES 0xffffffffu
-#define MOST_FINDINGS 4
+#define MAX_FINDINGS 4
 
 // One register across a warp. Bits above an operand's width are arbitrary.
 typedef uint64_t lanes[WARP_SIZE];
@@ -68,7 +68,7 @@ struct ptx_launch {
   struct finding {
     const char *kind;
     int line;
-  } findings[MOST_FINDINGS];
+  } findings[MAX_FINDINGS];
   int finding_count;
   bool stopped;  // by a fault that a GPU would not survive either
   uint64_t words[];

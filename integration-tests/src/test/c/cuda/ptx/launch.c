@@ -46,7 +46,7 @@ char *module_variable(struct ptx_module *module, int index) { return module->var
 
 void report(struct ptx_launch *launch, const char *kind, const char *format, ...) {
   int line = launch->current->line;
-  if (launch->finding_count == MOST_FINDINGS) return;
+  if (launch->finding_count == MAX_FINDINGS) return;
   for (int i = 0; i < launch->finding_count; i++) {
     if (launch->findings[i].line == line && !strcmp(launch->findings[i].kind, kind)) return;
   }

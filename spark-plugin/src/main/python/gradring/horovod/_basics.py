@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 
-from gradring import _rank
+from gradring._worker.rank import current_rank
 from gradring.horovod._group import Group
 from gradring.horovod._negotiation import Call, wait_for_all
 
@@ -69,7 +69,7 @@ def init(comm: Any = None, process_sets: Iterable[ProcessSet] | str | None = Non
         return
     if comm is not None:
         raise ValueError("Cannot start Horovod on some of the ranks: use process_sets, not comm")
-    worker = _rank.current()
+    worker = current_rank()
     own = worker.comm
     # A rank sees only its own GPU, so set_device(local_rank()) needs a 0.
     local = (0, 1) if worker.has_gpu else (own.local_rank, own.local_size)
@@ -163,7 +163,7 @@ def add_process_set(process_set: ProcessSet | Iterable[int]) -> ProcessSet:
     def make() -> Group | None:
         if not added.included():
             return None
-        return Group(session.world.comm._subgroup(ranks), ranks, _rank.current().timeout)
+        return Group(session.world.comm._subgroup(ranks), ranks, current_rank().timeout)
 
     group = session.world.negotiator.complete(Call("add_process_set", None, ranks), make)
     added.process_set_id = session.next_id

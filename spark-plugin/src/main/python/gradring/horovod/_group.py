@@ -16,7 +16,7 @@ from gradring.horovod._negotiation import Negotiator
 from gradring.horovod._transports import HostTransport, NcclTransport
 
 if TYPE_CHECKING:
-    from gradring._comm import Communicator
+    from gradring._worker.comm import Communicator
 
 
 class ReduceOp(enum.Enum):
@@ -69,7 +69,7 @@ class Group:
         if not tensor.is_cuda:
             return self._host
         if self._nccl is None:
-            from gradring.torch._nccl import nccl_group
+            from gradring.torch._distributed.nccl import nccl_group
 
             self._nccl = NcclTransport(nccl_group(self.comm))
         return self._nccl

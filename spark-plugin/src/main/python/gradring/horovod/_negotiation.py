@@ -21,12 +21,12 @@ import numpy as np
 from gradring._errors import GradringError
 
 if TYPE_CHECKING:
-    from gradring._comm import Communicator
+    from gradring._worker.comm import Communicator
 
 JOIN = "join"
 
 _IDLE_SECONDS = 0.002
-_MOST_SHOWN = 300
+_MAX_SHOWN = 300
 
 # Of all process sets, since they share the rank's one communication thread.
 _unfinished: set[Handle] = set()
@@ -263,4 +263,4 @@ def _ready_calls(states: list[_RankState]) -> list[dict[int, int]]:
 
 
 def _brief(details: object) -> str:
-    return textwrap.shorten(str(details), _MOST_SHOWN)
+    return textwrap.shorten(str(details), _MAX_SHOWN)

@@ -8,7 +8,7 @@ import torch
 import torch.distributed as dist
 
 if TYPE_CHECKING:
-    from gradring._comm import Communicator
+    from gradring._worker.comm import Communicator
 
 
 class HostTransport:
@@ -35,11 +35,9 @@ class HostTransport:
         if len({count for counts in splits for count in counts}) == 1:
             comm.all_to_all(send, receive)
             return
-        # Not at the top: on the driver, that import would register the backend.
-        from gradring.torch._collectives import all_to_all
-
-        incoming = receive.split([counts[rank] for counts in splits])
-        all_to_all(comm, incoming, send.split(splits[rank]))
+        row = send.shape[1:].numel()
+        incoming = [row * counts[rank] for counts in splits]
+        comm._all_to_all_v(send, receive, [row * count for count in splits[rank]], incoming)
 
 
 class NcclTransport:

@@ -5,15 +5,19 @@ from __future__ import annotations
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from gradring.torch import _backend
 from gradring.torch._batches import batches
-from gradring.torch._checkpoints import has_decommission_notice, load_checkpoint, save_checkpoint
+from gradring.torch._checkpoints.api import (
+    has_decommission_notice,
+    load_checkpoint,
+    save_checkpoint,
+)
 from gradring.torch._device import device
+from gradring.torch._distributed import backend
 
 if TYPE_CHECKING:
     from gradring.torch._distributor import TorchDistributor
-    from gradring.torch._estimator import TorchEstimator
-    from gradring.torch._estimator_model import TorchModel
+    from gradring.torch._estimator.estimator import TorchEstimator
+    from gradring.torch._estimator.model import TorchModel
 
 __all__ = [
     "TorchDistributor",
@@ -29,11 +33,11 @@ __all__ = [
 # These are loaded at their first use, since a worker has no need of Spark ML.
 _LAZY_MODULES = {
     "TorchDistributor": "_distributor",
-    "TorchEstimator": "_estimator",
-    "TorchModel": "_estimator_model",
+    "TorchEstimator": "_estimator.estimator",
+    "TorchModel": "_estimator.model",
 }
 
-_backend.register()
+backend.register()
 
 
 def __getattr__(name: str) -> Any:

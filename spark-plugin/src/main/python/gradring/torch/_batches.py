@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from gradring._rows import Batches, Rows
+from gradring._rows.rows import Batches, Rows
 from gradring.torch._device import device, upload
 
 

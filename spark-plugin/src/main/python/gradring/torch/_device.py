@@ -6,13 +6,13 @@ import os
 
 import torch
 
-from gradring import _rank
 from gradring._errors import GradringError
+from gradring._worker.rank import current_rank
 
 
 def device() -> torch.device:
     """The rank's device: `cuda:0` if it has a GPU and PyTorch is built for GPUs, or else `cpu`."""
-    rank = _rank.current()
+    rank = current_rank()
     if rank.has_gpu:
         return torch.device("cuda", 0)
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")

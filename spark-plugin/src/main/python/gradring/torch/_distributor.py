@@ -12,8 +12,8 @@ from typing import Any
 
 from pyspark.ml.torch import distributor
 
-from gradring._comm import Communicator
-from gradring._run import run
+from gradring._driver.run import run
+from gradring._worker.comm import Communicator
 from gradring.torch._script import run_script
 
 # What Gradring gives each rank, and the driver's environment must not replace.

@@ -59,15 +59,15 @@ final class NodeAssignment {
 
   private int takeLeastLoaded(List<Integer> choices, int cpus) {
     int best = NumaTopology.NO_NODE;
-    double leastLoad = Double.POSITIVE_INFINITY;
+    double minLoad = Double.POSITIVE_INFINITY;
     for (int node : choices) {
       double load =
           (double) (takenCpus.getOrDefault(node, 0) + cpus)
               / topology.cpus(node, allowedToAny).cardinality();
       // A node is overfilled only if the whole machine is.
-      if (load < leastLoad && (load <= 1 || oversubscribed)) {
+      if (load < minLoad && (load <= 1 || oversubscribed)) {
         best = node;
-        leastLoad = load;
+        minLoad = load;
       }
     }
     takenCpus.merge(best, cpus, Integer::sum);

@@ -68,6 +68,13 @@ final class ArgumentChecks {
     }
   }
 
+  static void apartAndOfOneType(Collective collective, DeviceTensor send, DeviceTensor receive) {
+    apart(collective, send, receive);
+    if (send.type() != receive.type()) {
+      throw refusal(collective, "it sends " + send + " but receives " + receive);
+    }
+  }
+
   static IllegalArgumentException refusal(Collective collective, String reason) {
     return new IllegalArgumentException("Cannot " + collective + ": " + reason);
   }

@@ -395,6 +395,23 @@ final class CheckedCommunicator implements InternalCommunicator {
   }
 
   @Override
+  public void allGatherV(Tensor part, Tensor whole, long[] counts) {
+    ArgumentChecks.apartAndOfOneType(ALL_GATHER, tensors.own(part), tensors.own(whole));
+    List<Tensor> parts = UnequalParts.cut(ALL_GATHER, whole, counts, size);
+    scheduler.checkUnreserved();
+    scheduler.runBlocking(ALL_GATHER, () -> UnequalParts.allGather(this, part, parts));
+  }
+
+  @Override
+  public void allToAllV(Tensor send, long[] sendCounts, Tensor receive, long[] receiveCounts) {
+    ArgumentChecks.apartAndOfOneType(ALL_TO_ALL, tensors.own(send), tensors.own(receive));
+    List<Tensor> sent = UnequalParts.cut(ALL_TO_ALL, send, sendCounts, size);
+    List<Tensor> received = UnequalParts.cut(ALL_TO_ALL, receive, receiveCounts, size);
+    scheduler.checkUnreserved();
+    scheduler.runBlocking(ALL_TO_ALL, () -> UnequalParts.allToAll(this, sent, received));
+  }
+
+  @Override
   public void send(Tensor values, int peer) {
     dispatcher.transfer(tensors.own(values), otherRank(SEND, peer), null, NO_ROOT);
   }

@@ -51,6 +51,12 @@ public interface InternalCommunicator extends Communicator {
   /** A communicator of these ranks, in this order. Only they call it. */
   InternalCommunicator subgroup(int[] members);
 
+  /** An all-gather in which rank i has {@code counts[i]} elements. The tensors must lie apart. */
+  void allGatherV(Tensor part, Tensor whole, long[] counts);
+
+  /** An all-to-all in which this rank exchanges so many elements with each other rank. */
+  void allToAllV(Tensor send, long[] sendCounts, Tensor receive, long[] receiveCounts);
+
   /** Returns once all ranks are about to make this allreduce, which they then make in pieces. */
   void agreeOnAllReduce(DataType type, long count, Op op);
 

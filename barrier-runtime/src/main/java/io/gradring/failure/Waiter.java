@@ -45,7 +45,7 @@ public final class Waiter {
   private static final long REPORT_NANOS = TimeUnit.SECONDS.toNanos(1);
 
   private static final int CORES = Runtime.getRuntime().availableProcessors();
-  private static final int MOST_CROWDING = 100;
+  private static final int MAX_CROWDING = 100;
 
   /** How many of this JVM's threads sleep in a wait. */
   private static final AtomicInteger SLEEPERS = new AtomicInteger();
@@ -132,7 +132,7 @@ public final class Waiter {
 
   /** Where sleepers outnumber the cores they sleep longer, or waking would be all that is done. */
   private static void sleep(Subject subject, long waited) {
-    int crowding = Math.max(1, Math.min(SLEEPERS.incrementAndGet() / CORES, MOST_CROWDING));
+    int crowding = Math.max(1, Math.min(SLEEPERS.incrementAndGet() / CORES, MAX_CROWDING));
     try {
       subject.sleep(Math.min(crowding * Math.min(waited / 32, LONGEST_PARK_NANOS), waited / 2));
     } finally {

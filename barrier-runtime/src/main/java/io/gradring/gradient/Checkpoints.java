@@ -2,12 +2,13 @@ package io.gradring.gradient;
 
 import io.gradring.Communicator;
 import io.gradring.GradringException;
-import io.gradring.Op;
 import io.gradring.Tensor;
 import io.gradring.comm.InternalCommunicator;
 import io.gradring.gradient.checkpoint.CheckpointFolder;
 import io.gradring.gradient.checkpoint.CheckpointFolder.Entry;
+import io.gradring.gradient.checkpoint.CheckpointStore;
 import io.gradring.gradient.checkpoint.CheckpointWriter;
+import io.gradring.gradient.checkpoint.CheckpointWriter.Part;
 import io.gradring.gradient.checkpoint.NoticePoll;
 import io.gradring.gradient.checkpoint.SafetensorsFile;
 import io.gradring.gradient.checkpoint.SavedState;
@@ -21,8 +22,6 @@ import java.util.Optional;
 import java.util.TreeMap;
 import java.util.TreeSet;
 import org.apache.hadoop.fs.FSError;
-import org.apache.hadoop.fs.Path;
-import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -45,8 +44,6 @@ import org.slf4j.LoggerFactory;
  */
 public final class Checkpoints {
   private static final Logger LOG = LoggerFactory.getLogger(Checkpoints.class);
-  private static final String VERSION = "1";
-  private static final String VERSION_KEY = "gradring.version";
   private static final String STEP_KEY = "gradring.step";
   private static final String DESCRIPTION = "description.";
   private static final String PER_RANK = "perRank.";
@@ -62,6 +59,7 @@ public final class Checkpoints {
 
   private final InternalCommunicator communicator;
   private final CheckpointFolder folder;
+  private final CheckpointStore store;
   private final Map<String, String> declared = new TreeMap<>();
   private final Map<String, DeviceTensor> shared = new TreeMap<>();
   private final Map<String, DeviceTensor> perRank = new TreeMap<>();
@@ -73,6 +71,7 @@ public final class Checkpoints {
   private Checkpoints(InternalCommunicator communicator, CheckpointFolder folder) {
     this.communicator = communicator;
     this.folder = folder;
+    this.store = new CheckpointStore(communicator, folder);
     this.notices = new NoticePoll(communicator);
   }
 
@@ -129,36 +128,9 @@ public final class Checkpoints {
    */
   public Optional<Restored> restore() {
     restored = true;
-    try {
-      List<Entry> candidates = communicator.rank() == 0 ? folder.committed() : List.of();
-      List<String> damage = new ArrayList<>();
-      for (int next = 0; ; next++) {
-        Entry entry = fromRankZero(next < candidates.size() ? candidates.get(next) : null);
-        if (entry == null) {
-          if (next > 0) {
-            List<String> seen =
-                communicator.allGatherObject(String.join(". ", damage)).stream()
-                    .filter(text -> !text.isEmpty())
-                    .toList();
-            throw new IOException(
-                "none is whole. " + String.join(". ", seen) + ". Move them away to start afresh");
-          }
-          return Optional.empty();
-        }
-        Optional<Restored> result = restore(entry, damage);
-        if (result.isPresent()) {
-          lastStep = entry.step();
-          states.forEach(state -> state.afterRestore.run());
-          return result;
-        }
-      }
-    } catch (IOException | FSError e) {
-      Throwable cause = CheckpointFolder.unwrap(e);
-      throw new GradringException(
-          "Rank %d cannot restore a checkpoint from %s: %s"
-              .formatted(communicator.rank(), folder.root(), cause.getMessage()),
-          cause);
-    }
+    return store
+        .findNewest(CheckpointStore.RESTORING, !perRank.isEmpty(), this::refuseAnotherModel)
+        .map(this::load);
   }
 
   /**
@@ -183,16 +155,15 @@ public final class Checkpoints {
               + MAX_STEP);
     }
     states.forEach(state -> state.beforeSave.run());
-    Entry entry = Objects.requireNonNull(fromRankZero(Entry.fresh(step)));
-    if (entry.step() != step) {
-      throw new GradringException(
-          "Rank %d cannot save a checkpoint in %s: it saves step %d while rank 0 saves step %d"
-              .formatted(communicator.rank(), folder.root(), step, entry.step()));
+    try (CheckpointWriter writer = store.begin(step)) {
+      if (!perRank.isEmpty()) {
+        writer.write(Part.OWN, Map.of(), perRank);
+      }
+      if (communicator.rank() == 0) {
+        writer.write(Part.SHARED, metadata(step), shared);
+      }
+      writer.commit(0, lastStep);
     }
-    CheckpointWriter writer = new CheckpointWriter(communicator, folder, entry);
-    writer.onRankZero(() -> folder.create(folder.folder(entry)));
-    writer.onEveryRank(() -> writeRankFile(entry));
-    writer.onRankZero(() -> commit(entry));
     lastStep = step;
     notices.onSaved();
   }
@@ -209,93 +180,55 @@ public final class Checkpoints {
     return notices.isDue();
   }
 
-  private void writeRankFile(Entry entry) throws IOException {
-    folder.requireVisible(entry);
-    if (!perRank.isEmpty()) {
-      SafetensorsFile.write(
-          folder.files(),
-          folder.rankFile(entry, communicator.rank()),
-          Map.of(VERSION_KEY, VERSION),
-          perRank);
-    }
-  }
-
-  private void commit(Entry entry) throws IOException {
+  private Map<String, String> metadata(long step) {
     Map<String, String> metadata = new TreeMap<>(declared);
-    metadata.putAll(
-        Map.of(
-            VERSION_KEY,
-            VERSION,
-            STEP_KEY,
-            Long.toString(entry.step()),
-            CheckpointFolder.WORKERS_KEY,
-            Integer.toString(communicator.size())));
-    SafetensorsFile.write(folder.files(), folder.sharedFile(entry), metadata, shared);
-    folder.deleteSteps(0, lastStep);
+    metadata.put(STEP_KEY, Long.toString(step));
+    return metadata;
   }
 
-  /** Changes no tensor unless every rank's files are whole. */
-  private Optional<Restored> restore(Entry entry, List<String> damage) throws IOException {
-    SafetensorsFile common =
-        communicator.rank() == 0 ? openWhole(folder.sharedFile(entry), damage) : null;
-    int[] workers = {common == null ? 0 : checkedWorkers(common, entry)};
-    communicator.broadcast(workers, 0);
-    boolean hasOwn = !perRank.isEmpty() && communicator.rank() < workers[0];
-    SafetensorsFile own =
-        hasOwn ? openWhole(folder.rankFile(entry, communicator.rank()), damage) : null;
-    int[] whole = {workers[0] > 0 && (!hasOwn || own != null) ? 1 : 0};
-    communicator.allReduce(whole, Op.MIN);
-    if (whole[0] == 0) {
-      return Optional.empty();
-    }
-    if (own != null) {
-      refuseDifferences(entry, own.shapes(), shapes(perRank));
-      own.load(perRank);
-    }
-    if (common != null) {
-      common.load(shared);
-      if (workers[0] != communicator.size() && !perRank.isEmpty()) {
-        LOG.warn(
-            "{} is of {} workers, not {}: only the ranks in both get their own {}",
-            folder.folder(entry),
-            workers[0],
-            communicator.size(),
-            perRank.keySet());
+  private Restored load(CheckpointStore.Found found) {
+    SafetensorsFile own = found.own();
+    SafetensorsFile common = found.shared();
+    try {
+      if (own != null) {
+        refuseDifferences(found.entry(), own.shapes(), shapes(perRank));
+        own.load(perRank);
       }
+      if (common != null) {
+        common.load(shared);
+      }
+    } catch (IOException | FSError e) {
+      Throwable cause = CheckpointFolder.unwrap(e);
+      throw new GradringException(
+          "Rank %d cannot %s %s: %s"
+              .formatted(
+                  communicator.rank(),
+                  CheckpointStore.RESTORING,
+                  folder.root(),
+                  cause.getMessage()),
+          cause);
+    }
+    if (common != null && found.workers() != communicator.size() && !perRank.isEmpty()) {
+      LOG.warn(
+          "{} is of {} workers, not {}: only the ranks in both get their own {}",
+          folder.folder(found.entry()),
+          found.workers(),
+          communicator.size(),
+          perRank.keySet());
     }
     shared.values().forEach(tensor -> communicator.broadcast(tensor, 0));
-    return Optional.of(new Restored(entry.step(), workers[0]));
+    lastStep = found.entry().step();
+    states.forEach(state -> state.afterRestore.run());
+    return new Restored(lastStep, found.workers());
   }
 
-  private @Nullable SafetensorsFile openWhole(Path file, List<String> damage) throws IOException {
-    try {
-      return SafetensorsFile.open(folder.files(), file);
-    } catch (SafetensorsFile.Damaged e) {
-      LOG.warn("Passing over a checkpoint: {}", e.getMessage());
-      damage.add(String.valueOf(e.getMessage()));
-      return null;
-    }
-  }
-
-  private int checkedWorkers(SafetensorsFile file, Entry entry) throws IOException {
+  private void refuseAnotherModel(Entry entry, SafetensorsFile file) throws IOException {
     Map<String, String> stored = file.metadata();
-    String version = stored.remove(VERSION_KEY);
-    if (!VERSION.equals(version)) {
-      throw new IOException(
-          folder.sharedFile(entry)
-              + " has format version "
-              + version
-              + ", and this Gradring reads "
-              + VERSION
-              + ". Upgrade Gradring");
-    }
-    int workers = Integer.parseInt(stored.remove(CheckpointFolder.WORKERS_KEY));
-    Map<String, String> expected = new TreeMap<>(declared);
-    expected.put(STEP_KEY, Long.toString(entry.step()));
-    expected.putAll(shapes(shared));
+    stored.keySet().removeAll(List.of(CheckpointStore.VERSION_KEY, CheckpointStore.WORKERS_KEY));
     stored.putAll(file.shapes());
+    Map<String, String> expected = metadata(entry.step());
+    expected.putAll(shapes(shared));
     refuseDifferences(entry, stored, expected);
-    return workers;
   }
 
   private void refuseDifferences(
@@ -321,12 +254,6 @@ public final class Checkpoints {
               + String.join("; ", differences)
               + ". Use the same settings, or another folder");
     }
-  }
-
-  private @Nullable Entry fromRankZero(@Nullable Entry entry) {
-    long[] words = entry == null ? new long[] {-1, 0} : new long[] {entry.step(), entry.tag()};
-    communicator.broadcast(words, 0);
-    return words[0] < 0 ? null : new Entry(words[0], words[1]);
   }
 
   private <V> void declare(Map<String, V> kind, String name, V value) {

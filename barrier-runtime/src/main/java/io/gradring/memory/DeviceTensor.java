@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
 
 /** The one implementation of {@link Tensor}: a range of an allocation. */
 public final class DeviceTensor implements Tensor {
-  private static final int MOST_WINDOW_BYTES = 1 << 30;
+  private static final int MAX_WINDOW_BYTES = 1 << 30;
 
   private final TensorAllocator owner;
   private final Allocation allocation;
@@ -221,9 +221,9 @@ public final class DeviceTensor implements Tensor {
     ByteBuffer window = RawMemory.newWindow();
     DeviceMemory.Source source =
         (hostAddress, bytes) -> {
-          for (long done = 0; done < bytes; done += MOST_WINDOW_BYTES) {
+          for (long done = 0; done < bytes; done += MAX_WINDOW_BYTES) {
             RawMemory.aim(window, hostAddress + done);
-            reader.accept(window.clear().limit((int) Math.min(MOST_WINDOW_BYTES, bytes - done)));
+            reader.accept(window.clear().limit((int) Math.min(MAX_WINDOW_BYTES, bytes - done)));
           }
         };
     held("copyFrom", () -> owner.device().streamIn(source, address, bytes()));

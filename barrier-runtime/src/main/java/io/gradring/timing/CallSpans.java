@@ -18,12 +18,12 @@ public final class CallSpans {
   public static final int BYTES = 5;
   public static final int WORDS = 6;
 
-  private static final int MOST_UNSENT = 20_000;
-  private static final int MOST_IN_ALL = 200_000;
+  private static final int MAX_UNSENT = 20_000;
+  private static final int MAX_IN_ALL = 200_000;
 
   private final long clockOffset =
       ChronoUnit.NANOS.between(Instant.EPOCH, Instant.now()) - System.nanoTime();
-  private final long[] words = new long[MOST_UNSENT * WORDS];
+  private final long[] words = new long[MAX_UNSENT * WORDS];
   private int length;
   private long kept;
 
@@ -35,7 +35,7 @@ public final class CallSpans {
 
   synchronized void add(
       int collective, boolean async, long began, long took, long waited, long bytes) {
-    if (length < words.length && kept < MOST_IN_ALL) {
+    if (length < words.length && kept < MAX_IN_ALL) {
       words[length + COLLECTIVE] = collective;
       words[length + ASYNC] = async ? 1 : 0;
       words[length + START] = began + clockOffset;

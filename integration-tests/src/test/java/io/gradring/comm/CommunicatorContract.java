@@ -44,7 +44,7 @@ public abstract class CommunicatorContract {
   }
 
   /** The most elements that a rank's tensor of parts may have. */
-  protected int mostInAllParts() {
+  protected int maxInAllParts() {
     return Integer.MAX_VALUE;
   }
 
@@ -55,7 +55,7 @@ public abstract class CommunicatorContract {
 
   @Test
   void reducesEveryTypeWithEveryOp() {
-    int most = mostInAllParts();
+    int most = maxInAllParts();
     ranks()
         .check(
             size(),
@@ -73,7 +73,7 @@ public abstract class CommunicatorContract {
 
   @Test
   void runsEveryCollectiveAtAwkwardCountsOnAnyNumberOfRanks() {
-    int most = mostInAllParts();
+    int most = maxInAllParts();
     for (int size : sizes().toArray()) {
       ranks()
           .check(
@@ -92,7 +92,7 @@ public abstract class CommunicatorContract {
 
   @Test
   void runsEveryCollectiveOnLongTensors() {
-    int most = mostInAllParts();
+    int most = maxInAllParts();
     int count = longCount();
     ranks()
         .check(
@@ -286,7 +286,7 @@ public abstract class CommunicatorContract {
 
   @Test
   void splitsByColourAndOrdersByKey() {
-    int most = mostInAllParts();
+    int most = maxInAllParts();
     ranks()
         .check(
             size(),
@@ -472,8 +472,8 @@ public abstract class CommunicatorContract {
     return values;
   }
 
-  private static int fit(Kind kind, int count, int mostInAllParts, Communicator comm) {
-    return kind.hasParts() ? Math.min(count, mostInAllParts / comm.size()) : count;
+  private static int fit(Kind kind, int count, int maxInAllParts, Communicator comm) {
+    return kind.hasParts() ? Math.min(count, maxInAllParts / comm.size()) : count;
   }
 
   private static String text(int rank) {

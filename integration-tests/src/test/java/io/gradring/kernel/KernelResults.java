@@ -9,13 +9,13 @@ import io.gradring.backend.host.loops.CpuLoops;
 import io.gradring.comm.InternalCommunicator;
 import io.gradring.gradient.compress.TopKSelector;
 import io.gradring.memory.DeviceTensor;
-import io.gradring.ml.glm.Link;
-import io.gradring.ml.loss.MarginLoss;
+import io.gradring.ml.family.glm.LinkFunction;
+import io.gradring.ml.family.loss.MarginLoss;
+import io.gradring.ml.rows.sparse.RowBatch;
+import io.gradring.ml.rows.sparse.RowSums;
+import io.gradring.ml.rows.sparse.SparseProducts;
+import io.gradring.ml.rows.sparse.SparseRows;
 import io.gradring.ml.solver.Cholesky;
-import io.gradring.ml.sparse.RowBatch;
-import io.gradring.ml.sparse.RowSums;
-import io.gradring.ml.sparse.SparseProducts;
-import io.gradring.ml.sparse.SparseRows;
 import io.gradring.testing.ranks.Ranks;
 import io.gradring.testing.ranks.ThreadRanks;
 import java.lang.reflect.RecordComponent;
@@ -433,10 +433,10 @@ public final class KernelResults {
 
   /** The powers are those with loops of their own, a fraction, and an even and an odd inverse. */
   private void links(String kernel, String name, int n) {
-    for (Link.Kind kind : Link.Kind.values()) {
-      boolean isPower = kind == Link.Kind.POWER;
+    for (LinkFunction.Kind kind : LinkFunction.Kind.values()) {
+      boolean isPower = kind == LinkFunction.Kind.POWER;
       for (double power : isPower ? new double[] {1, -1, 0.4, -0.5, 1.0 / 3} : new double[] {0}) {
-        int count = kind == Link.Kind.LOG ? n : Math.min(n, 300);
+        int count = kind == LinkFunction.Kind.LOG ? n : Math.min(n, 300);
         new Launch(kernel, name + " " + kind + " " + power)
             .with("n", (long) count)
             .with("link", kind.code)
@@ -451,11 +451,11 @@ public final class KernelResults {
   }
 
   private void information(String name, int n) {
-    for (Link.Kind kind : Link.Kind.values()) {
-      boolean isPower = kind == Link.Kind.POWER;
+    for (LinkFunction.Kind kind : LinkFunction.Kind.values()) {
+      boolean isPower = kind == LinkFunction.Kind.POWER;
       new Launch("ObserveInformation", name + " " + kind)
           .with("n", (long) n)
-          .with("binomial", isPower || kind == Link.Kind.LOG ? 0L : 1L)
+          .with("binomial", isPower || kind == LinkFunction.Kind.LOG ? 0L : 1L)
           .with("power", isPower ? 0.0 : 1.5)
           .with("link", kind.code)
           .with("linkPower", isPower ? 0.5 : 0.0)

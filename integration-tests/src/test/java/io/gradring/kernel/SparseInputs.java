@@ -2,8 +2,8 @@ package io.gradring.kernel;
 
 import io.gradring.DataType;
 import io.gradring.comm.InternalCommunicator;
-import io.gradring.ml.sparse.SparseArrays;
-import io.gradring.ml.sparse.SparseRows;
+import io.gradring.ml.rows.sparse.SparseArrays;
+import io.gradring.ml.rows.sparse.SparseRows;
 import java.util.Random;
 import java.util.function.IntUnaryOperator;
 import java.util.stream.IntStream;

@@ -10,18 +10,18 @@ import io.gradring.Op;
 import io.gradring.gradient.Compression;
 import io.gradring.gradient.GradientSync;
 import io.gradring.gradient.Optimizer;
-import io.gradring.ml.fit.FitTask;
-import io.gradring.ml.kmeans.KMeansTask;
-import io.gradring.ml.linear.HingeTask;
-import io.gradring.ml.linear.LeastSquaresTask;
-import io.gradring.ml.linear.LogisticTask;
-import io.gradring.ml.linear.Penalty;
-import io.gradring.ml.param.Bounds;
-import io.gradring.ml.pca.PcaTask;
-import io.gradring.ml.perceptron.MiniBatchTask;
-import io.gradring.ml.perceptron.NetworkSpec;
-import io.gradring.ml.perceptron.Perceptron;
-import io.gradring.ml.solution.LinearModel;
+import io.gradring.ml.family.kmeans.KMeansTask;
+import io.gradring.ml.family.linear.Bounds;
+import io.gradring.ml.family.linear.HingeTask;
+import io.gradring.ml.family.linear.LeastSquaresTask;
+import io.gradring.ml.family.linear.LinearModel;
+import io.gradring.ml.family.linear.LogisticTask;
+import io.gradring.ml.family.linear.Penalty;
+import io.gradring.ml.family.pca.PcaTask;
+import io.gradring.ml.family.perceptron.MiniBatchTask;
+import io.gradring.ml.family.perceptron.NetworkSpec;
+import io.gradring.ml.family.perceptron.Perceptron;
+import io.gradring.ml.run.task.FitTask;
 import io.gradring.testing.gpu.Simulation;
 import io.gradring.testing.gpu.StrictSimulation;
 import io.gradring.testing.ranks.Ranks;
@@ -151,7 +151,7 @@ class GpuCostsIT {
   @ParameterizedTest
   @CsvSource({"3, 10, 40, false", "1, 100, 5, false", "2, 7, 30, true", "1, 100, 6000, false"})
   void aKMeansIterationHasOneWait(int ranksPerHost, int k, int columns, boolean sparse) {
-    FitTask<?> task = new KMeansTask(k, sparse, 0, 1, "features");
+    FitTask<?> task = new KMeansTask(k, sparse, 0, 1, new double[0], "features");
     Costs costs = iterations(ranksPerHost, task, columns, sparse);
     assertThat(costs).isEqualTo(new Costs(3 * RANKS, 0, 3 * RANKS, costs.writes()));
   }
@@ -241,7 +241,7 @@ class GpuCostsIT {
             fit(
                 comm,
                 task,
-                task.type(),
+                task.rowForm().type(),
                 1,
                 List.<Object[]>of(block(steps, layers[0], false, comm.rank()))));
   }

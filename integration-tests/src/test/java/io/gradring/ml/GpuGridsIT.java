@@ -3,9 +3,9 @@ package io.gradring.ml;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.gradring.DataType;
-import io.gradring.ml.fit.FitTask;
-import io.gradring.ml.kmeans.KMeansTask;
-import io.gradring.ml.pca.PcaTask;
+import io.gradring.ml.family.kmeans.KMeansTask;
+import io.gradring.ml.family.pca.PcaTask;
+import io.gradring.ml.run.task.FitTask;
 import io.gradring.testing.gpu.LaunchLog;
 import io.gradring.testing.gpu.PtxMode;
 import io.gradring.testing.gpu.StrictSimulation;
@@ -71,7 +71,7 @@ class GpuGridsIT {
   }
 
   private static FitTask<?> kMeans(int k) {
-    return new KMeansTask(k, false, 0, 1, "features");
+    return new KMeansTask(k, false, 0, 1, new double[0], "features");
   }
 
   private static String[] kMeansKernels(boolean keepsBounds, boolean sparse) {

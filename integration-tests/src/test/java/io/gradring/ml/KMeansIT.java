@@ -7,7 +7,7 @@ import static org.assertj.core.api.Assertions.within;
 import static org.assertj.core.api.Assertions.withinPercentage;
 
 import io.gradring.ml.Data.Form;
-import io.gradring.ml.fit.FitPace;
+import io.gradring.ml.run.task.FitPace;
 import io.gradring.testing.Logs;
 import io.gradring.testing.spark.Sessions;
 import java.io.IOException;

@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException
 import static org.assertj.core.api.Assertions.within;
 
 import io.gradring.ml.Data.Form;
-import io.gradring.ml.fit.FitPace;
+import io.gradring.ml.run.task.FitPace;
 import io.gradring.testing.spark.Sessions;
 import java.io.IOException;
 import java.nio.file.Path;

@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 import static org.assertj.core.api.Assertions.within;
 
-import io.gradring.ml.fit.FitPace;
+import io.gradring.ml.run.task.FitPace;
 import io.gradring.testing.Needs;
 import io.gradring.testing.spark.Sessions;
 import java.nio.file.Path;

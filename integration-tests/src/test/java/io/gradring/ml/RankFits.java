@@ -3,25 +3,24 @@ package io.gradring.ml;
 import io.gradring.DataType;
 import io.gradring.comm.InternalCommunicator;
 import io.gradring.ml.checkpoint.FitIdentity;
-import io.gradring.ml.data.DataLoader;
-import io.gradring.ml.data.DataSummary;
-import io.gradring.ml.data.PackedRows;
-import io.gradring.ml.data.RowStore;
-import io.gradring.ml.fit.FitContext;
-import io.gradring.ml.fit.FitRecorder;
-import io.gradring.ml.fit.FitTask;
-import io.gradring.ml.fit.SolverConfig;
-import io.gradring.ml.glm.Family;
-import io.gradring.ml.glm.GlmKind;
-import io.gradring.ml.glm.GlmTask;
-import io.gradring.ml.glm.Link;
-import io.gradring.ml.input.BadInputException;
-import io.gradring.ml.input.HeapBlock;
-import io.gradring.ml.input.InputSpec;
-import io.gradring.ml.input.InputSpec.Labels;
-import io.gradring.ml.linear.LeastSquaresTask;
+import io.gradring.ml.family.glm.Distribution;
+import io.gradring.ml.family.glm.GlmKind;
+import io.gradring.ml.family.glm.GlmTask;
+import io.gradring.ml.family.glm.LinkFunction;
+import io.gradring.ml.rows.DataSummary;
+import io.gradring.ml.rows.RowSet;
+import io.gradring.ml.rows.RowStore;
+import io.gradring.ml.rows.TestRows;
+import io.gradring.ml.rows.input.BadInputException;
+import io.gradring.ml.rows.input.HeapBlock;
+import io.gradring.ml.run.task.FitContext;
+import io.gradring.ml.run.task.FitRecorder;
+import io.gradring.ml.run.task.FitTask;
+import io.gradring.ml.run.task.SolverConfig;
+import io.gradring.ml.run.task.TaskGroup;
 import java.io.IOException;
 import java.util.List;
+import java.util.Optional;
 import java.util.Random;
 import java.util.stream.IntStream;
 
@@ -29,7 +28,10 @@ import java.util.stream.IntStream;
 final class RankFits {
   static final GlmTask POISSON =
       new GlmTask(
-          new GlmKind(new Family(false, 1), new Link(Link.Kind.LOG, 0)), 0.01, true, "label");
+          new GlmKind(new Distribution(false, 1), new LinkFunction(LinkFunction.Kind.LOG, 0)),
+          0.01,
+          true,
+          "label");
 
   /** The {@code history} is the first task's. */
   record Fitted(int chunks, List<Double> history) {}
@@ -54,24 +56,22 @@ final class RankFits {
       int iterations,
       List<Object[]> blocks)
       throws BadInputException, IOException {
-    boolean regresses = tasks.get(0) instanceof GlmTask || tasks.get(0) instanceof LeastSquaresTask;
-    Labels labels = regresses ? Labels.REAL : new Labels(2, "");
-    InputSpec input =
-        new InputSpec("features", "label", null, labels, InputSpec.USUAL_BLOCK_BYTES, 0, false);
     try (RowStore store = new RowStore(comm, type, 0)) {
       DataSummary summary =
-          DataLoader.load(comm, blocks.iterator(), input, false, columns -> {}, store);
+          TestRows.load(comm, blocks.iterator(), tasks.get(0).rowForm().labels(), 0, store);
       SolverConfig config = new SolverConfig(iterations, -1, null, 0, FitIdentity.NONE);
       tasks.get(0).arrange(store, summary, config);
-      PackedRows rows = store.seal();
+      RowSet rows = new RowSet(store.seal(), summary);
       List<FitContext> contexts =
           tasks.stream()
+              .map(task -> new FitRecorder(comm, config, summary))
               .map(
-                  task ->
-                      new FitContext(comm, rows, summary, new FitRecorder(comm, config, summary)))
+                  recorder ->
+                      new FitContext(comm, rows.rows(), summary, recorder, Optional.empty()))
               .toList();
-      tasks.get(0).runTogether(tasks, contexts);
-      return new Fitted(rows.chunks(), contexts.get(0).recorder().history());
+      // As with checkpoints, no columns are merged.
+      TaskGroup.of(comm, tasks, rows, true).run(0, contexts);
+      return new Fitted(rows.rows().chunks(), contexts.get(0).recorder().history());
     }
   }
 

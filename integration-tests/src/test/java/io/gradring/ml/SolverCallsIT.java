@@ -8,18 +8,17 @@ import io.gradring.backend.host.loops.CpuLoops;
 import io.gradring.comm.InternalCommunicator;
 import io.gradring.failure.RankHealth;
 import io.gradring.ml.checkpoint.FitIdentity;
-import io.gradring.ml.data.DataLoader;
-import io.gradring.ml.data.DataSummary;
-import io.gradring.ml.data.RowStore;
-import io.gradring.ml.fit.FitContext;
-import io.gradring.ml.fit.FitRecorder;
-import io.gradring.ml.fit.SolverConfig;
-import io.gradring.ml.input.HeapBlock;
-import io.gradring.ml.input.InputSpec;
-import io.gradring.ml.input.InputSpec.Labels;
-import io.gradring.ml.linear.CustomTask;
-import io.gradring.ml.linear.Penalty;
-import io.gradring.ml.solution.LinearModel;
+import io.gradring.ml.family.linear.CustomTask;
+import io.gradring.ml.family.linear.LinearModel;
+import io.gradring.ml.family.linear.Penalty;
+import io.gradring.ml.rows.DataSummary;
+import io.gradring.ml.rows.RowStore;
+import io.gradring.ml.rows.TestRows;
+import io.gradring.ml.rows.input.HeapBlock;
+import io.gradring.ml.rows.input.InputSpec.Labels;
+import io.gradring.ml.run.task.FitContext;
+import io.gradring.ml.run.task.FitRecorder;
+import io.gradring.ml.run.task.SolverConfig;
 import io.gradring.testing.Needs;
 import io.gradring.testing.ranks.Interference;
 import io.gradring.testing.ranks.ThreadRanks;
@@ -29,6 +28,7 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Optional;
 import java.util.Random;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
@@ -179,17 +179,14 @@ class SolverCallsIT {
                     values(comm.rank(), columns),
                     new int[0],
                     new int[0])));
-    InputSpec input =
-        new InputSpec(
-            "features", "label", null, Labels.REAL, InputSpec.USUAL_BLOCK_BYTES, 0, false);
     try (RowStore store = new RowStore(comm, DataType.FLOAT64, 0)) {
       DataSummary summary =
-          DataLoader.load(
-              comm, List.<Object[]>of(block).iterator(), input, false, size -> {}, store);
+          TestRows.load(comm, List.<Object[]>of(block).iterator(), Labels.REAL, 0, store);
       FitRecorder recorder =
           new FitRecorder(
               comm, new SolverConfig(iterations, 0, null, 0, FitIdentity.NONE), summary);
-      LinearModel model = task.run(new FitContext(comm, store.seal(), summary, recorder));
+      LinearModel model =
+          task.run(new FitContext(comm, store.seal(), summary, recorder, Optional.empty()));
       assertThat(recorder.history()).hasSize(iterations + 1);
       return new Fitted(meter.read().calls(), points.get(), model.coefficients());
     }

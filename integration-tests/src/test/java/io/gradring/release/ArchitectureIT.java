@@ -42,7 +42,7 @@ class ArchitectureIT {
           "",
           "bridge..");
 
-  private static final int MOST_FILES = 15;
+  private static final int MAX_FILES = 15;
 
   private static final JavaClasses CLASSES =
       new ClassFileImporter()
@@ -121,7 +121,7 @@ class ArchitectureIT {
             (name, files) ->
                 assertThat(files)
                     .contains(name + "package-info.java")
-                    .hasSizeLessThanOrEqualTo(MOST_FILES + 1));
+                    .hasSizeLessThanOrEqualTo(MAX_FILES + 1));
   }
 
   @Test

@@ -9,7 +9,7 @@ import io.gradring.ml.KMeans;
 import io.gradring.ml.LinearRegression;
 import io.gradring.ml.LogisticRegression;
 import io.gradring.ml.PCA;
-import io.gradring.ml.fit.FitPace;
+import io.gradring.ml.run.task.FitPace;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;

@@ -2,7 +2,7 @@ package io.gradring.ml;
 
 import io.gradring.ml.tuning.Folds;
 import io.gradring.ml.tuning.GridSearch;
-import io.gradring.ml.tuning.Tuned;
+import io.gradring.ml.tuning.SearchResult;
 import io.gradring.ml.tuning.TunerFiles;
 import org.apache.spark.ml.Estimator;
 import org.apache.spark.ml.evaluation.Evaluator;
@@ -73,7 +73,7 @@ public final class CrossValidator extends org.apache.spark.ml.tuning.CrossValida
     return Portable.ofTuner(asMllib()).copyValues(model, ParamMap.empty());
   }
 
-  private CrossValidatorModel toModel(Tuned tuned) {
+  private CrossValidatorModel toModel(SearchResult tuned) {
     var model = new CrossValidatorModel(uid(), tuned.bestModel(), tuned.meanMetrics());
     if (getCollectSubModels()) {
       model.setSubModels(Option.apply(tuned.subModels()));

@@ -1,22 +1,23 @@
 package io.gradring.ml;
 
-import io.gradring.ml.fit.FitResult;
-import io.gradring.ml.input.InputSpec.Labels;
-import io.gradring.ml.linear.CustomTask;
-import io.gradring.ml.linear.Penalty;
+import io.gradring.ml.family.linear.CustomTask;
+import io.gradring.ml.family.linear.LinearModel;
+import io.gradring.ml.family.linear.Penalty;
 import io.gradring.ml.param.EarlyUid;
 import io.gradring.ml.param.ParamFactory;
 import io.gradring.ml.param.SharedParams;
+import io.gradring.ml.param.SolverParams;
 import io.gradring.ml.run.Fit;
-import io.gradring.ml.run.PreparedFit;
+import io.gradring.ml.run.FitPlan;
 import io.gradring.ml.run.SharedFits;
 import io.gradring.ml.run.Trainable;
-import io.gradring.ml.solution.LinearModel;
+import io.gradring.ml.run.task.FitResult;
+import java.util.Optional;
+import org.apache.spark.ml.Estimator;
 import org.apache.spark.ml.linalg.Vector;
 import org.apache.spark.ml.linalg.Vectors;
 import org.apache.spark.ml.param.BooleanParam;
 import org.apache.spark.ml.param.DoubleParam;
-import org.apache.spark.ml.param.IntParam;
 import org.apache.spark.ml.param.Param;
 import org.apache.spark.ml.param.ParamMap;
 import org.apache.spark.ml.param.ParamValidators;
@@ -33,16 +34,12 @@ import org.apache.spark.sql.Dataset;
  */
 public final class CustomRegression
     extends Regressor<Vector, CustomRegression, CustomRegressionModel>
-    implements DefaultParamsWritable, Trainable<CustomRegressionModel> {
+    implements DefaultParamsWritable, SolverParams, Trainable<CustomRegressionModel> {
   private static final long serialVersionUID = 1;
 
   private final String uid;
 
-  private final IntParam maxIter;
-  private final DoubleParam tol;
   private final Param<Loss> loss;
-  private final Param<String> weightCol;
-  private final DoubleParam regParam;
   private final DoubleParam elasticNetParam;
   private final BooleanParam fitIntercept;
   private final BooleanParam standardization;
@@ -58,25 +55,8 @@ public final class CustomRegression
   private CustomRegression(EarlyUid early) {
     this.uid = early.value;
     SharedParams.setDefaults(this, "float64");
-    maxIter =
-        ParamFactory.withDefault(
-            this,
-            new IntParam(this, "maxIter", "the most iterations", ParamValidators.gtEq(0)),
-            100);
-    tol =
-        ParamFactory.withDefault(
-            this,
-            new DoubleParam(this, "tol", "the convergence tolerance", ParamValidators.gtEq(0)),
-            1e-6);
+    SolverParams.setDefaults(this);
     loss = LossParam.of(this);
-    weightCol =
-        ParamFactory.text(
-            this, "weightCol", "the column of the rows' weights; if unset, each is 1");
-    regParam =
-        ParamFactory.withDefault(
-            this,
-            new DoubleParam(this, "regParam", "the penalty's strength", ParamValidators.gtEq(0)),
-            0.0);
     elasticNetParam =
         ParamFactory.withDefault(
             this,
@@ -136,19 +116,21 @@ public final class CustomRegression
     return SharedFits.fit(this, dataset, paramMaps);
   }
 
-  /** Internal, as its types are: it may change in any release. */
   @Override
-  public PreparedFit<CustomRegressionModel> prepare(Fit fit) {
+  public FitPlan<?, CustomRegressionModel> plan(Fit fit) {
     if (!isSet(loss)) {
       throw fit.refusal("it has no loss. Call setLoss");
     }
     Penalty penalty =
         new Penalty(getRegParam(), getElasticNetParam(), getStandardization(), getFitIntercept());
-    return fit.of(
+    return FitPlan.of(
         new CustomTask(penalty, getLoss()::evaluate, getLoss().isSmooth()),
-        Labels.REAL,
-        0,
         (data, result) -> toModel(result));
+  }
+
+  @Override
+  public Optional<Estimator<CustomRegressionModel>> mllibTwin() {
+    return Optional.empty();
   }
 
   private CustomRegressionModel toModel(FitResult<LinearModel> result) {
@@ -174,16 +156,8 @@ public final class CustomRegression
     return this;
   }
 
-  public DoubleParam regParam() {
-    return regParam;
-  }
-
-  public double getRegParam() {
-    return (Double) getOrDefault(regParam);
-  }
-
   public CustomRegression setRegParam(double value) {
-    set(regParam, value);
+    set(regParam(), value);
     return this;
   }
 
@@ -226,64 +200,42 @@ public final class CustomRegression
     return this;
   }
 
-  public Param<String> weightCol() {
-    return weightCol;
-  }
-
-  public String getWeightCol() {
-    return getOrDefault(weightCol);
-  }
-
   public CustomRegression setWeightCol(String value) {
-    set(weightCol, value);
+    set(weightCol(), value);
     return this;
-  }
-
-  public IntParam maxIter() {
-    return maxIter;
-  }
-
-  public int getMaxIter() {
-    return (Integer) getOrDefault(maxIter);
   }
 
   public CustomRegression setMaxIter(int value) {
-    set(maxIter, value);
+    set(maxIter(), value);
     return this;
-  }
-
-  public DoubleParam tol() {
-    return tol;
-  }
-
-  public double getTol() {
-    return (Double) getOrDefault(tol);
   }
 
   public CustomRegression setTol(double value) {
-    set(tol, value);
+    set(tol(), value);
     return this;
   }
 
-  /** {@code float64}, the default, or {@code float32}, which halves the memory of dense rows. */
+  // The rest only narrow the return type, so that a chain of setters keeps this class.
+
+  @Override
   public CustomRegression setPrecision(String value) {
     set(precision(), value);
     return this;
   }
 
-  /** 0, the default, is one for each GPU where Spark has GPUs, else one for each task slot. */
+  @Override
   public CustomRegression setNumWorkers(int value) {
     set(numWorkers(), value);
     return this;
   }
 
-  /** A folder that all executors see. A fit with the same data and parameters resumes from it. */
+  @Override
   public CustomRegression setCheckpointDir(String value) {
     set(checkpointDir(), value);
     return this;
   }
 
-  /** The steps between checkpoints. 0, the default, is 10 iterations or an epoch. */
+  @Override
   public CustomRegression setCheckpointInterval(int value) {
     set(checkpointInterval(), value);
     return this;

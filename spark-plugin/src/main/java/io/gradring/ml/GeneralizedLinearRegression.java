@@ -1,14 +1,18 @@
 package io.gradring.ml;
 
-import io.gradring.ml.glm.GlmKind;
-import io.gradring.ml.glm.GlmTask;
-import io.gradring.ml.input.InputSpec.Labels;
-import io.gradring.ml.model.MllibGlmModel;
+import io.gradring.ml.family.glm.GlmKind;
+import io.gradring.ml.family.glm.GlmSolution;
+import io.gradring.ml.family.glm.GlmTask;
+import io.gradring.ml.family.glm.MllibGlmModel;
+import io.gradring.ml.family.linear.LinearPredictor;
 import io.gradring.ml.param.SharedParams;
 import io.gradring.ml.run.Fit;
-import io.gradring.ml.run.PreparedFit;
+import io.gradring.ml.run.FitPlan;
+import io.gradring.ml.run.Scorable;
 import io.gradring.ml.run.SharedFits;
-import io.gradring.ml.run.Trainable;
+import io.gradring.ml.score.Predictor;
+import java.util.Optional;
+import org.apache.spark.ml.Estimator;
 import org.apache.spark.ml.param.ParamMap;
 import org.apache.spark.ml.regression.GeneralizedLinearRegressionModel;
 import org.apache.spark.ml.util.DefaultParamsReader;
@@ -18,7 +22,7 @@ import org.apache.spark.sql.Dataset;
 /** MLlib's generalized linear regression, trained in one barrier stage. */
 public final class GeneralizedLinearRegression
     extends org.apache.spark.ml.regression.GeneralizedLinearRegression
-    implements Trainable<GeneralizedLinearRegressionModel> {
+    implements Scorable<GlmSolution, GeneralizedLinearRegressionModel> {
   private static final long serialVersionUID = 1;
 
   public GeneralizedLinearRegression() {
@@ -57,40 +61,49 @@ public final class GeneralizedLinearRegression
     return SharedFits.fit(this, dataset, paramMaps);
   }
 
-  /** Internal, as its types are: it may change in any release. */
   @Override
-  public PreparedFit<GeneralizedLinearRegressionModel> prepare(Fit fit) {
-
-    GlmTask task = new GlmTask(GlmKind.of(this), getRegParam(), getFitIntercept(), getLabelCol());
-    return fit.of(
-        task, Labels.REAL, 0, (data, result) -> MllibGlmModel.of(this, data, result.model()));
+  public FitPlan<GlmSolution, GeneralizedLinearRegressionModel> plan(Fit fit) {
+    return FitPlan.of(
+        new GlmTask(GlmKind.of(this), getRegParam(), getFitIntercept(), getLabelCol()),
+        (data, result) -> MllibGlmModel.of(this, data, result.model()));
   }
 
-  /** {@code float64}, the default, or {@code float32}, which halves the memory of dense rows. */
+  @Override
+  public Predictor<GlmSolution> predictor() {
+    GlmKind kind = GlmKind.of(this);
+    return (LinearPredictor<GlmSolution>) margins -> kind.mean(margins[0]);
+  }
+
+  @Override
+  public Optional<Estimator<GeneralizedLinearRegressionModel>> mllibTwin() {
+    return Optional.of(new org.apache.spark.ml.regression.GeneralizedLinearRegression(uid()));
+  }
+
+  // The rest only narrow the return type, so that a chain of setters keeps this class.
+
+  @Override
   public GeneralizedLinearRegression setPrecision(String value) {
     set(precision(), value);
     return this;
   }
 
-  /** 0, the default, is as many as the work pays for. */
+  @Override
   public GeneralizedLinearRegression setNumWorkers(int value) {
     set(numWorkers(), value);
     return this;
   }
 
-  /** A folder that all executors see. A fit with the same data and parameters resumes from it. */
+  @Override
   public GeneralizedLinearRegression setCheckpointDir(String value) {
     set(checkpointDir(), value);
     return this;
   }
 
-  /** The steps between checkpoints. 0, the default, is 10 iterations. */
+  @Override
   public GeneralizedLinearRegression setCheckpointInterval(int value) {
     set(checkpointInterval(), value);
     return this;
   }
-
-  // The rest only narrow the return type, so that a chain of setters keeps this class.
 
   @Override
   public GeneralizedLinearRegression setFeaturesCol(String value) {

@@ -1,17 +1,20 @@
 package io.gradring.ml;
 
-import io.gradring.ml.fit.FitTask;
-import io.gradring.ml.input.InputSpec.Labels;
-import io.gradring.ml.linear.HuberTask;
-import io.gradring.ml.linear.LeastSquaresTask;
-import io.gradring.ml.linear.Penalty;
-import io.gradring.ml.model.MllibModels;
+import io.gradring.ml.family.linear.HuberTask;
+import io.gradring.ml.family.linear.LeastSquaresSolution;
+import io.gradring.ml.family.linear.LeastSquaresTask;
+import io.gradring.ml.family.linear.LinearPredictor;
+import io.gradring.ml.family.linear.MllibLinearModels;
+import io.gradring.ml.family.linear.Penalty;
 import io.gradring.ml.param.SharedParams;
 import io.gradring.ml.run.Fit;
-import io.gradring.ml.run.PreparedFit;
+import io.gradring.ml.run.FitPlan;
+import io.gradring.ml.run.Scorable;
 import io.gradring.ml.run.SharedFits;
-import io.gradring.ml.run.Trainable;
-import io.gradring.ml.solution.LeastSquaresSolution;
+import io.gradring.ml.run.task.FitTask;
+import io.gradring.ml.score.Predictor;
+import java.util.Optional;
+import org.apache.spark.ml.Estimator;
 import org.apache.spark.ml.param.ParamMap;
 import org.apache.spark.ml.regression.LinearRegressionModel;
 import org.apache.spark.ml.util.DefaultParamsReader;
@@ -20,7 +23,7 @@ import org.apache.spark.sql.Dataset;
 
 /** MLlib's linear regression, trained in one barrier stage. */
 public final class LinearRegression extends org.apache.spark.ml.regression.LinearRegression
-    implements Trainable<LinearRegressionModel> {
+    implements Scorable<LeastSquaresSolution, LinearRegressionModel> {
   private static final long serialVersionUID = 1;
 
   public LinearRegression() {
@@ -59,9 +62,8 @@ public final class LinearRegression extends org.apache.spark.ml.regression.Linea
     return SharedFits.fit(this, dataset, paramMaps);
   }
 
-  /** Internal, as its types are: it may change in any release. */
   @Override
-  public PreparedFit<LinearRegressionModel> prepare(Fit fit) {
+  public FitPlan<LeastSquaresSolution, LinearRegressionModel> plan(Fit fit) {
     Penalty penalty =
         new Penalty(getRegParam(), getElasticNetParam(), getStandardization(), getFitIntercept());
     // MLlib's check of the schema has refused huber with an L1 penalty or the solver normal.
@@ -69,34 +71,44 @@ public final class LinearRegression extends org.apache.spark.ml.regression.Linea
         getLoss().equals("huber")
             ? new HuberTask(penalty, getEpsilon(), getLabelCol())
             : new LeastSquaresTask(penalty, getSolver(), getLabelCol());
-    return fit.of(task, Labels.REAL, 0, (data, result) -> MllibModels.linear(this, data, result));
+    return FitPlan.of(task, (data, result) -> MllibLinearModels.linear(this, data, result));
   }
 
-  /** {@code float64}, the default, or {@code float32}, which halves the memory of dense rows. */
+  @Override
+  public Predictor<LeastSquaresSolution> predictor() {
+    return (LinearPredictor<LeastSquaresSolution>) margins -> margins[0];
+  }
+
+  @Override
+  public Optional<Estimator<LinearRegressionModel>> mllibTwin() {
+    return Optional.of(new org.apache.spark.ml.regression.LinearRegression(uid()));
+  }
+
+  // The rest only narrow the return type, so that a chain of setters keeps this class.
+
+  @Override
   public LinearRegression setPrecision(String value) {
     set(precision(), value);
     return this;
   }
 
-  /** 0, the default, is one for each GPU where Spark has GPUs, else one for each task slot. */
+  @Override
   public LinearRegression setNumWorkers(int value) {
     set(numWorkers(), value);
     return this;
   }
 
-  /** A folder that all executors see. A fit with the same data and parameters resumes from it. */
+  @Override
   public LinearRegression setCheckpointDir(String value) {
     set(checkpointDir(), value);
     return this;
   }
 
-  /** The steps between checkpoints. 0, the default, is 10 iterations or an epoch. */
+  @Override
   public LinearRegression setCheckpointInterval(int value) {
     set(checkpointInterval(), value);
     return this;
   }
-
-  // The rest only narrow the return type, so that a chain of setters keeps this class.
 
   @Override
   public LinearRegression setFeaturesCol(String value) {

@@ -1,14 +1,18 @@
 package io.gradring.ml;
 
-import io.gradring.ml.input.InputSpec.Labels;
-import io.gradring.ml.linear.HingeTask;
-import io.gradring.ml.linear.Penalty;
-import io.gradring.ml.model.MllibModels;
+import io.gradring.ml.family.linear.HingeTask;
+import io.gradring.ml.family.linear.LinearModel;
+import io.gradring.ml.family.linear.LinearPredictor;
+import io.gradring.ml.family.linear.MllibLinearModels;
+import io.gradring.ml.family.linear.Penalty;
 import io.gradring.ml.param.SharedParams;
 import io.gradring.ml.run.Fit;
-import io.gradring.ml.run.PreparedFit;
+import io.gradring.ml.run.FitPlan;
+import io.gradring.ml.run.Scorable;
 import io.gradring.ml.run.SharedFits;
-import io.gradring.ml.run.Trainable;
+import io.gradring.ml.score.Predictor;
+import java.util.Optional;
+import org.apache.spark.ml.Estimator;
 import org.apache.spark.ml.classification.LinearSVCModel;
 import org.apache.spark.ml.param.ParamMap;
 import org.apache.spark.ml.util.DefaultParamsReader;
@@ -17,7 +21,7 @@ import org.apache.spark.sql.Dataset;
 
 /** MLlib's linear support vector machine, trained in one barrier stage. */
 public final class LinearSVC extends org.apache.spark.ml.classification.LinearSVC
-    implements Trainable<LinearSVCModel> {
+    implements Scorable<LinearModel, LinearSVCModel> {
   private static final long serialVersionUID = 1;
 
   public LinearSVC() {
@@ -56,42 +60,50 @@ public final class LinearSVC extends org.apache.spark.ml.classification.LinearSV
     return SharedFits.fit(this, dataset, paramMaps);
   }
 
-  /** Internal, as its types are: it may change in any release. */
   @Override
-  public PreparedFit<LinearSVCModel> prepare(Fit fit) {
+  public FitPlan<LinearModel, LinearSVCModel> plan(Fit fit) {
     Penalty penalty = new Penalty(getRegParam(), 0, getStandardization(), getFitIntercept());
-    return fit.of(
+    return FitPlan.of(
         new HingeTask(penalty, getLabelCol(), fit.knownClasses()),
-        new Labels(2, "it separates two classes. For more, use OneVsRest"),
-        0,
-        (data, result) -> MllibModels.svc(this, data, result));
+        (data, result) -> MllibLinearModels.svc(this, data, result));
   }
 
-  /** {@code float64}, the default, or {@code float32}, which halves the memory of dense rows. */
+  @Override
+  public Predictor<LinearModel> predictor() {
+    double threshold = getThreshold();
+    return (LinearPredictor<LinearModel>) margins -> margins[0] > threshold ? 1 : 0;
+  }
+
+  @Override
+  public Optional<Estimator<LinearSVCModel>> mllibTwin() {
+    return Optional.of(new org.apache.spark.ml.classification.LinearSVC(uid()));
+  }
+
+  // The rest only narrow the return type, so that a chain of setters keeps this class.
+
+  @Override
   public LinearSVC setPrecision(String value) {
     set(precision(), value);
     return this;
   }
 
-  /** 0, the default, is one for each GPU where Spark has GPUs, else one for each task slot. */
+  @Override
   public LinearSVC setNumWorkers(int value) {
     set(numWorkers(), value);
     return this;
   }
 
-  /** A folder that all executors see. A fit with the same data and parameters resumes from it. */
+  @Override
   public LinearSVC setCheckpointDir(String value) {
     set(checkpointDir(), value);
     return this;
   }
 
-  /** The steps between checkpoints. 0, the default, is 10 iterations or an epoch. */
+  @Override
   public LinearSVC setCheckpointInterval(int value) {
     set(checkpointInterval(), value);
     return this;
   }
-
-  // The rest only narrow the return type, so that a chain of setters keeps this class.
 
   @Override
   public LinearSVC setFeaturesCol(String value) {

@@ -1,17 +1,21 @@
 package io.gradring.ml;
 
-import io.gradring.ml.input.InputSpec.Labels;
-import io.gradring.ml.linear.LogisticTask;
-import io.gradring.ml.linear.Penalty;
-import io.gradring.ml.model.MllibModels;
-import io.gradring.ml.param.Bounds;
+import io.gradring.ml.family.linear.Bounds;
+import io.gradring.ml.family.linear.LinearModel;
+import io.gradring.ml.family.linear.LinearPredictor;
+import io.gradring.ml.family.linear.LogisticSolution;
+import io.gradring.ml.family.linear.LogisticTask;
+import io.gradring.ml.family.linear.MllibLinearModels;
+import io.gradring.ml.family.linear.Penalty;
 import io.gradring.ml.param.SharedParams;
 import io.gradring.ml.run.Fit;
-import io.gradring.ml.run.PreparedFit;
+import io.gradring.ml.run.FitPlan;
+import io.gradring.ml.run.Scorable;
 import io.gradring.ml.run.SharedFits;
-import io.gradring.ml.run.Trainable;
-import io.gradring.ml.solution.LinearModel;
+import io.gradring.ml.score.Predictor;
 import java.util.Locale;
+import java.util.Optional;
+import org.apache.spark.ml.Estimator;
 import org.apache.spark.ml.classification.LogisticRegressionModel;
 import org.apache.spark.ml.linalg.Matrix;
 import org.apache.spark.ml.linalg.Vector;
@@ -24,9 +28,8 @@ import org.jspecify.annotations.Nullable;
 
 /** MLlib's logistic regression, trained in one barrier stage. */
 public final class LogisticRegression extends org.apache.spark.ml.classification.LogisticRegression
-    implements Trainable<LogisticRegressionModel> {
+    implements Scorable<LogisticSolution, LogisticRegressionModel> {
   private static final long serialVersionUID = 1;
-  private static final int MOST_CLASSES = 100_000;
 
   private @Nullable LinearModel initial;
 
@@ -68,13 +71,12 @@ public final class LogisticRegression extends org.apache.spark.ml.classification
     return SharedFits.fit(this, dataset, paramMaps);
   }
 
-  /** Internal, as its types are: it may change in any release. */
   @Override
-  public PreparedFit<LogisticRegressionModel> prepare(Fit fit) {
+  public FitPlan<LogisticSolution, LogisticRegressionModel> plan(Fit fit) {
     String family = getFamily().toLowerCase(Locale.ROOT);
     int known = fit.knownClasses();
-    int most = family.equals("binomial") ? 2 : MOST_CLASSES;
-    if (known > most) {
+    int limit = family.equals("binomial") ? 2 : LogisticTask.MAX_CLASSES;
+    if (known > limit) {
       throw fit.refusal(
           "the column '"
               + getLabelCol()
@@ -83,12 +85,8 @@ public final class LogisticRegression extends org.apache.spark.ml.classification
               + " classes, and the family "
               + family
               + " takes at most "
-              + most);
+              + limit);
     }
-    if (initial != null) {
-      fit.startsFrom(initial.coefficients(), initial.intercepts());
-    }
-    fit.shapedBy("classes in the metadata", known);
     Penalty penalty =
         new Penalty(getRegParam(), getElasticNetParam(), getStandardization(), getFitIntercept());
     LogisticTask task =
@@ -99,8 +97,24 @@ public final class LogisticRegression extends org.apache.spark.ml.classification
             isDefined(thresholds()) ? getThresholds().length : 0,
             initial,
             bounds());
-    return fit.of(
-        task, labels(family, known), 0, (data, result) -> MllibModels.logistic(this, data, result));
+    LinearModel start = initial;
+    return FitPlan.<LogisticSolution, LogisticRegressionModel>of(
+            task, (data, result) -> MllibLinearModels.logistic(this, data, result))
+        .identifiedBy(
+            plain -> start == null ? plain : plain.from(start.coefficients(), start.intercepts()))
+        .identifiedBy(plain -> plain.with("classes in the metadata", known));
+  }
+
+  @Override
+  public Predictor<LogisticSolution> predictor() {
+    double[] thresholds = isDefined(thresholds()) ? getThresholds() : new double[0];
+    return new LinearPredictor.Logistic(
+        thresholds.length > 2 ? Double.NaN : getThreshold(), thresholds);
+  }
+
+  @Override
+  public Optional<Estimator<LogisticRegressionModel>> mllibTwin() {
+    return Optional.of(new org.apache.spark.ml.classification.LogisticRegression(uid()));
   }
 
   /** MLlib's check of the schema has refused an L1 penalty, and bounds on an absent intercept. */
@@ -116,18 +130,6 @@ public final class LogisticRegression extends org.apache.spark.ml.classification
     return isSet(param) ? getOrDefault(param) : null;
   }
 
-  private static Labels labels(String family, int known) {
-    if (family.equals("binomial") && known != 1) {
-      return new Labels(
-          2, "the family is binomial. For more classes, set family to multinomial or auto");
-    } else if (known > 0) {
-      return new Labels(
-          known, "the column's metadata gives " + known + " classes. Index the labels again");
-    }
-    return new Labels(
-        MOST_CLASSES, "a model has at most so many classes. A StringIndexer numbers them from 0");
-  }
-
   @Override
   public LogisticRegression setInitialModel(LogisticRegressionModel model) {
     initial =
@@ -136,31 +138,31 @@ public final class LogisticRegression extends org.apache.spark.ml.classification
     return this;
   }
 
-  /** {@code float64}, the default, or {@code float32}, which halves the memory of dense rows. */
+  // The rest only narrow the return type, so that a chain of setters keeps this class.
+
+  @Override
   public LogisticRegression setPrecision(String value) {
     set(precision(), value);
     return this;
   }
 
-  /** 0, the default, is one for each GPU where Spark has GPUs, else one for each task slot. */
+  @Override
   public LogisticRegression setNumWorkers(int value) {
     set(numWorkers(), value);
     return this;
   }
 
-  /** A folder that all executors see. A fit with the same data and parameters resumes from it. */
+  @Override
   public LogisticRegression setCheckpointDir(String value) {
     set(checkpointDir(), value);
     return this;
   }
 
-  /** The steps between checkpoints. 0, the default, is 10 iterations or an epoch. */
+  @Override
   public LogisticRegression setCheckpointInterval(int value) {
     set(checkpointInterval(), value);
     return this;
   }
-
-  // The rest only narrow the return type, so that a chain of setters keeps this class.
 
   @Override
   public LogisticRegression setFeaturesCol(String value) {

@@ -3,13 +3,16 @@ package io.gradring.ml;
 import io.gradring.ml.param.EarlyUid;
 import io.gradring.ml.param.ParamFactory;
 import io.gradring.ml.param.SharedParams;
+import io.gradring.ml.param.SolverParams;
 import io.gradring.ml.run.Fit;
-import io.gradring.ml.run.PreparedFit;
+import io.gradring.ml.run.FitPlan;
 import io.gradring.ml.run.SharedFits;
 import io.gradring.ml.run.Trainable;
 import java.io.Serializable;
 import java.util.Arrays;
 import java.util.Map;
+import java.util.Optional;
+import org.apache.spark.ml.Estimator;
 import org.apache.spark.ml.classification.MultilayerPerceptronClassificationModel;
 import org.apache.spark.ml.classification.ProbabilisticClassifier;
 import org.apache.spark.ml.linalg.Vector;
@@ -36,7 +39,9 @@ import scala.Option;
 public final class MultilayerPerceptronClassifier
     extends ProbabilisticClassifier<
         Vector, MultilayerPerceptronClassifier, MultilayerPerceptronClassificationModel>
-    implements DefaultParamsWritable, Trainable<MultilayerPerceptronClassificationModel> {
+    implements DefaultParamsWritable,
+        SolverParams,
+        Trainable<MultilayerPerceptronClassificationModel> {
   private static final long serialVersionUID = 1;
 
   /** The default seed comes from this name. */
@@ -48,8 +53,6 @@ public final class MultilayerPerceptronClassifier
 
   private final String uid;
 
-  private final IntParam maxIter;
-  private final DoubleParam tol;
   private final IntArrayParam layers;
   private final Param<Vector> initialWeights;
   private final Param<String> solver;
@@ -59,8 +62,6 @@ public final class MultilayerPerceptronClassifier
   private final IntParam batchSize;
   private final Param<String> compression;
   private final Param<String> reduce;
-  private final Param<String> weightCol;
-  private final DoubleParam regParam;
   private final Param<String> validationIndicatorCol;
   private final IntParam patience;
 
@@ -75,20 +76,7 @@ public final class MultilayerPerceptronClassifier
   private MultilayerPerceptronClassifier(EarlyUid early) {
     this.uid = early.value;
     SharedParams.setDefaults(this, "float32");
-    maxIter =
-        ParamFactory.withDefault(
-            this,
-            new IntParam(
-                this,
-                "maxIter",
-                "the most iterations, or epochs of mini-batches",
-                ParamValidators.gtEq(0)),
-            100);
-    tol =
-        ParamFactory.withDefault(
-            this,
-            new DoubleParam(this, "tol", "the convergence tolerance", ParamValidators.gtEq(0)),
-            1e-6);
+    SolverParams.setDefaults(this);
     layers =
         new IntArrayParam(
             this,
@@ -158,16 +146,6 @@ public final class MultilayerPerceptronClassifier
                 "average",
                 "adasum"),
             "average");
-    weightCol = ParamFactory.text(this, "weightCol", "the column of the rows' weights");
-    regParam =
-        ParamFactory.withDefault(
-            this,
-            new DoubleParam(
-                this,
-                "regParam",
-                "the L2 penalty on the weights, without the biases",
-                ParamValidators.gtEq(0)),
-            0.0);
     validationIndicatorCol =
         ParamFactory.text(
             this,
@@ -221,10 +199,15 @@ public final class MultilayerPerceptronClassifier
     return SharedFits.fit(this, dataset, paramMaps);
   }
 
-  /** Internal, as its types are: it may change in any release. */
   @Override
-  public PreparedFit<MultilayerPerceptronClassificationModel> prepare(Fit fit) {
-    return new PerceptronFit(this, fit).prepare();
+  public FitPlan<?, MultilayerPerceptronClassificationModel> plan(Fit fit) {
+    return new PerceptronFit(this, fit).plan();
+  }
+
+  @Override
+  public Optional<Estimator<MultilayerPerceptronClassificationModel>> mllibTwin() {
+    return Optional.of(
+        new org.apache.spark.ml.classification.MultilayerPerceptronClassifier(uid()));
   }
 
   /** MLlib's classes know only their own solvers, and must load where there is no Gradring. */
@@ -293,29 +276,13 @@ public final class MultilayerPerceptronClassifier
     return this;
   }
 
-  public IntParam maxIter() {
-    return maxIter;
-  }
-
-  public int getMaxIter() {
-    return (Integer) getOrDefault(maxIter);
-  }
-
   public MultilayerPerceptronClassifier setMaxIter(int value) {
-    set(maxIter, value);
+    set(maxIter(), value);
     return this;
   }
 
-  public DoubleParam tol() {
-    return tol;
-  }
-
-  public double getTol() {
-    return (Double) getOrDefault(tol);
-  }
-
   public MultilayerPerceptronClassifier setTol(double value) {
-    set(tol, value);
+    set(tol(), value);
     return this;
   }
 
@@ -414,31 +381,15 @@ public final class MultilayerPerceptronClassifier
     return this;
   }
 
-  public Param<String> weightCol() {
-    return weightCol;
-  }
-
-  public String getWeightCol() {
-    return getOrDefault(weightCol);
-  }
-
   /** If it is unset or empty, every row weighs 1. */
   public MultilayerPerceptronClassifier setWeightCol(String value) {
-    set(weightCol, value);
+    set(weightCol(), value);
     return this;
-  }
-
-  public DoubleParam regParam() {
-    return regParam;
-  }
-
-  public double getRegParam() {
-    return (Double) getOrDefault(regParam);
   }
 
   /** Adds half of this times the squares of the weights, without the biases, to the mean loss. */
   public MultilayerPerceptronClassifier setRegParam(double value) {
-    set(regParam, value);
+    set(regParam(), value);
     return this;
   }
 
@@ -487,24 +438,25 @@ public final class MultilayerPerceptronClassifier
    * For mini-batches: {@code float32}, the default, or {@code tf32}, which lets a GPU round the
    * inputs of products.
    */
+  @Override
   public MultilayerPerceptronClassifier setPrecision(String value) {
     set(precision(), value);
     return this;
   }
 
-  /** 0, the default, is one for each GPU where Spark has GPUs, else one for each task slot. */
+  @Override
   public MultilayerPerceptronClassifier setNumWorkers(int value) {
     set(numWorkers(), value);
     return this;
   }
 
-  /** A folder that all executors see. A fit with the same data and parameters resumes from it. */
+  @Override
   public MultilayerPerceptronClassifier setCheckpointDir(String value) {
     set(checkpointDir(), value);
     return this;
   }
 
-  /** The steps between checkpoints. 0, the default, is 10 iterations or an epoch. */
+  @Override
   public MultilayerPerceptronClassifier setCheckpointInterval(int value) {
     set(checkpointInterval(), value);
     return this;

@@ -1,13 +1,14 @@
 package io.gradring.ml;
 
-import io.gradring.ml.input.InputSpec.Labels;
-import io.gradring.ml.model.UnsupervisedModels;
+import io.gradring.ml.family.pca.MllibPcaModel;
+import io.gradring.ml.family.pca.PcaTask;
 import io.gradring.ml.param.SharedParams;
-import io.gradring.ml.pca.PcaTask;
 import io.gradring.ml.run.Fit;
-import io.gradring.ml.run.PreparedFit;
+import io.gradring.ml.run.FitPlan;
 import io.gradring.ml.run.SharedFits;
 import io.gradring.ml.run.Trainable;
+import java.util.Optional;
+import org.apache.spark.ml.Estimator;
 import org.apache.spark.ml.feature.PCAModel;
 import org.apache.spark.ml.param.ParamMap;
 import org.apache.spark.ml.util.DefaultParamsReader;
@@ -54,40 +55,43 @@ public final class PCA extends org.apache.spark.ml.feature.PCA implements Traina
     return SharedFits.fit(this, dataset, paramMaps);
   }
 
-  /** Internal, as its types are: it may change in any release. */
   @Override
-  public PreparedFit<PCAModel> prepare(Fit fit) {
-    transformSchema(fit.dataset().schema());
-    PcaTask task = new PcaTask(getK(), getInputCol());
-    return fit.of(
-        task, Labels.REAL, 0, (data, result) -> UnsupervisedModels.pca(this, result.model()));
+  public FitPlan<?, PCAModel> plan(Fit fit) {
+    return FitPlan.of(
+        new PcaTask(getK(), getInputCol()),
+        (data, result) -> MllibPcaModel.of(this, result.model()));
   }
 
-  /** {@code float64}, the default, or {@code float32}, which halves the memory of dense rows. */
+  @Override
+  public Optional<Estimator<PCAModel>> mllibTwin() {
+    return Optional.of(new org.apache.spark.ml.feature.PCA(uid()));
+  }
+
+  // The rest only narrow the return type, so that a chain of setters keeps this class.
+
+  @Override
   public PCA setPrecision(String value) {
     set(precision(), value);
     return this;
   }
 
-  /** 0, the default, is as many as the work pays for. */
+  @Override
   public PCA setNumWorkers(int value) {
     set(numWorkers(), value);
     return this;
   }
 
-  /** A folder that all executors see. A fit with the same data and parameters resumes from it. */
+  @Override
   public PCA setCheckpointDir(String value) {
     set(checkpointDir(), value);
     return this;
   }
 
-  /** The passes over wide rows between checkpoints. 0, the default, is 10. */
+  @Override
   public PCA setCheckpointInterval(int value) {
     set(checkpointInterval(), value);
     return this;
   }
-
-  // The rest only narrow the return type, so that a chain of setters keeps this class.
 
   @Override
   public PCA setInputCol(String value) {

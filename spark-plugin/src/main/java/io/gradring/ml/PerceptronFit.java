@@ -2,15 +2,14 @@ package io.gradring.ml;
 
 import io.gradring.Op;
 import io.gradring.gradient.Compression;
-import io.gradring.ml.fit.FitResult;
-import io.gradring.ml.input.InputSpec.Labels;
-import io.gradring.ml.model.MllibModels;
-import io.gradring.ml.perceptron.FullBatchTask;
-import io.gradring.ml.perceptron.MiniBatchTask;
-import io.gradring.ml.perceptron.NetworkSpec;
-import io.gradring.ml.perceptron.Perceptron;
+import io.gradring.ml.family.perceptron.FullBatchTask;
+import io.gradring.ml.family.perceptron.MiniBatchTask;
+import io.gradring.ml.family.perceptron.MllibPerceptronModel;
+import io.gradring.ml.family.perceptron.NetworkSpec;
+import io.gradring.ml.family.perceptron.Perceptron;
 import io.gradring.ml.run.Fit;
-import io.gradring.ml.run.PreparedFit;
+import io.gradring.ml.run.FitPlan;
+import io.gradring.ml.run.task.FitResult;
 import io.gradring.spark.conf.Settings;
 import java.util.Arrays;
 import java.util.List;
@@ -24,7 +23,7 @@ import org.apache.spark.sql.types.NumericType;
 
 /** Checks a perceptron's parameters against its solver, and makes its task. */
 final class PerceptronFit {
-  private static final long MOST_WEIGHTS = 1 << 27;
+  private static final long MAX_WEIGHTS = 1 << 27;
 
   private final MultilayerPerceptronClassifier estimator;
 
@@ -36,18 +35,19 @@ final class PerceptronFit {
     this.fit = fit;
   }
 
-  PreparedFit<MultilayerPerceptronClassificationModel> prepare() {
+  FitPlan<double[], MultilayerPerceptronClassificationModel> plan() {
     requireType(estimator.weightCol(), NumericType.class, "numbers");
     requireType(estimator.validationIndicatorCol(), BooleanType.class, "booleans");
     NetworkSpec network = network();
-    int outputs = network.layers()[network.layers().length - 1];
-    Labels classes =
-        new Labels(
-            outputs,
-            "layers ends with " + outputs + ". Make the last of layers the number of classes");
     if (estimator.usesMiniBatches()) {
       refuseChanged(List.of(estimator.blockSize()), "l-bfgs and gd");
-      return fit.of(miniBatches(network), classes, 1, this::toModel);
+      MiniBatchTask task = miniBatches(network);
+      Object adasum = fit.settings().get(Settings.ADASUM);
+      return FitPlan.of(task, this::toModel)
+          .identifiedBy(
+              plain ->
+                  task.reduce() == Op.ADASUM ? plain.with(Settings.ADASUM.key(), adasum) : plain)
+          .sending(network.weights().length);
     }
     refuseChanged(
         List.of(
@@ -61,11 +61,9 @@ final class PerceptronFit {
     boolean stacks =
         estimator.column(estimator.weightCol()).isEmpty()
             && estimator.column(estimator.validationIndicatorCol()).isEmpty();
-    return fit.of(
-        new FullBatchTask(network, step),
-        classes,
-        stacks ? estimator.getBlockSize() : 1,
-        this::toModel);
+    return FitPlan.of(
+            new FullBatchTask(network, step, stacks ? estimator.getBlockSize() : 1), this::toModel)
+        .sending(network.weights().length);
   }
 
   private MultilayerPerceptronClassificationModel toModel(
@@ -73,7 +71,7 @@ final class PerceptronFit {
     String validation = estimator.column(estimator.validationIndicatorCol());
     Dataset<?> trained =
         validation.isEmpty() ? data : data.where(functions.not(functions.col(validation)));
-    return MllibModels.perceptron(
+    return MllibPerceptronModel.of(
         estimator, trained, estimator.column(estimator.weightCol()), result);
   }
 
@@ -84,9 +82,6 @@ final class PerceptronFit {
     if (reduce == Op.ADASUM && !compression.suitsAdasum()) {
       throw fit.refusal(
           "adasum goes with the compression none, float16 or bfloat16, not " + compression);
-    }
-    if (reduce == Op.ADASUM) {
-      fit.shapedBy(Settings.ADASUM);
     }
     return new MiniBatchTask(
         network,
@@ -106,15 +101,15 @@ final class PerceptronFit {
     int[] layers = estimator.getLayers();
     double count =
         Perceptron.parameters(layers).values().stream().mapToDouble(Long::doubleValue).sum();
-    if (count > MOST_WEIGHTS) {
+    if (count > MAX_WEIGHTS) {
       throw fit.refusal(
-          "the layers " + Arrays.toString(layers) + " have more than " + MOST_WEIGHTS + " weights");
+          "the layers " + Arrays.toString(layers) + " have more than " + MAX_WEIGHTS + " weights");
     }
     fit.checkWeights((long) count);
     double[] weights =
         estimator.isSet(estimator.initialWeights())
             ? estimator.getInitialWeights().toArray()
-            : MllibModels.initialWeights(layers, estimator.getSeed());
+            : MllibPerceptronModel.initialWeights(layers, estimator.getSeed());
     if (weights.length != count) {
       throw fit.refusal(
           "initialWeights has "
@@ -145,9 +140,9 @@ final class PerceptronFit {
   private void refuseChanged(List<Param<?>> parameters, String solvers) {
     for (Param<?> parameter : parameters) {
       if (!estimator.getOrDefault(parameter).equals(estimator.getDefault(parameter).get())) {
-        throw fit.unsupported(
-            parameter.name(),
-            "it is for the solvers " + solvers + ", not " + estimator.getSolver());
+        throw fit.refusal(
+            "the parameter %s is not supported, as it is for the solvers %s, not %s. Leave it unset"
+                .formatted(parameter.name(), solvers, estimator.getSolver()));
       }
     }
   }

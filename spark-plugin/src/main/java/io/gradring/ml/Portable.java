@@ -1,6 +1,6 @@
 package io.gradring.ml;
 
-import io.gradring.ml.param.SharedParams;
+import io.gradring.ml.run.Trainable;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
@@ -62,7 +62,9 @@ public final class Portable {
   }
 
   private PipelineStage convert(PipelineStage stage) {
-    if (stage instanceof CustomRegression || stage instanceof CustomRegressionModel) {
+    PipelineStage twin =
+        stage instanceof Trainable<?> estimator ? estimator.mllibTwin().orElse(null) : null;
+    if (twin == null && (stage instanceof Trainable || stage instanceof CustomRegressionModel)) {
       if (keepsCustom) {
         return stage;
       }
@@ -71,9 +73,9 @@ public final class Portable {
               + stage.uid()
               + " portable: MLlib has no "
               + stage.getClass().getSimpleName()
-              + ", so loading it needs Gradring's jar and the loss's class");
+              + ", so loading it needs Gradring's jar and any class of yours that it holds");
     }
-    PipelineStage copy = stage instanceof SharedParams ? toMllib(stage) : withPortableModels(stage);
+    PipelineStage copy = twin == null ? withPortableModels(stage) : replace(stage, twin);
     convertParams(copy);
     return copy;
   }
@@ -93,26 +95,9 @@ public final class Portable {
     }
   }
 
-  private PipelineStage toMllib(PipelineStage estimator) {
-    String uid = estimator.uid();
-    PipelineStage mllib;
-    if (estimator instanceof LogisticRegression) {
-      mllib = new org.apache.spark.ml.classification.LogisticRegression(uid);
-    } else if (estimator instanceof LinearSVC) {
-      mllib = new org.apache.spark.ml.classification.LinearSVC(uid);
-    } else if (estimator instanceof LinearRegression) {
-      mllib = new org.apache.spark.ml.regression.LinearRegression(uid);
-    } else if (estimator instanceof GeneralizedLinearRegression) {
-      mllib = new org.apache.spark.ml.regression.GeneralizedLinearRegression(uid);
-    } else if (estimator instanceof KMeans) {
-      mllib = new org.apache.spark.ml.clustering.KMeans(uid);
-    } else if (estimator instanceof PCA) {
-      mllib = new org.apache.spark.ml.feature.PCA(uid);
-    } else {
-      mllib = new org.apache.spark.ml.classification.MultilayerPerceptronClassifier(uid);
-    }
-    replaced.put(uid, mllib);
-    return estimator.copyValues(mllib, NO_PARAMS);
+  private PipelineStage replace(PipelineStage estimator, PipelineStage twin) {
+    replaced.put(estimator.uid(), twin);
+    return estimator.copyValues(twin, NO_PARAMS);
   }
 
   /** These models hold others outside their parameters. */

@@ -2,7 +2,7 @@ package io.gradring.ml;
 
 import io.gradring.ml.tuning.Folds;
 import io.gradring.ml.tuning.GridSearch;
-import io.gradring.ml.tuning.Tuned;
+import io.gradring.ml.tuning.SearchResult;
 import io.gradring.ml.tuning.TunerFiles;
 import org.apache.spark.ml.Estimator;
 import org.apache.spark.ml.evaluation.Evaluator;
@@ -74,7 +74,7 @@ public final class TrainValidationSplit extends org.apache.spark.ml.tuning.Train
     return Portable.ofTuner(asMllib()).copyValues(model, ParamMap.empty());
   }
 
-  private TrainValidationSplitModel toModel(Tuned tuned) {
+  private TrainValidationSplitModel toModel(SearchResult tuned) {
     var model = new TrainValidationSplitModel(uid(), tuned.bestModel(), tuned.meanMetrics());
     if (getCollectSubModels()) {
       model.setSubModels(Option.apply(tuned.subModels()[0]));

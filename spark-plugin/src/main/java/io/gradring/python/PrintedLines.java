@@ -3,14 +3,14 @@ package io.gradring.python;
 /** What a run's ranks have printed, until the driver's Python takes it. */
 final class PrintedLines {
 
-  private static final int MOST_CHARACTERS = 16 << 20;
+  private static final int MAX_CHARACTERS = 16 << 20;
 
   private final StringBuilder text = new StringBuilder();
   private long dropped;
 
   /** Takes whole lines, and marks each with its rank. A carriage return ends a line too. */
   synchronized void add(int rank, String lines) {
-    if (text.length() > MOST_CHARACTERS) {
+    if (text.length() > MAX_CHARACTERS) {
       dropped += lines.length();
     } else {
       for (String line : lines.split("(?<=\\n)|(?<=\\r)(?!\\n)", 0)) {

@@ -17,7 +17,7 @@ import java.util.TreeMap;
  */
 final class MemoryPool {
   /** Beyond this, other users of the GPU get memory back as soon as that needs no wait. */
-  private static final long MOST_KEPT_BYTES = 1L << 30;
+  private static final long MAX_KEPT_BYTES = 1L << 30;
 
   private final Gpu gpu;
   private final Map<Long, Long> sizes = new HashMap<>();
@@ -51,7 +51,7 @@ final class MemoryPool {
   }
 
   boolean keepsTooMuch() {
-    return keptBytes() > MOST_KEPT_BYTES;
+    return keptBytes() > MAX_KEPT_BYTES;
   }
 
   /** Gives the kept blocks back to the driver, which waits for the GPU. */

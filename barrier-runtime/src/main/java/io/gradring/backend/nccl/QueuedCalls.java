@@ -27,9 +27,9 @@ final class QueuedCalls implements QueuedResults, Waiter.Subject {
   /**
    * How far the host may run ahead. A launch would block, with no deadline, at about a thousand.
    */
-  private static final int MOST_UNFINISHED = 64;
+  private static final int MAX_UNFINISHED = 64;
 
-  private static final int MOST_UNCONFIRMED = 4096;
+  private static final int MAX_UNCONFIRMED = 4096;
   private static final long POLL_NANOS = TimeUnit.MILLISECONDS.toNanos(2);
 
   private record Launched(CallSignature call, GpuEvent end) {}
@@ -55,10 +55,10 @@ final class QueuedCalls implements QueuedResults, Waiter.Subject {
 
   /** Waits until there is room for one more call, and starts its comparison. */
   void admit(Group group, CallSignature call) {
-    if (launched - finished >= MOST_UNFINISHED) {
-      await(() -> retireUpTo(1) > 0 || launched - finished < MOST_UNFINISHED);
+    if (launched - finished >= MAX_UNFINISHED) {
+      await(() -> retireUpTo(1) > 0 || launched - finished < MAX_UNFINISHED);
     }
-    if (check.unconfirmed() >= MOST_UNCONFIRMED) {
+    if (check.unconfirmed() >= MAX_UNCONFIRMED) {
       confirm();
     }
     check.add(group.agreement(), call);
@@ -93,7 +93,7 @@ final class QueuedCalls implements QueuedResults, Waiter.Subject {
   public void checkResults() {
     if (launched != finished) {
       checkNccl();
-      retireUpTo(MOST_UNFINISHED);
+      retireUpTo(MAX_UNFINISHED);
     }
   }
 

@@ -28,13 +28,10 @@ import org.apache.hadoop.fs.Path;
  * </pre>
  */
 public record CheckpointFolder(FileSystem files, Path root) {
-  /** In the metadata of the shared file. */
-  public static final String WORKERS_KEY = "gradring.workers";
-
   private static final Pattern NAME = Pattern.compile("step-(\\d{12,18})-([0-9a-f]{8})");
 
   public record Entry(long step, long tag) {
-    public static Entry fresh(long step) {
+    static Entry fresh(long step) {
       return new Entry(step, ThreadLocalRandom.current().nextLong(1L << 32));
     }
   }
@@ -74,7 +71,7 @@ public record CheckpointFolder(FileSystem files, Path root) {
     return new Path(folder(entry), "shared.safetensors");
   }
 
-  public Path rankFile(Entry entry, int rank) {
+  Path rankFile(Entry entry, int rank) {
     return new Path(folder(entry), String.format(Locale.ROOT, "rank-%05d.safetensors", rank));
   }
 
@@ -98,7 +95,7 @@ public record CheckpointFolder(FileSystem files, Path root) {
   }
 
   /** Leaves alone whatever is not named like a checkpoint. */
-  public void deleteSteps(long first, long end) throws IOException {
+  void deleteSteps(long first, long end) throws IOException {
     for (Entry entry : all()) {
       if (entry.step() >= first && entry.step() < end) {
         delete(entry);
@@ -107,13 +104,13 @@ public record CheckpointFolder(FileSystem files, Path root) {
   }
 
   /** The shared file goes first, so that what is left is never taken for a whole checkpoint. */
-  public void delete(Entry entry) throws IOException {
+  void delete(Entry entry) throws IOException {
     files.delete(sharedFile(entry), false);
     files.delete(folder(entry), true);
   }
 
   /** Makes the folder, and those above it. */
-  public void create(Path folder) throws IOException {
+  void create(Path folder) throws IOException {
     if (!files.mkdirs(folder)) {
       throw new IOException(
           "cannot create "
@@ -123,7 +120,7 @@ public record CheckpointFolder(FileSystem files, Path root) {
   }
 
   /** Checks on any rank that the folder which rank 0 made is there. */
-  public void requireVisible(Entry entry) throws IOException {
+  void requireVisible(Entry entry) throws IOException {
     if (!files.exists(folder(entry))) {
       throw new IOException(
           "it does not see the folder that rank 0 made. Use a file system that all executors share,"

@@ -2,8 +2,6 @@ package io.gradring.gradient.checkpoint;
 
 import java.io.Closeable;
 import java.io.IOException;
-import java.nio.ByteBuffer;
-import java.nio.ByteOrder;
 import java.util.zip.CRC32C;
 import org.apache.hadoop.fs.FSDataOutputStream;
 import org.apache.hadoop.fs.FileSystem;
@@ -11,7 +9,7 @@ import org.apache.hadoop.fs.Path;
 import org.apache.hadoop.fs.StreamCapabilities;
 
 /** Writes a file that ends with its CRC-32C, and appears under its name only when it is whole. */
-public final class ChecksummedOutput implements Closeable {
+final class ChecksummedOutput implements Closeable {
   private final FileSystem files;
   private final Path path;
   private final Path partial;
@@ -19,28 +17,21 @@ public final class ChecksummedOutput implements Closeable {
   private final CRC32C checksum = new CRC32C();
   private boolean closed;
 
-  public ChecksummedOutput(FileSystem files, Path path) throws IOException {
+  ChecksummedOutput(FileSystem files, Path path) throws IOException {
     this.files = files;
     this.path = path;
     this.partial = path.suffix(".partial");
     this.out = files.create(partial, false);
   }
 
-  public void write(byte[] bytes, int offset, int length) throws IOException {
+  void write(byte[] bytes, int offset, int length) throws IOException {
     checksum.update(bytes, offset, length);
     out.write(bytes, offset, length);
   }
 
-  void writeLong(long value) throws IOException {
-    write(
-        ByteBuffer.allocate(Long.BYTES).order(ByteOrder.LITTLE_ENDIAN).putLong(value).array(),
-        0,
-        Long.BYTES);
-  }
-
   /** Appends the checksum, and gives the file its name. */
-  public void commit() throws IOException {
-    writeLong(checksum.getValue());
+  void commit() throws IOException {
+    out.writeLong(Long.reverseBytes(checksum.getValue()));
     if (out.hasCapability(StreamCapabilities.HSYNC)) {
       out.hsync();
     }

@@ -13,7 +13,7 @@ public final class NoticePoll {
   private static final long INTERVAL_NANOS = TimeUnit.MILLISECONDS.toNanos(500);
 
   /** The first steps say little of the pace. */
-  private static final int MOST_GROWTH = 4;
+  private static final int MAX_GROWTH = 4;
 
   private final InternalCommunicator communicator;
   private long stride = 1;
@@ -55,8 +55,7 @@ public final class NoticePoll {
       answer[1] =
           Math.max(
               1,
-              Math.min(
-                  MOST_GROWTH * stride, stride * INTERVAL_NANOS / Math.max(1, now - polledAt)));
+              Math.min(MAX_GROWTH * stride, stride * INTERVAL_NANOS / Math.max(1, now - polledAt)));
       polledAt = now;
     }
     communicator.broadcast(answer, 0);

@@ -11,7 +11,9 @@ import java.io.DataInputStream;
 import java.io.EOFException;
 import java.io.FileNotFoundException;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
+import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.TreeMap;
@@ -29,7 +31,7 @@ public final class SafetensorsFile {
   static final String CHECKSUM = "__checksum__";
   static final String METADATA = "__metadata__";
 
-  private static final int BLOCK_BYTES = 1 << 20;
+  static final int BLOCK_BYTES = 1 << 20;
   private static final int MAX_HEADER_BYTES = 8 << 20;
   private static final ObjectMapper JSON = new ObjectMapper();
 
@@ -39,6 +41,14 @@ public final class SafetensorsFile {
 
     Damaged(Path file, String how) {
       super(file + " is damaged: " + how);
+    }
+  }
+
+  /** A tensor in a file's header. {@code dtype} is the format's name for its type. */
+  public record Declaration(String name, String dtype, List<Long> shape, long bytes) {
+    static Declaration of(String name, DeviceTensor tensor) {
+      return new Declaration(
+          name, SafetensorsFile.dtype(tensor.type()), List.of(tensor.count()), tensor.bytes());
     }
   }
 
@@ -52,25 +62,6 @@ public final class SafetensorsFile {
     this.path = path;
     this.header = header;
     this.dataStart = dataStart;
-  }
-
-  /** The file appears under its name only when it is whole. */
-  public static void write(
-      FileSystem files, Path path, Map<String, String> metadata, Map<String, DeviceTensor> tensors)
-      throws IOException {
-    byte[] header = header(metadata, tensors);
-    try (ChecksummedOutput out = new ChecksummedOutput(files, path)) {
-      out.writeLong(header.length);
-      out.write(header, 0, header.length);
-      for (DeviceTensor tensor : tensors.values()) {
-        for (long done = 0; done < bytes(tensor); done += BLOCK_BYTES) {
-          byte[] block = block(bytes(tensor) - done);
-          tensor.readBytes(done, block);
-          out.write(block, 0, block.length);
-        }
-      }
-      out.commit();
-    }
   }
 
   /** Reads the whole file to check it, and keeps only its header. */
@@ -113,8 +104,8 @@ public final class SafetensorsFile {
     try (FSDataInputStream in = files.open(path)) {
       for (Map.Entry<String, DeviceTensor> entry : tensors.entrySet()) {
         in.seek(dataStart + header.path(entry.getKey()).path("data_offsets").path(0).asLong());
-        for (long done = 0; done < bytes(entry.getValue()); done += BLOCK_BYTES) {
-          byte[] block = block(bytes(entry.getValue()) - done);
+        for (long done = 0; done < entry.getValue().bytes(); done += BLOCK_BYTES) {
+          byte[] block = block(entry.getValue().bytes() - done);
           in.readFully(block);
           entry.getValue().writeBytes(done, block);
         }
@@ -137,16 +128,31 @@ public final class SafetensorsFile {
     return shapes;
   }
 
-  private static byte[] header(Map<String, String> metadata, Map<String, DeviceTensor> tensors)
-      throws IOException {
+  /** The header as it is stored. */
+  public JsonNode header() {
+    return header;
+  }
+
+  /** Opens the file at the first tensor's bytes. */
+  public DataInputStream openData() throws IOException {
+    FSDataInputStream in = files.open(path);
+    try {
+      in.seek(dataStart);
+      return in;
+    } catch (IOException e) {
+      in.close();
+      throw e;
+    }
+  }
+
+  /** All of a file that comes before its tensors' bytes. */
+  static byte[] header(Map<String, String> metadata, List<Declaration> tensors) throws IOException {
     ObjectNode header = JSON.createObjectNode().set(METADATA, JSON.valueToTree(metadata));
     long offset = 0;
-    for (Map.Entry<String, DeviceTensor> entry : tensors.entrySet()) {
-      offset =
-          declare(
-              header, entry.getKey(), entry.getValue().type(), entry.getValue().count(), offset);
+    for (Declaration tensor : tensors) {
+      offset = declare(header, tensor, offset);
     }
-    declare(header, CHECKSUM, DataType.UINT8, Long.BYTES, offset);
+    declare(header, new Declaration(CHECKSUM, "U8", List.of(8L), Long.BYTES), offset);
     String text = JSON.writeValueAsString(header);
     // Padded so that the data begins on a word.
     byte[] bytes =
@@ -159,16 +165,17 @@ public final class SafetensorsFile {
               + " bytes, past the limit of "
               + MAX_HEADER_BYTES);
     }
-    return bytes;
+    return ByteBuffer.allocate(Long.BYTES + bytes.length)
+        .putLong(Long.reverseBytes(bytes.length))
+        .put(bytes)
+        .array();
   }
 
-  private static long declare(
-      ObjectNode header, String name, DataType type, long count, long offset) {
-    long end = offset + count * type.bytes();
-    ObjectNode entry = header.putObject(name).put("dtype", dtype(type));
-    entry.putArray("shape").add(count);
-    entry.putArray("data_offsets").add(offset).add(end);
-    return end;
+  private static long declare(ObjectNode header, Declaration tensor, long offset) {
+    ObjectNode entry = header.putObject(tensor.name()).put("dtype", tensor.dtype());
+    tensor.shape().forEach(entry.putArray("shape")::add);
+    entry.putArray("data_offsets").add(offset).add(offset + tensor.bytes());
+    return offset + tensor.bytes();
   }
 
   private static long checksum(DataInputStream in, long bytes) throws IOException {
@@ -185,11 +192,7 @@ public final class SafetensorsFile {
     return Elements.suffix(type).toUpperCase(Locale.ROOT);
   }
 
-  private static long bytes(Tensor tensor) {
-    return tensor.count() * tensor.type().bytes();
-  }
-
-  private static byte[] block(long remaining) {
+  static byte[] block(long remaining) {
     return new byte[(int) Math.min(BLOCK_BYTES, remaining)];
   }
 }

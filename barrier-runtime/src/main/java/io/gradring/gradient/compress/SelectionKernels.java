@@ -23,7 +23,7 @@ final class SelectionKernels {
   static final int DIGIT_BITS = 11;
 
   private static final int DIGITS = 1 << DIGIT_BITS;
-  private static final long LEAST_KEY = 1L << INDEX_BITS;
+  private static final long MIN_KEY = 1L << INDEX_BITS;
 
   // The places in a selection: three int64, and then an int32 count for each digit.
   private static final int KEY = 0;
@@ -53,7 +53,7 @@ final class SelectionKernels {
     public void runInJava(long i) {
       long key = key(x, i);
       long prefix = high == KEY_BITS ? 0 : getInteger(selection, KEY) >> high;
-      if (!isSettled(selection, high) && key >= LEAST_KEY && key >> high == prefix) {
+      if (!isSettled(selection, high) && key >= MIN_KEY && key >> high == prefix) {
         long digit = (key - (prefix << high)) >> low;
         setInteger(selection, COUNTS + digit, INT32, count(selection, digit) + 1);
       }
@@ -153,7 +153,7 @@ final class SelectionKernels {
   }
 
   private static boolean isSelected(Tensor x, long i, Tensor selection) {
-    return key(x, i) >= Math.max(LEAST_KEY, getInteger(selection, KEY));
+    return key(x, i) >= Math.max(MIN_KEY, getInteger(selection, KEY));
   }
 
   private static boolean isSettled(Tensor selection, long high) {

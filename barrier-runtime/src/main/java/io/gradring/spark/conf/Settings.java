@@ -296,9 +296,9 @@ public final class Settings implements Serializable {
                 + encryption
                 + " asks for encryption. If the network is safe, set "
                 + ALLOW_PLAINTEXT.key()
-                + "=true. Or set "
+                + "=true. Or use what Gradring encrypts: "
                 + BACKEND.key()
-                + "=host, which Gradring encrypts")
+                + "=host, and in Python the backend gradring on CPU tensors")
         : Optional.empty();
   }
 

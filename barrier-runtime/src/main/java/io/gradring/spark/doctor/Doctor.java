@@ -80,7 +80,7 @@ public final class Doctor {
 
   /** Returns the most workers that a run can have. */
   private int checkSlots(TaskSlots slots, int workers) {
-    int most = slots.most();
+    int most = slots.max();
     if (!slots.isDynamic()) {
       slots.await(1, () -> {});
       most = slots.awaitArrivals(Integer.MAX_VALUE, () -> {});

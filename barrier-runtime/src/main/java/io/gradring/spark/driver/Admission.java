@@ -50,13 +50,13 @@ final class Admission {
     this.placeholder = placeholder;
   }
 
-  static GradringException slotsStayBusy(Timeout timeout, int workers, TaskSlots slots) {
+  static GradringException slotsStayBusy(Timeout timeout, int workers, int slots) {
     return new GradringException(
         "The run "
             + timeout.expired(
                 workers
                     + " task slots to be free at once; the cluster has "
-                    + slots.count()
+                    + slots
                     + ", which other jobs may be using"));
   }
 
@@ -70,18 +70,18 @@ final class Admission {
   RunQueue.Place enter(WorkerRange range, boolean first) {
     RunQueue queue = RunQueue.of(context);
     if (slots.isDynamic()) {
-      slots.refuseAboveLimit(range.least());
+      slots.refuseAboveLimit(range.min());
       return queue.enter(
           place ->
-              place.othersStarting() == 0 || place.othersStarting() + range.most() <= slots.free(),
+              place.othersStarting() == 0 || place.othersStarting() + range.max() <= slots.free(),
           placeholder::keepPending);
     }
-    slots.await(range.least(), placeholder::keepPending);
+    slots.await(range.min(), placeholder::keepPending);
     if (first) {
-      slots.awaitArrivals(range.most(), placeholder::keepPending);
+      slots.awaitArrivals(range.max(), placeholder::keepPending);
     }
     return queue.enter(
-        place -> taken(place) == 0 || taken(place) + range.least() <= slots.count(),
+        place -> taken(place) == 0 || taken(place) + range.min() <= slots.count(),
         placeholder::keepPending);
   }
 
@@ -89,7 +89,7 @@ final class Admission {
   int admit(RunQueue.Place place, WorkerRange range, boolean first, String id) throws Restart {
     int workers =
         range.isFixed()
-            ? range.most()
+            ? range.max()
             : slots.isDynamic() ? probe(place, range, first, id) : awaitFree(place, range);
     place.admit(workers);
     placeholder.throwIfCancelled();
@@ -106,16 +106,16 @@ final class Admission {
     long[] grewAt = {System.nanoTime()};
     BooleanSupplier settled =
         () -> {
-          int possible = Math.min(range.most(), slots.count() - taken(place));
+          int possible = Math.min(range.max(), slots.count() - taken(place));
           int now = Math.min(possible, slots.free() - place.othersStarting());
           grewAt[0] = now > room[0] ? System.nanoTime() : grewAt[0];
           room[0] = now;
-          return now >= range.least()
+          return now >= range.min()
               && (now == possible || System.nanoTime() - grewAt[0] > BUSY_SLOT_WAIT.toNanos());
         };
-    while (!slots.poll(settled, placeholder::keepPending) && room[0] < range.least()) {
+    while (!slots.poll(settled, placeholder::keepPending) && room[0] < range.min()) {
       if (taken(place) == 0) {
-        throw slotsStayBusy(timeout, range.least(), slots);
+        throw slotsStayBusy(timeout, range.min(), slots.count());
       }
     }
     return room[0];
@@ -124,28 +124,28 @@ final class Admission {
   /** What dynamic allocation will give shows only in what comes when tasks ask for it. */
   private int probe(RunQueue.Place place, WorkerRange range, boolean first, String id)
       throws Restart {
-    if (slots.free() - place.othersStarting() >= range.most()) {
-      return range.most();
+    if (slots.free() - place.othersStarting() >= range.max()) {
+      return range.max();
     }
     Long shortfall = LAST_SHORTFALL.get(context);
     boolean patient =
         first
-            && slots.count() < slots.most()
+            && slots.count() < slots.max()
             && (shortfall == null
                 || slots.count() == 0
                 || Duration.ofNanos(System.nanoTime() - shortfall)
                         .compareTo(timeout.duration().multipliedBy(TIMEOUTS_AFTER_SHORTFALL))
                     > 0);
-    place.admit(range.most());
+    place.admit(range.max());
     AttemptSpec spec =
         new AttemptSpec(
-            id + "-probe", new Secret(), range.most(), Scheduling.PROBE, Backend.HOST, settings);
-    RDD<Object> empty = RunInput.none(context).shares(range.most(), slots.profile());
+            id + "-probe", new Secret(), range.max(), Scheduling.PROBE, Backend.HOST, settings);
+    RDD<Object> empty = RunInput.none(context).shares(range.max(), slots.profile());
     Attempt<Object> probe =
         new Attempt<>(
             context,
             spec,
-            new Room(slots, place, range.least()),
+            new Reservation(slots, place, range.min()),
             patient ? executorWait() : BUSY_SLOT_WAIT);
     probe.run(
         new RankRdd<>(empty, spec, (communicator, rows) -> 0, slots.profile()),
@@ -153,7 +153,7 @@ final class Admission {
         message -> {},
         placeholder::end,
         () -> {});
-    if (patient && probe.slotsFound() < range.most()) {
+    if (patient && probe.slotsFound() < range.max()) {
       LAST_SHORTFALL.put(context, System.nanoTime());
     }
     return probe.slotsFound();

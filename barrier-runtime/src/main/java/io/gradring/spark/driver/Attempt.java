@@ -1,9 +1,10 @@
 package io.gradring.spark.driver;
 
 import io.gradring.GradringException;
-import io.gradring.failure.RankFailure;
 import io.gradring.failure.Timeout;
 import io.gradring.spark.conf.Settings;
+import io.gradring.spark.driver.StartProgress.Phase;
+import io.gradring.spark.driver.StartProgress.Status;
 import io.gradring.spark.rpc.AttemptSpec;
 import io.gradring.spark.rpc.DriverEndpoint;
 import io.gradring.spark.rpc.DriverService;
@@ -11,6 +12,8 @@ import io.gradring.spark.rpc.GangAssembly;
 import io.gradring.spark.rpc.Messages;
 import io.gradring.spark.rpc.ReportIntervals;
 import io.gradring.spark.rpc.Scheduling;
+import io.gradring.spark.slots.RunQueue;
+import io.gradring.spark.slots.TaskSlots;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
@@ -20,10 +23,7 @@ import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.function.Consumer;
-import org.apache.commons.lang3.ObjectUtils;
-import org.apache.commons.lang3.StringUtils;
 import org.apache.spark.SparkContext;
-import org.apache.spark.SparkException;
 import org.apache.spark.SparkJobInfo;
 import org.apache.spark.SparkStageInfo;
 import org.apache.spark.api.java.JavaFutureAction;
@@ -37,50 +37,44 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** One job of ranks, watched from the driver until it ends or gives a reason to end it. */
+/** One job of ranks. The driver polls it, and does what the {@link AttemptRules} decide. */
 final class Attempt<R extends @Nullable Object> {
   private static final Logger LOG = LoggerFactory.getLogger(Run.LOGGER);
   private static final String INTERRUPT_ON_CANCEL = "spark.job.interruptOnCancel";
   private static final long POLL_MILLIS = 50;
 
-  /**
-   * How long to wait for the root cause, such as a lost executor, after a rank reports only that a
-   * peer failed.
-   */
-  private static final Duration ROOT_CAUSE_WAIT = Duration.ofMillis(1500);
-
-  /** Covers the time between two reports, and lets a peer that waits name its call first. */
-  private static final Duration REPORT_GRACE = Duration.ofSeconds(10);
-
-  private static final Duration RESULT_WAIT = Duration.ofSeconds(30);
-  private static final int MOST_FAILURE_TEXT = 12_000;
-
   private final SparkContext context;
   private final AttemptSpec spec;
-  private final Room room;
-  private final Timeout startTimeout;
+  private final Reservation reservation;
+  private final AttemptRules rules;
   private final Duration warnAfter;
   private final FailureTracker failures;
   private final GangAssembly gang;
-
-  private final StartWatch start;
+  private final Runnable executorWatch;
+  private final long began = System.nanoTime();
+  private StartProgress start = StartProgress.beginningAt(began);
+  private long lastRenewal = began;
   private Duration nextWarning;
 
   /** {@code patience} is how long a gang waits for one more task, if it could do without. */
-  Attempt(SparkContext context, AttemptSpec spec, Room room, Duration patience) {
+  Attempt(SparkContext context, AttemptSpec spec, Reservation reservation, Duration patience) {
     this.context = context;
     this.spec = spec;
-    this.room = room;
-    this.startTimeout = spec.settings().get(Settings.START_TIMEOUT);
+    this.reservation = reservation;
+    this.rules =
+        new AttemptRules(
+            spec.settings(),
+            spec.scheduling(),
+            spec.workers(),
+            reservation.minWorkers(),
+            patience,
+            reservation.slots().profile().hasOwnExecutors());
     this.warnAfter = spec.settings().get(Settings.WARN_AFTER).duration();
     this.nextWarning = warnAfter;
-    this.failures = new FailureTracker(spec.workers(), ReportIntervals.of(spec).stallExpiry());
+    this.failures =
+        new FailureTracker(spec.workers(), ReportIntervals.of(spec).stallExpiry(), began);
     this.gang = new GangAssembly(spec.workers());
-
-    this.start =
-        spec.scheduling() == Scheduling.BARRIER
-            ? new BarrierStart(spec, room, failures)
-            : new GangStart(spec, room, gang, failures, patience);
+    this.executorWatch = reservation.slots().executorWatch();
   }
 
   /** {@code listener} hears the ranks on a thread of Spark's; the other two run on this one. */
@@ -96,8 +90,12 @@ final class Attempt<R extends @Nullable Object> {
         rpc.setupEndpoint(
             spec.endpoint(),
             new DriverEndpoint(
-                    context, spec, gang, this::leavingExecutors, listener.andThen(failures::record))
-                .serving(service));
+                context,
+                spec,
+                gang,
+                service,
+                this::leavingExecutors,
+                listener.andThen(message -> failures.record(System.nanoTime(), message))));
     Optional<RankEndListener> rankEnds =
         spec.scheduling() == Scheduling.BARRIER
             ? Optional.empty()
@@ -124,8 +122,8 @@ final class Attempt<R extends @Nullable Object> {
 
   /** A cancelled job must also interrupt workers that sleep or block in their own code. */
   private JavaFutureAction<List<R>> submit(RDD<R> ranks) {
-    if (room.slots().profile().isOwn()) {
-      ranks.withResources(room.slots().profile().resources());
+    if (reservation.slots().profile().isOwn()) {
+      ranks.withResources(reservation.slots().profile().resources());
     }
     String previous = context.getLocalProperty(INTERRUPT_ON_CANCEL);
     context.setLocalProperty(INTERRUPT_ON_CANCEL, "true");
@@ -141,27 +139,84 @@ final class Attempt<R extends @Nullable Object> {
       try {
         return job.get(POLL_MILLIS, TimeUnit.MILLISECONDS);
       } catch (TimeoutException stillRunning) {
-        Optional<String> ended = gang.failure().or(() -> lossBeforeClaim(job));
-        failOnReportedCause();
-        if (ended.isPresent() && !job.isDone()) {
-          throw explain(new SparkException(ended.get()));
-        }
-        failOnUnexplainedFailure();
-        failIfAnExecutorIsGone();
-        start.check(() -> submittedStage(job));
-        moveIfSaved();
-        failIfAnExecutorIsFrozen();
-        failIfResultsAreLost();
-        warnOfStall();
+        poll(job);
         whileWaiting.run();
       } catch (ExecutionException e) {
-        failOnReportedCause();
-        throw explain(Objects.requireNonNullElse(e.getCause(), e));
+        Throwable cause = Objects.requireNonNullElse(e.getCause(), e);
+        follow(AttemptRules.afterJobFailure(System.nanoTime(), failures, cause));
       } catch (InterruptedException e) {
         Thread.currentThread().interrupt();
         throw new GradringException("The run was interrupted, and its job is cancelled", e);
       }
     }
+  }
+
+  private void poll(JavaFutureAction<List<R>> job) throws Restart {
+    long now = System.nanoTime();
+    failures.onPoll(now);
+    Status status =
+        spec.scheduling() == Scheduling.BARRIER ? barrierStatus(job) : gangStatus(now, job);
+    start = start.next(began, now, status);
+    if (status.phase() == Phase.STARTED && spec.scheduling() != Scheduling.PROBE) {
+      reservation.place().markRunning();
+    }
+    TaskSlots slots = reservation.slots();
+    Optional<String> taskFailure =
+        gang.failure().or(() -> lossBeforeClaim(job)).filter(any -> !job.isDone());
+    Optional<AttemptRules.Decision> decision =
+        rules.decide(
+            now,
+            new AttemptRules.State(
+                failures, start, taskFailure, goneExecutor(), slots::count, slots::free));
+    if (decision.isPresent()) {
+      follow(decision.get());
+    }
+    warnOfStall(now);
+  }
+
+  private void follow(AttemptRules.Decision decision) throws Restart {
+    if (decision instanceof AttemptRules.Fail fail) {
+      throw fail.failure();
+    } else if (decision instanceof AttemptRules.Retry retry) {
+      throw retry.restart();
+    }
+    gang.release();
+  }
+
+  private Status barrierStatus(JavaFutureAction<List<R>> job) {
+    if (!failures.isEmpty()) {
+      return Status.of(Phase.STARTED);
+    }
+    Optional<SparkStageInfo> stage = submittedStage(job);
+    if (stage.isEmpty() && reservation.slots().count() >= spec.workers()) {
+      return Status.of(Phase.MAKING_INPUT);
+    }
+    return Status.of(
+        stage.filter(info -> info.numActiveTasks() > 0).isPresent()
+            ? Phase.LAUNCHED
+            : Phase.WAITING);
+  }
+
+  private Status gangStatus(long now, JavaFutureAction<List<R>> job) {
+    Duration timeout = spec.settings().get(Settings.START_TIMEOUT).duration();
+    if (Duration.ofNanos(now - lastRenewal).compareTo(timeout.dividedBy(4)) > 0) {
+      lastRenewal = now;
+      gang.renew();
+    }
+    if (gang.isReleased()) {
+      return Status.of(Phase.STARTED);
+    }
+    int arrived = gang.arrived();
+    boolean makingInput = arrived == 0 && submittedStage(job).isEmpty();
+    if (makingInput) {
+      executorWatch.run();
+    }
+    RunQueue.Place place = reservation.place();
+    return new Status(
+        makingInput ? Phase.MAKING_INPUT : Phase.WAITING,
+        arrived,
+        place.othersRunning(),
+        place.othersStarting());
   }
 
   private Optional<String> lossBeforeClaim(JavaFutureAction<List<R>> job) {
@@ -170,72 +225,14 @@ final class Attempt<R extends @Nullable Object> {
         : Optional.empty();
   }
 
-  private void failOnReportedCause() {
-    Optional<FailureTracker.Report> report = failures.cause();
-    if (report.isPresent()) {
-      Messages.Failed failure = report.get().failure();
-      String detail =
-          failure.kind() == RankFailure.Kind.TIMEOUT
-              ? ". " + failures.describeWaits()
-              : " (" + failures.name(report.get().rank()) + ")";
-      // A Python traceback may follow the first line.
-      String first = StringUtils.substringBefore(failure.message(), '\n');
-      throw new GradringException(
-          first + detail + failure.message().substring(first.length()),
-          failure.trace().toThrowable());
-    }
-  }
-
-  private void failOnUnexplainedFailure() throws Restart {
-    Optional<FailureTracker.Report> secondary = failures.firstSecondary();
-    if (secondary.isPresent()
-        && System.nanoTime() - secondary.get().heardAt() > ROOT_CAUSE_WAIT.toNanos()) {
-      throw Restart.afterLoss(
-          secondary.get().failure().message(), secondary.get().failure().trace().toThrowable());
-    }
-  }
-
-  /** Spark gives a rank's failure only as text. */
-  private GradringException explain(Throwable failure) throws Restart {
-    String text = String.valueOf(failure.getMessage());
-    for (String loss : List.of("ExecutorLostFailure", "FetchFailed")) {
-      if (text.contains(loss)) {
-        throw Restart.afterLoss(
-            "The run lost an executor: "
-                + text.substring(text.indexOf(loss)).lines().findFirst().orElse(loss),
-            failure);
-      }
-    }
-    // A Python traceback has its type and message last, before the JVM's stack.
-    String cause = StringUtils.substringBefore(text, "\n\tat ").strip();
-    return new GradringException(
-        "The run's job ended: " + StringUtils.abbreviateMiddle(cause, "\n...\n", MOST_FAILURE_TEXT),
-        failure);
-  }
-
   /** Under load Spark drops the events that tell of it, and a lone rank has no peer to notice. */
-  private void failIfAnExecutorIsGone() throws Restart {
+  private Optional<String> goneExecutor() {
     if (gang.hasCopies()
-        && failures.waitForResults().isZero()
         && context.schedulerBackend() instanceof CoarseGrainedSchedulerBackend cluster) {
       var alive = cluster.getExecutorsWithRegistrationTs();
-      for (String executor : failures.executors()) {
-        if (!alive.contains(executor)) {
-          throw Restart.afterLoss("The run lost an executor: " + executor + " is gone", null);
-        }
-      }
+      return failures.executors().stream().filter(id -> !alive.contains(id)).findFirst();
     }
-  }
-
-  /**
-   * Without retries, or without room elsewhere, the ranks stay for as long as the executor does.
-   */
-  private void moveIfSaved() throws Restart {
-    if (failures.mayMove()
-        && spec.settings().get(Settings.RETRIES) > 0
-        && room.slots().count() >= room.least()) {
-      throw Restart.afterNotice();
-    }
+    return Optional.empty();
   }
 
   private int leavingExecutors() {
@@ -252,42 +249,11 @@ final class Attempt<R extends @Nullable Object> {
     return Optional.ofNullable(last).filter(stage -> stage.submissionTime() > 0);
   }
 
-  /** No peer notices if all ranks are frozen, or the others are in their own code. */
-  private void failIfAnExecutorIsFrozen() {
-    Timeout limit = spec.settings().get(Settings.TIMEOUT);
-    Optional<String> silent = failures.silentFor(limit.duration().plus(REPORT_GRACE));
-    if (silent.isPresent()) {
-      throw new GradringException(
-          "The run "
-              + limit.expired("any word from the executor of " + silent.get())
-              + ". That executor is frozen or cut off");
-    }
-  }
-
-  /**
-   * If an executor freezes now, or the thread that reads a task's result runs out of memory, Spark
-   * does not end the job.
-   */
-  private void failIfResultsAreLost() {
-    Timeout timeout = spec.settings().get(Settings.TIMEOUT);
-    // A deadline that suits quick collectives may be too short for a large result.
-    Timeout limit =
-        timeout.duration().compareTo(ObjectUtils.min(RESULT_WAIT, startTimeout.duration())) < 0
-            ? startTimeout
-            : timeout;
-    if (failures.waitForResults().compareTo(limit.duration()) > 0) {
-      throw new GradringException(
-          "Every worker has returned, but the run "
-              + limit.expired("Spark to deliver their results")
-              + ". If the driver's log shows an OutOfMemoryError, raise spark.driver.memory");
-    }
-  }
-
-  private void warnOfStall() {
-    Duration waited = failures.longestWait();
+  private void warnOfStall(long now) {
+    Duration waited = failures.longestWait(now);
     if (waited.compareTo(nextWarning) >= 0) {
       LOG.warn(
-          "A run has been stalled for {}. {}", Timeout.format(waited), failures.describeWaits());
+          "A run has been stalled for {}. {}", Timeout.format(waited), failures.describeWaits(now));
       nextWarning = waited.plus(warnAfter);
     } else if (waited.compareTo(warnAfter) < 0) {
       nextWarning = warnAfter;

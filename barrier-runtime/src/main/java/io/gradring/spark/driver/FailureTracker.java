@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * What the driver has heard from an attempt's ranks: where they are, who waits, and who failed
- * first.
+ * first. It reads no clock: {@code now} is the caller's {@code System.nanoTime}.
  */
 final class FailureTracker {
   private static final int MISSING_NAMED = 16;
@@ -47,31 +47,32 @@ final class FailureTracker {
   /** For each rank that has started. Its executor reports for it, whatever its worker does. */
   private final Map<Integer, Long> lastHeard = new HashMap<>();
 
-  private long lastPoll = System.nanoTime();
+  private long lastPoll;
   private boolean savedForNotice;
   private @Nullable Report cause;
   private @Nullable Report secondary;
   private OptionalLong returnedAt = OptionalLong.empty();
 
-  FailureTracker(int size, Duration stallExpiry) {
+  FailureTracker(int size, Duration stallExpiry, long now) {
+    this.lastPoll = now;
     this.size = size;
     this.staleNanos = stallExpiry.toNanos();
   }
 
-  synchronized void record(FromRank message) {
+  synchronized void record(long now, FromRank message) {
     hosts.put(message.rank(), message.host());
-    lastHeard.replace(message.rank(), System.nanoTime());
+    lastHeard.replace(message.rank(), now);
     if (message.body() instanceof Stalled stalled) {
-      waits.put(message.rank(), new Wait(stalled, System.nanoTime()));
+      waits.put(message.rank(), new Wait(stalled, now));
     } else if (message.body() instanceof Messages.Started started) {
       executors.add(started.executor());
-      lastHeard.put(message.rank(), System.nanoTime());
+      lastHeard.put(message.rank(), now);
     } else if (message.body() instanceof Messages.SavedForNotice saved) {
       savedForNotice |= saved.ranks() == size;
     } else if (message.body() instanceof Returned) {
-      returnedAt = OptionalLong.of(System.nanoTime());
+      returnedAt = OptionalLong.of(now);
     } else if (message.body() instanceof Failed failed) {
-      Report report = new Report(message.rank(), failed, System.nanoTime());
+      Report report = new Report(message.rank(), failed, now);
       if (failed.kind() == RankFailure.Kind.SECONDARY) {
         secondary = secondary == null ? report : secondary;
       } else {
@@ -103,20 +104,22 @@ final class FailureTracker {
     return Optional.ofNullable(secondary);
   }
 
-  /** Zero until every worker has returned. */
-  synchronized Duration waitForResults() {
-    long now = System.nanoTime();
-    return Duration.ofNanos(now - returnedAt.orElse(now));
+  /** Empty until every worker has returned. */
+  synchronized OptionalLong returnedAt() {
+    return returnedAt;
   }
 
-  /** Names the ranks that have not reported for so long, while they work. Call it at every poll. */
-  synchronized Optional<String> silentFor(Duration limit) {
-    long now = System.nanoTime();
+  /** A time in which the driver stood still counts as nobody's silence. */
+  synchronized void onPoll(long now) {
     long sincePoll = now - lastPoll;
     lastPoll = now;
     if (sincePoll > DRIVER_PAUSE.toNanos()) {
       lastHeard.replaceAll((rank, heardAt) -> Math.min(now, heardAt + sincePoll));
     }
+  }
+
+  /** Names the ranks that have not reported for so long, while they work. */
+  synchronized Optional<String> silentFor(long now, Duration limit) {
     List<Integer> silent =
         lastHeard.entrySet().stream()
             .filter(heard -> Duration.ofNanos(now - heard.getValue()).compareTo(limit) > 0)
@@ -128,22 +131,22 @@ final class FailureTracker {
         : Optional.of(names(silent, MISSING_NAMED));
   }
 
-  synchronized Duration longestWait() {
+  synchronized Duration longestWait(long now) {
     return Duration.ofNanos(
         waits.values().stream()
-            .filter(this::isCurrent)
+            .filter(wait -> isCurrent(now, wait))
             .mapToLong(wait -> wait.stalled().waitedNanos())
             .max()
             .orElse(0));
   }
 
   /** Says who is missing, and who waits in what. It names only the first of many. */
-  synchronized String describeWaits() {
+  synchronized String describeWaits(long now) {
     Map<String, List<Integer>> waiting = new LinkedHashMap<>();
     List<Integer> missing = new ArrayList<>();
     for (int rank = 0; rank < size; rank++) {
       Wait wait = waits.get(rank);
-      (wait != null && isCurrent(wait)
+      (wait != null && isCurrent(now, wait)
               ? waiting.computeIfAbsent(wait.stalled().operation(), operation -> new ArrayList<>())
               : missing)
           .add(rank);
@@ -179,7 +182,7 @@ final class FailureTracker {
         + (ranks.size() > most ? " and " + (ranks.size() - most) + " more" : "");
   }
 
-  private boolean isCurrent(Wait wait) {
-    return System.nanoTime() - wait.heardAt() < staleNanos;
+  private boolean isCurrent(long now, Wait wait) {
+    return now - wait.heardAt() < staleNanos;
   }
 }

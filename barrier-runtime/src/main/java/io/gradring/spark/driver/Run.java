@@ -120,7 +120,7 @@ public final class Run<T, R extends @Nullable Object> {
             new WorkerRange(
                 1,
                 sizing.workers(
-                    mostWorkers(),
+                    maxWorkers(),
                     unassignedGpus > 0 || backends.requiresGpus(),
                     slots.executorWatch())));
   }
@@ -138,7 +138,7 @@ public final class Run<T, R extends @Nullable Object> {
               : configured > 0 ? WorkerRange.exactly(configured) : byDefault.get();
       List<R> results =
           attempts(
-              unassignedGpus >= range.least() ? range.atMost(unassignedGpus) : range,
+              unassignedGpus >= range.min() ? range.atMost(unassignedGpus) : range,
               requested != null || elasticByDefault);
       shares.values().forEach(RunInput::release);
       Objects.requireNonNull(events).end(null);
@@ -152,7 +152,7 @@ public final class Run<T, R extends @Nullable Object> {
   }
 
   private WorkerRange allWorkers() {
-    int most = mostWorkers();
+    int most = maxWorkers();
     if (slots.isDynamic()) {
       return new WorkerRange(1, most);
     }
@@ -161,22 +161,22 @@ public final class Run<T, R extends @Nullable Object> {
     return WorkerRange.exactly(came);
   }
 
-  private int mostWorkers() {
+  private int maxWorkers() {
     int most = slots.expected(input.partitions(), placeholder::keepPending);
     return unassignedGpus > 0 ? Math.min(unassignedGpus, most) : most;
   }
 
   private List<R> attempts(WorkerRange wanted, boolean elastic) {
-    Backends.Choice backend = backends.choose(wanted.most());
+    Backends.Choice backend = backends.choose(wanted.max());
     RestartPolicy restarts = new RestartPolicy(number, settings, wanted, elastic);
     int workers = 0;
     for (int attempt = 0; ; attempt++) {
       String id = "gradring-" + number + "-" + attempt;
-      WorkerRange range = restarts.next().atMost(slots.most());
+      WorkerRange range = restarts.next().atMost(slots.max());
       try (RunQueue.Place place = enter(range, restarts)) {
         workers = admission.admit(place, range, restarts.isFirst(), id);
-        warnOfFewer(workers, Math.min(wanted.most(), slots.most()));
-        return attempt(id, backend, workers, new Room(slots, place, range.least()));
+        warnOfFewer(workers, Math.min(wanted.max(), slots.max()));
+        return attempt(id, backend, workers, new Reservation(slots, place, range.min()));
       } catch (Restart restart) {
         restarts.accept(restart, workers);
       }
@@ -191,7 +191,7 @@ public final class Run<T, R extends @Nullable Object> {
     }
   }
 
-  private List<R> attempt(String id, Backends.Choice backend, int workers, Room room)
+  private List<R> attempt(String id, Backends.Choice backend, int workers, Reservation reservation)
       throws Restart {
     RDD<T> rows = shares.computeIfAbsent(workers, count -> input.shares(count, slots.profile()));
     if (events == null) {
@@ -212,7 +212,7 @@ public final class Run<T, R extends @Nullable Object> {
             slots.isDynamic() ? Scheduling.GANG : Scheduling.BARRIER,
             backend.backend(),
             settings);
-    return new Attempt<R>(context, spec, room, admission.executorWait())
+    return new Attempt<R>(context, spec, reservation, admission.executorWait())
         .run(
             new RankRdd<>(rows, spec, worker, slots.profile()),
             services.get(),

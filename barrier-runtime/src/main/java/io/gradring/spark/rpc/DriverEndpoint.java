@@ -41,7 +41,7 @@ public final class DriverEndpoint implements ThreadSafeRpcEndpoint {
   private final GangAssembly gang;
   private final IntSupplier notices;
   private final Consumer<FromRank> listener;
-  private DriverService service = DriverService.NONE;
+  private final DriverService service;
   private final List<RpcCallContext> waiting = new ArrayList<>();
   private final byte[][] posts;
   private int posted;
@@ -51,21 +51,17 @@ public final class DriverEndpoint implements ThreadSafeRpcEndpoint {
       SparkContext context,
       AttemptSpec spec,
       GangAssembly gang,
+      DriverService service,
       IntSupplier notices,
       Consumer<FromRank> listener) {
     this.gang = gang;
+    this.service = service;
     this.notices = notices;
     this.context = context;
     this.rpcEnv = context.env().rpcEnv();
     this.spec = spec;
     this.listener = listener;
     this.posts = new byte[spec.workers()][];
-  }
-
-  /** Call it before the endpoint is set up. */
-  public DriverEndpoint serving(DriverService chosen) {
-    service = chosen;
-    return this;
   }
 
   @Override

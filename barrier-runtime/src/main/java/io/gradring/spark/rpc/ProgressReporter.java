@@ -12,7 +12,7 @@ import java.util.function.Consumer;
 
 /** Sends a rank's reports and counts at intervals, from a thread that the JVM's ranks share. */
 final class ProgressReporter implements AutoCloseable {
-  private static final int MOST_AT_ONCE = 16;
+  private static final int MAX_AT_ONCE = 16;
   private static final ScheduledExecutorService TIMER = newTimer();
 
   private final Consumer<Progress[]> sender;
@@ -30,8 +30,8 @@ final class ProgressReporter implements AutoCloseable {
   /** Past the limit, each report replaces the one before, so the newest always arrives. */
   void add(Progress progress) {
     synchronized (unsent) {
-      if (unsent.size() == MOST_AT_ONCE) {
-        unsent.remove(MOST_AT_ONCE - 1);
+      if (unsent.size() == MAX_AT_ONCE) {
+        unsent.remove(MAX_AT_ONCE - 1);
       }
       unsent.add(progress);
     }

@@ -11,10 +11,10 @@ public final class ReportIntervals {
   /** The driver then gets 200 messages of a kind in a second. */
   private static final Duration FOR_EACH_RANK = Duration.ofMillis(5);
 
-  private static final Duration LEAST_FOR_PROGRESS = Duration.ofMillis(500);
+  private static final Duration MIN_FOR_PROGRESS = Duration.ofMillis(500);
 
   /** How often a rank that waits tells its supervisor. */
-  private static final Duration LEAST_FOR_STALLS = Duration.ofSeconds(1);
+  private static final Duration MIN_FOR_STALLS = Duration.ofSeconds(1);
 
   private final Duration shared;
   private final Duration quarterOfTimeout;
@@ -34,7 +34,7 @@ public final class ReportIntervals {
 
   /** Rank 0 has the run's progress, and the others only their own counts. */
   Duration betweenProgress(int rank) {
-    return rank == 0 ? LEAST_FOR_PROGRESS : ObjectUtils.max(LEAST_FOR_PROGRESS, shared);
+    return rank == 0 ? MIN_FOR_PROGRESS : ObjectUtils.max(MIN_FOR_PROGRESS, shared);
   }
 
   /** Short enough that, at a timeout, the driver knows who is missing. */
@@ -44,7 +44,7 @@ public final class ReportIntervals {
 
   /** A rank that still waits says so again within this long. */
   public Duration stallExpiry() {
-    return ObjectUtils.min(ObjectUtils.max(LEAST_FOR_STALLS, shared), quarterOfTimeout)
+    return ObjectUtils.min(ObjectUtils.max(MIN_FOR_STALLS, shared), quarterOfTimeout)
         .multipliedBy(3);
   }
 }

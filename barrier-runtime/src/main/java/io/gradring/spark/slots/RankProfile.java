@@ -21,7 +21,7 @@ import scala.Option;
 public record RankProfile(
     ResourceProfile resources, int taskCpus, int executorCores, int executorGpus) {
   private static final String EXECUTOR_GPU = "spark.executor.resource.gpu.";
-  private static final long LEAST_HEAP_BYTES = 450 << 20;
+  private static final long MIN_HEAP_BYTES = 450 << 20;
   static final String TASK_GPUS = "spark.task.resource.gpu.amount";
 
   /** As the application's other tasks. */
@@ -103,7 +103,7 @@ public record RankProfile(
                     conf.get(EXECUTOR_GPU + "discoveryScript", "")),
                 conf.get(EXECUTOR_GPU + "vendor", "nvidia.com"));
     long memory = settings.get(Settings.EXECUTOR_MEMORY);
-    if (memory > 0 && memory < LEAST_HEAP_BYTES) {
+    if (memory > 0 && memory < MIN_HEAP_BYTES) {
       throw new GradringException(
           "Cannot start executors with a heap of "
               + memory

@@ -11,7 +11,7 @@ import org.apache.spark.SparkContext;
  *
  * @param promised whether the cluster is to start them all, unasked
  */
-record SlotLimit(int most, boolean promised) {
+record SlotLimit(int max, boolean promised) {
   private static final SlotLimit UNKNOWN = new SlotLimit(Integer.MAX_VALUE, false);
   private static final Pattern LOCAL_CLUSTER =
       Pattern.compile("local-cluster\\[\\s*(\\d+)\\s*,\\s*(\\d+)\\s*,.*");
@@ -58,10 +58,10 @@ record SlotLimit(int most, boolean promised) {
       return limit;
     }
     long executors = conf.getInt("spark.dynamicAllocation.maxExecutors", Integer.MAX_VALUE);
-    return new SlotLimit((int) Math.min(limit.most, executors * profile.ranksOn(cores)), false);
+    return new SlotLimit((int) Math.min(limit.max, executors * profile.ranksOn(cores)), false);
   }
 
   boolean isKnown() {
-    return most < Integer.MAX_VALUE;
+    return max < Integer.MAX_VALUE;
   }
 }

@@ -58,13 +58,13 @@ public final class TaskSlots {
   }
 
   /** The most that the settings allow, or {@link Integer#MAX_VALUE}. */
-  public int most() {
-    return Math.max(limit.most(), count());
+  public int max() {
+    return Math.max(limit.max(), count());
   }
 
   /** Whether executors that the settings ask for have yet to come, or have gone. */
   public boolean lacksPromised() {
-    return limit.promised() && count() < limit.most();
+    return limit.promised() && count() < limit.max();
   }
 
   /**
@@ -74,10 +74,10 @@ public final class TaskSlots {
   public int expected(int partitions, Runnable whileShort) {
     if (isDynamic()) {
       int ofOneExecutor = profile.ranksOn(profile.executorCores());
-      return Math.max(1, Math.min(most(), Math.max(Math.max(count(), ofOneExecutor), partitions)));
+      return Math.max(1, Math.min(max(), Math.max(Math.max(count(), ofOneExecutor), partitions)));
     }
     await(1, whileShort);
-    return limit.promised() ? most() : awaitArrivals(Integer.MAX_VALUE, whileShort);
+    return limit.promised() ? max() : awaitArrivals(Integer.MAX_VALUE, whileShort);
   }
 
   /**
@@ -85,7 +85,7 @@ public final class TaskSlots {
    * or no more are coming.
    */
   public int awaitArrivals(int enough, Runnable whileShort) {
-    poll(() -> count() >= Math.min(enough, limit.most()) || hasSettled(), whileShort);
+    poll(() -> count() >= Math.min(enough, limit.max()) || hasSettled(), whileShort);
     return Math.max(1, count());
   }
 
@@ -105,11 +105,11 @@ public final class TaskSlots {
   }
 
   public void refuseAboveLimit(int workers) {
-    if (workers > most()) {
+    if (workers > max()) {
       throw tooFew(
           workers,
           "at most "
-              + most()
+              + max()
               + " task slots"
               + (profile.executorGpus() > 0 ? " with a GPU" : "")
               + (isDynamic()

@@ -1,18 +1,17 @@
 package io.gradring.spark.slots;
 
 /** How many workers a run may have. It takes as many as there is room for. */
-public record WorkerRange(int least, int most) {
+public record WorkerRange(int min, int max) {
   public WorkerRange {
-    if (least < 1) {
-      throw new IllegalArgumentException(
-          "Cannot run " + least + " workers: a run needs at least 1");
+    if (min < 1) {
+      throw new IllegalArgumentException("Cannot run " + min + " workers: a run needs at least 1");
     }
-    if (most < least) {
+    if (max < min) {
       throw new IllegalArgumentException(
           "Cannot run from "
-              + least
+              + min
               + " to "
-              + most
+              + max
               + " workers: the most must not be below the least");
     }
   }
@@ -22,11 +21,11 @@ public record WorkerRange(int least, int most) {
   }
 
   public boolean isFixed() {
-    return least == most;
+    return min == max;
   }
 
-  /** The same, with no more than {@code limit} unless the least is above that. */
+  /** The same, with no more than {@code limit} unless the minimum is above that. */
   public WorkerRange atMost(int limit) {
-    return new WorkerRange(least, Math.max(least, Math.min(most, limit)));
+    return new WorkerRange(min, Math.max(min, Math.min(max, limit)));
   }
 }

@@ -7,7 +7,7 @@ import java.util.List;
 final class LossCurve {
   record Sample(long step, double loss) {}
 
-  private static final int MOST_POINTS = 512;
+  private static final int MAX_POINTS = 512;
 
   private final List<Sample> points = new ArrayList<>();
   private long stride = 1;
@@ -25,8 +25,8 @@ final class LossCurve {
     while (!points.isEmpty() && points.get(points.size() - 1).step() >= step) {
       points.remove(points.size() - 1);
     }
-    if (points.size() == MOST_POINTS) {
-      for (int i = MOST_POINTS - 1; i > 0; i -= 2) {
+    if (points.size() == MAX_POINTS) {
+      for (int i = MAX_POINTS - 1; i > 0; i -= 2) {
         points.remove(i);
       }
       stride *= 2;

@@ -25,13 +25,13 @@ final class RunHtml {
   private static final String WAITING = "#f9ab00";
 
   /** With more ranks, the page has the hosts, and only the ranks that stand out. */
-  private static final int MOST_RANKS_LISTED = 32;
+  private static final int MAX_RANKS_LISTED = 32;
 
-  private static final int MOST_HOSTS_LISTED = 64;
+  private static final int MAX_HOSTS_LISTED = 64;
   private static final int OUTLIERS = 8;
 
   /** The time of smaller calls is latency, and says nothing of bandwidth. */
-  private static final long LEAST_BYTES_FOR_BANDWIDTH = 64 << 10;
+  private static final long MIN_BYTES_FOR_BANDWIDTH = 64 << 10;
 
   private final StringBuilder html = new StringBuilder();
 
@@ -55,7 +55,7 @@ final class RunHtml {
     page.add("<p>On the %s backend, as %s.</p>", shown.backend, shown.reason);
     page.addProgress(shown);
     List<RunState.RankState> ranks = shown.ranks();
-    if (ranks.size() > MOST_RANKS_LISTED) {
+    if (ranks.size() > MAX_RANKS_LISTED) {
       page.addHosts(ranks);
       page.addOutliers(ranks);
       page.add(
@@ -64,7 +64,7 @@ final class RunHtml {
           allRanks ? "few" : "all",
           allRanks ? "Hide the other ranks" : "Show all " + ranks.size() + " ranks");
     }
-    if (ranks.size() <= MOST_RANKS_LISTED || allRanks) {
+    if (ranks.size() <= MAX_RANKS_LISTED || allRanks) {
       page.addRanks(ranks, IntStream.range(0, ranks.size()).toArray());
     }
     page.addList(runs);
@@ -122,15 +122,15 @@ final class RunHtml {
     List<HostSummary> hosts = HostSummary.slowestFirst(ranks);
     add("<h5>Hosts, the slowest first</h5>" + TABLE + "<th>Host</th><th>Ranks</th>");
     addTimeHeadings();
-    for (HostSummary host : hosts.subList(0, Math.min(hosts.size(), MOST_HOSTS_LISTED))) {
+    for (HostSummary host : hosts.subList(0, Math.min(hosts.size(), MAX_HOSTS_LISTED))) {
       add(
           "<tr><td>%s</td><td>%d</td>",
           host.name().isEmpty() ? "not joined" : host.name(), host.ranks());
       addTimes(host.mean());
     }
     add("</tbody></table>");
-    if (hosts.size() > MOST_HOSTS_LISTED) {
-      add("<p>And %d more hosts.</p>", hosts.size() - MOST_HOSTS_LISTED);
+    if (hosts.size() > MAX_HOSTS_LISTED) {
+      add("<p>And %d more hosts.</p>", hosts.size() - MAX_HOSTS_LISTED);
     }
   }
 
@@ -175,7 +175,7 @@ final class RunHtml {
         "<td>%,d</td><td>%s</td><td>%s</td>",
         time.calls(),
         Utils.bytesToString(time.bytes()),
-        time.busy() > 0 && time.bytes() >= LEAST_BYTES_FOR_BANDWIDTH * time.calls()
+        time.busy() > 0 && time.bytes() >= MIN_BYTES_FOR_BANDWIDTH * time.calls()
             ? Utils.bytesToString((long) (1e9 * (double) time.bytes() / (double) time.busy()))
                 + "/s"
             : "");

@@ -25,7 +25,7 @@ import org.jspecify.annotations.Nullable;
  * or when the worker returns.
  */
 public final class GroupAgreement implements Waiter.Subject, SharedSlots.Caller, AutoCloseable {
-  private static final int MOST_DEFERRED = 32;
+  private static final int MAX_DEFERRED = 32;
 
   private record SlotsOffset(long offset) {}
 
@@ -273,7 +273,7 @@ public final class GroupAgreement implements Waiter.Subject, SharedSlots.Caller,
 
   private boolean announceToSuccessor() {
     Link link = announceTo(topology.worldRank(topology.neighbour(1)));
-    return (deferring && link.unsentSignatures() < MOST_DEFERRED) || link.flush();
+    return (deferring && link.unsentSignatures() < MAX_DEFERRED) || link.flush();
   }
 
   /** The wait is only for signatures so old that the predecessor does not hold them back. */
@@ -283,8 +283,8 @@ public final class GroupAgreement implements Waiter.Subject, SharedSlots.Caller,
       link.expect(call);
       history.markChecked(predecessor);
     }
-    while (link.expectedSignatures() > 2 * MOST_DEFERRED
-        && link.checkExpected() > 2 * MOST_DEFERRED) {
+    while (link.expectedSignatures() > 2 * MAX_DEFERRED
+        && link.checkExpected() > 2 * MAX_DEFERRED) {
       pauseFor(predecessor);
     }
   }

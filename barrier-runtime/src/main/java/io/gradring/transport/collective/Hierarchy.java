@@ -25,7 +25,7 @@ public final class Hierarchy {
     this.exchange = new Exchange(counterparts);
     this.overNetwork = topology.localSize() < topology.size();
     // On loopback a message costs more than its latency does.
-    this.radix = Radix.of(layout.domains(), overNetwork ? Radix.MOST_BETWEEN_HOSTS : 2);
+    this.radix = Radix.of(layout.domains(), overNetwork ? Radix.MAX_BETWEEN_HOSTS : 2);
   }
 
   /** All ranks. */

@@ -4,11 +4,11 @@ import java.util.Arrays;
 
 /** Broadcast over sockets. A rank passes bytes on as they come. */
 public final class PipelinedBroadcast {
-  private static final int MOST_CHILDREN = 2 * Integer.SIZE;
+  private static final int MAX_CHILDREN = 2 * Integer.SIZE;
 
   private final PeerStreams peers;
-  private final int[] children = new int[MOST_CHILDREN];
-  private final long[] sent = new long[MOST_CHILDREN];
+  private final int[] children = new int[MAX_CHILDREN];
+  private final long[] sent = new long[MAX_CHILDREN];
 
   public PipelinedBroadcast(PeerStreams peers) {
     this.peers = peers;

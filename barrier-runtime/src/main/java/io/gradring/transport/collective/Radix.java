@@ -9,7 +9,7 @@ package io.gradring.transport.collective;
  */
 public record Radix(int base, int steps, int longestStride) {
   /** Between hosts, seven messages at once cost less than the two steps that they save. */
-  public static final int MOST_BETWEEN_HOSTS = 8;
+  public static final int MAX_BETWEEN_HOSTS = 8;
 
   /**
    * The smallest power of two that takes no more steps than {@code most} would. With such bases a

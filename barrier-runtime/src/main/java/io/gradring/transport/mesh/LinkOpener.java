@@ -73,8 +73,8 @@ final class LinkOpener implements Connector.Pipes {
   void checkFiles() {
     int doublings = Integer.SIZE - Integer.numberOfLeadingZeros(directory.expectedDomains() - 1);
     long usual =
-        (long) PEERS_PER_DOUBLING * doublings + (long) RING_AND_TREE_PEERS * directory.mostLanes();
-    long files = otherFiles + Math.min(ranksInJvm * usual, mostSockets());
+        (long) PEERS_PER_DOUBLING * doublings + (long) RING_AND_TREE_PEERS * directory.maxLanes();
+    long files = otherFiles + Math.min(ranksInJvm * usual, maxSockets());
     if (!limits.hasRoomForFiles(files)) {
       throw limits.tooFewFiles(
           "for " + ranksInJvm + " of the run's " + directory.size() + " ranks", files);
@@ -118,7 +118,7 @@ final class LinkOpener implements Connector.Pipes {
             ? null
             : limits.tooFewFiles(
                 "for a link between every two ranks, as allToAll or many sends open them",
-                otherFiles + mostSockets());
+                otherFiles + maxSockets());
     return connector.newPipe(rank, peer, lane, directory.address(peer), own.poller, refusal);
   }
 
@@ -130,7 +130,7 @@ final class LinkOpener implements Connector.Pipes {
     return pipe;
   }
 
-  private long mostSockets() {
-    return ranksInJvm * socketPeers * directory.mostLanes();
+  private long maxSockets() {
+    return ranksInJvm * socketPeers * directory.maxLanes();
   }
 }

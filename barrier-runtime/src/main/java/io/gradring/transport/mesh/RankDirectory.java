@@ -66,13 +66,13 @@ final class RankDirectory {
     return !inOneJvm(rank, peer) || options.transport() == Transport.TCP;
   }
 
-  int mostLanes() {
+  int maxLanes() {
     return options.socketsPerPeer() > 0 ? options.socketsPerPeer() : SOCKETS_BETWEEN_HOSTS;
   }
 
   /** The lane of a {@link MessageRelay}, which comes after those of calls. */
   int messageLane() {
-    return mostLanes();
+    return maxLanes();
   }
 
   /** The last lane, on which ranks compare the calls that another library makes. */
@@ -82,7 +82,7 @@ final class RankDirectory {
 
   int lanesBetween(int rank, int peer) {
     boolean one = options.socketsPerPeer() == 0 && hosts[rank] == hosts[peer];
-    return rank == peer ? 0 : one ? 1 : mostLanes();
+    return rank == peer ? 0 : one ? 1 : maxLanes();
   }
 
   /** A host's ranks share memory only if none of them has a problem, which is a text. */

@@ -23,23 +23,23 @@ final class EncryptedPipe implements Pipe {
   private static final int HEADER_BYTES = Integer.BYTES;
 
   /** As in TLS. The JIT compiler gives the cipher its fast code only after many calls. */
-  private static final int MOST_PLAIN_BYTES = 16 << 10;
+  private static final int MAX_PLAIN_BYTES = 16 << 10;
 
-  private static final int MOST_RECORD_BYTES = HEADER_BYTES + MOST_PLAIN_BYTES + TAG_BYTES;
+  private static final int MAX_RECORD_BYTES = HEADER_BYTES + MAX_PLAIN_BYTES + TAG_BYTES;
 
   /** What one system call moves. */
-  private static final int BUFFER_BYTES = SALT_BYTES + 8 * MOST_RECORD_BYTES;
+  private static final int BUFFER_BYTES = SALT_BYTES + 8 * MAX_RECORD_BYTES;
 
   private static final long ARRAY = RawMemory.firstElement(new byte[0]);
 
   /** The cipher is quick only on arrays, which a thread's links can share. */
   private static final ThreadLocal<byte[][]> ARRAYS =
-      ThreadLocal.withInitial(() -> new byte[2][MOST_RECORD_BYTES]);
+      ThreadLocal.withInitial(() -> new byte[2][MAX_RECORD_BYTES]);
 
   private final Pipe inner;
   private final Secret secret;
   private final Greeting outward;
-  private final NativeBuffer buffers = new NativeBuffer(2L * BUFFER_BYTES + MOST_PLAIN_BYTES);
+  private final NativeBuffer buffers = new NativeBuffer(2L * BUFFER_BYTES + MAX_PLAIN_BYTES);
   private final long outbound = buffers.address();
   private final long inbound = outbound + BUFFER_BYTES;
   private final long decrypted = inbound + BUFFER_BYTES;
@@ -143,8 +143,8 @@ final class EncryptedPipe implements Pipe {
       unsentTo = SALT_BYTES;
     }
     byte[][] arrays = ARRAYS.get();
-    while (unreported < firstBytes + secondBytes && unsentTo + MOST_RECORD_BYTES <= BUFFER_BYTES) {
-      int length = (int) Math.min(MOST_PLAIN_BYTES, firstBytes + secondBytes - unreported);
+    while (unreported < firstBytes + secondBytes && unsentTo + MAX_RECORD_BYTES <= BUFFER_BYTES) {
+      int length = (int) Math.min(MAX_PLAIN_BYTES, firstBytes + secondBytes - unreported);
       long ofFirst = Math.max(0, Math.min(length, firstBytes - unreported));
       long inSecond = Math.max(0, unreported - firstBytes);
       RawMemory.copy(null, first + unreported, arrays[0], ARRAY, ofFirst);
@@ -172,7 +172,7 @@ final class EncryptedPipe implements Pipe {
       return false;
     }
     int length = RawMemory.getInt(null, inbound + unreadFrom);
-    if (length < 1 || length > MOST_PLAIN_BYTES) {
+    if (length < 1 || length > MAX_PLAIN_BYTES) {
       throw RecordCipher.changed();
     }
     int sealed = length + TAG_BYTES;

@@ -8,6 +8,7 @@ import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.file.Files;
 import java.util.Arrays;
+import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import java.util.zip.CRC32C;
@@ -25,7 +26,11 @@ class SafetensorsFileTest {
   void refusesEveryTruncationAndEveryDamagedByte() throws IOException {
     FileSystem files = FileSystem.getLocal(new Configuration()).getRaw();
     Path path = new Path(folder.toUri().toString(), "file");
-    SafetensorsFile.write(files, path, Map.of("name", "värde"), Map.of());
+    byte[] header = SafetensorsFile.header(Map.of("name", "värde"), List.of());
+    try (ChecksummedOutput out = new ChecksummedOutput(files, path)) {
+      out.write(header, 0, header.length);
+      out.commit();
+    }
     assertThat(SafetensorsFile.open(files, path).metadata()).isEqualTo(Map.of("name", "värde"));
 
     byte[] whole = Files.readAllBytes(folder.resolve("file"));

@@ -265,12 +265,12 @@ class HostPropertiesIT {
             });
   }
 
-  private static void runProgram(Communicator comm, long seed, int calls, int mostElements) {
+  private static void runProgram(Communicator comm, long seed, int calls, int maxElements) {
     Random random = new Random(seed);
     for (int call = 0; call < calls; call++) {
       Kind kind = List.of(Kind.values()).get(call % Kind.values().length);
       DataType type = List.of(DataType.values()).get(random.nextInt(DataType.values().length));
-      int count = random.nextInt(random.nextInt(3) == 0 ? 12 : mostElements);
+      int count = random.nextInt(random.nextInt(3) == 0 ? 12 : maxElements);
       new Case(
               kind,
               type,

@@ -64,7 +64,7 @@ class ThousandRanksIT extends CommunicatorContract {
   }
 
   @Override
-  protected int mostInAllParts() {
+  protected int maxInAllParts() {
     return 11 * size();
   }
 }

@@ -1,14 +1,13 @@
 package io.gradring.benchmarks.gpu;
 
-import io.gradring.DataType;
 import io.gradring.comm.InternalCommunicator;
-import io.gradring.ml.data.DataLoader;
-import io.gradring.ml.data.DataSummary;
-import io.gradring.ml.data.RowStore;
-import io.gradring.ml.input.BadInputException;
-import io.gradring.ml.input.HeapBlock;
-import io.gradring.ml.input.InputSpec;
-import io.gradring.ml.input.InputSpec.Labels;
+import io.gradring.ml.rows.DataSummary;
+import io.gradring.ml.rows.RowStore;
+import io.gradring.ml.rows.TestRows;
+import io.gradring.ml.rows.input.BadInputException;
+import io.gradring.ml.rows.input.HeapBlock;
+import io.gradring.ml.rows.input.InputSpec;
+import io.gradring.ml.rows.input.InputSpec.Labels;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.Iterator;
@@ -88,22 +87,12 @@ record GeneratedRows(int columns, List<Block> blocks, int repeats) {
   /** As a fit does, once Spark has packed its rows. See {@link InputSpec} for {@code stack}. */
   DataSummary load(InternalCommunicator comm, RowStore rows, int classes, int stack)
       throws BadInputException {
-    boolean float32 = rows.type() == DataType.FLOAT32;
-    InputSpec input =
-        new InputSpec(
-            "features",
-            "label",
-            null,
-            new Labels(classes, ""),
-            InputSpec.USUAL_BLOCK_BYTES,
-            stack,
-            float32);
     Iterator<Object[]> packed =
         Collections.nCopies(repeats, blocks).stream()
             .flatMap(List::stream)
             .map(this::pack)
             .iterator();
-    return DataLoader.load(comm, packed, input, false, size -> {}, rows);
+    return TestRows.load(comm, packed, new Labels(classes, ""), stack, rows);
   }
 
   private Object[] pack(Block block) {

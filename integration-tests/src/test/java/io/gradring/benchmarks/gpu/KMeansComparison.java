@@ -9,10 +9,10 @@ import io.gradring.benchmarks.Table;
 import io.gradring.benchmarks.gpu.GeneratedRows.Block;
 import io.gradring.benchmarks.gpu.ResidentFits.Timed;
 import io.gradring.comm.InternalCommunicator;
-import io.gradring.ml.fit.FitTask;
-import io.gradring.ml.input.BadInputException;
-import io.gradring.ml.kmeans.Clustering;
-import io.gradring.ml.kmeans.KMeansTask;
+import io.gradring.ml.family.kmeans.Clustering;
+import io.gradring.ml.family.kmeans.KMeansTask;
+import io.gradring.ml.rows.input.BadInputException;
+import io.gradring.ml.run.task.FitTask;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -70,7 +70,8 @@ record KMeansComparison(InternalCommunicator comm, TorchPeer torch, GeneratedRow
 
   private void measure(int k, Table iterations, Table starts)
       throws IOException, BadInputException {
-    List<FitTask<Clustering>> task = List.of(new KMeansTask(k, false, 2, 1, "features"));
+    List<FitTask<Clustering>> task =
+        List.of(new KMeansTask(k, false, 2, 1, new double[0], "features"));
     try (ResidentFits fits = new ResidentFits(comm, rows, 0, task.get(0))) {
       double[] first = fits.fit(task, 0, NO_TOLERANCE).models().get(0).centers();
       double cost = plainCost(rows, first, ITERATIONS);

@@ -13,22 +13,23 @@ import io.gradring.benchmarks.gpu.GeneratedRows.Block;
 import io.gradring.comm.InternalCommunicator;
 import io.gradring.gradient.Compression;
 import io.gradring.ml.checkpoint.FitIdentity;
-import io.gradring.ml.data.DataSummary;
-import io.gradring.ml.data.PackedRows;
-import io.gradring.ml.data.RowStore;
-import io.gradring.ml.fit.FitContext;
-import io.gradring.ml.fit.FitRecorder;
-import io.gradring.ml.fit.SolverConfig;
-import io.gradring.ml.input.BadInputException;
-import io.gradring.ml.perceptron.MiniBatchTask;
-import io.gradring.ml.perceptron.NetworkSpec;
-import io.gradring.ml.perceptron.Perceptron;
-import io.gradring.ml.perceptron.TrainingLoop;
+import io.gradring.ml.family.perceptron.MiniBatchTask;
+import io.gradring.ml.family.perceptron.NetworkSpec;
+import io.gradring.ml.family.perceptron.Perceptron;
+import io.gradring.ml.family.perceptron.TrainingLoop;
+import io.gradring.ml.rows.DataSummary;
+import io.gradring.ml.rows.PackedRows;
+import io.gradring.ml.rows.RowStore;
+import io.gradring.ml.rows.input.BadInputException;
+import io.gradring.ml.run.task.FitContext;
+import io.gradring.ml.run.task.FitRecorder;
+import io.gradring.ml.run.task.SolverConfig;
 import java.io.IOException;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Optional;
 import java.util.SplittableRandom;
 import java.util.function.DoubleSupplier;
 import java.util.stream.Stream;
@@ -129,7 +130,8 @@ final class PerceptronComparison {
             Op.AVERAGE,
             Compression.none(),
             precision.equals("tf32"));
-    Runnable training = TrainingLoop.prepare(new FitContext(comm, rows, summary, recorder), task);
+    Runnable training =
+        TrainingLoop.prepare(new FitContext(comm, rows, summary, recorder, Optional.empty()), task);
     double seconds = Timing.queued(comm, 1, training);
     List<Double> losses = recorder.history();
     assertThat(losses).as("Gradring's loss in each epoch").hasSize(EPOCHS);

@@ -4,18 +4,20 @@ import io.gradring.DataType;
 import io.gradring.comm.InternalCommunicator;
 import io.gradring.gradient.Checkpoints;
 import io.gradring.ml.checkpoint.FitIdentity;
-import io.gradring.ml.data.DataSummary;
-import io.gradring.ml.data.RowSet;
-import io.gradring.ml.data.RowStore;
-import io.gradring.ml.fit.FitContext;
-import io.gradring.ml.fit.FitMonitor;
-import io.gradring.ml.fit.FitRecorder;
-import io.gradring.ml.fit.FitTask;
-import io.gradring.ml.fit.SolverConfig;
-import io.gradring.ml.input.BadInputException;
+import io.gradring.ml.rows.DataSummary;
+import io.gradring.ml.rows.RowSet;
+import io.gradring.ml.rows.RowStore;
+import io.gradring.ml.rows.input.BadInputException;
+import io.gradring.ml.run.task.FitContext;
+import io.gradring.ml.run.task.FitMonitor;
+import io.gradring.ml.run.task.FitRecorder;
+import io.gradring.ml.run.task.FitTask;
+import io.gradring.ml.run.task.SolverConfig;
+import io.gradring.ml.run.task.TaskGroup;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 
 /** Rows that stay on the GPU in float64, on which tasks are fitted again and again. */
 final class ResidentFits implements AutoCloseable {
@@ -38,8 +40,8 @@ final class ResidentFits implements AutoCloseable {
 
   /** Fits as many of the tasks together as a tuner would. */
   <M> Timed<M> fit(List<FitTask<M>> tasks, int maxIterations, double tolerance) {
-    int most = tasks.get(0).mostTogether(rows, comm);
-    int batches = (tasks.size() - 1) / most + 1;
+    TaskGroup<M> group = TaskGroup.of(comm, tasks, rows, false);
+    int batches = (tasks.size() - 1) / group.maxBatch() + 1;
     List<M> models = new ArrayList<>();
     comm.synchronize();
     Stopwatch watch = new Stopwatch();
@@ -49,7 +51,7 @@ final class ResidentFits implements AutoCloseable {
           together.stream().map(task -> context(config(maxIterations, tolerance), watch)).toList();
       Runnable closeTensors = comm.tensorScope();
       try {
-        models.addAll(tasks.get(0).runTogether(together, contexts));
+        models.addAll(group.run(models.size(), contexts));
       } catch (BadInputException | IOException e) {
         throw new IllegalStateException("Cannot fit the generated rows: " + e.getMessage(), e);
       }
@@ -67,7 +69,7 @@ final class ResidentFits implements AutoCloseable {
   private FitContext context(SolverConfig config, Stopwatch watch) {
     FitRecorder recorder = new FitRecorder(comm, config, rows.summary());
     recorder.setMonitor(watch);
-    return new FitContext(comm, rows.rows(), rows.summary(), recorder);
+    return new FitContext(comm, rows.rows(), rows.summary(), recorder, Optional.empty());
   }
 
   private static SolverConfig config(int maxIterations, double tolerance) {

@@ -148,7 +148,12 @@ class DriverLoadIT {
             .setupEndpoint(
                 spec.endpoint(),
                 new DriverEndpoint(
-                    spark.sparkContext(), spec, new GangAssembly(size), () -> 0, heard::add));
+                    spark.sparkContext(),
+                    spec,
+                    new GangAssembly(size),
+                    DriverService.NONE,
+                    () -> 0,
+                    heard::add));
     for (int rank = 0; rank < size; rank++) {
       tasks.add(
           new TaskContextImpl(

@@ -18,12 +18,12 @@ class QueuedCallCheckIT {
   private static final int RANKS = 11;
   private static final int CALLS = 1000;
 
-  private final AtomicLong mostConfirmed = new AtomicLong();
+  private final AtomicLong maxConfirmed = new AtomicLong();
 
   @Test
   void confirmsCallsThatMatch() {
     compare(-1);
-    assertThat(mostConfirmed).hasValue(CALLS);
+    assertThat(maxConfirmed).hasValue(CALLS);
   }
 
   @Test
@@ -33,7 +33,7 @@ class QueuedCallCheckIT {
             "rank 1: the ranks' calls differ",
             "allReduceOnStream(5 x INT32, SUM) #700",
             "rank 10 is in allReduceOnStream(6 x INT32, SUM) #700");
-    assertThat(mostConfirmed).hasValueLessThan(700);
+    assertThat(maxConfirmed).hasValueLessThan(700);
   }
 
   private void compare(int oddCall) {
@@ -59,7 +59,7 @@ class QueuedCallCheckIT {
                   .until(
                       () -> {
                         check.advance();
-                        mostConfirmed.accumulateAndGet(check.confirmed(), Math::max);
+                        maxConfirmed.accumulateAndGet(check.confirmed(), Math::max);
                         return check.isSettled();
                       },
                       Waiter.subject("the check", "its confirmation"));

@@ -65,13 +65,13 @@ public final class TableOptions {
   @Mixin private FileOptions files = new FileOptions();
   @Mixin private WidthOption width = new WidthOption();
 
-  public void check(RunOptions options, boolean encodes, long mostFeatures) {
+  public void check(RunOptions options, boolean encodes, long maxFeatures) {
     files.check(options);
     options.require(!"".equals(testData), "--test-data needs the name of a file or folder");
     options.require(encodes || columns.text.isEmpty(), "--text needs --pipeline");
     options.require(
-        width.features == null || (width.features > 0 && width.features <= mostFeatures),
-        "--features must be from 1 to " + mostFeatures);
+        width.features == null || (width.features > 0 && width.features <= maxFeatures),
+        "--features must be from 1 to " + maxFeatures);
   }
 
   public boolean isZeroBased() {

@@ -27,8 +27,8 @@ import picocli.CommandLine.Spec;
 /** The flags that every command takes, and the Spark session that they configure. */
 public final class RunOptions {
   private static final String REGISTRATORS = "spark.kryo.registrator";
-  private static final int MOST_DEFAULT_CORES = 4;
-  private static final long MOST_BYTES_UNOPTIMISED = 1 << 27;
+  private static final int MAX_DEFAULT_CORES = 4;
+  private static final long MAX_BYTES_UNOPTIMISED = 1 << 27;
 
   @Spec(Spec.Target.MIXEE)
   @SuppressWarnings("NullAway.Init") // Injected.
@@ -123,7 +123,7 @@ public final class RunOptions {
 
   /** Parsing runs in Java, and so pays for the optimising compiler once there is enough of it. */
   public SparkConf confToParse(long bytes) {
-    return bytes > MOST_BYTES_UNOPTIMISED ? conf() : confForNativeWork();
+    return bytes > MAX_BYTES_UNOPTIMISED ? conf() : confForNativeWork();
   }
 
   public SparkSession startSpark() {
@@ -162,7 +162,7 @@ public final class RunOptions {
 
   private int executorsHere(SparkConf conf) {
     int named = workers != null ? workers : Settings.of(conf).get(Settings.WORKERS);
-    int cores = Math.min(Runtime.getRuntime().availableProcessors(), MOST_DEFAULT_CORES);
+    int cores = Math.min(Runtime.getRuntime().availableProcessors(), MAX_DEFAULT_CORES);
     return named > 0 ? named : Math.max(cores, Backends.visibleGpus());
   }
 

@@ -35,7 +35,7 @@ public final class FeatureEncoder {
   static final String MISSING = "?";
 
   /** Spark's time to plan each stage grows faster than the number of columns. */
-  private static final int MOST_COLUMNS = 1000;
+  private static final int MAX_COLUMNS = 1000;
 
   /** What the model needs of its features. */
   public enum Form {
@@ -66,10 +66,10 @@ public final class FeatureEncoder {
 
   /** Call it before {@link TrainingData#loadColumns}. */
   public static void check(List<Feature> features) throws IOException {
-    if (features.size() > MOST_COLUMNS) {
+    if (features.size() > MAX_COLUMNS) {
       throw new IOException(
           "--pipeline takes up to "
-              + MOST_COLUMNS
+              + MAX_COLUMNS
               + " columns, and --data has "
               + features.size()
               + ". Put the numbers in one vector column, or give --out for a model alone");

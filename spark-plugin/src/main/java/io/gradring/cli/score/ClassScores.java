@@ -2,12 +2,12 @@ package io.gradring.cli.score;
 
 import io.gradring.cli.io.table.Place;
 import io.gradring.cli.score.Score.Measure;
+import io.gradring.ml.score.CurveArea;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Iterator;
 import java.util.List;
-import java.util.NavigableMap;
-import java.util.TreeMap;
+import java.util.function.IntFunction;
 import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
 import org.apache.spark.api.java.JavaRDD;
@@ -20,7 +20,7 @@ import org.apache.spark.sql.Row;
 
 /** Scores a classifier in one pass. */
 final class ClassScores {
-  private static final double LEAST_PROBABILITY = 1e-15;
+  private static final double MIN_PROBABILITY = 1e-15;
 
   /**
    * The driver gets about this many margins of each class for the AUC, which is exact for fewer
@@ -28,7 +28,7 @@ final class ClassScores {
    */
   private static final int MARGINS = 1 << 17;
 
-  private static final int LEAST_MARGINS_OF_A_PARTITION = 1 << 10;
+  private static final int MIN_MARGINS_OF_A_PARTITION = 1 << 10;
 
   // What a partition returns: plain arrays, which any serializer takes.
   private static final int LABELS = 0;
@@ -41,7 +41,7 @@ final class ClassScores {
   static Evaluation of(
       ClassificationModel<Vector, ?> model, Dataset<Row> data, List<String> classes) {
     JavaRDD<Row> rows = data.javaRDD();
-    int kept = Math.max(LEAST_MARGINS_OF_A_PARTITION, MARGINS / rows.getNumPartitions());
+    int kept = Math.max(MIN_MARGINS_OF_A_PARTITION, MARGINS / rows.getNumPartitions());
     int count = classes.size();
     List<double[][]> parts =
         rows.mapPartitions(part -> List.<double[][]>of(count(model, part, count, kept)).iterator())
@@ -104,8 +104,7 @@ final class ClassScores {
           if (model instanceof ProbabilisticClassificationModel<Vector, ?> classifier) {
             rightAndLoss[1] -=
                 Math.log(
-                    Math.max(
-                        LEAST_PROBABILITY, classifier.raw2probabilityInPlace(raw).apply(label)));
+                    Math.max(MIN_PROBABILITY, classifier.raw2probabilityInPlace(raw).apply(label)));
           }
         });
     return new double[][] {
@@ -131,28 +130,20 @@ final class ClassScores {
     return sums;
   }
 
-  /**
-   * The chance that a row of the second class has a higher margin than one of the first. A tie
-   * counts half.
-   */
+  /** Each margin that was kept stands for an equal share of its partition's rows of its class. */
   private static double areaUnderCurve(List<double[][]> parts) {
-    NavigableMap<Double, double[]> rowsAt = new TreeMap<>();
+    List<double[]> rows = new ArrayList<>();
     for (double[][] part : parts) {
       for (int label = 0; label < 2; label++) {
         double[] margins = part[MARGINS_OF_CLASS + label];
+        double weight = part[LABELS][label] / margins.length;
         for (double margin : margins) {
           // A negative zero would sort apart from zero.
-          rowsAt.computeIfAbsent(margin + 0.0, key -> new double[2])[label] +=
-              part[LABELS][label] / margins.length;
+          rows.add(new double[] {margin + 0.0, label * weight, (1 - label) * weight});
         }
       }
     }
-    double below = 0;
-    double pairs = 0;
-    for (double[] rows : rowsAt.values()) {
-      pairs += rows[1] * (below + rows[0] / 2);
-      below += rows[0];
-    }
-    return pairs / below / sum(parts, LABELS)[1];
+    IntFunction<double[]> column = at -> rows.stream().mapToDouble(row -> row[at]).toArray();
+    return CurveArea.underRoc(column.apply(0), column.apply(1), column.apply(2));
   }
 }

@@ -40,7 +40,7 @@ final class DataOptions {
       options.refuse(new TableOptions(), "a folder of IDX files");
       return TrainingDataReader.of(IdxFolder.open(data, hadoop));
     }
-    files.check(options, encodes, PerceptronOptions.MOST_WEIGHTS);
+    files.check(options, encodes, PerceptronOptions.MAX_WEIGHTS);
     return files.open(data, kind.target, encodes, options, hadoop);
   }
 }

@@ -14,7 +14,7 @@ import picocli.CommandLine.Option;
 
 /** The flags of {@code --model mlp}, and the estimator that they describe. */
 final class PerceptronOptions {
-  static final long MOST_WEIGHTS = 1 << 27;
+  static final long MAX_WEIGHTS = 1 << 27;
 
   enum OptimizerKind {
     ADAM,
@@ -102,8 +102,8 @@ final class PerceptronOptions {
       weights += (layers.get(i - 1) + 1.0) * layers.get(i);
     }
     options.require(
-        weights <= MOST_WEIGHTS,
-        "layers " + layers + " have more than " + MOST_WEIGHTS + " weights; lower --hidden");
+        weights <= MAX_WEIGHTS,
+        "layers " + layers + " have more than " + MAX_WEIGHTS + " weights; lower --hidden");
     return layers;
   }
 

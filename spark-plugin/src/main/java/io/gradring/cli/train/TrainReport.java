@@ -5,7 +5,7 @@ import io.gradring.cli.option.RunOptions;
 import io.gradring.cli.pipeline.FeatureEncoder;
 import io.gradring.cli.score.Evaluation;
 import io.gradring.cli.score.Score;
-import io.gradring.ml.fit.FitPace;
+import io.gradring.ml.run.task.FitPace;
 import io.gradring.spark.RunInfo;
 import java.io.IOException;
 import java.text.Normalizer;

@@ -12,14 +12,11 @@ import org.apache.spark.ml.param.Params;
  * What tells one fit, or its parameters or rows alone, from another. The texts are part of the
  * checkpoints' format.
  *
- * @param legacy the same as 0.1.0 wrote it, which different fits can share
+ * @param legacy the name that {@link Migration} looks for
  */
 public record FitIdentity(String text, String legacy) implements Serializable {
   /** For a fit that keeps no checkpoints. */
   public static final FitIdentity NONE = new FitIdentity("", "");
-
-  /** What 0.1.0 wrote for an unset {@code stepSize}, whatever the solver really used. */
-  private static final double LEGACY_STEP_SIZE = 0.03;
 
   /** Columns' names say nothing of their contents, which the rows' checksum covers. */
   private static final String SHAPES_NOTHING = "numWorkers|checkpoint.*|.*Col|thresholds?";
@@ -31,30 +28,25 @@ public record FitIdentity(String text, String legacy) implements Serializable {
   private static final String ADDED_LATER =
       "\\w*\\.precision|MultilayerPerceptronClassifier\\.(regParam|patience)";
 
-  /** Of the estimator's class and parameters. */
+  /** Names the estimator's class and parameters. */
   public static FitIdentity of(Params estimator) {
     return new FitIdentity(
         describe(estimator, estimator::getOrDefault),
-        describe(
-            estimator,
-            param ->
-                param.name().equals("stepSize") && !estimator.isSet(param)
-                    ? LEGACY_STEP_SIZE
-                    : estimator.getOrDefault(param)));
+        describe(estimator, param -> Migration.valueOf(estimator, param)));
   }
 
-  /** With something that is no parameter, and that 0.1.0 did not record. */
+  /** Adds something that shapes the fit and is no parameter. */
   public FitIdentity with(String name, Object value) {
     return new FitIdentity(text + ", " + name + "=" + value, legacy);
   }
 
-  /** Of training rows, with those that judge the fit. */
+  /** Adds the validation rows to the identity of the training rows. */
   public FitIdentity validatedOn(FitIdentity rows) {
     String validation = " validated on " + rows.text;
     return new FitIdentity(text + validation, legacy + validation);
   }
 
-  /** With a model to start from. */
+  /** Adds a model to start from. */
   public FitIdentity from(double[] coefficients, double[] intercepts) {
     String start =
         " from "

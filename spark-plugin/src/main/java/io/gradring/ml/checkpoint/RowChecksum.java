@@ -25,7 +25,7 @@ public final class RowChecksum {
 
   public void beginRow(double label, double weight) {
     pending.putDouble(label).putDouble(weight);
-    legacyHash = legacyStep(legacyStep(0, label), weight);
+    legacyHash = Migration.hash(Migration.hash(0, label), weight);
   }
 
   /** Columns must rise. Zeros count for nothing, so a row's dense and sparse forms are alike. */
@@ -35,7 +35,7 @@ public final class RowChecksum {
         flush();
       }
       pending.putInt(column).putDouble(value);
-      legacyHash = legacyStep(legacyHash + column, value);
+      legacyHash = Migration.hash(legacyHash + column, value);
     }
   }
 
@@ -67,13 +67,5 @@ public final class RowChecksum {
   private void flush() {
     digest.update(pending.flip());
     pending.clear();
-  }
-
-  /**
-   * The hash of 0.1.0, which only finds that release's checkpoints: it can miss a change of sign.
-   */
-  private static long legacyStep(long hash, double value) {
-    long mixed = (hash ^ Double.doubleToLongBits(value)) * 0x9e3779b97f4a7c15L;
-    return mixed ^ mixed >>> 29;
   }
 }

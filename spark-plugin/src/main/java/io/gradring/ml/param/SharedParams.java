@@ -6,8 +6,8 @@ import org.apache.spark.ml.param.ParamValidators;
 import org.apache.spark.ml.param.Params;
 
 /**
- * The parameters that every estimator here adds to MLlib's. As in MLlib, each estimator has the
- * setters, so that they return its own type.
+ * The parameters that every estimator here adds to MLlib's. Each estimator overrides the setters,
+ * only so that they return its own type.
  *
  * <p>An interface has no fields, so each call makes its parameter anew. Spark tells parameters
  * apart by their owner and name alone.
@@ -25,12 +25,18 @@ public interface SharedParams extends Params {
     return new IntParam(
         this,
         "numWorkers",
-        "how many workers train; 0 is as many as the work pays for",
+        "how many workers train; 0 chooses from the size of the data",
         ParamValidators.gtEq(0));
   }
 
   default int getNumWorkers() {
     return (Integer) getOrDefault(numWorkers());
+  }
+
+  /** 0, the default, chooses the number of workers from the size of the data. */
+  default SharedParams setNumWorkers(int value) {
+    set(numWorkers(), value);
+    return this;
   }
 
   default Param<String> checkpointDir() {
@@ -45,6 +51,12 @@ public interface SharedParams extends Params {
     return getOrDefault(checkpointDir());
   }
 
+  /** A folder that all executors see. A fit with the same data and parameters resumes from it. */
+  default SharedParams setCheckpointDir(String value) {
+    set(checkpointDir(), value);
+    return this;
+  }
+
   default IntParam checkpointInterval() {
     return new IntParam(
         this,
@@ -57,7 +69,14 @@ public interface SharedParams extends Params {
     return (Integer) getOrDefault(checkpointInterval());
   }
 
-  /** As the linear models have it. */
+  /**
+   * The steps between checkpoints. 0, the default, is 10 iterations, or an epoch of mini-batches.
+   */
+  default SharedParams setCheckpointInterval(int value) {
+    set(checkpointInterval(), value);
+    return this;
+  }
+
   default Param<String> precision() {
     return ParamFactory.oneOf(
         this,
@@ -69,5 +88,11 @@ public interface SharedParams extends Params {
 
   default String getPrecision() {
     return getOrDefault(precision());
+  }
+
+  /** {@code float64}, the default, or {@code float32}, which halves the memory of dense rows. */
+  default SharedParams setPrecision(String value) {
+    set(precision(), value);
+    return this;
   }
 }

@@ -1,7 +1,8 @@
 package io.gradring.ml.run;
 
-import io.gradring.ml.fit.FitResult;
-import io.gradring.ml.input.BadInputException;
+import io.gradring.ml.rows.input.BadInputException;
+import io.gradring.ml.run.LoadedRows.Request;
+import io.gradring.ml.run.task.FitResult;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -17,7 +18,9 @@ record FitEach(List<TaskSpec<?>> tasks) implements RowJob<List<FitResult<?>>> {
   public List<FitResult<?>> run(LoadedRows rows) throws BadInputException, IOException {
     List<FitResult<?>> results = new ArrayList<>();
     rows.expectFits(tasks.size());
-    rows.fit(tasks, rows.whole(), (index, result) -> results.add(result));
+    rows.fit(
+        tasks.stream().<Request<?>>map(spec -> new Request<>(spec, results::add)).toList(),
+        rows.whole());
     return results;
   }
 }

@@ -1,8 +1,8 @@
 package io.gradring.ml.run;
 
-import io.gradring.ml.fit.FitTask;
-import io.gradring.ml.fit.InputSize;
-import io.gradring.ml.fit.Workload;
+import io.gradring.ml.run.task.FitTask;
+import io.gradring.ml.run.task.InputSize;
+import io.gradring.ml.run.task.Workload;
 import io.gradring.spark.conf.Settings;
 import io.gradring.spark.driver.Run;
 import java.util.Locale;
@@ -42,8 +42,8 @@ record FitSizing(String name, FitTask<?> task, int fits, JavaRDD<Object[]> block
   /** Room for a second copy of the rows, which mini-batches and a GPU's sparse rows have. */
   private static final double ROW_COPIES = 2;
 
-  private static final double LEAST_SAMPLED_BYTES = 1 << 20;
-  private static final double MOST_SAMPLED_BYTES = 64 << 20;
+  private static final double MIN_SAMPLED_BYTES = 1 << 20;
+  private static final double MAX_SAMPLED_BYTES = 64 << 20;
 
   private record Choice(int workers, String reason) {}
 
@@ -73,9 +73,7 @@ record FitSizing(String name, FitTask<?> task, int fits, JavaRDD<Object[]> block
             * Double.BYTES
             / Math.max(1, blocks.getNumPartitions());
     return InputSampler.estimate(
-            blocks,
-            (long) Math.min(Math.max(enough, LEAST_SAMPLED_BYTES), MOST_SAMPLED_BYTES),
-            watch)
+            blocks, (long) Math.min(Math.max(enough, MIN_SAMPLED_BYTES), MAX_SAMPLED_BYTES), watch)
         .map(input -> choose(input, most, speed))
         .orElse(new Choice(most, "its input is large, or a sample does not show its size"));
   }

@@ -4,17 +4,18 @@ import io.gradring.DataType;
 import io.gradring.GradringException;
 import io.gradring.codec.RecordCodec;
 import io.gradring.comm.InternalCommunicator;
-import io.gradring.ml.data.DataLoader;
-import io.gradring.ml.data.DataSummary;
-import io.gradring.ml.data.PackedRows;
-import io.gradring.ml.data.RowStore;
-import io.gradring.ml.fit.FitTask;
-import io.gradring.ml.fit.SolverConfig;
-import io.gradring.ml.input.BadInputException;
-import io.gradring.ml.input.InputSpec;
-import io.gradring.ml.storage.MemoryPolicy;
-import io.gradring.ml.storage.RowBudget;
-import io.gradring.ml.storage.RowUsage;
+import io.gradring.ml.rows.DataLoader;
+import io.gradring.ml.rows.DataSummary;
+import io.gradring.ml.rows.PackedRows;
+import io.gradring.ml.rows.RowStore;
+import io.gradring.ml.rows.input.BadInputException;
+import io.gradring.ml.rows.input.InputSpec;
+import io.gradring.ml.rows.storage.MemoryPolicy;
+import io.gradring.ml.rows.storage.RowBudget;
+import io.gradring.ml.rows.storage.RowUsage;
+import io.gradring.ml.run.task.FitTask;
+import io.gradring.ml.run.task.RowForm;
+import io.gradring.ml.run.task.SolverConfig;
 import io.gradring.spark.executor.RankWorker;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -69,79 +70,44 @@ record FitWorker<R>(RowJob<R> job, InputSpec input, HeapCheck heap, MemoryPolicy
       throws BadInputException, IOException {
     FitTask<?> task = job.tasks().get(0).task();
     SolverConfig config = job.tasks().get(0).config();
+    RowForm form = task.rowForm();
     RowBudget budget = memory.budget(communicator);
-    if (task.copiesRows()) {
+    if (form.copied()) {
       budget.keepHalfForCopy();
     }
     try (RowStore rows =
-        new RowStore(communicator, input.float32() ? DataType.FLOAT32 : task.type(), budget)) {
+        new RowStore(communicator, input.float32() ? DataType.FLOAT32 : form.type(), budget)) {
       DataLoader loader =
-          new DataLoader(communicator, input, task.needsMoments(), config.folder() != null);
-      loader.read(blocks, features -> checkFeatures(communicator, features), rows);
+          new DataLoader(communicator, input, form.moments(), config.folder() != null);
+      loader.read(blocks, features -> checkFeatures(communicator, form, features), rows);
       DataSummary summary = loader.summariseForTraining(input.groups()::trains);
-      widest(summary).arrange(rows, summary, config);
+      FitTask<?> largest = largest(summary);
+      largest.arrange(rows, summary, config);
       PackedRows packed = rows.seal();
-      rows.afterLoading(checkModel(communicator, summary, packed));
+      int columns = packed.keptFeatures().map(kept -> kept.length).orElse(summary.columns());
+      rows.afterLoading(
+          heap.beforeTraining(
+              communicator, largest.modelSize(summary, columns), job.returnedModels()));
       R result = job.run(new LoadedRows(communicator, loader, input.groups(), packed, summary));
       return new WorkerResult<>(communicator.rank() == 0 ? result : null, "", rows.usage());
     }
   }
 
-  private void checkFeatures(InternalCommunicator communicator, int features)
+  private void checkFeatures(InternalCommunicator communicator, RowForm form, int features)
       throws BadInputException {
     for (TaskSpec<?> spec : job.tasks()) {
       spec.task().checkColumns(input.features(), features);
     }
-    if (isLinear()) {
+    if (form.moments()) {
       heap.beforeLoading(communicator, features, input.groups().count());
     }
   }
 
-  /**
-   * Returns the heap that a linear model needs. This is a collective call, as the ranks' JVMs may
-   * differ.
-   */
-  private long checkModel(InternalCommunicator communicator, DataSummary summary, PackedRows rows)
-      throws BadInputException {
-    if (!isLinear()) {
-      return 0;
-    }
-    int features = summary.columns();
-    FitTask<?> task = widest(summary);
-    int width = task.width(summary);
-    if ((long) features * width > DataSummary.MOST_COEFFICIENTS) {
-      throw new BadInputException(
-          "%d features and %d %s make more than %d coefficients"
-              .formatted(features, width, task.widthName(), DataSummary.MOST_COEFFICIENTS));
-    }
-    String problem = "";
-    long bytes = 0;
-    try {
-      bytes =
-          heap.beforeTraining(
-              communicator,
-              features,
-              rows.keptFeatures().map(kept -> kept.length).orElse(features),
-              width,
-              task.widthName(),
-              job.returnedModels());
-    } catch (BadInputException tooLarge) {
-      problem = String.valueOf(tooLarge.getMessage());
-    }
-    BadInputException.agree(communicator, problem);
-    return bytes;
-  }
-
-  /** Rows that suit it also suit the others. */
-  private FitTask<?> widest(DataSummary summary) {
+  /** Rows that suit the largest model also suit the others. */
+  private FitTask<?> largest(DataSummary summary) {
     return job.tasks().stream()
         .<FitTask<?>>map(TaskSpec::task)
-        .max(Comparator.comparingInt(task -> task.width(summary)))
+        .max(Comparator.comparingLong(task -> task.modelSize(summary, summary.columns()).numbers()))
         .orElseThrow();
-  }
-
-  /** The driver has checked a perceptron's size. */
-  private boolean isLinear() {
-    return input.stack() == 0;
   }
 }

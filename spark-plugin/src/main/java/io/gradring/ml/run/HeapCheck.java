@@ -1,7 +1,9 @@
 package io.gradring.ml.run;
 
 import io.gradring.comm.InternalCommunicator;
-import io.gradring.ml.input.BadInputException;
+import io.gradring.ml.rows.DataSummary;
+import io.gradring.ml.rows.input.BadInputException;
+import io.gradring.ml.run.task.ModelSize;
 import java.io.Serializable;
 import org.apache.spark.SparkConf;
 import org.apache.spark.SparkContext;
@@ -27,16 +29,10 @@ record HeapCheck(boolean local, long driverBytes, long executorBytes, long resul
   /** For each feature while rows are read: four sums, a mean and a variance. */
   private static final int LOADING = 6 * Double.BYTES;
 
-  /** For each feature in training: its mean and variance. */
-  private static final int MOMENTS = 2 * Double.BYTES;
-
-  /** For each column that the solver works on: its number, deviation and centre. */
-  private static final int SCALING = Integer.BYTES + 2 * Double.BYTES;
-
   /** For each coefficient: the four copies that Spark and Kryo hold on its way to the driver. */
   private static final int RETURNING = 4 * Double.BYTES;
 
-  /** For each weight of a perceptron: also the first weights, as they are and serialized. */
+  /** For each weight that the driver sends: also the first weights, as they are and serialized. */
   private static final int SENDING = RETURNING + 2 * Double.BYTES;
 
   /** The same two where driver and workers share a heap, as measured with two workers. */
@@ -70,31 +66,28 @@ record HeapCheck(boolean local, long driverBytes, long executorBytes, long resul
   }
 
   /**
-   * On a rank. The solver works on {@code columns} of the features, and has {@code width}
-   * coefficients for each, in each of the {@code models} that are returned. Returns what the ranks
-   * of this JVM need while they train.
+   * Returns what the ranks of this JVM need while they train, if so many {@code models} go to the
+   * driver. This is a collective call, as the ranks' JVMs may differ.
    */
-  long beforeTraining(
-      InternalCommunicator communicator,
-      int features,
-      int columns,
-      int width,
-      String widthName,
-      int models)
+  long beforeTraining(InternalCommunicator communicator, ModelSize size, int models)
       throws BadInputException {
-    long coefficients = (long) features * width * Math.max(1, models);
-    String model =
-        features
-            + " features"
-            + (width > 1 ? " and " + width + " " + widthName : "")
-            + (models > 1 ? " in " + models + " models" : "");
-    // The solver's first and last position, and the model.
-    long vectors = Double.BYTES * (2L * columns * width + coefficients);
-    long inTransit = (local ? RETURNING_LOCALLY : RETURNING) * coefficients;
-    long eachRank = (long) MOMENTS * features + (long) SCALING * columns + vectors;
-    requireOnRank(communicator, model, eachRank, inTransit);
-    require(model, inTransit, "on the driver", driverBytes, DRIVER_MEMORY);
-    checkResult(model, coefficients);
+    if (size.numbers() > DataSummary.MAX_COEFFICIENTS) {
+      throw new BadInputException(
+          size.description() + " make more than " + DataSummary.MAX_COEFFICIENTS + " coefficients");
+    }
+    long numbers = size.numbers() * Math.max(1, models);
+    String model = size.description() + (models > 1 ? " in " + models + " models" : "");
+    long inTransit = (local ? RETURNING_LOCALLY : RETURNING) * numbers;
+    long eachRank = size.workingBytes() + Double.BYTES * numbers;
+    String problem = "";
+    try {
+      requireOnRank(communicator, model, eachRank, inTransit);
+      require(model, inTransit, "on the driver", driverBytes, DRIVER_MEMORY);
+      checkResult(model, numbers);
+    } catch (BadInputException tooLarge) {
+      problem = String.valueOf(tooLarge.getMessage());
+    }
+    BadInputException.agree(communicator, problem);
     return communicator.processSize() * eachRank;
   }
 

@@ -2,9 +2,9 @@ package io.gradring.ml.run;
 
 import io.gradring.GradringException;
 import io.gradring.codec.RecordCodec;
-import io.gradring.ml.fit.InputSize;
-import io.gradring.ml.input.BadInputException;
-import io.gradring.ml.input.HeapBlock;
+import io.gradring.ml.rows.input.BadInputException;
+import io.gradring.ml.rows.input.HeapBlock;
+import io.gradring.ml.run.task.InputSize;
 import io.gradring.spark.slots.Placement;
 import java.io.Serializable;
 import java.util.Iterator;
@@ -27,21 +27,19 @@ import scala.runtime.AbstractFunction1;
  */
 final class InputSampler {
   private static final Logger LOG = LoggerFactory.getLogger(InputSampler.class);
-  private static final int MOST_PARTITIONS = 64;
+  private static final int MAX_PARTITIONS = 64;
   private static final long POLL_MILLIS = 200;
 
   private InputSampler() {}
 
-  /**
-   * Empty if a partition has more than {@code mostBytes}, or the sample says little of the rest.
-   */
-  static Optional<InputSize> estimate(JavaRDD<Object[]> blocks, long mostBytes, Runnable watch) {
+  /** Empty if a partition has more than {@code maxBytes}, or the sample says little of the rest. */
+  static Optional<InputSize> estimate(JavaRDD<Object[]> blocks, long maxBytes, Runnable watch) {
     int partitions = blocks.getNumPartitions();
     List<InputSize> sample =
         collect(
                 Placement.avoidingFullExecutors(spread(blocks))
                     .mapPartitions(
-                        part -> List.of(RecordCodec.encode(measure(part, mostBytes))).iterator()),
+                        part -> List.of(RecordCodec.encode(measure(part, maxBytes))).iterator()),
                 watch)
             .stream()
             .map(encoded -> RecordCodec.decode(encoded, InputSize.class))
@@ -50,22 +48,22 @@ final class InputSampler {
     long largest = sample.stream().mapToLong(InputSize::bytes).max().orElse(0);
     // Where one partition has most of the sample's rows, or none has any, others may hide more.
     boolean skewed = sample.size() < partitions && 2 * largest >= sum.bytes();
-    return skewed || largest > mostBytes
+    return skewed || largest > maxBytes
         ? Optional.empty()
         : Optional.of(sum.times((double) partitions / Math.max(1, sample.size())));
   }
 
   private static JavaRDD<Object[]> spread(JavaRDD<Object[]> blocks) {
-    int stride = (blocks.getNumPartitions() - 1) / MOST_PARTITIONS + 1;
+    int stride = (blocks.getNumPartitions() - 1) / MAX_PARTITIONS + 1;
     return stride == 1
         ? blocks
         : PartitionPruningRDD.create(blocks.rdd(), new EveryNth(stride)).toJavaRDD();
   }
 
-  private static InputSize measure(Iterator<Object[]> blocks, long mostBytes) {
+  private static InputSize measure(Iterator<Object[]> blocks, long maxBytes) {
     InputSize size = InputSize.EMPTY;
     try {
-      while (size.bytes() <= mostBytes && blocks.hasNext()) {
+      while (size.bytes() <= maxBytes && blocks.hasNext()) {
         size = size.plus(InputSize.of(HeapBlock.fromArrays(blocks.next())));
       }
     } catch (BadInputException ignored) {

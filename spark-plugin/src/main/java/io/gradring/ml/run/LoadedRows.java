@@ -1,33 +1,33 @@
 package io.gradring.ml.run;
 
-import io.gradring.Op;
 import io.gradring.Progress;
 import io.gradring.comm.InternalCommunicator;
-import io.gradring.ml.data.DataLoader;
-import io.gradring.ml.data.DataSummary;
-import io.gradring.ml.data.MergedColumns;
-import io.gradring.ml.data.PackedRows;
-import io.gradring.ml.data.RowSet;
-import io.gradring.ml.fit.FitContext;
-import io.gradring.ml.fit.FitRecorder;
-import io.gradring.ml.fit.FitResult;
-import io.gradring.ml.fit.FitTask;
-import io.gradring.ml.input.BadInputException;
-import io.gradring.ml.input.RowGroups;
+import io.gradring.ml.rows.DataLoader;
+import io.gradring.ml.rows.DataSummary;
+import io.gradring.ml.rows.PackedRows;
+import io.gradring.ml.rows.RowSet;
+import io.gradring.ml.rows.input.BadInputException;
+import io.gradring.ml.rows.input.RowGroups;
+import io.gradring.ml.run.task.FitContext;
+import io.gradring.ml.run.task.FitRecorder;
+import io.gradring.ml.run.task.FitResult;
+import io.gradring.ml.run.task.FitTask;
+import io.gradring.ml.run.task.SolverConfig;
+import io.gradring.ml.run.task.TaskGroup;
 import java.io.IOException;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.IntPredicate;
-import java.util.stream.IntStream;
-import org.jspecify.annotations.Nullable;
 
 /** One rank's rows, on which it runs any number of fits. All methods are collective calls. */
 public final class LoadedRows {
-  /** Gets the results in the order of their tasks. */
-  public interface Listener {
-    void fitted(int index, FitResult<?> result) throws BadInputException;
+  /** Gets a task's result. */
+  public interface Listener<M> {
+    void fitted(FitResult<M> result) throws BadInputException;
   }
+
+  /** A task to run. Listeners are called in the order of their requests. */
+  public record Request<M>(TaskSpec<M> spec, Listener<M> listener) {}
 
   private final InternalCommunicator communicator;
   private final DataLoader loader;
@@ -69,96 +69,55 @@ public final class LoadedRows {
     return new RowSet(all.ofGroups(others), loader.summariseForTraining(others));
   }
 
-  /** With the rows that weigh nothing in training. */
+  /** Includes rows of weight 0, which are scored but not trained on. */
   public PackedRows of(int fold) {
     return all.ofGroups(group -> group % groups.count() == fold);
   }
 
-  public void fit(List<TaskSpec<?>> tasks, RowSet rows, Listener listener)
-      throws BadInputException, IOException {
-    try (MergedColumns merged = merge(tasks, rows).orElse(null)) {
-      fitInBatches(tasks, merged == null ? rows : merged.rows(), merged, listener);
-    }
-  }
-
-  private Optional<MergedColumns> merge(List<TaskSpec<?>> tasks, RowSet rows) {
-    // A checkpoint's position must not depend on where the rows happen to lie.
-    if (tasks.get(0).config().folder() != null
-        || !tasks.stream().allMatch(spec -> spec.task().takesMergedColumns())) {
-      return Optional.empty();
-    }
-    int width =
-        tasks.stream().mapToInt(spec -> spec.task().width(rows.summary())).max().orElseThrow();
-    return MergedColumns.of(communicator, rows, width);
-  }
-
-  private void fitInBatches(
-      List<TaskSpec<?>> tasks, RowSet rows, @Nullable MergedColumns merged, Listener listener)
-      throws BadInputException, IOException {
-    Optional<RowSet> validation =
-        groups.setsRowsAside()
-            ? Optional.of(new RowSet(of(1), loader.summarise(group -> group == 1)))
-            : Optional.empty();
-    int most = tasks.size() == 1 ? 1 : mostTogether(tasks, rows);
-    int batches = (tasks.size() - 1) / most + 1;
-    int index = 0;
-    for (int batch = 1; batch <= batches; batch++) {
-      List<TaskSpec<?>> together =
-          tasks.subList(index, (int) ((long) tasks.size() * batch / batches));
-      for (FitResult<?> result : run(together, rows, merged, validation)) {
-        listener.fitted(index++, result);
-        done++;
-      }
-      if (expected > 1) {
-        communicator.report(new Progress(done, expected, Double.NaN));
-      }
-    }
-  }
-
-  private int mostTogether(List<TaskSpec<?>> tasks, RowSet rows) {
-    // Two equal settings would write the same checkpoint at once.
-    if (tasks.get(0).config().folder() != null) {
-      return 1;
-    }
-    int[] most = {
-      tasks.stream()
-          .mapToInt(spec -> spec.task().mostTogether(rows, communicator))
-          .min()
-          .orElseThrow()
-    };
-    communicator.allReduce(most, Op.MIN);
-    return most[0];
-  }
-
   @SuppressWarnings("unchecked") // Tasks that share rows are of one class.
-  private <M> List<FitResult<M>> run(
-      List<TaskSpec<?>> specs,
-      RowSet rows,
-      @Nullable MergedColumns merged,
-      Optional<RowSet> validation)
+  public void fit(List<Request<?>> requests, RowSet rows) throws BadInputException, IOException {
+    fitAlike(requests.stream().map(request -> (Request<Object>) request).toList(), rows);
+  }
+
+  private <M> void fitAlike(List<Request<M>> requests, RowSet rows)
       throws BadInputException, IOException {
-    List<FitTask<M>> tasks = specs.stream().map(spec -> (FitTask<M>) spec.task()).toList();
-    List<FitContext> contexts = new ArrayList<>();
-    for (TaskSpec<?> spec : specs) {
-      FitRecorder recorder = new FitRecorder(communicator, spec.config(), rows.summary());
-      if (expected > 1) {
-        recorder.reportNothing();
+    List<FitTask<M>> tasks = requests.stream().map(request -> request.spec().task()).toList();
+    boolean checkpointed = requests.get(0).spec().config().folder() != null;
+    try (TaskGroup<M> group = TaskGroup.of(communicator, tasks, rows, checkpointed)) {
+      Optional<RowSet> validation =
+          groups.setsRowsAside()
+              ? Optional.of(new RowSet(of(1), loader.summarise(number -> number == 1)))
+              : Optional.empty();
+      int batches = (tasks.size() - 1) / group.maxBatch() + 1;
+      for (int batch = 1, first = 0; batch <= batches; batch++) {
+        int end = (int) ((long) tasks.size() * batch / batches);
+        List<FitContext> contexts =
+            requests.subList(first, end).stream()
+                .map(request -> context(request.spec().config(), group.rows(), validation))
+                .toList();
+        Runnable closeTensors = communicator.tensorScope();
+        List<M> models = group.run(first, contexts);
+        closeTensors.run();
+        for (int i = 0; i < models.size(); i++) {
+          requests
+              .get(first + i)
+              .listener()
+              .fitted(contexts.get(i).recorder().result(models.get(i)));
+        }
+        first = end;
+        done += models.size();
+        if (expected > 1) {
+          communicator.report(new Progress(done, expected, Double.NaN));
+        }
       }
-      contexts.add(new FitContext(communicator, rows.rows(), rows.summary(), recorder, validation));
     }
-    Runnable closeTensors = communicator.tensorScope();
-    List<M> models = tasks.get(0).runTogether(tasks, contexts);
-    closeTensors.run();
-    return IntStream.range(0, specs.size())
-        .mapToObj(
-            i ->
-                contexts
-                    .get(i)
-                    .recorder()
-                    .result(
-                        merged == null
-                            ? models.get(i)
-                            : tasks.get(i).expand(models.get(i), merged)))
-        .toList();
+  }
+
+  private FitContext context(SolverConfig config, RowSet rows, Optional<RowSet> validation) {
+    FitRecorder recorder = new FitRecorder(communicator, config, rows.summary());
+    if (expected > 1) {
+      recorder.reportNothing();
+    }
+    return new FitContext(communicator, rows.rows(), rows.summary(), recorder, validation);
   }
 }

@@ -1,44 +1,68 @@
 package io.gradring.ml.run;
 
-import io.gradring.ml.fit.FitResult;
-import io.gradring.ml.input.InputSpec;
-import io.gradring.ml.input.RowGroups;
+import io.gradring.ml.checkpoint.FitCheckpoints;
+import io.gradring.ml.checkpoint.FitIdentity;
+import io.gradring.ml.param.CommonParams;
+import io.gradring.ml.param.CommonParams.ColumnParam;
+import io.gradring.ml.rows.input.BadInputException;
+import io.gradring.ml.rows.input.InputSpec;
+import io.gradring.ml.rows.input.RowGroups;
+import io.gradring.ml.rows.input.RowPacker;
+import io.gradring.ml.rows.storage.MemoryPolicy;
+import io.gradring.ml.run.task.FitResult;
+import io.gradring.ml.run.task.RowForm;
+import io.gradring.ml.run.task.SolverConfig;
+import io.gradring.spark.driver.JarDistribution;
+import io.gradring.spark.driver.Run;
+import io.gradring.spark.input.RunInput;
+import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
-import java.util.function.BiFunction;
+import org.apache.hadoop.fs.FileSystem;
+import org.apache.hadoop.fs.Path;
+import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.ml.Estimator;
 import org.apache.spark.ml.Model;
+import org.apache.spark.ml.Predictor;
 import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.functions;
+import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.sql.types.StructField;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
- * A fit whose parameters are checked. It runs alone, or in one run with others.
+ * A fit whose parameters are checked, on the driver. It runs alone, or in one run with others.
  *
+ * @param <M> what the ranks return
  * @param <T> MLlib's model
  */
-public final class PreparedFit<T extends Model<T>> {
+public final class PreparedFit<M, T extends Model<T>> {
+  private static final Logger LOG = LoggerFactory.getLogger(Fit.class);
+
   /** The first weights of all fits travel in the run's task. */
-  private static final long MOST_SENT_WEIGHTS = 1 << 22;
+  private static final long MAX_SENT_WEIGHTS = 1 << 22;
 
   private final Fit fit;
-  private final TaskSpec<?> spec;
+  private final FitPlan<M, T> plan;
+  private final TaskSpec<M> spec;
   private final InputSpec input;
-  private final BiFunction<Dataset<?>, FitResult<?>, T> maker;
 
-  @SuppressWarnings("unchecked") // A result comes from this very task.
-  <M> PreparedFit(
-      Fit fit, TaskSpec<M> spec, InputSpec input, BiFunction<Dataset<?>, FitResult<M>, T> maker) {
+  public PreparedFit(Fit fit, FitPlan<M, T> plan) {
     this.fit = fit;
-    this.spec = spec;
-    this.input = input;
-    this.maker = (data, result) -> maker.apply(data, (FitResult<M>) result);
+    this.plan = plan;
+    this.spec = new TaskSpec<>(plan.task(), config(fit, plan));
+    this.input = input(fit, plan.task().rowForm());
   }
 
   /** Divides the fits, by their indices, into those that can share a run. */
-  public static List<List<Integer>> runsOf(List<? extends PreparedFit<?>> fits) {
+  public static List<List<Integer>> runsOf(List<? extends PreparedFit<?, ?>> fits) {
     List<List<Integer>> runs = new ArrayList<>();
     for (int index = 0; index < fits.size(); index++) {
-      PreparedFit<?> next = fits.get(index);
+      PreparedFit<?, ?> next = fits.get(index);
       List<Integer> run =
           runs.stream()
               .filter(other -> next.canJoin(fits.get(other.get(0)), other.size()))
@@ -52,41 +76,119 @@ public final class PreparedFit<T extends Model<T>> {
     return runs;
   }
 
-  public TaskSpec<?> spec() {
+  public TaskSpec<M> spec() {
     return spec;
   }
 
-  /** As an estimator's {@code train} does it. */
   public T runAlone() {
-    FitResult<?> result = run(new FitEach(List.of(spec))).get(0);
-    fit.report(result);
-    return maker.apply(fit.dataset(), result);
+    return model(fit.dataset(), run(new FitEach(List.of(spec))).get(0));
   }
 
   /** Runs a job on this fit's rows, in the given groups. */
   public <R> R run(RowJob<R> job, RowGroups groups) {
-    return fit.run(job, input.in(groups));
+    MemoryPolicy memory = MemoryPolicy.of(fit.settings);
+    long dataMemory = memory.bytesPerWorker(fit.context);
+    FitWorker<R> worker = new FitWorker<>(job, input.in(groups), fit.heap, memory);
+    JavaRDD<Object[]> blocks = RowPacker.blocks(plan.toRows().apply(fit.dataset()), worker.input());
+    int fits = job.tasks().size();
+    String name = fits == 1 ? fit.name() : fit.name() + ", " + fits + " settings";
+    JarDistribution.ship(fit.context);
+    List<byte[]> returned =
+        new Run<>(fit.context, fit.settings, worker, name, RunInput.ofImmutable(blocks))
+            .counting(plan.task().stepName())
+            .execute(
+                fit.estimator.getNumWorkers(),
+                new FitSizing(name, plan.task(), fits, blocks, dataMemory));
+    try {
+      return worker.result(
+          returned,
+          spill -> LOG.warn("{} spilled: {}. {}", name, spill, memory.remedy(fit.context)));
+    } catch (BadInputException problem) {
+      throw fit.refusal(String.valueOf(problem.getMessage()));
+    }
   }
 
   <R> R run(RowJob<R> job) {
-    return fit.run(job, input);
+    return run(job, input.groups());
   }
 
   /** The model as an estimator's {@code fit} returns it, with a summary on {@code data}. */
-  @SuppressWarnings("unchecked") // The estimator prepared this fit.
+  @SuppressWarnings("unchecked") // The result is of this very task, which the estimator planned.
   public T model(Dataset<?> data, FitResult<?> result) {
-    fit.report(result);
-    return maker
-        .apply(fit.withDoubleColumns(data), result)
-        .setParent((Estimator<T>) fit.estimator());
+    result.pace().keepFor(fit.estimator);
+    result.warnings().forEach(warning -> LOG.warn("{}: {}", fit.name(), warning));
+    return plan.toModel()
+        .apply(withDoubleColumns(data), (FitResult<M>) result)
+        .setParent((Estimator<T>) fit.estimator);
   }
 
-  private boolean canJoin(PreparedFit<?> other, int sharing) {
+  private boolean canJoin(PreparedFit<?, ?> other, int sharing) {
     return input.equals(other.input)
-        && spec.task().sharesRowsWith(other.spec.task())
+        && plan.task().sharesRowsWith(other.plan.task())
         && Objects.equals(spec.config().folder(), other.spec.config().folder())
-        && fit.estimator().getNumWorkers() == other.fit.estimator().getNumWorkers()
-        && (sharing + 1L) * Math.max(fit.sentWeights(), other.fit.sentWeights())
-            <= MOST_SENT_WEIGHTS;
+        && fit.estimator.getNumWorkers() == other.fit.estimator.getNumWorkers()
+        && (sharing + 1L) * Math.max(plan.sentWeights(), other.plan.sentWeights())
+            <= MAX_SENT_WEIGHTS;
+  }
+
+  /** The {@code fit} of MLlib's predictors does this first, and their summaries count on it. */
+  private Dataset<?> withDoubleColumns(Dataset<?> data) {
+    for (String name : Arrays.asList(input.label(), input.weight())) {
+      if (name != null && fit.estimator instanceof Predictor) {
+        StructField field = data.schema().apply(name);
+        if (!field.dataType().equals(DataTypes.DoubleType)) {
+          data =
+              data.withColumn(name, functions.col(name).cast("double").as(name, field.metadata()));
+        }
+      }
+    }
+    return data;
+  }
+
+  private static InputSpec input(Fit fit, RowForm form) {
+    CommonParams params = fit.params;
+    String validation = params.column(ColumnParam.VALIDATION);
+    double megabytes = params.maxBlockSizeInMB();
+    if (megabytes > 1024) {
+      throw fit.refusal("maxBlockSizeInMB is " + megabytes + ", and may be at most 1024");
+    }
+    // Where float32 is the default, the task itself says which numbers it rounds.
+    boolean rounds =
+        fit.estimator.getPrecision().equals("float32")
+            && !fit.estimator.getDefault(fit.estimator.precision()).contains("float32");
+    return new InputSpec(
+        params.features(),
+        params.column(ColumnParam.LABEL),
+        params.column(ColumnParam.WEIGHT),
+        form.labels(),
+        megabytes > 0 ? (long) Math.ceil(megabytes * (1 << 20)) : InputSpec.USUAL_BLOCK_BYTES,
+        form.stack(),
+        rounds,
+        params.column(ColumnParam.OFFSET),
+        validation == null ? RowGroups.ONE : RowGroups.ofValidation(validation));
+  }
+
+  private static SolverConfig config(Fit fit, FitPlan<?, ?> plan) {
+    int iterations = fit.params.maxIter();
+    String folder = fit.estimator.getCheckpointDir();
+    if (folder.isEmpty()) {
+      return new SolverConfig(iterations, fit.params.tol(), null, 0, FitIdentity.NONE);
+    } else if (iterations > FitCheckpoints.MAX_ITERATIONS) {
+      throw fit.refusal(
+          "with checkpoints, maxIter may be at most " + FitCheckpoints.MAX_ITERATIONS);
+    }
+    Path path = new Path(folder);
+    try (FileSystem files =
+        FileSystem.newInstance(path.toUri(), fit.settings.hadoopConf(fit.context))) {
+      return new SolverConfig(
+          iterations,
+          fit.params.tol(),
+          // Executors have working folders of their own.
+          files.makeQualified(path).toString(),
+          fit.estimator.getCheckpointInterval(),
+          plan.identity().apply(FitIdentity.of(fit.estimator)));
+    } catch (IOException e) {
+      throw new UncheckedIOException("Cannot keep checkpoints in " + folder, e);
+    }
   }
 }

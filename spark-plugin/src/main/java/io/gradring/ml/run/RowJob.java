@@ -1,7 +1,7 @@
 package io.gradring.ml.run;
 
-import io.gradring.ml.fit.FitTask;
-import io.gradring.ml.input.BadInputException;
+import io.gradring.ml.rows.input.BadInputException;
+import io.gradring.ml.run.task.FitTask;
 import java.io.IOException;
 import java.io.Serializable;
 import java.util.List;

@@ -1,6 +1,6 @@
 package io.gradring.ml.run;
 
-import io.gradring.ml.fit.FitResult;
+import io.gradring.ml.run.task.FitResult;
 import io.gradring.spark.conf.SparkLinkage;
 import io.gradring.spark.slots.ScalaLists;
 import java.util.List;
@@ -23,8 +23,7 @@ public final class SharedFits {
   /** One estimator's {@code train}. */
   public static <T extends Model<T>> T train(Trainable<T> estimator, Dataset<?> data) {
     return SparkLinkage.call(
-        "fit " + estimator.getClass().getSimpleName(),
-        () -> estimator.prepare(new Fit(estimator, data)).runAlone());
+        "fit " + estimator.getClass().getSimpleName(), () -> prepare(estimator, data).runAlone());
   }
 
   /** An estimator's {@code fit} with many maps. Both Scalas' {@code Seq} fit this signature. */
@@ -51,18 +50,19 @@ public final class SharedFits {
     }
   }
 
-  /** Checks the schema too, as an estimator's {@code fit} does. */
-  @SuppressWarnings("unchecked") // An estimator trains the model that it returns.
-  public static <T extends Model<T>> PreparedFit<T> prepare(
-      Estimator<T> estimator, Dataset<?> data) {
-    estimator.transformSchema(data.schema());
-    Trainable<T> trainable = (Trainable<T>) estimator;
-    return trainable.prepare(new Fit(trainable, data));
+  private static <T extends Model<T>> PreparedFit<?, T> prepare(
+      Trainable<T> estimator, Dataset<?> data) {
+    Fit fit = new Fit(estimator, data);
+    return new PreparedFit<>(fit, estimator.plan(fit));
   }
 
+  @SuppressWarnings("unchecked") // An estimator trains the model that it returns.
   private static <T extends Model<T>> List<T> together(
       List<? extends Estimator<T>> settings, Dataset<?> data) {
-    List<PreparedFit<T>> fits = settings.stream().map(setting -> prepare(setting, data)).toList();
+    List<PreparedFit<?, T>> fits =
+        settings.stream()
+            .<PreparedFit<?, T>>map(setting -> prepare((Trainable<T>) setting, data))
+            .toList();
     Map<Integer, T> models = new TreeMap<>();
     for (List<Integer> run : PreparedFit.runsOf(fits)) {
       List<FitResult<?>> results =

@@ -1,7 +1,7 @@
 package io.gradring.ml.run;
 
-import io.gradring.ml.fit.FitTask;
-import io.gradring.ml.fit.SolverConfig;
+import io.gradring.ml.run.task.FitTask;
+import io.gradring.ml.run.task.SolverConfig;
 import java.io.Serializable;
 
 /** One fit, as the ranks get it. */

@@ -1,8 +1,10 @@
 package io.gradring.ml.score;
 
 import io.gradring.comm.InternalCommunicator;
-import io.gradring.ml.input.BadInputException;
+import io.gradring.ml.param.CommonParams.ColumnParam;
+import io.gradring.ml.rows.input.BadInputException;
 import java.util.Arrays;
+import java.util.function.UnaryOperator;
 
 /**
  * MLlib's {@code BinaryClassificationEvaluator}: the area under the ROC curve, or under that of
@@ -10,17 +12,16 @@ import java.util.Arrays;
  *
  * @param bins about how many points of the curve are kept, or 0 for all
  */
-record CurveArea(boolean roc, Score score, int bins) implements Metric {
+public record CurveArea(boolean roc, Score score, int bins) implements Metric {
   /** What the evaluator's {@code rawPredictionCol} can name. */
-  enum Score {
-    RAW("rawPredictionCol"),
-    PROBABILITY("probabilityCol"),
-    PREDICTION("predictionCol");
+  public enum Score {
+    RAW(ColumnParam.RAW_PREDICTION),
+    PROBABILITY(ColumnParam.PROBABILITY),
+    PREDICTION(ColumnParam.PREDICTION);
 
-    /** The estimator's parameter for it. */
-    final String column;
+    final ColumnParam column;
 
-    Score(String column) {
+    Score(ColumnParam column) {
       this.column = column;
     }
   }
@@ -28,8 +29,14 @@ record CurveArea(boolean roc, Score score, int bins) implements Metric {
   /** The weights of the rows at or above a score. */
   private record Point(double positives, double negatives) {}
 
+  /** The area under the ROC curve of scores that are all here, with the weights of each class. */
+  public static double underRoc(double[] scores, double[] positives, double[] negatives) {
+    return new CurveArea(true, Score.RAW, 0)
+        .area(ScoreCounts.of(scores, positives, negatives), 0, values -> values);
+  }
+
   @Override
-  public Sums start(PredictionRule rule, int rows) {
+  public Sums start(Predictor<?> predictor, int rows) {
     double[] scores = new double[rows];
     double[] positives = new double[rows];
     double[] negatives = new double[rows];
@@ -38,13 +45,13 @@ record CurveArea(boolean roc, Score score, int bins) implements Metric {
       private int width;
 
       @Override
-      public void add(double[] margins, double label, double weight) {
-        width = margins.length;
+      public void add(double[] rawScores, double label, double weight) {
+        width = rawScores.length;
         double value =
             switch (score) {
-              case RAW -> margins[width == 1 ? 0 : 1];
-              case PROBABILITY -> rule.probability(margins, 1);
-              case PREDICTION -> rule.prediction(margins);
+              case RAW -> rawScores[width == 1 ? 0 : 1];
+              case PROBABILITY -> predictor.probability(rawScores, 1);
+              case PREDICTION -> predictor.prediction(rawScores);
             };
         // A negative zero would sort apart from zero.
         scores[added] = value + 0.0;
@@ -60,24 +67,26 @@ record CurveArea(boolean roc, Score score, int bins) implements Metric {
                 : "");
         return area(
             ScoreCounts.of(scores, positives, negatives).sortedOverRanks(communicator),
-            communicator);
+            communicator.rank(),
+            values -> ScoreCounts.allGather(communicator, values));
       }
     };
   }
 
   /** The curve runs from the highest score down, and so from the last rank to the first. */
-  private double area(ScoreCounts mine, InternalCommunicator communicator) {
+  private double area(ScoreCounts mine, int rank, UnaryOperator<double[]> allGather) {
     double[] ranges =
-        ScoreCounts.allGather(
-            communicator,
-            mine.size(),
-            Arrays.stream(mine.positives()).sum(),
-            Arrays.stream(mine.negatives()).sum());
+        allGather.apply(
+            new double[] {
+              mine.size(),
+              Arrays.stream(mine.positives()).sum(),
+              Arrays.stream(mine.negatives()).sum()
+            });
     double[] all = new double[3];
     double[] above = new double[3];
     for (int at = ranges.length - 1; at >= 0; at--) {
       all[at % 3] += ranges[at];
-      above[at % 3] += at / 3 > communicator.rank() ? ranges[at] : 0;
+      above[at % 3] += at / 3 > rank ? ranges[at] : 0;
     }
     Point end = new Point(all[1], all[2]);
     long distinct = (long) all[0];
@@ -98,18 +107,13 @@ record CurveArea(boolean roc, Score score, int bins) implements Metric {
         last = running;
       }
     }
-    return join(
+    double[] piece =
         first == null
-            ? ScoreCounts.allGather(communicator, new double[6])
-            : ScoreCounts.allGather(
-                communicator,
-                1,
-                area,
-                first.positives,
-                first.negatives,
-                last.positives,
-                last.negatives),
-        end);
+            ? new double[6]
+            : new double[] {
+              1, area, first.positives, first.negatives, last.positives, last.negatives
+            };
+    return join(allGather.apply(piece), end);
   }
 
   /** Each rank's piece has 1 if it has any points, its area, and its first and last point. */

@@ -1,11 +1,12 @@
 package io.gradring.ml.score;
 
 import io.gradring.comm.InternalCommunicator;
-import io.gradring.ml.input.BadInputException;
+import io.gradring.ml.param.CommonParams;
+import io.gradring.ml.param.CommonParams.ColumnParam;
+import io.gradring.ml.rows.input.BadInputException;
 import java.io.Serializable;
 import java.util.Arrays;
 import java.util.Optional;
-import org.apache.spark.ml.Estimator;
 import org.apache.spark.ml.evaluation.BinaryClassificationEvaluator;
 import org.apache.spark.ml.evaluation.Evaluator;
 import org.apache.spark.ml.evaluation.MulticlassClassificationEvaluator;
@@ -17,22 +18,23 @@ import org.jspecify.annotations.Nullable;
 public interface Metric extends Serializable {
   /** One rank's sums towards the metric of one model. */
   interface Sums {
-    void add(double[] margins, double label, double weight);
+    void add(double[] rawScores, double label, double weight);
 
     /** Of all ranks' rows, and the same on each. This is a collective call, and the last. */
     double merge(InternalCommunicator communicator) throws BadInputException;
   }
 
   /** For so many rows of this rank. */
-  Sums start(PredictionRule rule, int rows);
+  Sums start(Predictor<?> predictor, int rows);
 
   /** Empty if the evaluator is not MLlib's own, or reads a column that the ranks do not have. */
-  static Optional<Metric> of(Evaluator evaluator, Estimator<?> estimator) {
-    if (!reads(evaluator, "labelCol", estimator, "labelCol")) {
+  static Optional<Metric> of(Evaluator evaluator, Params estimator) {
+    if (!reads(evaluator, ColumnParam.LABEL, estimator, ColumnParam.LABEL)) {
       return Optional.empty();
     }
-    boolean classifies = estimator.hasParam("rawPredictionCol");
-    boolean predictions = reads(evaluator, "predictionCol", estimator, "predictionCol");
+    boolean classifies = new CommonParams(estimator).has(ColumnParam.RAW_PREDICTION);
+    boolean predictions =
+        reads(evaluator, ColumnParam.PREDICTION, estimator, ColumnParam.PREDICTION);
     if (evaluator.getClass() == RegressionEvaluator.class && predictions) {
       RegressionEvaluator regression = (RegressionEvaluator) evaluator;
       return Optional.of(
@@ -43,7 +45,7 @@ public interface Metric extends Serializable {
       var multiclass = (MulticlassClassificationEvaluator) evaluator;
       String name = multiclass.getMetricName();
       return name.equals("logLoss")
-              && !reads(evaluator, "probabilityCol", estimator, "probabilityCol")
+              && !reads(evaluator, ColumnParam.PROBABILITY, estimator, ColumnParam.PROBABILITY)
           ? Optional.empty()
           : Optional.of(
               new MulticlassMetric(
@@ -51,7 +53,7 @@ public interface Metric extends Serializable {
     } else if (evaluator.getClass() == BinaryClassificationEvaluator.class) {
       var binary = (BinaryClassificationEvaluator) evaluator;
       return Arrays.stream(CurveArea.Score.values())
-          .filter(score -> reads(evaluator, "rawPredictionCol", estimator, score.column))
+          .filter(score -> reads(evaluator, ColumnParam.RAW_PREDICTION, estimator, score.column))
           .findFirst()
           .map(
               score ->
@@ -63,19 +65,12 @@ public interface Metric extends Serializable {
 
   /** The evaluator's weight column. */
   static @Nullable String weightOf(Evaluator evaluator) {
-    String name = column(evaluator, "weightCol");
-    return name.isEmpty() ? null : name;
+    return new CommonParams(evaluator).column(ColumnParam.WEIGHT);
   }
 
   private static boolean reads(
-      Evaluator evaluator, String input, Estimator<?> estimator, String output) {
-    String name = column(evaluator, input);
-    return !name.isEmpty() && name.equals(column(estimator, output));
-  }
-
-  private static String column(Params owner, String parameter) {
-    return owner.hasParam(parameter) && owner.isDefined(owner.getParam(parameter))
-        ? (String) owner.getOrDefault(owner.getParam(parameter))
-        : "";
+      Evaluator evaluator, ColumnParam input, Params estimator, ColumnParam output) {
+    String name = new CommonParams(evaluator).column(input);
+    return name != null && name.equals(new CommonParams(estimator).column(output));
   }
 }

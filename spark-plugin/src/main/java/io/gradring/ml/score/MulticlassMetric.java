@@ -2,7 +2,7 @@ package io.gradring.ml.score;
 
 import io.gradring.Op;
 import io.gradring.comm.InternalCommunicator;
-import io.gradring.ml.input.BadInputException;
+import io.gradring.ml.rows.input.BadInputException;
 import java.util.Arrays;
 import java.util.stream.IntStream;
 
@@ -22,19 +22,20 @@ record MulticlassMetric(String name, double ofLabel, double beta, double eps) im
   private static final int COUNTS = 4;
 
   @Override
-  public Sums start(PredictionRule rule, int rows) {
-    return name.equals("logLoss") ? logLoss(rule) : confusion(rule);
+  public Sums start(Predictor<?> predictor, int rows) {
+    return name.equals("logLoss") ? logLoss(predictor) : confusion(predictor);
   }
 
-  private Sums logLoss(PredictionRule rule) {
+  private Sums logLoss(Predictor<?> predictor) {
     double[] sums = new double[2];
     return new Sums() {
       @Override
-      public void add(double[] margins, double label, double weight) {
+      public void add(double[] rawScores, double label, double weight) {
         sums[0] -=
             weight
                 * Math.log(
-                    Math.min(Math.max(rule.probability(margins, (int) label), eps), 1 - eps));
+                    Math.min(
+                        Math.max(predictor.probability(rawScores, (int) label), eps), 1 - eps));
         sums[1] += weight;
       }
 
@@ -49,14 +50,14 @@ record MulticlassMetric(String name, double ofLabel, double beta, double eps) im
     };
   }
 
-  private Sums confusion(PredictionRule rule) {
+  private Sums confusion(Predictor<?> predictor) {
     return new Sums() {
       private double[] counts = new double[COUNTS];
 
       @Override
-      public void add(double[] margins, double label, double weight) {
+      public void add(double[] rawScores, double label, double weight) {
         int actual = COUNTS * (int) label;
-        int predicted = COUNTS * (int) rule.prediction(margins);
+        int predicted = COUNTS * (int) predictor.prediction(rawScores);
         if (Math.max(actual, predicted) >= counts.length) {
           counts = Arrays.copyOf(counts, Math.max(actual, predicted) + COUNTS);
         }

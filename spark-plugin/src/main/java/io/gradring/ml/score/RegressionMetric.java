@@ -6,7 +6,7 @@ import io.gradring.comm.InternalCommunicator;
 /** MLlib's {@code RegressionEvaluator}. */
 record RegressionMetric(String name, boolean throughOrigin) implements Metric {
   @Override
-  public Sums start(PredictionRule rule, int rows) {
+  public Sums start(Predictor<?> predictor, int rows) {
     return new Sums() {
       private final Spread labels = new Spread();
       private final Spread predictions = new Spread();
@@ -15,9 +15,9 @@ record RegressionMetric(String name, boolean throughOrigin) implements Metric {
       private double squaredErrors;
 
       @Override
-      public void add(double[] margins, double label, double weight) {
+      public void add(double[] rawScores, double label, double weight) {
         if (weight > 0) {
-          double prediction = rule.prediction(margins);
+          double prediction = predictor.prediction(rawScores);
           labels.add(label, weight);
           predictions.add(prediction, weight);
           squaredWeights += weight * weight;

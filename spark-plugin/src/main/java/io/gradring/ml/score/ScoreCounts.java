@@ -1,14 +1,11 @@
 package io.gradring.ml.score;
 
 import io.gradring.DataType;
-import io.gradring.Op;
 import io.gradring.Tensor;
 import io.gradring.comm.InternalCommunicator;
-import java.nio.DoubleBuffer;
+import io.gradring.ml.rows.Tensors;
 import java.util.Arrays;
-import java.util.List;
-import java.util.function.IntFunction;
-import java.util.stream.IntStream;
+import java.util.function.UnaryOperator;
 
 /** The weights of positive and negative rows for each distinct score, from the lowest score up. */
 @SuppressWarnings("ArrayRecordComponent") // Never compared.
@@ -18,8 +15,6 @@ record ScoreCounts(double[] scores, double[] positives, double[] negatives) {
 
   /** How many scores each rank offers towards the bounds of the ranks' ranges. */
   private static final int SAMPLES = 64;
-
-  private static final int NUMBERS = 3;
 
   /** Takes scores in any order, and with repeats. */
   static ScoreCounts of(double[] scores, double[] positives, double[] negatives) {
@@ -55,43 +50,26 @@ record ScoreCounts(double[] scores, double[] positives, double[] negatives) {
       return this;
     }
     int[] starts = rangeStarts(communicator);
-    int[] longest = {
-      IntStream.range(0, ranks).map(rank -> starts[rank + 1] - starts[rank]).max().orElseThrow()
-    };
-    communicator.allReduce(longest, Op.MAX);
-    // Ranges differ in length, so each begins with its own.
-    int part = 1 + NUMBERS * longest[0];
-    double[] parts = new double[Math.multiplyExact(ranks, part)];
-    List<double[]> columns = List.of(scores, positives, negatives);
-    for (int rank = 0; rank < ranks; rank++) {
-      int length = starts[rank + 1] - starts[rank];
-      parts[rank * part] = length;
-      for (int column = 0; column < NUMBERS; column++) {
-        System.arraycopy(
-            columns.get(column),
-            starts[rank],
-            parts,
-            rank * part + 1 + column * longest[0],
-            length);
-      }
+    long[] sent = new long[ranks];
+    Arrays.setAll(sent, rank -> starts[rank + 1] - starts[rank]);
+    long[] received = new long[ranks];
+    try (Tensor mine = communicator.tensor(DataType.INT64, ranks);
+        Tensor theirs = communicator.tensor(DataType.INT64, ranks)) {
+      mine.copyFrom(sent);
+      communicator.allToAll(mine, theirs);
+      theirs.copyTo(received);
     }
-    try (Tensor sent = communicator.tensor(DataType.FLOAT64, parts.length);
-        Tensor received = communicator.tensor(DataType.FLOAT64, parts.length)) {
-      sent.copyFrom(parts);
-      communicator.allToAll(sent, received);
-      received.copyTo(parts);
-    }
-    IntFunction<double[]> joined =
+    UnaryOperator<double[]> exchange =
         column -> {
-          DoubleBuffer values =
-              DoubleBuffer.allocate(
-                  IntStream.range(0, ranks).map(rank -> (int) parts[rank * part]).sum());
-          for (int rank = 0; rank < ranks; rank++) {
-            values.put(parts, rank * part + 1 + column * longest[0], (int) parts[rank * part]);
+          try (Tensor mine = communicator.tensor(DataType.FLOAT64, column.length);
+              Tensor theirs =
+                  communicator.tensor(DataType.FLOAT64, Arrays.stream(received).sum())) {
+            mine.copyFrom(column);
+            communicator.allToAllV(mine, sent, theirs, received);
+            return Tensors.toDoubles(theirs);
           }
-          return values.array();
         };
-    return of(joined.apply(0), joined.apply(1), joined.apply(2));
+    return of(exchange.apply(scores), exchange.apply(positives), exchange.apply(negatives));
   }
 
   /** Where each rank's range begins in this rank's scores, and where the last ends. */

@@ -10,7 +10,7 @@ import org.netlib.util.intW;
 /** The factors of a symmetric matrix on the host, whose upper triangle is packed by columns. */
 public final class Cholesky {
   /** A column that the earlier ones explain this well depends on them. */
-  private static final double LEAST_PIVOT = 1e-6;
+  private static final double MIN_PIVOT = 1e-6;
 
   private final int size;
   private final double[] factor;
@@ -47,7 +47,7 @@ public final class Cholesky {
     if (size > 0) {
       LAPACK.getInstance().dpptrf("U", size, packed, status);
     }
-    return status.val == 0 && IntStream.range(0, size).allMatch(j -> packed[at(j, j)] > LEAST_PIVOT)
+    return status.val == 0 && IntStream.range(0, size).allMatch(j -> packed[at(j, j)] > MIN_PIVOT)
         ? Optional.of(new Cholesky(size, packed))
         : Optional.empty();
   }

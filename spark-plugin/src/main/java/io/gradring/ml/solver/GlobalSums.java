@@ -5,7 +5,7 @@ import io.gradring.Op;
 import io.gradring.Tensor;
 import io.gradring.comm.InternalCommunicator;
 import io.gradring.memory.ScratchTensor;
-import io.gradring.ml.data.Tensors;
+import io.gradring.ml.rows.Tensors;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;

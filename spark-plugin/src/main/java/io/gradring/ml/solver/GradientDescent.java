@@ -2,7 +2,7 @@ package io.gradring.ml.solver;
 
 import io.gradring.Tensor;
 import io.gradring.kernel.Kernels;
-import io.gradring.ml.fit.FitRecorder;
+import io.gradring.ml.run.task.FitRecorder;
 import io.gradring.ml.solver.SolverCheckpoint.Known;
 
 /** Full-batch steps of one size, as the {@code gd} solver of MLlib's perceptron takes them. */

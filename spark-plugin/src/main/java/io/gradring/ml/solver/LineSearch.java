@@ -32,8 +32,8 @@ public enum LineSearch {
     GIVE_UP
   }
 
-  private static final int MOST_TRIES = 30;
-  private static final int MOST_ZOOMS = 10;
+  private static final int MAX_TRIES = 30;
+  private static final int MAX_ZOOMS = 10;
   private static final double DECREASE = 1e-4;
   private static final double CURVATURE = 0.9;
 
@@ -46,7 +46,7 @@ public enum LineSearch {
   }
 
   private static Move bracket(Trial start, Trial low, double length, int tries) {
-    if (tries == MOST_TRIES) {
+    if (tries == MAX_TRIES) {
       return End.GIVE_UP;
     }
     return new Try(
@@ -68,7 +68,7 @@ public enum LineSearch {
 
   private static Move bisect(
       Trial start, double tooShort, double length, double tooLong, int tries) {
-    if (tries == MOST_TRIES) {
+    if (tries == MAX_TRIES) {
       return End.GIVE_UP;
     }
     return new Try(
@@ -89,7 +89,7 @@ public enum LineSearch {
   }
 
   private static Move backtrack(Trial start, double length, int tries) {
-    return tries == MOST_TRIES
+    return tries == MAX_TRIES
         ? End.GIVE_UP
         : new Try(
             length,
@@ -107,7 +107,7 @@ public enum LineSearch {
 
   /** {@code best} is the lowest trial so far, and a minimum lies between it and {@code other}. */
   private static Move zoom(Trial start, Trial best, Trial other, int tries) {
-    if (tries == MOST_ZOOMS) {
+    if (tries == MAX_ZOOMS) {
       return best.length() == 0 ? End.GIVE_UP : new Try(best.length(), again -> End.ACCEPT);
     }
     return new Try(

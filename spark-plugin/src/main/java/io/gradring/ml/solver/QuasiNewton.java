@@ -3,7 +3,7 @@ package io.gradring.ml.solver;
 import io.gradring.Tensor;
 import io.gradring.kernel.Kernels;
 import io.gradring.memory.ScratchTensor;
-import io.gradring.ml.fit.FitRecorder;
+import io.gradring.ml.run.task.FitRecorder;
 import io.gradring.ml.solver.LineSearch.Trial;
 import io.gradring.ml.solver.SolverCheckpoint.Known;
 import java.util.ArrayList;

@@ -1,8 +1,11 @@
 package io.gradring.ml.standin;
 
+import io.gradring.ml.family.kmeans.KMeansPlan;
 import io.gradring.ml.run.Fit;
+import io.gradring.ml.run.PreparedFit;
 import io.gradring.spark.conf.SparkLinkage;
 import java.util.Arrays;
+import java.util.function.Supplier;
 import org.apache.spark.ml.clustering.KMeansModel;
 import org.apache.spark.ml.param.ParamMap;
 import org.apache.spark.ml.util.Identifiable;
@@ -27,11 +30,12 @@ public final class KMeans extends org.apache.spark.ml.clustering.KMeans implemen
   public KMeansModel fit(Dataset<?> data) {
     double[] centers = mllibStart(data);
     io.gradring.ml.KMeans gradring = copyValues(new io.gradring.ml.KMeans(uid()), ParamMap.empty());
-    return fitOr(
-        () ->
-            SparkLinkage.call(
-                "fit KMeans", () -> gradring.prepare(new Fit(gradring, data), centers).runAlone()),
-        () -> super.fit(data));
+    Supplier<KMeansModel> fromCenters =
+        () -> {
+          Fit fit = new Fit(gradring, data);
+          return new PreparedFit<>(fit, KMeansPlan.of(gradring, fit, centers)).runAlone();
+        };
+    return fitOr(() -> SparkLinkage.call("fit KMeans", fromCenters::get), () -> super.fit(data));
   }
 
   /**

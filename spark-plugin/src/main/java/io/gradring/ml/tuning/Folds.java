@@ -1,6 +1,6 @@
 package io.gradring.ml.tuning;
 
-import io.gradring.ml.input.RowGroups;
+import io.gradring.ml.rows.input.RowGroups;
 import java.util.function.Function;
 import java.util.function.IntFunction;
 import java.util.function.Supplier;

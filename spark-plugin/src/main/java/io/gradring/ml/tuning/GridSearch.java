@@ -1,16 +1,20 @@
 package io.gradring.ml.tuning;
 
-import io.gradring.ml.fit.FitResult;
+import io.gradring.ml.run.Fit;
 import io.gradring.ml.run.PreparedFit;
 import io.gradring.ml.run.RefusedFitException;
-import io.gradring.ml.run.SharedFits;
-import io.gradring.ml.run.TaskSpec;
+import io.gradring.ml.run.Scorable;
+import io.gradring.ml.run.task.FitResult;
 import io.gradring.ml.score.Metric;
+import io.gradring.ml.score.Scoring;
 import io.gradring.spark.conf.SparkLinkage;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Consumer;
 import org.apache.spark.ml.Estimator;
+import org.apache.spark.ml.Model;
 import org.apache.spark.ml.Pipeline;
 import org.apache.spark.ml.evaluation.Evaluator;
 import org.apache.spark.ml.param.ParamMap;
@@ -38,7 +42,7 @@ public final class GridSearch {
    *
    * @param data the rows that the best setting is fitted to; null to fit none
    */
-  public static Optional<Tuned> attempt(
+  public static Optional<SearchResult> attempt(
       Estimator<?> estimator,
       ParamMap[] grid,
       Evaluator evaluator,
@@ -83,25 +87,21 @@ public final class GridSearch {
   }
 
   public static boolean canScore(Estimator<?> setting, Evaluator evaluator) {
-    return Scoring.of(setting, evaluator).isPresent();
+    return setting instanceof Scorable && Metric.of(evaluator, setting).isPresent();
   }
 
-  Tuned run(Folds folds, @Nullable Dataset<?> data) {
+  SearchResult run(Folds folds, @Nullable Dataset<?> data) {
     Dataset<?> rows = folds.rows();
-    List<PreparedFit<?>> fits =
-        settings.stream()
-            .<PreparedFit<?>>map(setting -> SharedFits.prepare(setting, rows))
-            .toList();
+    List<PreparedFit<?, ?>> fits = new ArrayList<>();
+    List<SearchJob.Candidate<?>> candidates = new ArrayList<>();
+    settings.forEach(setting -> candidates.add(prepare((Scorable<?, ?>) setting, rows, fits::add)));
     List<List<Integer>> runs = PreparedFit.runsOf(fits);
-    Tuned tuned = Tuned.empty(folds.count(), settings.size(), keepsModels);
+    SearchResult tuned = SearchResult.empty(folds.count(), settings.size(), keepsModels);
     List<FitResult<?>> refitted = List.of();
     for (List<Integer> run : runs) {
       SearchJob job =
           new SearchJob(
-              run.stream().<TaskSpec<?>>map(index -> fits.get(index).spec()).toList(),
-              run.stream()
-                  .map(index -> Scoring.of(settings.get(index), evaluator).orElseThrow())
-                  .toList(),
+              run.stream().<SearchJob.Candidate<?>>map(candidates::get).toList(),
               folds.count(),
               evaluator.isLargerBetter(),
               keepsModels,
@@ -129,5 +129,15 @@ public final class GridSearch {
         refitted.isEmpty()
             ? settings.get(best).fit(data)
             : fits.get(best).model(data, refitted.get(0)));
+  }
+
+  private <M, T extends Model<T>> SearchJob.Candidate<M> prepare(
+      Scorable<M, T> setting, Dataset<?> rows, Consumer<PreparedFit<?, ?>> onPrepared) {
+    Fit fit = new Fit(setting, rows);
+    PreparedFit<M, T> prepared = new PreparedFit<>(fit, setting.plan(fit));
+    onPrepared.accept(prepared);
+    return new SearchJob.Candidate<>(
+        prepared.spec(),
+        new Scoring<>(setting.predictor(), Metric.of(evaluator, setting).orElseThrow()));
   }
 }

@@ -51,14 +51,14 @@ final class PipelineSearch {
         : Optional.empty();
   }
 
-  Tuned run(Folds folds, @Nullable Dataset<?> data) {
+  SearchResult run(Folds folds, @Nullable Dataset<?> data) {
     Map<List<?>, List<Integer>> alike =
         IntStream.range(0, settings.size())
             .boxed()
             .collect(
                 Collectors.groupingBy(
                     this::earlierStages, LinkedHashMap::new, Collectors.toList()));
-    Tuned tuned = Tuned.empty(folds.count(), settings.size(), keepsModels);
+    SearchResult tuned = SearchResult.empty(folds.count(), settings.size(), keepsModels);
     for (int fold = 0; fold < folds.count(); fold++) {
       Folds.Split split = folds.split(fold);
       // Each earlier estimator reads them once more.
@@ -76,7 +76,7 @@ final class PipelineSearch {
         : tuned.with(settings.get(tuned.best(evaluator.isLargerBetter())).fit(data));
   }
 
-  private void search(List<Integer> group, Folds.Split split, int fold, Tuned tuned) {
+  private void search(List<Integer> group, Folds.Split split, int fold, SearchResult tuned) {
     Pipeline first = settings.get(group.get(0));
     PipelineModel earlier =
         new Pipeline()
@@ -86,7 +86,7 @@ final class PipelineSearch {
         group.stream()
             .<Estimator<?>>map(index -> lastEstimator(settings.get(index)).orElseThrow())
             .toList();
-    Tuned found =
+    SearchResult found =
         new GridSearch(last, evaluator, keepsModels)
             .run(
                 Folds.of(

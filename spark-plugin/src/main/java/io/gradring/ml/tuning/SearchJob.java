@@ -1,15 +1,15 @@
 package io.gradring.ml.tuning;
 
 import io.gradring.Op;
-import io.gradring.comm.InternalCommunicator;
-import io.gradring.ml.fit.FitResult;
-import io.gradring.ml.input.BadInputException;
+import io.gradring.ml.rows.input.BadInputException;
 import io.gradring.ml.run.LoadedRows;
+import io.gradring.ml.run.LoadedRows.Request;
 import io.gradring.ml.run.RowJob;
 import io.gradring.ml.run.TaskSpec;
-import io.gradring.ml.score.Scorer;
-import io.gradring.ml.solution.LinearSolution;
+import io.gradring.ml.run.task.FitResult;
+import io.gradring.ml.score.Scoring;
 import java.io.IOException;
+import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -18,13 +18,11 @@ import java.util.stream.IntStream;
  * The ranks' side of a search: for each fold, they fit every setting to the other rows, and score
  * it.
  *
- * @param scorings one for each task
  * @param folds the first so many groups of rows validate in turn
  * @param refits whether the best setting is then fitted to all rows
  */
 record SearchJob(
-    List<TaskSpec<?>> tasks,
-    List<Scoring> scorings,
+    List<Candidate<?>> candidates,
     int folds,
     boolean largerIsBetter,
     boolean keepsModels,
@@ -37,44 +35,53 @@ record SearchJob(
   @SuppressWarnings("ArrayRecordComponent") // Never compared.
   record Result(double[][] metrics, List<FitResult<?>> kept, List<FitResult<?>> refitted) {}
 
+  /** One setting of the grid. */
+  record Candidate<M>(TaskSpec<M> spec, Scoring<M> scoring) implements Serializable {}
+
+  @Override
+  public List<TaskSpec<?>> tasks() {
+    return candidates.stream().<TaskSpec<?>>map(Candidate::spec).toList();
+  }
+
   @Override
   public int returnedModels() {
-    return (keepsModels ? folds * tasks.size() : 0) + (refits ? 1 : 0);
+    return (keepsModels ? folds * candidates.size() : 0) + (refits ? 1 : 0);
   }
 
   @Override
   public Result run(LoadedRows rows) throws BadInputException, IOException {
-    InternalCommunicator communicator = rows.communicator();
     checkFolds(rows);
-    rows.expectFits(folds * tasks.size() + (refits ? 1 : 0));
+    rows.expectFits(folds * candidates.size() + (refits ? 1 : 0));
     Result result =
-        new Result(new double[folds][tasks.size()], new ArrayList<>(), new ArrayList<>());
+        new Result(new double[folds][candidates.size()], new ArrayList<>(), new ArrayList<>());
     for (int fold = 0; fold < folds; fold++) {
-      double[] metrics = result.metrics[fold];
-      Scorer scorer = new Scorer(communicator, rows.of(fold), rows.whole().summary().columns());
-      rows.fit(
-          tasks,
-          rows.without(fold),
-          (index, fitted) -> {
-            Scoring scoring = scorings.get(index);
-            metrics[index] =
-                scorer.score(
-                    ((LinearSolution) fitted.model()).linear(), scoring.rule(), scoring.metric());
-            if (keepsModels && communicator.rank() == 0) {
-              result.kept.add(fitted);
-            }
-          });
+      List<Request<?>> requests = new ArrayList<>();
+      for (Candidate<?> candidate : candidates) {
+        requests.add(fitAndScore(candidate, rows, fold, requests.size(), result));
+      }
+      rows.fit(requests, rows.without(fold));
     }
     if (refits) {
       // Processors of different kinds may round a metric differently.
-      int[] best = {Tuned.best(result.metrics, largerIsBetter)};
-      communicator.broadcast(best, 0);
-      rows.fit(
-          List.of(tasks.get(best[0])),
-          rows.whole(),
-          (index, fitted) -> result.refitted.add(fitted));
+      int[] best = {SearchResult.best(result.metrics, largerIsBetter)};
+      rows.communicator().broadcast(best, 0);
+      rows.fit(List.of(new Request<>(tasks().get(best[0]), result.refitted::add)), rows.whole());
     }
     return result;
+  }
+
+  private <M> Request<M> fitAndScore(
+      Candidate<M> candidate, LoadedRows rows, int fold, int index, Result result) {
+    int features = rows.whole().summary().columns();
+    return new Request<>(
+        candidate.spec,
+        fitted -> {
+          result.metrics[fold][index] =
+              candidate.scoring.score(rows.communicator(), rows.of(fold), features, fitted.model());
+          if (keepsModels && rows.communicator().rank() == 0) {
+            result.kept.add(fitted);
+          }
+        });
   }
 
   private void checkFolds(LoadedRows rows) throws BadInputException {

@@ -7,7 +7,7 @@ import io.gradring.spark.rpc.DriverService;
 import java.nio.ByteBuffer;
 
 /**
- * The driver's side of {@code gradring/_driver.py}, for one attempt.
+ * The driver's side of {@code to_driver.py}, for one attempt.
  *
  * <pre>
  *   request   command (1 byte), then for each argument its length (4) and its bytes

@@ -1,7 +1,7 @@
 package io.gradring.python.driver;
 
 import io.gradring.GradringException;
-import io.gradring.ml.storage.SpillFile;
+import io.gradring.ml.rows.storage.SpillFile;
 import io.gradring.spark.slots.ScalaLists;
 import java.io.Closeable;
 import java.io.IOException;
@@ -26,12 +26,12 @@ public final class RankResults implements Closeable {
   private final SpillFile file =
       new SpillFile("the results", "Give the driver's spark.local.dir more room");
   private final Map<Integer, List<Piece>> pieces = new TreeMap<>();
-  private final long mostBytes;
+  private final long maxBytes;
   private long announced;
   private long end;
 
   public RankResults(SparkConf conf) {
-    mostBytes = conf.getSizeAsBytes(LIMIT, "1g");
+    maxBytes = conf.getSizeAsBytes(LIMIT, "1g");
   }
 
   /** Forgets what the ranks of an earlier attempt have sent. */
@@ -46,10 +46,10 @@ public final class RankResults implements Closeable {
     if (!pieces.containsKey(rank)) {
       announced += whole;
     }
-    if (mostBytes > 0 && announced > mostBytes) {
+    if (maxBytes > 0 && announced > maxBytes) {
       throw new GradringException(
           "the results have at least %d bytes, and %s allows %d. Raise it, or return less"
-              .formatted(announced, LIMIT, mostBytes));
+              .formatted(announced, LIMIT, maxBytes));
     }
     file.writer(end).accept(ByteBuffer.wrap(piece));
     pieces.computeIfAbsent(rank, first -> new ArrayList<>()).add(new Piece(end, piece.length));

@@ -10,7 +10,7 @@ import java.nio.ByteBuffer;
 import java.util.List;
 
 /**
- * A call from Python, as {@code _channel.py} packs it. Addresses are the JVM's.
+ * A call from Python, as {@code channel.py} packs it. Addresses are the JVM's.
  *
  * <pre>
  *    0  kind (1)  type (1)  op (1)  unused (1)  group (4)
@@ -22,7 +22,7 @@ import java.util.List;
  */
 final class Command {
 
-  /** In the order of {@code _channel.Kind}. */
+  /** In the order of {@code channel.Kind}. */
   enum Kind {
     DESCRIBE,
     ALLOCATE,
@@ -34,6 +34,8 @@ final class Command {
     ALL_GATHER,
     REDUCE_SCATTER,
     ALL_TO_ALL,
+    ALL_GATHER_V,
+    ALL_TO_ALL_V,
     SEND,
     RECEIVE,
     SEND_RECEIVE,

@@ -28,7 +28,7 @@ public final class CommandServer implements AutoCloseable {
   /** On a network each rank's share of a piece is a message, which must be long to hide delays. */
   private static final long SHARE_BYTES = 2 << 20;
 
-  private static final int MOST_SHARES = 16;
+  private static final int MAX_SHARES = 16;
 
   // The statuses of a reply.
   private static final int DONE = 0;
@@ -131,6 +131,12 @@ public final class CommandServer implements AutoCloseable {
       case REDUCE_SCATTER ->
           comm.reduceScatter(command.first(comm), command.second(comm), command.op());
       case ALL_TO_ALL -> comm.allToAll(command.first(comm), command.second(comm));
+      case ALL_GATHER_V ->
+          comm.allGatherV(command.first(comm), command.second(comm), counts(command)[0]);
+      case ALL_TO_ALL_V -> {
+        long[][] counts = counts(command);
+        comm.allToAllV(command.first(comm), counts[0], command.second(comm), counts[1]);
+      }
       case SEND -> comm.send(command.first(comm), command.peer());
       case RECEIVE -> comm.receive(command.first(comm), command.peer());
       case SEND_RECEIVE ->
@@ -180,6 +186,10 @@ public final class CommandServer implements AutoCloseable {
     }
   }
 
+  private static long[][] counts(Command command) throws IOException {
+    return JSON.readValue(command.payload(), long[][].class);
+  }
+
   /** The payload begins with the service's name, whose length is the count. */
   private byte[] request(Command command) throws Exception {
     byte[] payload = command.payload();
@@ -200,6 +210,6 @@ public final class CommandServer implements AutoCloseable {
   }
 
   private static long pieceBytes(InternalCommunicator comm) {
-    return comm.isInOneDomain() ? PIECE_BYTES : SHARE_BYTES * Math.min(comm.size(), MOST_SHARES);
+    return comm.isInOneDomain() ? PIECE_BYTES : SHARE_BYTES * Math.min(comm.size(), MAX_SHARES);
   }
 }

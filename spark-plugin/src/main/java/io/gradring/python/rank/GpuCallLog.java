@@ -17,8 +17,8 @@ import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Reads what {@code _call_log.py} writes to a pipe, and gives the calls to their check. Nothing
- * here waits. Each line has one of these forms, with tabs between its fields:
+ * Reads what {@code call_log.py} writes to a pipe, and gives the calls to their check. Nothing here
+ * waits. Each line has one of these forms, with tabs between its fields:
  *
  * <pre>
  *   series    id | members, with commas between them | title

@@ -24,7 +24,7 @@ import org.jspecify.annotations.Nullable;
  * ranks', and holds them to the deadline. So the check needs neither Python's lock nor the GPU, and
  * goes on while the task's thread is in a collective of the host.
  *
- * <p>A request is a byte and two longs, as {@code _call_log.py} packs them.
+ * <p>A request is a byte and two longs, as {@code call_log.py} packs them.
  */
 public final class GpuCallService implements RankService {
   private static final byte OPEN = 0;
@@ -186,7 +186,7 @@ public final class GpuCallService implements RankService {
 
   private synchronized Optional<Wait> currentWait() {
     return check
-        .mostOverdue()
+        .maxOverdue()
         .map(call -> new Wait(call, true))
         .or(
             () ->

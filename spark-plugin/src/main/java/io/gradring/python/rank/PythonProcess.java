@@ -37,7 +37,7 @@ import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.rdd.RDD;
 
 /**
- * A rank's Python process. PySpark starts its supervisor, {@code _supervisor.py}, as the worker of
+ * A rank's Python process. PySpark starts its supervisor, {@code supervisor.py}, as the worker of
  * an RDD, and so with the application's Python, files, broadcasts and environment. The supervisor
  * forks the process, and kills it when its connection closes.
  */

@@ -14,7 +14,7 @@ final class ArrowBatches implements Iterator<byte[]> {
   private static final long USUAL_BYTES = 1 << 20;
 
   /** Python pays for each column of each batch, so a wide table gets larger batches. */
-  private static final long LEAST_COLUMN_BYTES = 8 << 10;
+  private static final long MIN_COLUMN_BYTES = 8 << 10;
 
   private final Iterator<InternalRow> rows;
   private final StructType schema;
@@ -28,7 +28,7 @@ final class ArrowBatches implements Iterator<byte[]> {
   ArrowBatches(Iterator<InternalRow> rows, StructType schema, boolean split) {
     this.rows = rows;
     this.schema = schema;
-    this.batchBytes = Math.max(USUAL_BYTES, schema.fields().length * LEAST_COLUMN_BYTES);
+    this.batchBytes = Math.max(USUAL_BYTES, schema.fields().length * MIN_COLUMN_BYTES);
     this.parts =
         split ? List.of(new Pending(schema), new Pending(schema)) : List.of(new Pending(schema));
   }

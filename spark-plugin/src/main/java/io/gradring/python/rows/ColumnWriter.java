@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * Turns a column's values from Spark's binary row format into an Arrow array. Spark's own writer
  * takes an array's numbers one by one, and this copies them at once. A boolean stays a byte. The
- * driver has refused the types that {@code gradring/_columns.py} does not read.
+ * driver has refused the types that {@code _rows/columns.py} does not read.
  */
 abstract class ColumnWriter {
   private final BitSet nulls = new BitSet();

@@ -2,7 +2,7 @@ package io.gradring.python.rows;
 
 import io.gradring.GradringException;
 import io.gradring.bridge.MemoryFile;
-import io.gradring.ml.storage.SpillFile;
+import io.gradring.ml.rows.storage.SpillFile;
 import io.gradring.python.rank.RankService;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -17,9 +17,9 @@ import org.apache.commons.io.IOUtils;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The JVM's side of {@code gradring/_row_storage.py}. It writes the rank's batches to a file that
- * Python maps. Under Spark's encryption that file is in memory, and gets only the batches that
- * Python asks for, from an encrypted one.
+ * The JVM's side of {@code _rows/storage.py}. It writes the rank's batches to a file that Python
+ * maps. Under Spark's encryption that file is in memory, and gets only the batches that Python asks
+ * for, from an encrypted one.
  *
  * <p>A request is a command's byte and its arguments. Numbers are big-endian longs.
  */

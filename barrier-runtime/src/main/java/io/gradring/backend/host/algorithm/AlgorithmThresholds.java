@@ -18,7 +18,7 @@ public record AlgorithmThresholds(int slotsOnly, int doubling, int segment, int 
   private static final long LARGEST_PIECE = 64 << 20;
 
   /** More would add sockets, but no speed, to a message that is too short for a ring. */
-  private static final int MOST_CARRIERS = 4;
+  private static final int MAX_CARRIERS = 4;
 
   /** Recursive doubling sends the whole message to each peer of a step. */
   long doublingUpTo(Hierarchy hierarchy) {
@@ -41,7 +41,7 @@ public record AlgorithmThresholds(int slotsOnly, int doubling, int segment, int 
   /** How many ranks of each domain carry a share of a reduction to the other domains. */
   int carriers(Hierarchy hierarchy, long bytes) {
     int places = hierarchy.layout().smallest();
-    int most = bytes > ringAbove(hierarchy) ? places : Math.min(places, MOST_CARRIERS);
+    int most = bytes > ringAbove(hierarchy) ? places : Math.min(places, MAX_CARRIERS);
     return (int) Math.max(1, Math.min(most, bytes / Math.max(1, doubling)));
   }
 

@@ -28,14 +28,14 @@ final class TwoLevelAllToAll {
 
   void run(long send, long receive, long partBytes) {
     int ranks = layout.ranks();
-    boolean few = layout.isFlat() && ranks <= Radix.MOST_BETWEEN_HOSTS;
+    boolean few = layout.isFlat() && ranks <= Radix.MAX_BETWEEN_HOSTS;
     if (few || partBytes > buffers.thresholds.relayedPartsUpTo(ranks)) {
-      int peersAtOnce = hierarchy.isOverNetwork() ? Radix.MOST_BETWEEN_HOSTS - 1 : 1;
+      int peersAtOnce = hierarchy.isOverNetwork() ? Radix.MAX_BETWEEN_HOSTS - 1 : 1;
       PairwiseAllToAll.run(allRanks, peersAtOnce, send, receive, partBytes);
       return;
     }
     // A leader holds its domain's rows, and three times as much for the steps.
-    long window = Math.max(1, buffers.thresholds.piece(ranks) / (4 * leaders.mostParts()));
+    long window = Math.max(1, buffers.thresholds.piece(ranks) / (4 * leaders.maxParts()));
     for (long done = 0; done < partBytes; done += window) {
       long bytes = Math.min(window, partBytes - done);
       long row = buffers.staging.atLeast(ranks * bytes);

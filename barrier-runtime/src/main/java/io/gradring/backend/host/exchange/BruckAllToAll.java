@@ -25,7 +25,7 @@ public final class BruckAllToAll {
   }
 
   /** How many parts a leader may hold at once. It needs scratch memory for three times as many. */
-  public long mostParts() {
+  public long maxParts() {
     return (long) layout.domains() * layout.largest() * layout.largest();
   }
 
@@ -35,7 +35,7 @@ public final class BruckAllToAll {
    */
   public void run(long rows, long partBytes) {
     int size = exchange.size();
-    long all = mostParts() * partBytes;
+    long all = maxParts() * partBytes;
     long slot = all / size;
     long slots = scratch.atLeast(3 * all);
     for (int distance = 0; distance < size; distance++) {

@@ -15,8 +15,8 @@ import org.apache.spark.ml.linalg.Vector;
  * #problem}, since Spark would retry a task that throws and bury its message in the job's failure.
  */
 public final class TableStatistics implements Serializable {
-  private static final int MOST_CLASSES = 10_000;
-  private static final int MOST_CATEGORIES = 10_000;
+  private static final int MAX_CLASSES = 10_000;
+  private static final int MAX_CATEGORIES = 10_000;
 
   String problem = "";
   private long rows;
@@ -128,11 +128,11 @@ public final class TableStatistics implements Serializable {
   private void addCategories(int feature, Set<String> values, Columns columns, Place place)
       throws IOException {
     Set<String> seen = categories.computeIfAbsent(feature, i -> new HashSet<>());
-    if (seen.addAll(values) && seen.size() > MOST_CATEGORIES) {
+    if (seen.addAll(values) && seen.size() > MAX_CATEGORIES) {
       throw place.problem(
           columns.subjects().get(feature)
               + " has more than "
-              + MOST_CATEGORIES
+              + MAX_CATEGORIES
               + " different texts, as ids and free text do. Give --ignore to leave it out");
     }
   }
@@ -155,8 +155,8 @@ public final class TableStatistics implements Serializable {
     if (ValueParser.plain(label) % 1 != 0 && ValueParser.looksNumeric(label)) {
       throw place.problem("the label " + label + " is a fraction, not a class" + advice);
     }
-    if (classes.size() > MOST_CLASSES) {
-      throw place.problem("there are more than " + MOST_CLASSES + " different labels" + advice);
+    if (classes.size() > MAX_CLASSES) {
+      throw place.problem("there are more than " + MAX_CLASSES + " different labels" + advice);
     }
     if (!known.isEmpty() && !known.contains(label)) {
       throw place.problem(

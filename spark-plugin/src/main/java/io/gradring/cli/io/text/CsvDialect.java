@@ -24,7 +24,7 @@ record CsvDialect(char separator, char escape, @Nullable Boolean comments, @Null
   record HashRows(int columns, long headerLine) implements Serializable {}
 
   static final String SEPARATORS = ",;\t|";
-  static final int MOST_COLUMNS = 1 << 20;
+  static final int MAX_COLUMNS = 1 << 20;
 
   /** Splits records into fields, with the parser that Spark uses. */
   interface Splitter {
@@ -48,7 +48,7 @@ record CsvDialect(char separator, char escape, @Nullable Boolean comments, @Null
         "escape",
         String.valueOf(escape),
         "maxColumns",
-        String.valueOf(MOST_COLUMNS),
+        String.valueOf(MAX_COLUMNS),
         "ignoreLeadingWhiteSpace",
         "true",
         "ignoreTrailingWhiteSpace",
@@ -61,15 +61,15 @@ record CsvDialect(char separator, char escape, @Nullable Boolean comments, @Null
     settings.getFormat().setQuoteEscape(escape);
     settings.setCommentProcessingEnabled(false);
     settings.setMaxCharsPerColumn(-1);
-    settings.setMaxColumns(MOST_COLUMNS);
+    settings.setMaxColumns(MAX_COLUMNS);
     settings.setNullValue("");
     settings.setEmptyValue("");
     settings.trimQuotedValues(true);
     CsvParser parser = new CsvParser(settings);
     return (text, place) -> {
-      if (StringUtils.countMatches(text, separator) >= MOST_COLUMNS) {
+      if (StringUtils.countMatches(text, separator) >= MAX_COLUMNS) {
         throw place.problem(
-            "there are more than " + MOST_COLUMNS + " columns. Save such data as LIBSVM");
+            "there are more than " + MAX_COLUMNS + " columns. Save such data as LIBSVM");
       }
       String[] fields =
           parser.parseLine(separator == ' ' ? StringUtils.normalizeSpace(text) : text);

@@ -46,7 +46,7 @@ public record CsvTable(
   }
 
   /** Spark takes seconds to plan a wider row, so it hands such records over whole. */
-  private static final int MOST_SPARK_COLUMNS = 1000;
+  private static final int MAX_SPARK_COLUMNS = 1000;
 
   private static final Pattern SPLIT_NUMBER = Pattern.compile("(^|,)[+-]?\\d{1,3},\\d{3}([.,]|$)");
 
@@ -104,7 +104,7 @@ public record CsvTable(
    * one.
    */
   private int sparkColumns() {
-    return names.size() > MOST_SPARK_COLUMNS || separator() == ' ' ? 1 : names.size();
+    return names.size() > MAX_SPARK_COLUMNS || separator() == ' ' ? 1 : names.size();
   }
 
   @Override

@@ -34,7 +34,7 @@ import org.jspecify.annotations.Nullable;
 public record LibsvmTable(TextFiles text, int firstIndex, int declared, Columns columns)
     implements LineTable {
   /** One mistyped index should not ask for gigabytes of weights. */
-  private static final int MOST_UNDECLARED_FEATURES = 1 << 22;
+  private static final int MAX_UNDECLARED_FEATURES = 1 << 22;
 
   private static final Pattern START =
       Pattern.compile("\\s*[^\\s#,;|]+\\s+(qid|\\d+):[^\\s:;|]+(\\s|$)");
@@ -180,7 +180,7 @@ public record LibsvmTable(TextFiles text, int firstIndex, int declared, Columns 
     int most =
         declared > 0
             ? declared
-            : Math.max(MOST_UNDECLARED_FEATURES, columns.features().get(0).size());
+            : Math.max(MAX_UNDECLARED_FEATURES, columns.features().get(0).size());
     if (position < most) {
       return (int) position;
     }

@@ -29,7 +29,7 @@ import org.apache.spark.sql.types.StructType;
 final class SparkCsvReader {
 
   /** A longer title may reach beyond a file's first split. */
-  private static final int MOST_SKIPPED_IN_A_SPLIT = 100;
+  private static final int MAX_SKIPPED_IN_A_SPLIT = 100;
 
   private static final String SPANS_LINES = "spans lines";
   private static final String HASH_ROW = "a row starts with #";
@@ -68,7 +68,7 @@ final class SparkCsvReader {
         // With this a file is one split.
         .option(
             "multiLine",
-            spansLines || !endsLinesInOneByte(text) || text.skipped() > MOST_SKIPPED_IN_A_SPLIT);
+            spansLines || !endsLinesInOneByte(text) || text.skipped() > MAX_SKIPPED_IN_A_SPLIT);
   }
 
   private static Dataset<Row> load(DataFrameReader reader, TextFiles text) throws IOException {

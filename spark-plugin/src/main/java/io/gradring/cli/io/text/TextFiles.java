@@ -25,7 +25,7 @@ public record TextFiles(DataFiles files, String encoding, int skipped) implement
   static final String BYTE_ORDER_MARK = "\uFEFF";
 
   private static final int SAMPLE_RECORDS = 1000;
-  private static final int MOST_CHARACTERS = 1 << 23;
+  private static final int MAX_CHARACTERS = 1 << 23;
 
   interface RecordVisitor {
     /** Returns false to stop. */
@@ -62,7 +62,7 @@ public record TextFiles(DataFiles files, String encoding, int skipped) implement
           record ->
               sample.add(record)
                   && sample.size() < SAMPLE_RECORDS
-                  && characters.addAndGet(record.text().length()) < MOST_CHARACTERS;
+                  && characters.addAndGet(record.text().length()) < MAX_CHARACTERS;
       if (!read(part, dialect, keep)) {
         break;
       }
@@ -108,7 +108,7 @@ public record TextFiles(DataFiles files, String encoding, int skipped) implement
     Place place = new Place(file.toString(), lines.getLineNumber());
     StringBuilder text = new StringBuilder(first);
     for (String line = next(lines, file);
-        line != null && text.length() < MOST_CHARACTERS;
+        line != null && text.length() < MAX_CHARACTERS;
         line = next(lines, file)) {
       text.append('\n').append(line);
       if (!dialect.endsInQuotes(line, true)) {

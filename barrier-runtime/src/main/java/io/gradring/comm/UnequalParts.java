@@ -1,0 +1,118 @@
+package io.gradring.comm;
+
+import io.gradring.DataType;
+import io.gradring.Tensor;
+import io.gradring.failure.RankFailure;
+import io.gradring.signature.Collective;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.List;
+import java.util.function.BiConsumer;
+import java.util.stream.LongStream;
+
+/**
+ * All-gather and all-to-all of parts whose lengths differ, over any backend. The ranks first check
+ * the lengths that they expect of each other. Short parts are then padded to the longest, so that
+ * they take few steps. Long ones go as they are, between pairs of ranks.
+ */
+final class UnequalParts {
+  /** Padding up to this many bytes in all costs less than a step for each rank. */
+  private static final long MAX_PADDED_BYTES = 1 << 20;
+
+  private UnequalParts() {}
+
+  /** Refuses counts that do not cut the tensor into one part for each rank. */
+  static List<Tensor> cut(Collective collective, Tensor whole, long[] counts, int size) {
+    if (counts.length != size
+        || Arrays.stream(counts).anyMatch(count -> count < 0)
+        || Arrays.stream(counts).sum() != whole.count()) {
+      throw ArgumentChecks.refusal(
+          collective,
+          "%s does not divide into %d parts of %s".formatted(whole, size, Arrays.toString(counts)));
+    }
+    List<Tensor> parts = new ArrayList<>();
+    long start = 0;
+    for (long count : counts) {
+      parts.add(whole.slice(start, count));
+      start += count;
+    }
+    return parts;
+  }
+
+  static void allGather(InternalCommunicator comm, Tensor mine, List<Tensor> parts) {
+    int size = comm.size();
+    long longest = agreeOnLengths(comm, Collections.nCopies(size, mine), parts);
+    if (size * longest * mine.type().bytes() <= MAX_PADDED_BYTES) {
+      padded(comm, List.of(mine), parts, longest, comm::allGather);
+      return;
+    }
+    comm.kernels().copy(mine, parts.get(comm.rank()));
+    // Round the ring, each rank passes on the part that it got last.
+    for (int step = 0; step < size - 1; step++) {
+      comm.sendReceive(
+          parts.get(peer(comm, -step)),
+          peer(comm, 1),
+          parts.get(peer(comm, -step - 1)),
+          peer(comm, -1));
+    }
+  }
+
+  static void allToAll(InternalCommunicator comm, List<Tensor> sent, List<Tensor> received) {
+    long longest = agreeOnLengths(comm, sent, received);
+    if (comm.size() * longest * sent.get(0).type().bytes() <= MAX_PADDED_BYTES) {
+      padded(comm, sent, received, longest, comm::allToAll);
+      return;
+    }
+    for (int distance = 0; distance < comm.size(); distance++) {
+      int to = peer(comm, distance);
+      int from = peer(comm, -distance);
+      comm.sendReceive(sent.get(to), to, received.get(from), from);
+    }
+  }
+
+  /** Returns the length of the longest part that any rank sends. */
+  private static long agreeOnLengths(
+      InternalCommunicator comm, List<Tensor> sent, List<Tensor> expected) {
+    long longest = sent.stream().mapToLong(Tensor::count).max().orElseThrow();
+    long[] pairs =
+        sent.stream().flatMapToLong(part -> LongStream.of(part.count(), longest)).toArray();
+    try (Tensor mine = comm.tensor(DataType.INT64, pairs.length);
+        Tensor theirs = comm.tensor(DataType.INT64, pairs.length)) {
+      mine.copyFrom(pairs);
+      comm.allToAll(mine, theirs);
+      theirs.copyTo(pairs);
+    }
+    for (int rank = 0; rank < comm.size(); rank++) {
+      if (pairs[2 * rank] != expected.get(rank).count()) {
+        throw RankFailure.primary(
+            "rank %d sends %d elements to rank %d, which expects %d"
+                .formatted(rank, pairs[2 * rank], comm.rank(), expected.get(rank).count()));
+      }
+    }
+    return Arrays.stream(pairs).max().orElseThrow();
+  }
+
+  private static void padded(
+      InternalCommunicator comm,
+      List<Tensor> sent,
+      List<Tensor> received,
+      long longest,
+      BiConsumer<Tensor, Tensor> evenCall) {
+    DataType type = sent.get(0).type();
+    try (Tensor input = comm.tensor(type, sent.size() * longest);
+        Tensor output = comm.tensor(type, received.size() * longest)) {
+      for (int i = 0; i < sent.size(); i++) {
+        comm.kernels().copy(sent.get(i), input.slice(i * longest, sent.get(i).count()));
+      }
+      evenCall.accept(input, output);
+      for (int i = 0; i < received.size(); i++) {
+        comm.kernels().copy(output.slice(i * longest, received.get(i).count()), received.get(i));
+      }
+    }
+  }
+
+  private static int peer(InternalCommunicator comm, int distance) {
+    return Math.floorMod(comm.rank() + distance, comm.size());
+  }
+}

@@ -1,5 +1,0 @@
-/** Internal. Checks Spark's rows, and packs them into blocks on the heap. */
-@NullMarked
-package io.gradring.ml.input;
-
-import org.jspecify.annotations.NullMarked;

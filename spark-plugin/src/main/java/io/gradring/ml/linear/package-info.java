@@ -1,5 +1,0 @@
-/** Internal. Linear models, with MLlib's standardisation and penalties. */
-@NullMarked
-package io.gradring.ml.linear;
-
-import org.jspecify.annotations.NullMarked;

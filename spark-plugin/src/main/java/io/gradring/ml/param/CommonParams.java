@@ -1,0 +1,63 @@
+package io.gradring.ml.param;
+
+import org.apache.commons.lang3.StringUtils;
+import org.apache.spark.ml.param.Params;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Reads the parameters that many of MLlib's stages have. Java cannot implement Spark's interfaces
+ * for them, so they are found by name, and only here.
+ */
+public record CommonParams(Params stage) {
+  /** The parameters that name a column. */
+  public enum ColumnParam {
+    FEATURES("featuresCol"),
+    INPUT("inputCol"),
+    LABEL("labelCol"),
+    WEIGHT("weightCol"),
+    OFFSET("offsetCol"),
+    VALIDATION("validationIndicatorCol"),
+    PREDICTION("predictionCol"),
+    RAW_PREDICTION("rawPredictionCol"),
+    PROBABILITY("probabilityCol");
+
+    private final String parameter;
+
+    ColumnParam(String parameter) {
+      this.parameter = parameter;
+    }
+  }
+
+  public boolean has(ColumnParam column) {
+    return stage.hasParam(column.parameter);
+  }
+
+  /** Null if the stage lacks the parameter, or it is unset or empty. */
+  public @Nullable String column(ColumnParam column) {
+    return StringUtils.defaultIfEmpty((String) get(column.parameter, ""), null);
+  }
+
+  /** The column of vectors that the stage reads. */
+  public String features() {
+    ColumnParam column = has(ColumnParam.FEATURES) ? ColumnParam.FEATURES : ColumnParam.INPUT;
+    return (String) stage.getOrDefault(stage.getParam(column.parameter));
+  }
+
+  public int maxIter() {
+    return (Integer) get("maxIter", 0);
+  }
+
+  public double tol() {
+    return (Double) get("tol", 0.0);
+  }
+
+  public double maxBlockSizeInMB() {
+    return (Double) get("maxBlockSizeInMB", 0.0);
+  }
+
+  private Object get(String name, Object absent) {
+    return stage.hasParam(name) && stage.isDefined(stage.getParam(name))
+        ? stage.getOrDefault(stage.getParam(name))
+        : absent;
+  }
+}

@@ -1,5 +1,0 @@
-/** Principal components, from the covariance matrix or from passes over wide rows. */
-@NullMarked
-package io.gradring.ml.pca;
-
-import org.jspecify.annotations.NullMarked;

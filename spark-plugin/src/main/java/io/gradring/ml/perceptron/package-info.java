@@ -1,5 +1,0 @@
-/** Internal. MLlib's multilayer perceptron, written once over the kernels, and its training. */
-@NullMarked
-package io.gradring.ml.perceptron;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,87 @@
+package io.gradring.ml.rows.input;
+
+import java.util.ArrayList;
+import java.util.Iterator;
+import java.util.List;
+import java.util.stream.IntStream;
+import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.catalyst.InternalRow;
+
+/**
+ * Packs a partition's rows into blocks. Each element has a block for every group that has rows, so
+ * that the ranks get equal shares of each group. A bad row ends the partition with a message in the
+ * blocks' place: an exception would be retried, and arrive buried in a job's failure.
+ */
+public final class RowPacker implements Iterator<Object[]> {
+  private final Iterator<InternalRow> rows;
+  private final InputSpec input;
+  private final CheckedRow row;
+  private final List<BlockBuilder> builders;
+  private int columns = -1;
+  private boolean failed;
+
+  private RowPacker(int partition, Iterator<InternalRow> rows, InputSpec input) {
+    this.rows = rows;
+    this.input = input;
+    this.row = new CheckedRow(input, partition);
+    this.builders =
+        IntStream.range(0, input.groups().stored())
+            .mapToObj(group -> new BlockBuilder(input, group))
+            .toList();
+  }
+
+  public static JavaRDD<Object[]> blocks(Dataset<?> dataset, InputSpec input) {
+    return dataset
+        .select(CheckedRow.columns(input))
+        .queryExecution()
+        .toRdd()
+        .toJavaRDD()
+        .mapPartitionsWithIndex((partition, rows) -> new RowPacker(partition, rows, input), false);
+  }
+
+  @Override
+  public boolean hasNext() {
+    return !failed && rows.hasNext();
+  }
+
+  @Override
+  public Object[] next() {
+    try {
+      fillOneBlock();
+      List<HeapBlock> blocks = new ArrayList<>();
+      for (BlockBuilder builder : builders) {
+        if (!builder.isEmpty() && (builder.hasWholeStacks() || !rows.hasNext())) {
+          blocks.add(builder.take());
+        }
+      }
+      // Rows that all weigh nothing still tell the size of the vectors.
+      return HeapBlock.toArrays(blocks.isEmpty() ? List.of(HeapBlock.empty(columns)) : blocks);
+    } catch (BadInputException problem) {
+      failed = true;
+      return HeapBlock.toArrays(problem);
+    }
+  }
+
+  private void fillOneBlock() throws BadInputException {
+    RowGroups groups = input.groups();
+    while (rows.hasNext()) {
+      row.read(rows.next());
+      if (columns >= 0 && row.size != columns) {
+        throw BadInputException.mixedSizes(input, columns, row.size);
+      }
+      columns = row.size;
+      // A row of no weight counts for nothing, even in the statistics and the number of classes.
+      if (row.weight > 0 || groups.scored()) {
+        BlockBuilder builder =
+            builders.get(row.weight > 0 ? row.group : groups.count() + row.group);
+        builder.add(row);
+        if (builder.isFull()) {
+          return;
+        }
+      } else {
+        row.copyEntries(new double[row.entries()], new int[row.entries()], 0);
+      }
+    }
+  }
+}

@@ -1,0 +1,176 @@
+package io.gradring.ml.run.task;
+
+import io.gradring.Progress;
+import io.gradring.comm.InternalCommunicator;
+import io.gradring.gradient.Checkpoints;
+import io.gradring.ml.checkpoint.FitCheckpoints;
+import io.gradring.ml.checkpoint.FitCheckpoints.Saved;
+import io.gradring.ml.checkpoint.Migration;
+import io.gradring.ml.rows.DataSummary;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** A fit's objective history, its reports to the driver, and its checkpoints. */
+public final class FitRecorder {
+
+  private static final String RESUMED_AT = "resumed at step";
+
+  private final InternalCommunicator communicator;
+  private final SolverConfig config;
+  private final DataSummary data;
+  private final List<Double> history = new ArrayList<>();
+  private final List<String> warnings = new ArrayList<>();
+  private @Nullable FitCheckpoints checkpoints;
+  private boolean reports = true;
+
+  private @Nullable FitMonitor monitor;
+  private long resumedAt;
+  private long began = System.nanoTime();
+  private long examples;
+  private @Nullable FitPace reported;
+
+  public FitRecorder(InternalCommunicator communicator, SolverConfig config, DataSummary data) {
+    this.communicator = communicator;
+    this.config = config;
+    this.data = data;
+  }
+
+  public SolverConfig config() {
+    return config;
+  }
+
+  /** Whether so many iterations are all that the fit may take, or that its monitor allows. */
+  public boolean endsAfter(long iterations) {
+    return iterations >= config.maxIterations() || (monitor != null && monitor.endsFit());
+  }
+
+  /** Call it before {@link #resume}. */
+  public void setMonitor(FitMonitor monitor) {
+    this.monitor = monitor;
+  }
+
+  /**
+   * Restores the history and what {@code state} declares, if this fit has a checkpoint. This is a
+   * collective call.
+   *
+   * @return the step that was saved, or 0
+   */
+  public long resume(Consumer<Checkpoints> state) {
+    String folder = config.folder();
+    if (folder == null) {
+      return goOnFrom(Saved.NONE);
+    }
+    checkpoints =
+        new FitCheckpoints(
+            communicator,
+            folder,
+            config.parameters(),
+            monitor == null ? data.identity() : data.identity().validatedOn(monitor.identity()),
+            config.maxIterations(),
+            monitor == null ? state : state.andThen(monitor::declare));
+    Saved saved = checkpoints.restore();
+    if (monitor != null && saved.step() > 0) {
+      monitor.afterRestore();
+    }
+    return goOnFrom(saved);
+  }
+
+  /** The same, but it also takes an earlier release's checkpoint that passes the check. */
+  public long resume(Consumer<Checkpoints> state, Migration.Check check) {
+    long step = resume(state);
+    return checkpoints == null || step > 0
+        ? step
+        : Migration.attempt(checkpoints, check).map(this::goOnFrom).orElse(0L);
+  }
+
+  /** Takes over a restored checkpoint's history, and returns its step. */
+  private long goOnFrom(Saved saved) {
+    history.clear();
+    history.addAll(saved.history());
+    resumedAt = saved.step();
+    reported = null;
+    examples = 0;
+    began = System.nanoTime();
+    return resumedAt;
+  }
+
+  public List<Double> history() {
+    return history;
+  }
+
+  /** The driver logs rank 0's warnings when the fit has ended. */
+  public void warn(String warning) {
+    if (!warnings.contains(warning)) {
+      warnings.add(warning);
+    }
+  }
+
+  public void reportNothing() {
+    reports = false;
+  }
+
+  public <M> FitResult<M> result(M model) {
+    double[] values =
+        history.isEmpty()
+            ? new double[1]
+            : history.stream().mapToDouble(Double::doubleValue).toArray();
+    return new FitResult<>(model, values, pace(), warnings);
+  }
+
+  /** Counts a pass over all rows, for the throughput. */
+  public void countPass() {
+    examples += data.rows();
+  }
+
+  public void countExamples(long count) {
+    examples += count;
+  }
+
+  public void record(long iteration, double value) {
+    history.add(value);
+    if (monitor != null) {
+      monitor.observe(iteration);
+    }
+    FitPace pace = paceSoFar(examples);
+    reported = pace;
+    if (reports) {
+      communicator.report(
+          new Progress(
+              iteration,
+              config.maxIterations(),
+              value,
+              pace.examplesPerSecond(),
+              resumedAt > 0 ? Map.of(RESUMED_AT, (double) resumedAt) : Map.of()));
+    }
+  }
+
+  /** This is a collective call. */
+  public boolean savesAt(long step, long usualInterval) {
+    return checkpoints != null
+        && (checkpoints.hasDecommissionNotice()
+            || step % (config.interval() > 0 ? config.interval() : usualInterval) == 0);
+  }
+
+  /** This is a collective call. */
+  public void save(long step) {
+    if (checkpoints != null) {
+      checkpoints.save(step, history);
+    }
+  }
+
+  /** Up to the last iteration. A fit that is solved in closed form counts as one pass. */
+  private FitPace pace() {
+    if (reported != null) {
+      return reported;
+    }
+    return resumedAt > 0 ? new FitPace(resumedAt, 0, 0) : paceSoFar(data.rows());
+  }
+
+  private FitPace paceSoFar(long examplesDone) {
+    double seconds = (double) (System.nanoTime() - began) / 1e9;
+    return new FitPace(resumedAt, seconds, (double) examplesDone / seconds);
+  }
+}

@@ -1,5 +1,0 @@
-package io.gradring.ml.solution;
-
-/** The model has one row of coefficients, or if it is multinomial one for each class. */
-public record LogisticSolution(LinearModel linear, int classes, boolean isMultinomial)
-    implements LinearSolution {}

@@ -1,5 +1,0 @@
-/** Internal. Sparse matrices, their products, and sums of groups of rows. */
-@NullMarked
-package io.gradring.ml.sparse;
-
-import org.jspecify.annotations.NullMarked;

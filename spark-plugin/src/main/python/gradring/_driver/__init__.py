@@ -1,0 +1,1 @@
+"""The driver's side: it calls into the JVM, and starts runs."""

@@ -1,0 +1,1 @@
+"""A rank's Python process, and its communicator."""

@@ -1,0 +1,1 @@
+"""`TorchEstimator` and `TorchModel`."""
