@@ -40,6 +40,8 @@
     <jcuda.version>12.6.0</jcuda.version>
     <djl.version>0.36.0</djl.version>
     <pytorch.version>2.7.1</pytorch.version>
+    <skipped.tags>slow</skipped.tags>
+    <surefire.failIfNoSpecifiedTests>false</surefire.failIfNoSpecifiedTests>
     <errorprone>-Xplugin:ErrorProne -XepExcludedPaths:.*/target/.*</errorprone>
   </properties>
 
@@ -162,6 +164,17 @@
         <plugin>
           <artifactId>maven-surefire-plugin</artifactId>
           <version>3.5.4</version>
+          <configuration>
+            <argLine>"@${root}/bin/spark-jvm.options" -Xmx3g</argLine>
+            <excludedGroups>small-heap,${skipped.tags}</excludedGroups>
+            <systemPropertyVariables>
+              <log4j2.configurationFile>${root}/bin/log4j2.properties</log4j2.configurationFile>
+              <junit.jupiter.execution.timeout.default>5 m</junit.jupiter.execution.timeout.default>
+            </systemPropertyVariables>
+            <environmentVariables>
+              <GRADRING_LOG>warn</GRADRING_LOG>
+            </environmentVariables>
+          </configuration>
         </plugin>
         <plugin>
           <artifactId>maven-failsafe-plugin</artifactId>
@@ -194,6 +207,17 @@
   </build>
 
   <profiles>
+    <profile>
+      <id>slow</id>
+      <activation>
+        <property>
+          <name>env.GRADRING_TOOLS</name>
+        </property>
+      </activation>
+      <properties>
+        <skipped.tags />
+      </properties>
+    </profile>
     <profile>
       <!-- The formatter and Error Prone on all code; NullAway on the source alone. -->
       <id>lint</id>

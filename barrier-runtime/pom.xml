@@ -40,10 +40,21 @@
       </plugin>
       <plugin>
         <artifactId>maven-surefire-plugin</artifactId>
-        <configuration>
-          <!-- Small, so that a reader which believes a damaged length runs out. -->
-          <argLine>"@${root}/bin/spark-jvm.options" -Xmx48m</argLine>
-        </configuration>
+        <executions>
+          <execution>
+            <!-- A reader that believes a damaged length must run out of memory. -->
+            <id>small-heap</id>
+            <goals>
+              <goal>test</goal>
+            </goals>
+            <configuration>
+              <argLine>"@${root}/bin/spark-jvm.options" -Xmx48m</argLine>
+              <groups>small-heap</groups>
+              <excludedGroups>slow</excludedGroups>
+              <forkCount>1</forkCount>
+            </configuration>
+          </execution>
+        </executions>
       </plugin>
     </plugins>
   </build>

@@ -63,7 +63,6 @@
 
   <properties>
     <simulated>${project.build.directory}/simulated</simulated>
-    <skipped.tags>slow</skipped.tags>
   </properties>
 
   <build>
@@ -149,17 +148,6 @@
   </build>
 
   <profiles>
-    <profile>
-      <id>slow</id>
-      <activation>
-        <property>
-          <name>env.GRADRING_TOOLS</name>
-        </property>
-      </activation>
-      <properties>
-        <skipped.tags />
-      </properties>
-    </profile>
     <profile>
       <!-- A test that is asked for by name runs, slow or not. -->
       <id>named-tests</id>

@@ -83,6 +83,20 @@
     </resources>
     <plugins>
       <plugin>
+        <artifactId>maven-compiler-plugin</artifactId>
+        <executions>
+          <execution>
+            <id>default-testCompile</id>
+            <configuration>
+              <compileSourceRoots>
+                <root>${project.basedir}/src/test/java</root>
+                <root>${root}/barrier-runtime/src/testFixtures/java</root>
+              </compileSourceRoots>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
         <!-- The jar is made of three modules, and so are its sources and its Javadoc. -->
         <artifactId>maven-resources-plugin</artifactId>
         <executions>

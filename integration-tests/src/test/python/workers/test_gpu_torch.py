@@ -12,6 +12,7 @@ import gradring
 import gradring.torch
 import torch
 import torch.distributed as dist
+from cluster import only_if
 from gpu_cluster import RANKS, session
 from gradring._worker.channel import Channel
 from process_groups import under
@@ -186,7 +187,7 @@ class GpuTest(unittest.TestCase):
         for weights in gradring.run(work, session(), workers=RANKS):
             assert_close(weights, on_all_rows(RANKS, 5), rtol=1e-4, atol=1e-5)
 
-    @unittest.skipIf(torch.__version__ < (2, 6), "FSDP2 came with PyTorch 2.6")
+    @only_if(torch.__version__ >= (2, 6))  # FSDP2 came with it.
     def test_fsdp2(self):
         def work(comm, _):
             from torch.distributed.device_mesh import init_device_mesh

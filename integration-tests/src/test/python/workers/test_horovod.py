@@ -2,7 +2,6 @@
 
 import copy
 import functools
-import importlib.util
 import io
 import os
 import subprocess
@@ -17,7 +16,7 @@ import gradring.horovod as hvd
 import horovod_reference as reference
 import horovod_script as script
 import torch
-from cluster import session
+from cluster import only_if, session
 from gradring.horovod import global_process_set
 from torch import nn
 from torch.testing import assert_close
@@ -45,7 +44,7 @@ def checks(ranks, *functions):
 
 
 class SameScript(unittest.TestCase):
-    @unittest.skipUnless(importlib.util.find_spec("horovod"), "Horovod needs PyTorch 2.1")
+    @only_if(torch.__version__ < (2, 2))  # Horovod builds with none later.
     def test_gives_the_results_of_horovod(self):
         launcher = [Path(sys.executable).with_name("mpiexec"), "-iface", "lo", "-n", "2"]
         with tempfile.TemporaryDirectory() as folder:

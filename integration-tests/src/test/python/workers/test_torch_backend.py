@@ -10,7 +10,7 @@ import gradring
 import gradring.torch
 import torch
 import torch.distributed as dist
-from cluster import session
+from cluster import only_if, session
 from process_groups import under
 from torch.testing import assert_close
 
@@ -318,7 +318,7 @@ class Defaults(unittest.TestCase):
 
         self.assertEqual(gradring.run(work, session(), workers=2), [(b"yes", [])] * 2)
 
-    @unittest.skipIf(torch.__version__ < "2.4", "Dynamo needs a newer PyTorch for this Python")
+    @only_if(torch.__version__ >= (2, 4))  # Dynamo needs it on this Python.
     def test_compiled_ddp_trains_as_on_gloo(self):
         def work(comm, rows):
             dist.init_process_group("gradring")

@@ -1,7 +1,6 @@
 """save_checkpoint and load_checkpoint. A run that was never stopped is the oracle."""
 
 import collections
-import importlib.util
 import json
 import random
 import shutil
@@ -13,7 +12,7 @@ from pathlib import Path
 import gradring
 import numpy as np
 import torch
-from cluster import HERE, session
+from cluster import HERE, only_if, session
 from gradring.torch import has_decommission_notice, load_checkpoint, save_checkpoint
 from torch import nn
 from torch.testing import assert_close
@@ -185,7 +184,7 @@ class Checkpoints(unittest.TestCase):
         for found in self.run_on(2, work):
             assert_close(found.pop("large"), large)
             self.assert_has_every_kind(found)
-        if importlib.util.find_spec("safetensors"):
+        if torch.__version__ >= (2, 6):
             from safetensors.torch import load_file
 
             tensors = load_file(checkpoints_in(self.folder)[0] / "shared.safetensors")
@@ -306,7 +305,7 @@ class Checkpoints(unittest.TestCase):
 
         self.run_on(2, work)
 
-    @unittest.skipIf(torch.__version__ < "2.6", "FSDP2 came with PyTorch 2.6")
+    @only_if(torch.__version__ >= (2, 6))  # FSDP2 came with it.
     def test_refuses_a_sharded_model(self):
         def work(test, comm, folder):
             from torch.distributed.fsdp import fully_shard

@@ -9,7 +9,7 @@ import gradring
 import gradring.torch
 import torch
 import torch.distributed as dist
-from cluster import session
+from cluster import only_if, session
 from process_groups import under
 from torch import nn
 from torch.nn.parallel import DistributedDataParallel
@@ -134,6 +134,7 @@ class DataParallelTest(unittest.TestCase):
 
         self.assertEqual(gradring.run(work, session(), workers=2), [[True], [True]])
 
+    @only_if(torch.__version__ >= (2, 6))
     @unittest.skipUnless(hasattr(torch.UntypedStorage, "_swap_data_ptr_"), "needs a newer PyTorch")
     def test_large_buckets_move_to_shared_memory(self):
         def work(comm, _):
@@ -167,7 +168,7 @@ class DataParallelTest(unittest.TestCase):
         with tempfile.TemporaryDirectory() as folder:
             gradring.run(work, session(), workers=2)
 
-    @unittest.skipIf(torch.__version__ < (2, 6), "FSDP2 came with PyTorch 2.6")
+    @only_if(torch.__version__ >= (2, 6))  # FSDP2 came with it.
     def test_fsdp2_and_its_checkpoint_on_another_mesh(self):
         def work(comm, _):
             import torch.distributed.checkpoint as dcp
@@ -199,7 +200,7 @@ class DataParallelTest(unittest.TestCase):
             gradring.run(work, session(), workers=4)
 
 
-@unittest.skipIf(torch.__version__ < (2, 6), "Their current releases need a newer PyTorch")
+@only_if(torch.__version__ >= (2, 6))  # Their current releases need it.
 class LibrariesTest(unittest.TestCase):
     def test_lightning(self):
         def work(comm, _):

@@ -13,7 +13,7 @@ import org.slf4j.LoggerFactory;
 
 /** A machine's NUMA nodes that have CPUs, as sysfs shows them. */
 public final class NumaTopology {
-  /** Also what sysfs says of a device whose node the firmware does not give. */
+  /** Sysfs also gives this for a device whose node the firmware does not name. */
   static final int NO_NODE = -1;
 
   /** Lets tests put a made-up tree in place of /sys. */
@@ -49,7 +49,7 @@ public final class NumaTopology {
     return cpusByNode.size() > 1;
   }
 
-  /** In ascending order. The numbers may have gaps. */
+  /** The nodes' numbers, in ascending order. They may have gaps. */
   List<Integer> nodes() {
     return List.copyOf(cpusByNode.keySet());
   }

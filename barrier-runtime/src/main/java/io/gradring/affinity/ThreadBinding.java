@@ -38,7 +38,7 @@ public final class ThreadBinding implements AutoCloseable {
     }
   }
 
-  /** By the CPUs that they are bound to. It is also the lock. */
+  /** The open bindings, by their CPUs. The map is also the lock. */
   private static final Map<BitSet, Holders> OPEN = new HashMap<>();
 
   private BitSet given = new BitSet();

@@ -1,4 +1,4 @@
-/** Internal. Turns messages and users' objects into bytes and back. */
+/** Turns messages and users' objects into bytes and back. */
 @NullMarked
 package io.gradring.codec;
 

@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
  * Collectives on tensors and arrays allocate nothing.
  */
 final class Dispatcher {
-  /** On a backend with instant calls, shorter ones are not worth reading the clock for. */
+  /** On a backend with instant calls, a call of fewer bytes is not worth timing. */
   private static final long UNTIMED_BYTES = 4096;
 
   private final CallScheduler scheduler;

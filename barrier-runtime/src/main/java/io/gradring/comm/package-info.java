@@ -1,4 +1,4 @@
-/** Internal. The communicator: it checks and orders a rank's calls. */
+/** The communicator: it checks and orders a rank's calls. */
 @NullMarked
 package io.gradring.comm;
 

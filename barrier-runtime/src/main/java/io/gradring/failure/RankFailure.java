@@ -28,7 +28,7 @@ public final class RankFailure extends GradringException {
     return new RankFailure(Kind.PRIMARY, message, null);
   }
 
-  /** For a process that has run out of file descriptors. */
+  /** The failure of a process that has run out of file descriptors. */
   public static RankFailure cannotOpen(String what, Throwable cause) {
     return new RankFailure(
         Kind.PRIMARY,

@@ -1,4 +1,4 @@
-/** Internal. A rank's deadlines, and the record of its first failure. */
+/** A rank's deadlines, and the record of its first failure. */
 @NullMarked
 package io.gradring.failure;
 

@@ -10,7 +10,7 @@ import java.lang.annotation.Target;
 @Retention(RetentionPolicy.RUNTIME)
 @Target(ElementType.RECORD_COMPONENT)
 public @interface Operand {
-  /** For a count that the arguments do not give. Whoever launches the kernel must check it. */
+  /** Marks a count that the arguments do not give. Whoever launches the kernel must check it. */
   String UNCHECKED = "";
 
   /** The number of elements, as a sum of products of numbers and arguments: "rows * width + 1". */

@@ -1,4 +1,4 @@
-/** Internal. Declares, checks and launches kernels, on any backend. */
+/** Declares, checks and launches kernels, on any backend. */
 @NullMarked
 package io.gradring.kernel;
 

@@ -1,4 +1,4 @@
-/** Internal. Tensors, and who owns their memory. */
+/** Tensors, and who owns their memory. */
 @NullMarked
 package io.gradring.memory;
 

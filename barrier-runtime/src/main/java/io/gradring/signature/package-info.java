@@ -1,4 +1,4 @@
-/** Internal. Describes a call, so that ranks can compare theirs. */
+/** Describes a call, so that ranks can compare theirs. */
 @NullMarked
 package io.gradring.signature;
 

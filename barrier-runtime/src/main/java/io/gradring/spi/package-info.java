@@ -1,4 +1,4 @@
-/** Internal. What a backend supplies. */
+/** What a backend supplies. */
 @NullMarked
 package io.gradring.spi;
 

@@ -1,4 +1,4 @@
-/** Internal. Counts and times a rank's calls. */
+/** Counts and times a rank's calls. */
 @NullMarked
 package io.gradring.timing;
 

@@ -90,7 +90,7 @@ public final class Group implements PeerStreams {
     pointToPoint.run(sending, to, send, receiving, from, receive);
   }
 
-  /** For transfers whose bytes go another way. A slow wait runs {@code inspection}. */
+  /** A handshake for transfers whose bytes go another way. A slow wait runs {@code inspection}. */
   public TransferHandshake newHandshake(Runnable inspection) {
     return agreement.newHandshake(token.address(), inspection);
   }

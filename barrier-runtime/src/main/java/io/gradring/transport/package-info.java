@@ -1,4 +1,4 @@
-/** Internal. Moves bytes within groups of ranks. */
+/** Moves bytes within groups of ranks. */
 @NullMarked
 package io.gradring.transport;
 

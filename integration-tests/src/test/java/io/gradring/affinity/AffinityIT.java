@@ -1,5 +1,6 @@
 package io.gradring.affinity;
 
+import io.gradring.testing.gpu.Simulation;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -112,7 +113,7 @@ class AffinityIT {
 
   @Test
   void bindsRanksNearTheirGpusAndShowsTheLayout() throws IOException {
-    Needs.simulatedGpus();
+    Simulation.need();
     try (SparkSession spark = Sessions.start(Sessions.local(2))) {
       assertThat(cpusOfRanks(on(spark, "nccl").workers(2))).containsExactly(second, first);
       assertThat(Gradring.doctor(spark).toString())
@@ -128,7 +129,7 @@ class AffinityIT {
   @Test
   @Tag("slow")
   void spreadsRanksOfSeveralExecutorsAndFollowsAssignedGpus() throws IOException {
-    Needs.simulatedGpus();
+    Simulation.need();
     SparkConf conf = Sessions.executorsWithGpus(List.of("1", "0"));
     String options = "spark.executor.extraJavaOptions";
     conf.set(options, conf.get(options) + " -D" + NumaTopology.ROOT_PROPERTY + "=" + folder);

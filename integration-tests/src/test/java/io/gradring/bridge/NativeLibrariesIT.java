@@ -1,5 +1,6 @@
 package io.gradring.bridge;
 
+import io.gradring.testing.gpu.Simulation;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.gradring.bridge.cuda.Cuda;
@@ -34,7 +35,7 @@ class NativeLibrariesIT {
 
   @Test
   void loadFromTheJarUnderTwoClassLoadersAtOnce() throws Exception {
-    Needs.simulatedGpus();
+    Simulation.need();
     URL[] jar = {Project.jar().toUri().toURL()};
     String temporary = System.getProperty("java.io.tmpdir");
     Set<String> seenMeanwhile = new HashSet<>();

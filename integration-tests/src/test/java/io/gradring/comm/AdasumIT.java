@@ -1,5 +1,6 @@
 package io.gradring.comm;
 
+import io.gradring.testing.gpu.Simulation;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.within;
@@ -49,7 +50,7 @@ class AdasumIT {
   @ParameterizedTest
   @ValueSource(strings = {"a", "ab", "aabb", "aba", "abca"})
   void matchesTheReferenceUnderNccl(String layout) {
-    Needs.simulatedGpus();
+    Simulation.need();
     check(new ThreadRanks().onNccl(""), layout);
   }
 

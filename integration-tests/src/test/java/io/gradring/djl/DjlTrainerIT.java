@@ -1,5 +1,6 @@
 package io.gradring.djl;
 
+import io.gradring.testing.gpu.Simulation;
 import static io.gradring.djl.SmallModel.joined;
 import static io.gradring.djl.SmallModel.rows;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -45,7 +46,7 @@ class DjlTrainerIT {
   void unevenRanksEqualOneTrainerOnTheJoinedBatches(boolean nccl, DataType type) throws Exception {
     ThreadRanks ranks = new ThreadRanks();
     if (nccl) {
-      Needs.simulatedGpus();
+      Simulation.need();
       ranks.onNccl("");
     }
     IntFunction<SmallModel> models = seed -> SmallModel.of(type, seed);

@@ -134,7 +134,7 @@ class GradientSyncIT {
   @ParameterizedTest
   @CsvSource({"AVERAGE, topk:0.01", "ADASUM, bfloat16"})
   void underNcclOnlyScalarsReachTheHost(Op op, String compression) {
-    Needs.simulatedGpus();
+    Simulation.need();
     long before = Simulation.counter("bytes_to_host");
     new ThreadRanks()
         .onNccl("")

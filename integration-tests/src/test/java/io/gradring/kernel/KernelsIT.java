@@ -28,7 +28,7 @@ class KernelsIT {
   @EnumSource(names = {"FLOAT32", "FLOAT64"})
   @Tag("slow")
   void theSimulatedGpuAgreesWithPlainJava(DataType type) {
-    Needs.simulatedGpus();
+    Simulation.need();
     long violations = Simulation.counter("violations");
     KernelResults.assertLikePlainJava(new ThreadRanks().onNccl(""), type);
     assertThat(Simulation.counter("violations")).isEqualTo(violations);

@@ -1,5 +1,6 @@
 package io.gradring.kernel;
 
+import io.gradring.testing.gpu.Simulation;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -37,7 +38,7 @@ class ShippedPtxIT {
 
   @BeforeEach
   void needsTheSimulation() {
-    Needs.simulatedGpus();
+    Simulation.need();
   }
 
   @Test

@@ -1,5 +1,6 @@
 package io.gradring.ml;
 
+import io.gradring.testing.gpu.Simulation;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 import static org.assertj.core.api.Assertions.within;
@@ -61,7 +62,7 @@ class BoundedFitsIT {
   @ParameterizedTest
   @CsvSource({"true, host", "true, nccl", "false, host", "false, nccl"})
   void aShardedModelIsTheNarrowOneAndResumesOnOtherWorkers(boolean huber, String backend) {
-    Needs.simulatedGpus();
+    Simulation.need();
     double[] expected = Fits.numbers(estimator(huber, 1), narrow);
     Dataset<Row> wide =
         Data.frame(

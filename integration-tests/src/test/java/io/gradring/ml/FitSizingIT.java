@@ -1,5 +1,6 @@
 package io.gradring.ml;
 
+import io.gradring.testing.gpu.Simulation;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -121,7 +122,7 @@ class FitSizingIT {
 
   @Test
   void aGpuTakesMoreWorkThanACore() {
-    Needs.simulatedGpus();
+    Simulation.need();
     spark.conf().set("spark.gradring.backend", "auto");
 
     assertThat(workers(logistic(), data(3500, 1000, 8))).isOne();

@@ -349,7 +349,7 @@ class GlmIT {
 
   /** The workers of each backend, and whether rows spill, vary from case to case. */
   private static void compare(GeneralizedLinearRegression ours, List<Row> rows) {
-    Needs.simulatedGpus();
+    Simulation.need();
     int turn = Math.floorMod(ours.explainParams().hashCode(), 6);
     var data = GlmData.frame(spark, rows);
     var expected = mllib(ours).fit(data.coalesce(1));

@@ -18,7 +18,7 @@ final class Grid {
 
   /** Another {@code turn} pairs the workers with other backends and memory. */
   static void each(SparkSession spark, int turn, IntConsumer onWorkers) {
-    Needs.simulatedGpus();
+    Simulation.need();
     long violations = Simulation.counter("violations");
     try {
       for (int workers = 1; workers <= 3; workers++) {

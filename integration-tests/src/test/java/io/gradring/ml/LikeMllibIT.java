@@ -384,7 +384,7 @@ class LikeMllibIT {
   /** Partitions, the workers of each backend, and whether rows spill all vary from case to case. */
   private static <M extends Model<M>> void compare(
       Estimator<M> ours, Estimator<M> mllib, List<Row> rows, BiConsumer<M, M> check) {
-    Needs.simulatedGpus();
+    Simulation.need();
     int turn = Math.floorMod(ours.explainParams().hashCode(), 6);
     var data = Data.frame(spark, rows, List.of(3, 2, 5).get(turn % 3));
     var reference = ours instanceof MultilayerPerceptronClassifier ? data : data.coalesce(1);

@@ -1,5 +1,6 @@
 package io.gradring.ml;
 
+import io.gradring.testing.gpu.Simulation;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 import static org.assertj.core.api.Assertions.within;
@@ -57,7 +58,7 @@ class PerceptronIT {
   @CsvSource({"gd, host, 3, 1e-8", "gd, nccl, 2, 1e-8", "sgd, host, 2, 1e-5", "sgd, nccl, 3, 1e-5"})
   void aStepFollowsTheWeightedAndPenalisedLoss(
       String solver, String backend, int workers, double tolerance) {
-    Needs.simulatedGpus();
+    Simulation.need();
     spark.conf().set("spark.gradring.backend", backend);
     List<Row> rows = Fits.rows(50, 1);
     double[] start = new Random(1).doubles(74, -1, 1).toArray();
@@ -86,7 +87,7 @@ class PerceptronIT {
   @ParameterizedTest
   @CsvSource({"l-bfgs, host", "gd, nccl"})
   void fullBatchesStopAtTheBestWeights(String solver, String backend) {
-    Needs.simulatedGpus();
+    Simulation.need();
     List<Row> training = Fits.rows(20, 1);
     List<Row> held = Fits.rows(1500, 2);
     var estimator = perceptron(solver).setStepSize(2).setNumWorkers(1);
@@ -121,7 +122,7 @@ class PerceptronIT {
   @ParameterizedTest
   @ValueSource(strings = {"host", "nccl"})
   void miniBatchesStopAtTheBestWeights(String backend) {
-    Needs.simulatedGpus();
+    Simulation.need();
     spark.conf().set("spark.gradring.backend", backend);
     List<Row> training = Fits.rows(100, 1);
     List<Row> flipped =

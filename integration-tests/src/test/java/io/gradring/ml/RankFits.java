@@ -56,7 +56,7 @@ final class RankFits {
       int iterations,
       List<Object[]> blocks)
       throws BadInputException, IOException {
-    try (RowStore store = new RowStore(comm, type, 0)) {
+    try (RowStore store = TestRows.newStore(comm, type)) {
       DataSummary summary =
           TestRows.load(comm, blocks.iterator(), tasks.get(0).rowForm().labels(), 0, store);
       SolverConfig config = new SolverConfig(iterations, -1, null, 0, FitIdentity.NONE);

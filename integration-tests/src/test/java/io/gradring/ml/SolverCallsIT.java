@@ -1,5 +1,6 @@
 package io.gradring.ml;
 
+import io.gradring.testing.gpu.Simulation;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
 
@@ -139,7 +140,7 @@ class SolverCallsIT {
 
   private static ThreadRanks ranks(boolean onNccl) {
     if (onNccl) {
-      Needs.simulatedGpus();
+      Simulation.need();
     }
     return (onNccl ? new ThreadRanks().onNccl("") : new ThreadRanks()).onHosts(rank -> rank / 2);
   }
@@ -179,7 +180,7 @@ class SolverCallsIT {
                     values(comm.rank(), columns),
                     new int[0],
                     new int[0])));
-    try (RowStore store = new RowStore(comm, DataType.FLOAT64, 0)) {
+    try (RowStore store = TestRows.newStore(comm, DataType.FLOAT64)) {
       DataSummary summary =
           TestRows.load(comm, List.<Object[]>of(block).iterator(), Labels.REAL, 0, store);
       FitRecorder recorder =

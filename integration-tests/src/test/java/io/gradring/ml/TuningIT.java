@@ -1,5 +1,6 @@
 package io.gradring.ml;
 
+import io.gradring.testing.gpu.Simulation;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.within;
@@ -140,7 +141,7 @@ class TuningIT {
       String backend,
       Estimator<?> estimator,
       Evaluator evaluator) {
-    Needs.simulatedGpus();
+    Simulation.need();
     Dataset<Row> data = frame(form, classes);
     Estimator<?> tight = Fits.with(Fits.with(estimator, "tol", 1e-14), "maxIter", 500);
     tight.set("numWorkers", workers);

@@ -127,7 +127,7 @@ class ConnectIT {
                 NotebooksIT.test("test_connect.py")));
     Collections.addAll(line, tests);
     Command client = Command.run(line, Map.of());
-    assertThat(client.output() + client.err()).containsPattern("Ran [1-9]\\d* tests");
+    client.unittestOutput();
   }
 
   private static String runJvmClient(Distribution spark, String server) {

@@ -50,7 +50,7 @@ class NotebooksIT {
     for (String file : List.of("test_ml.py", "test_tuning.py")) {
       written += StringUtils.countMatches(Files.readString(Path.of(test(file))), "def test_");
     }
-    assertThat(run.output()).contains("Ran " + written + " tests");
+    assertThat(run.unittestOutput()).contains("Ran " + written + " tests");
   }
 
   @Test
@@ -125,7 +125,7 @@ class NotebooksIT {
 
   private void runNotebook(Map<String, String> environment, String python, String name) {
     Command run = run(environment, python, test("test_notebook.py"), "NotebookTest." + name);
-    assertThat(run.output() + run.err()).contains("Ran 1 test");
+    assertThat(run.unittestOutput()).contains("Ran 1 test");
   }
 
   private Command run(Map<String, String> environment, String... line) {

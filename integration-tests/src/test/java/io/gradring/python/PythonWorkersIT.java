@@ -96,17 +96,15 @@ class PythonWorkersIT {
           .sorted()
           .forEach(line::add);
     }
-    assertPassed(
-        Command.run(
-            Command.in(folder, line.toArray(String[]::new)), environment, Duration.ofMinutes(15)));
+    Command.run(
+            Command.in(folder, line.toArray(String[]::new)), environment, Duration.ofMinutes(15)).unittestOutput();
   }
 
   @ParameterizedTest
   @CsvSource(textBlock = PAIRS)
   void onExecutorsUnderDynamicAllocation(Distribution spark, String torch) {
     String jar = Project.jar().toString();
-    assertPassed(
-        Command.run(
+    Command.run(
             Command.in(
                 folder,
                 spark.program("spark-submit"),
@@ -116,7 +114,7 @@ class PythonWorkersIT {
                 jar,
                 TESTS.resolve("on_executors.py").toString()),
             environment(spark, torch),
-            Duration.ofMinutes(8)));
+            Duration.ofMinutes(8)).unittestOutput();
   }
 
   private static Map<String, String> environment(Distribution spark, String torch) {
@@ -131,9 +129,5 @@ class PythonWorkersIT {
 
   private static String python(String torch) {
     return Tools.path(torch + "/bin/python").toString();
-  }
-
-  private static void assertPassed(Command run) {
-    assertThat(run.output() + run.err()).containsPattern("Ran [1-9]\\d* tests");
   }
 }

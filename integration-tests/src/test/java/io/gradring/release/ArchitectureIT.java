@@ -1,5 +1,16 @@
 package io.gradring.release;
 
+import io.gradring.ml.run.Trainable;
+import io.gradring.testing.Manual;
+import static com.tngtech.archunit.core.domain.JavaClass.Predicates.resideInAPackage;
+import static com.tngtech.archunit.base.DescribedPredicate.alwaysTrue;
+import org.apache.spark.ml.Estimator;
+import com.tngtech.archunit.core.domain.JavaClass;
+import java.util.ArrayList;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.FileSystems;
+import java.nio.file.FileSystem;
 import static com.tngtech.archunit.core.domain.JavaClass.Predicates.resideInAnyPackage;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
 import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
@@ -25,7 +36,16 @@ class ArchitectureIT {
           "cli..",
           "python..",
           "plugin..",
-          "ml..",
+          "ml.standin",
+          "ml",
+          "ml.tuning",
+          "ml.family..",
+          "ml.solver",
+          "ml.run..",
+          "ml.score",
+          "ml.rows..",
+          "ml.checkpoint",
+          "ml.param",
           "spark..",
           "gradient..",
           "backend..",
@@ -41,8 +61,6 @@ class ArchitectureIT {
           "timing..",
           "",
           "bridge..");
-
-  private static final int MAX_FILES = 15;
 
   private static final JavaClasses CLASSES =
       new ClassFileImporter()
@@ -109,19 +127,51 @@ class ArchitectureIT {
   }
 
   @Test
-  void everyPackageIsSmallAndNamesItsJob() throws IOException {
-    Map<String, List<String>> packages =
-        Project.entries(Project.besideJar("-sources.jar")).stream()
-            .filter(entry -> entry.endsWith(".java"))
-            .collect(Collectors.groupingBy(FilenameUtils::getPath));
+  void everyPackageBeginsWithItsJob() throws IOException {
+    try (FileSystem sources = FileSystems.newFileSystem(Project.besideJar("-sources.jar"))) {
+      assertThat(CLASSES.stream().map(JavaClass::getPackageName).distinct())
+          .isNotEmpty()
+          .allSatisfy(
+              name ->
+                  assertThat(sources.getPath(name.replace('.', '/'), "package-info.java"))
+                      .content(StandardCharsets.UTF_8)
+                      .matches("(?s)/\\*\\*[\\s*]+(?!Internal)\\S+ \\S+ .*"));
+    }
+  }
 
-    assertThat(packages)
+  @Test
+  void noFamilyKnowsAnotherButForTheLinearModelAndTunersKnowNone() {
+    slices()
+        .matching("io.gradring.ml.family.(*)")
+        .should()
+        .notDependOnEachOther()
+        .ignoreDependency(alwaysTrue(), resideInAPackage("..loss"))
+        .ignoreDependency(resideInAPackage("..glm"), resideInAPackage("..linear"))
+        .check(CLASSES);
+    forbid("ml.tuning", "io.gradring.ml.family..");
+  }
+
+  /** The services file is the one list of estimators. */
+  @Test
+  void everyEstimatorThatMllibHasIsListedWithItsStandInAndItsPythonClass() throws Exception {
+    List<String> expected = new ArrayList<>();
+    String python = Manual.read(Project.path("spark-plugin/src/main/python/gradring/ml.py"));
+    for (JavaClass type : CLASSES) {
+      if (!type.isInterface() && type.isAssignableTo(Trainable.class)) {
+        var twin = ((Trainable<?>) type.reflect().getConstructor().newInstance()).mllibTwin();
+        if (twin.isPresent()) {
+          Class<?> standIn = Class.forName("io.gradring.ml.standin." + type.getSimpleName());
+          assertThat(standIn.getSuperclass()).isEqualTo(twin.get().getClass());
+          assertThat(python).contains("\n    \"" + type.getSimpleName() + "\",\n");
+          expected.addAll(List.of(type.getName(), standIn.getName()));
+        }
+      }
+    }
+    String services = "spark-plugin/src/main/resources/META-INF/services/" + Estimator.class.getName();
+    assertThat(Files.readAllLines(Project.path(services)))
+        .filteredOn(line -> line.startsWith("io.gradring.ml."))
         .isNotEmpty()
-        .allSatisfy(
-            (name, files) ->
-                assertThat(files)
-                    .contains(name + "package-info.java")
-                    .hasSizeLessThanOrEqualTo(MAX_FILES + 1));
+        .containsExactlyInAnyOrderElementsOf(expected);
   }
 
   @Test

@@ -1,5 +1,13 @@
 package io.gradring.release;
 
+import io.gradring.testing.Manual;
+import io.gradring.cli.Flags;
+import java.util.stream.Stream;
+import java.util.regex.MatchResult;
+import java.util.regex.Pattern;
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import java.nio.file.FileSystems;
+import java.nio.file.FileSystem;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
@@ -11,13 +19,14 @@ import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Arrays;
 import java.util.Map;
 import java.util.stream.Collectors;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-/** The new jar against the first release's own, which .ci/install builds from its commit. */
+/** The new jar against the last release's own, which .ci/install builds from its commit. */
 class CompatibilityIT {
   private static final String RELEASED_PACKAGES =
       "io.gradring;io.gradring.djl;io.gradring.gradient;io.gradring.ml;io.gradring.plugin;io.gradring.spark";
@@ -93,13 +102,36 @@ class CompatibilityIT {
     compare(released(), Project.jar()).output();
   }
 
-  /** The control: the release lacks what has been added since. */
+  /** The control: a jar that lacks a class, or a method that estimators inherit, is a break. */
   @Test
-  void japicmpFindsWhatIsRemoved() {
-    Command backwards = compare(Project.jar(), released());
+  void japicmpFindsWhatIsRemoved() throws IOException {
+    Path broken = Files.copy(Project.jar(), folder.resolve("broken.jar"));
+    try (FileSystem jar = FileSystems.newFileSystem(broken)) {
+      Files.delete(jar.getPath("io/gradring/ml/Portable.class"));
+      Path params = jar.getPath("io/gradring/ml/param/SharedParams.class");
+      Files.writeString(
+          params, Files.readString(params, ISO_8859_1).replace("getNumWorkers", "gotNumWorkers"), ISO_8859_1);
+    }
+    Command comparison = compare(released(), broken);
+    assertThat(comparison.status()).isNotZero();
+    assertThat(comparison.out() + comparison.err()).contains("Portable", "getNumWorkers");
+  }
 
-    assertThat(backwards.status()).isNotZero();
-    assertThat(backwards.out() + backwards.err()).contains("allReduceOnStream");
+  /** SettingsTest holds the table of settings equal to the code. */
+  @Test
+  void noSettingOrFlagIsGone() throws IOException {
+    Stream<String> settings =
+        Pattern.compile("(?m)(?<=^\\| `)spark\\.gradring\\.[^`]+")
+            .matcher(Manual.read(Project.path("docs/settings.md")))
+            .results()
+            .map(MatchResult::group);
+    List<String> today =
+        Stream.concat(settings, Flags.all().map(flag -> "gradring " + flag).sorted()).toList();
+    Files.write(Project.path("integration-tests/target/settings-and-flags.txt"), today);
+    assertThat(today)
+        .containsAll(
+            Files.readAllLines(
+                Project.path("integration-tests/src/test/resources/released-settings-and-flags.txt")));
   }
 
   @Test
@@ -170,11 +202,13 @@ class CompatibilityIT {
             newer + File.pathSeparator + libraries,
             "--include",
             // japicmp follows an inherited method only into a type that it compares.
-            RELEASED_PACKAGES + ";io.gradring.ml.param.SharedParams",
+            RELEASED_PACKAGES + ";io.gradring.ml.param",
             "--include-exclusively",
-            // The first was never part of the API. The second loads only in a Connect server.
+            // The last loads only in a Connect server. The manual shows none of the others.
             "--exclude",
-            "io.gradring.spark.Hooks;io.gradring.plugin.GradringMlBackend",
+            "io.gradring.ml.*#prepare(io.gradring.ml.run.Fit);io.gradring.ml.param.Bounds;"
+                + "io.gradring.ml.param.EarlyUid;io.gradring.ml.param.ParamFactory;"
+                + "io.gradring.plugin.GradringMlBackend",
             "--only-incompatible",
             "--error-on-binary-incompatibility",
             "--error-on-source-incompatibility"),
@@ -182,7 +216,7 @@ class CompatibilityIT {
   }
 
   private static Path released() {
-    Path jar = Tools.path("gradring-0.1.0/gradring-0.1.0.jar");
+    Path jar = Tools.path("gradring-0.2.0/gradring-0.2.0.jar");
     assumeTrue(Files.exists(jar), "needs a clone with the history");
     return jar;
   }

@@ -18,7 +18,7 @@ class LinkageIT {
   /** These stand beside a twin for the other Sparks. */
   private static final String TWINNED =
       "io/gradring/spark/ui/UiTab\\$RunPage: jakarta/servlet/.*"
-          + "|io/gradring/ml/model/MllibModels: .*/LinearRegressionTrainingSummary.<init>.*";
+          + "|io/gradring/ml/family/linear/MllibLinearModels: .*/LinearRegressionTrainingSummary.<init>.*";
 
   private static final String REFUSED_ON_4_0_0 = "io/gradring/ml/LossParam: .*/Param.<init>.*";
 

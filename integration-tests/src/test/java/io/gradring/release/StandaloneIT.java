@@ -1,5 +1,6 @@
 package io.gradring.release;
 
+import io.gradring.testing.gpu.Simulation;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.gradring.examples.LineFit;
@@ -151,7 +152,7 @@ class StandaloneIT {
 
   private void startCluster(Distribution spark, int coresOfWorker) throws IOException {
     Tools.need();
-    Needs.simulatedGpus();
+    Simulation.need();
     desk = Desk.at(folder, spark);
     cluster = new StandaloneCluster(desk);
     master = cluster.master();

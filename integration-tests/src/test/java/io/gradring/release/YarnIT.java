@@ -1,5 +1,6 @@
 package io.gradring.release;
 
+import io.gradring.testing.gpu.Simulation;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.gradring.examples.OwnGpuBuffers;
@@ -31,7 +32,7 @@ class YarnIT {
   @Test
   void thePagesCommandRuns() throws IOException {
     Tools.need();
-    Needs.simulatedGpus();
+    Simulation.need();
     Desk desk = Desk.at(folder, SPARK);
     desk.packJob(OwnGpuBuffers.class, Project.path("examples/target/classes"));
 

@@ -32,7 +32,7 @@ class ExecutorRunsIT {
 
   @Test
   void eachRankUsesItsAssignedGpuAndTheIdGoesThroughTheDriver() throws IOException {
-    Needs.simulatedGpus();
+    Simulation.need();
     assertThat(Project.jar().toString()).endsWith(".jar");
     SparkConf conf =
         Sessions.executorsWithGpus(List.of("3", "1"))
@@ -63,7 +63,7 @@ class ExecutorRunsIT {
 
   @Test
   void takesAWholeGpuWhereOtherTasksShareThem() throws IOException {
-    Needs.simulatedGpus();
+    Simulation.need();
     SparkConf conf =
         Sessions.withGpus(Sessions.executors(1), List.of("2", "0"))
             .setMaster("local-cluster[1,8,1024]")
@@ -88,7 +88,7 @@ class ExecutorRunsIT {
 
   @Test
   void refusesTwoRanksOnOneGpu() throws IOException {
-    Needs.simulatedGpus();
+    Simulation.need();
     try (SparkSession spark =
         Sessions.start(Sessions.withGpus(Sessions.executors(2), List.of("0")))) {
       assertThatThrownBy(() -> observe(spark))
@@ -101,7 +101,7 @@ class ExecutorRunsIT {
 
   @Test
   void neverFallsBackWhereGpusWereGivenAndThereIsNoDriver() throws IOException {
-    Needs.simulatedGpus();
+    Simulation.need();
     Needs.that(
         !Command.run("sh", "-c", "/sbin/ldconfig -p").out().contains("libcuda.so.1"),
         "a machine with no NVIDIA driver");

@@ -44,7 +44,7 @@ class LeaksIT {
 
   @Test
   void twoHundredRunsOfWhichAQuarterFailLeaveNothing() throws IOException {
-    Needs.simulatedGpus();
+    Simulation.need();
     try (SparkSession spark = Sessions.start(Sessions.local(3))) {
       runMany(spark, 12);
       Eventually.holds(

@@ -142,7 +142,7 @@ class LocalRunsIT {
 
   @Test
   void choosesTheBackendByTheGpusAndSaysWhy() {
-    Needs.simulatedGpus();
+    Simulation.need();
     try (Logs logs = new Logs()) {
       assertThat(
               Gradring.on(spark)
@@ -189,7 +189,7 @@ class LocalRunsIT {
   @ParameterizedTest
   @ValueSource(strings = {"host", "nccl"})
   void givesAWorkersOwnExceptionWithItsStackAndDoesNotRetry(String backend) {
-    Needs.simulatedGpus();
+    Simulation.need();
     assertThatThrownBy(
             () ->
                 Gradring.on(spark)
@@ -220,7 +220,7 @@ class LocalRunsIT {
   @ParameterizedTest
   @ValueSource(strings = {"host", "nccl"})
   void warnsOfAStuckRankByNameAndThenFails(String backend) {
-    Needs.simulatedGpus();
+    Simulation.need();
     try (Logs logs = new Logs()) {
       assertThatThrownBy(
               () ->
@@ -252,7 +252,7 @@ class LocalRunsIT {
   @ParameterizedTest
   @ValueSource(strings = {"hang_init", "block_streams"})
   void anInterruptFreesRanksThatAreStuckInNcclOrOnTheGpu(String fault) throws InterruptedException {
-    Needs.simulatedGpus();
+    Simulation.need();
     Simulation.inject(fault);
     try {
       CompletableFuture<Throwable> outcome = new CompletableFuture<>();
@@ -287,7 +287,7 @@ class LocalRunsIT {
   @ParameterizedTest
   @ValueSource(strings = {"fail_init", "async_error"})
   void passesOnNcclsOwnErrorAndItsWarning(String fault) {
-    Needs.simulatedGpus();
+    Simulation.need();
     Simulation.inject(fault);
     try (Logs logs = new Logs()) {
       assertThatThrownBy(
@@ -353,7 +353,7 @@ class LocalRunsIT {
 
   @Test
   void namesAMissingNccl() {
-    Needs.simulatedGpus();
+    Simulation.need();
     assertThatThrownBy(
             () ->
                 Gradring.on(spark)

@@ -1,5 +1,6 @@
 package io.gradring.spark;
 
+import io.gradring.testing.gpu.Simulation;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -35,7 +36,7 @@ class QueuedWorkIT {
 
   @BeforeAll
   static void startExecutors() {
-    Needs.simulatedGpus();
+    Simulation.need();
     spark = Sessions.start(Sessions.executors(2).set("spark.gradring.backend", "nccl"));
   }
 

@@ -122,4 +122,12 @@ public record Command(int status, String out, String err) {
   public JsonNode json() throws IOException {
     return new ObjectMapper().readTree(output());
   }
+
+  /** What Python's unittest printed. Its tests must have passed, and in CI all must have run. */
+  public String unittestOutput() {
+    String printed = output() + err;
+    assertThat(printed).containsPattern("Ran [1-9]\\d* test");
+    Needs.that(!printed.contains("OK (skipped="), "what Python's tests skipped:\n" + lastOutput());
+    return printed;
+  }
 }

@@ -1,5 +1,6 @@
 package io.gradring.transport;
 
+import io.gradring.testing.gpu.Simulation;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.gradring.DataType;
@@ -77,7 +78,7 @@ class NamespacesIT {
 
   @Test
   void runsOnGpusWhereTheTemporaryFolderIsNoexec() throws IOException {
-    Needs.simulatedGpus();
+    Simulation.need();
     Path temporary = Files.createDirectory(folder.resolve("tmp"));
     Path work = Files.createDirectory(folder.resolve("work"));
     List<String> job =

@@ -9,7 +9,7 @@ import java.util.List;
 public final class Nccl {
   public static final int SUCCESS = 0;
 
-  /** From a non-blocking communicator: poll {@link #asyncError} before anything else. */
+  /** A non-blocking communicator returns this. Poll {@link #asyncError} before anything else. */
   public static final int IN_PROGRESS = 7;
 
   /** A peer has gone, or the network to it. */

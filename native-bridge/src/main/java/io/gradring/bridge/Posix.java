@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
 
 /** The system calls that Java 17 cannot make. */
 public final class Posix {
-  /** In place of a thread's id in the kernel. */
+  /** Stands for the calling thread's id in the kernel. */
   public static final int THIS_THREAD = 0;
 
   /** Room for 32,768 CPUs, four times what Linux can be built for. */

@@ -1,4 +1,4 @@
-/** Internal. The Java side of the C library: one call in, one status out. */
+/** The Java side of the C library: one call in, one status out. */
 @NullMarked
 package io.gradring.bridge;
 

@@ -1,4 +1,4 @@
-/** Internal. The command line's entry point, and the doctor command. */
+/** The command line's entry point, and the doctor command. */
 @NullMarked
 package io.gradring.cli;
 

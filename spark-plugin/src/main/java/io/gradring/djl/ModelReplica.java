@@ -25,7 +25,7 @@ final class ModelReplica implements AutoCloseable {
   private final NDManager manager;
   private final Optimizer optimizer;
 
-  /** By name, since DJL's ids differ between ranks. */
+  /** The parameters by name, since DJL's ids differ between ranks. */
   private final Map<String, Parameter> parameters = new LinkedHashMap<>();
 
   private final Map<String, Parameter> trained = new LinkedHashMap<>();

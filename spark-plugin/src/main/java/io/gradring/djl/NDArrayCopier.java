@@ -66,7 +66,7 @@ final class NDArrayCopier implements AutoCloseable {
     overwrite(target, scope.create(values, target.getShape()).toType(target.getDataType(), false));
   }
 
-  /** In place: {@code set(Buffer)} would point the array at the buffer instead. */
+  /** Writes in place. {@code set(Buffer)} would point the array at the buffer instead. */
   private static void overwrite(NDArray target, NDArray values) {
     target.set(new NDIndex("..."), values);
   }

@@ -105,7 +105,7 @@ final class SynchronisedTrainer extends Trainer {
     return () -> new EpochBatches(batches.iterator());
   }
 
-  /** Not collective, so that a rank that is failing does not wait here for the others. */
+  /** This is a local call, so that a rank that is failing does not wait for the others. */
   @Override
   public void close() {
     try {

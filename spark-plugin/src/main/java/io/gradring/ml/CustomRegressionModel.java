@@ -31,7 +31,7 @@ public final class CustomRegressionModel extends RegressionModel<Vector, CustomR
   private double intercept;
   private double[] objectiveHistory = new double[0];
 
-  /** For Spark's reader. */
+  /** Spark's reader calls this. */
   public CustomRegressionModel(String uid) {
     this(EarlyUid.announce(uid));
   }
@@ -105,7 +105,7 @@ public final class CustomRegressionModel extends RegressionModel<Vector, CustomR
   }
 
   private final class Writer extends MLWriter {
-    /** Before an old model is overwritten. */
+    /** Checks that the loss can be saved, before an old model is overwritten. */
     @Override
     public void save(String path) throws IOException {
       loss.jsonEncode(getLoss());

@@ -14,7 +14,7 @@ import org.apache.spark.sql.connect.plugin.MLBackendPlugin;
  * loads in plain Spark.
  */
 public final class GradringMlBackend implements MLBackendPlugin {
-  /** By the name of MLlib's class. */
+  /** Each stand-in's class, by the name of MLlib's. */
   private static final Map<String, String> STAND_INS =
       ServiceLoader.load(Estimator.class, GradringMlBackend.class.getClassLoader()).stream()
           .map(ServiceLoader.Provider::type)

@@ -96,7 +96,7 @@ final class PythonWorker implements RankWorker<byte[], byte[]> {
         new CheckpointService(comm));
   }
 
-  /** So that a process that is slow to import its modules misses no collective's deadline. */
+  /** Waits here, so that a process that imports slowly misses no collective's deadline. */
   private static byte[] awaitAllProcesses(RankHealth health) {
     try {
       health.supervisor().awaitAllRanks();

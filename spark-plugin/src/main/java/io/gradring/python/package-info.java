@@ -1,4 +1,4 @@
-/** Internal. The JVM's side of the Python package. */
+/** The JVM's side of the Python package. */
 @NullMarked
 package io.gradring.python;
 

@@ -1,4 +1,4 @@
-/** Internal. Finds NVIDIA's libraries and a rank's GPU, and starts NCCL on them. */
+/** Finds NVIDIA's libraries and a rank's GPU, and starts NCCL on them. */
 @NullMarked
 package io.gradring.backend.cuda;
 

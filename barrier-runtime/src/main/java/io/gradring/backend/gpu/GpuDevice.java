@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
 
 /** A rank's GPU memory, and its two streams. */
 public final class GpuDevice implements Device {
-  /** Enough that a kernel takes longer than its launch. */
+  /** A kernel on this many bytes takes longer than its launch. */
   private static final long BATCH_BYTES = 64 << 20;
 
   /** What the fastest GPUs read in about a millisecond, so that launches hardly count. */
@@ -33,7 +33,7 @@ public final class GpuDevice implements Device {
   private final MemoryPool pool;
   private final StreamContext main;
 
-  /** For deferred and forked calls, so that they overlap with the work on the main stream. */
+  /** Deferred and forked calls run here, so that they overlap with the main stream's work. */
   private final StreamContext side;
 
   private final GpuEvent handover;
@@ -244,7 +244,7 @@ public final class GpuDevice implements Device {
     return current().stream;
   }
 
-  /** For a launch that goes straight to {@link #currentStream}. */
+  /** Call it for a launch that goes straight to {@link #currentStream}. */
   public void limitLead() {
     current().limitLead();
   }

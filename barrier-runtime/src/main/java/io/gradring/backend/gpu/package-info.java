@@ -1,4 +1,4 @@
-/** Internal. A rank's device on any vendor's GPU runtime. */
+/** A rank's device on any vendor's GPU runtime. */
 @NullMarked
 package io.gradring.backend.gpu;
 

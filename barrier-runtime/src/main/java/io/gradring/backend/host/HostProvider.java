@@ -19,7 +19,7 @@ import java.util.function.Supplier;
 public record HostProvider(
     Supplier<CpuLoops> loops, AlgorithmThresholds thresholds, long sharedLimit, int socketsPerPeer)
     implements BackendProvider {
-  /** With the fastest loops and the measured thresholds. */
+  /** A provider with the fastest loops and the measured thresholds. */
   public static HostProvider tuned(long sharedLimit, int socketsPerPeer) {
     return new HostProvider(
         CpuLoops::fastest, AlgorithmThresholds.MEASURED, sharedLimit, socketsPerPeer);

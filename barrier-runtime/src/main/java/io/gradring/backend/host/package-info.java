@@ -1,4 +1,4 @@
-/** Internal. The backend that runs on CPUs. */
+/** The backend that runs on CPUs. */
 @NullMarked
 package io.gradring.backend.host;
 

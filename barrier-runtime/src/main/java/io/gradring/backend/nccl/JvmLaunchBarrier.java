@@ -12,7 +12,7 @@ import java.util.concurrent.atomic.AtomicLongArray;
  * sibling.
  */
 final class JvmLaunchBarrier {
-  /** By NCCL's unique id, while a communicator starts. */
+  /** The barriers of the communicators that are starting, by NCCL's unique id. */
   private static final Map<ByteBuffer, AtomicLongArray> STARTING = new ConcurrentHashMap<>();
 
   private final int rank;

@@ -44,7 +44,7 @@ public final class NcclBackend implements RankBackend {
   private final List<NcclCommunicator> communicators = new CopyOnWriteArrayList<>();
   private @Nullable Collectives world;
 
-  /** Its own thread records it only after the abort, which the watchdog may notice first. */
+  /** The failing thread records its failure only after the abort, which the watchdog may see first. */
   private volatile @Nullable RuntimeException causeOfAbort;
 
   private boolean finished;
@@ -165,7 +165,7 @@ public final class NcclBackend implements RankBackend {
     }
   }
 
-  /** For a failure that the caller goes on to throw. */
+  /** Aborts after a failure that the caller goes on to throw. */
   void abortAfter(Throwable cause) {
     if (causeOfAbort == null && cause instanceof RuntimeException first) {
       causeOfAbort = first;
@@ -173,7 +173,7 @@ public final class NcclBackend implements RankBackend {
     CompletableFuture<Void> unused = abort();
   }
 
-  /** For a failure that no caller is there to receive. */
+  /** Records a failure that no caller is there to receive, and aborts. */
   void failAndAbort(String operation, Throwable cause) {
     health.fail(operation, cause);
     CompletableFuture<Void> unused = abort();

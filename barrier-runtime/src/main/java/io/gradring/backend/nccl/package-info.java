@@ -1,4 +1,4 @@
-/** Internal. The backend whose collectives are NCCL's. */
+/** The backend whose collectives are NCCL's. */
 @NullMarked
 package io.gradring.backend.nccl;
 

@@ -1,4 +1,4 @@
-/** Internal. Where parameters and their gradients lie in memory. */
+/** Where parameters and their gradients lie in memory. */
 @NullMarked
 package io.gradring.gradient.buffer;
 

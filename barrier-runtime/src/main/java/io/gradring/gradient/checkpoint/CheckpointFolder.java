@@ -56,7 +56,7 @@ public record CheckpointFolder(FileSystem files, Path root) {
     }
   }
 
-  /** Not from Hadoop's cache, which would keep an earlier run's credentials. */
+  /** Avoids Hadoop's cache, which would keep an earlier run's credentials. */
   private static FileSystem open(InternalCommunicator communicator, Path root) throws IOException {
     Configuration hadoop = new Configuration();
     communicator.fileSystemSettings().forEach(hadoop::set);

@@ -1,4 +1,4 @@
-/** Internal. The files of a checkpoint. */
+/** The files of a checkpoint. */
 @NullMarked
 package io.gradring.gradient.checkpoint;
 

@@ -1,4 +1,4 @@
-/** Internal. Reduces a bucket of gradients, compressed or whole. */
+/** Reduces a bucket of gradients, compressed or whole. */
 @NullMarked
 package io.gradring.gradient.compress;
 

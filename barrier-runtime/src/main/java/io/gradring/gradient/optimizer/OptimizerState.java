@@ -13,7 +13,7 @@ public final class OptimizerState {
   private static final String MEAN = "mean";
   private static final String SQUARE = "square";
 
-  /** By their names in a checkpoint. */
+  /** The moments, by their names in a checkpoint. */
   public final Map<String, Tensor> moments = new LinkedHashMap<>();
 
   private final Kernels kernels;

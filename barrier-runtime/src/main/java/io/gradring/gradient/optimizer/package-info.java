@@ -1,4 +1,4 @@
-/** Internal. Applies a reduced gradient to the weights. */
+/** Applies a reduced gradient to the weights. */
 @NullMarked
 package io.gradring.gradient.optimizer;
 

@@ -10,7 +10,7 @@ import java.util.stream.IntStream;
 public final class BackwardPass {
   final long examples;
 
-  /** Those of the whole step on all ranks, if the caller knows them. */
+  /** The examples of the whole step on all ranks, if the caller knows them. */
   final OptionalLong stepExamples;
 
   private final ParameterLayout layout;

@@ -1,4 +1,4 @@
-/** Internal. Runs a training step, from the backward pass to the update. */
+/** Runs a training step, from the backward pass to the update. */
 @NullMarked
 package io.gradring.gradient.sync;
 

@@ -65,7 +65,7 @@ public final class ExecutorMemory {
     return conf.getDouble("spark.memory.storageFraction", 0.5);
   }
 
-  /** Of an executor in a container, for which Spark's default is one core. */
+  /** The task slots of an executor in a container, for which Spark's default is one core. */
   public int taskSlots() {
     return Math.max(1, conf.getInt("spark.executor.cores", 1) / conf.getInt("spark.task.cpus", 1));
   }

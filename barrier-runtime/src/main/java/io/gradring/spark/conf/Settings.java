@@ -167,7 +167,7 @@ public final class Settings implements Serializable {
           "Sets that variable of NCCL's on the executors. NCCL reads most only in an executor's"
               + " first run");
 
-  /** In the order of the table in docs/settings.md. */
+  /** All settings, in the order of the table in docs/settings.md. */
   public static final List<Setting<?>> ALL =
       List.of(
           BACKEND,

@@ -1,4 +1,4 @@
-/** Internal. Reads the settings, and chooses a backend by them. */
+/** Reads the settings, and chooses a backend by them. */
 @NullMarked
 package io.gradring.spark.conf;
 

@@ -1,4 +1,4 @@
-/** Internal. Checks a cluster before a job runs on it. */
+/** Checks a cluster before a job runs on it. */
 @NullMarked
 package io.gradring.spark.doctor;
 

@@ -86,7 +86,7 @@ record AttemptRules(
         .or(() -> lostResults(now, reports));
   }
 
-  /** For a job that Spark has ended with this failure. */
+  /** Decides on a job that Spark has ended with this failure. */
   static Decision afterJobFailure(long now, FailureTracker reports, Throwable failure) {
     return reportedCause(now, reports).orElseGet(() -> explain(failure));
   }

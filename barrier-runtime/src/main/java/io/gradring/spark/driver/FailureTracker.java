@@ -28,7 +28,7 @@ final class FailureTracker {
   private static final int WAITING_NAMED = 4;
   private static final int CALLS_NAMED = 4;
 
-  /** So long between two polls means that the driver stood still, and could hear nobody. */
+  /** A longer gap between two polls means that the driver stood still, and could hear nobody. */
   private static final Duration DRIVER_PAUSE = Duration.ofSeconds(2);
 
   record Report(int rank, Failed failure, long heardAt) {}
@@ -44,7 +44,7 @@ final class FailureTracker {
   private final Set<String> executors = new HashSet<>();
   private final Map<Integer, Wait> waits = new HashMap<>();
 
-  /** For each rank that has started. Its executor reports for it, whatever its worker does. */
+  /** When each started rank last reported. Its executor reports, whatever its worker does. */
   private final Map<Integer, Long> lastHeard = new HashMap<>();
 
   private long lastPoll;
@@ -81,7 +81,7 @@ final class FailureTracker {
     }
   }
 
-  /** Those of the ranks that have started. */
+  /** The executors of the ranks that have started. */
   synchronized Set<String> executors() {
     return Set.copyOf(executors);
   }

@@ -61,7 +61,7 @@ public final class Run<T, R extends @Nullable Object> {
   private final Admission admission;
   private final long number = RUNS.incrementAndGet();
 
-  /** By the number of workers, so that another attempt finds the shuffle done. */
+  /** The input, kept by the number of workers, so that another attempt finds the shuffle done. */
   private final Map<Integer, RDD<T>> shares = new HashMap<>();
 
   private String stepName = "step";

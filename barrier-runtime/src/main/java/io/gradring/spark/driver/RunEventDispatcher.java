@@ -79,7 +79,7 @@ public final class RunEventDispatcher {
     state.beginAttempt(count);
   }
 
-  /** On a thread of Spark's RPC. */
+  /** Runs on a thread of Spark's RPC. */
   void onMessage(Messages.FromRank message) {
     if (message.body() instanceof Messages.Started started) {
       state.joined(message.rank(), message.host(), started.description());

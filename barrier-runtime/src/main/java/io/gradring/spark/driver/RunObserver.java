@@ -12,6 +12,6 @@ public interface RunObserver {
 
   default void onEnd(RunDescription run, @Nullable Throwable failure) {}
 
-  /** On a thread of Spark's RPC, so it must not wait. */
+  /** Runs on a thread of Spark's RPC, so it must not wait. */
   default void onPrinted(RunDescription run, int rank, boolean isError, String text) {}
 }

@@ -1,4 +1,4 @@
-/** Internal. The driver's side of a run. */
+/** The driver's side of a run. */
 @NullMarked
 package io.gradring.spark.driver;
 

@@ -1,4 +1,4 @@
-/** Internal. A rank as a Spark task. */
+/** A rank as a Spark task. */
 @NullMarked
 package io.gradring.spark.executor;
 

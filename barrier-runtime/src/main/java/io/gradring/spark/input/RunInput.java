@@ -26,7 +26,7 @@ public final class RunInput<T> {
     return new RunInput<>(context, rows, false);
   }
 
-  /** For large rows that nothing changes once they are made. They move one at a time, uncopied. */
+  /** Takes large rows that never change once they are made. They move one at a time, uncopied. */
   public static <T> RunInput<T> ofImmutable(JavaRDD<T> rows) {
     return new RunInput<>(rows.context(), () -> rows, true);
   }

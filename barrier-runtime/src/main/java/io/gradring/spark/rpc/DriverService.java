@@ -4,6 +4,6 @@ package io.gradring.spark.rpc;
 public interface DriverService {
   DriverService NONE = (rank, request) -> new byte[0];
 
-  /** On a thread of Spark's RPC, so it must not wait for any rank. */
+  /** Runs on a thread of Spark's RPC, so it must not wait for any rank. */
   byte[] answer(int rank, byte[] request);
 }

@@ -36,7 +36,7 @@ public record ExceptionTrace(String description, Frame[] frames, @Nullable Excep
     }
   }
 
-  static ExceptionTrace of(Throwable thrown) {
+  public static ExceptionTrace of(Throwable thrown) {
     return of(thrown, MAX_CAUSES);
   }
 

@@ -16,7 +16,7 @@ import java.util.Optional;
  */
 @SuppressWarnings("ArrayRecordComponent") // Messages are never compared.
 public final class Messages {
-  sealed interface Body {}
+  public sealed interface Body {}
 
   /**
    * A rank's part in a round of the rendezvous. One rank of each executor {@code fetches}, and its
@@ -24,7 +24,7 @@ public final class Messages {
    */
   record RendezvousEntry(byte[] bytes, boolean fetches) implements Body {}
 
-  /** From a gang's task, before anything else. The answer is {@link ClaimAnswer}. */
+  /** A gang's task sends this before anything else. The answer is {@link ClaimAnswer}. */
   record Claim(long task) implements Body {}
 
   /** {@code unusedGpus} are those that the rank sees, if Spark gives the run none. */
@@ -42,10 +42,10 @@ public final class Messages {
   /** The answer is {@link HadoopSettings}. */
   record WantsHadoopSettings() implements Body {}
 
-  /** For the attempt's {@link DriverService}. The answer is {@link Reply}. */
+  /** A request to the attempt's {@link DriverService}. The answer is {@link Reply}. */
   record Request(byte[] bytes) implements Body {}
 
-  /** From rank 0, once every worker has returned. */
+  /** Rank 0 sends this once every worker has returned. */
   public record Returned() implements Body {}
 
   /** Whole lines of a Python worker's standard output or error. */

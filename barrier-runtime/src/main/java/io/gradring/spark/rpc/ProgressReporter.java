@@ -51,7 +51,7 @@ final class ProgressReporter implements AutoCloseable {
     schedule.cancel(false);
   }
 
-  /** Its thread ends soon after the last rank. */
+  /** The timer's thread ends soon after the last rank. */
   private static ScheduledExecutorService newTimer() {
     ScheduledThreadPoolExecutor timer =
         new ScheduledThreadPoolExecutor(

@@ -12,7 +12,7 @@ import scala.concurrent.Future;
  * for the result. The answer needs nothing more of that rank, so it arrives even if the rank fails.
  */
 final class SharedRound {
-  /** By the attempt's endpoint. An attempt has one at most: a rank leaves each before the next. */
+  /** The open round of each attempt, by its endpoint. A rank leaves one round before the next. */
   private static final Map<String, SharedRound> OPEN = new ConcurrentHashMap<>();
 
   private final String endpoint;

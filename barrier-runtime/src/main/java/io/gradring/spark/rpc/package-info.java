@@ -1,4 +1,4 @@
-/** Internal. Messages between the ranks and the driver. */
+/** Messages between the ranks and the driver. */
 @NullMarked
 package io.gradring.spark.rpc;
 

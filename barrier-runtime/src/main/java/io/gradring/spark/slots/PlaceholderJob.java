@@ -107,7 +107,7 @@ public final class PlaceholderJob implements AutoCloseable {
     }
   }
 
-  /** By name, because {@code submitJob} takes another type under each of Scala 2.12 and 2.13. */
+  /** Calls {@code submitJob} by name, since it takes another type under Scala 2.12 than 2.13. */
   private JavaFutureAction<?> submit() {
     int slots =
         ClusterResources.hasDynamicAllocation(context)

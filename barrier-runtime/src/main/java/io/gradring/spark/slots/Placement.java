@@ -16,7 +16,7 @@ import org.apache.spark.scheduler.TaskLocation;
 public final class Placement {
   private Placement() {}
 
-  /** For ranks, which all need a slot at once. Those that find none near their data go anywhere. */
+  /** Places ranks, which all need a slot at once. Those with none near their data go anywhere. */
   public static IntFunction<List<String>> ofRanks(RDD<?> input, RankProfile profile) {
     // Spark first asks as it submits the stage, when the input's own stages have ended.
     Supplier<List<List<String>>> plan =

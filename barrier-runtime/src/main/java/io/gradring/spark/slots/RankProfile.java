@@ -24,7 +24,7 @@ public record RankProfile(
   private static final long MIN_HEAP_BYTES = 450 << 20;
   static final String TASK_GPUS = "spark.task.resource.gpu.amount";
 
-  /** As the application's other tasks. */
+  /** A rank gets what the application's other tasks get. */
   static RankProfile ofAnyTask(SparkContext context) {
     SparkConf conf = context.getConf();
     return new RankProfile(
@@ -34,7 +34,7 @@ public record RankProfile(
         0);
   }
 
-  /** With a GPU to itself, whatever the application's other tasks have. */
+  /** A rank gets a GPU to itself, whatever the application's other tasks have. */
   static RankProfile withWholeGpu(SparkContext context, Settings settings) {
     SparkConf conf = context.getConf();
     RankProfile usual = ofAnyTask(context);

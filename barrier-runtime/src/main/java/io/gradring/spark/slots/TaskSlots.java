@@ -43,7 +43,7 @@ public final class TaskSlots {
     return ClusterResources.hasDynamicAllocation(context);
   }
 
-  /** Of the executors that there are, busy or not. */
+  /** The slots of the executors that there are, busy or not. */
   public int count() {
     return context.maxNumConcurrentTasks(profile.resources());
   }

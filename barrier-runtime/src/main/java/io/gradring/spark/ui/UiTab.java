@@ -53,7 +53,7 @@ final class UiTab extends SparkUITab {
     ui.attachTab(tab);
   }
 
-  /** By name: its types differ between Sparks, and later ones add switches at its end. */
+  /** Calls Spark by name: the types differ between versions, and later ones add switches. */
   @SuppressWarnings("unchecked")
   private Seq<Node> inSparksFrame(Object request, Function<String, @Nullable String> query) {
     Method frame =

@@ -1,4 +1,4 @@
-/** Internal. Shows runs: the UI tab, metrics, the timeline and the progress bar. */
+/** Shows runs: the UI tab, metrics, the timeline and the progress bar. */
 @NullMarked
 package io.gradring.spark.ui;
 

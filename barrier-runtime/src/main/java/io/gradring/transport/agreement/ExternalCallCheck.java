@@ -42,7 +42,7 @@ public final class ExternalCallCheck implements AutoCloseable {
   private final ExternalCallLinks links;
   private final Map<Long, Series> series = new HashMap<>();
 
-  /** Those with unconfirmed calls. The first has gone the longest without a confirmation. */
+  /** The series with unconfirmed calls. The first has gone the longest without a confirmation. */
   private final Set<Series> open = new LinkedHashSet<>();
 
   private int unconfirmed;

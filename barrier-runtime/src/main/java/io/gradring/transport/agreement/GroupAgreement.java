@@ -153,7 +153,7 @@ public final class GroupAgreement implements Waiter.Subject, SharedSlots.Caller,
     mesh.checkConnections();
   }
 
-  /** For transfers whose bytes go another way. A slow wait runs {@code inspection}. */
+  /** A handshake for transfers whose bytes go another way. A slow wait runs {@code inspection}. */
   public TransferHandshake newHandshake(long token, Runnable inspection) {
     return new TransferHandshake(history, topology, token, inspection);
   }

@@ -1,4 +1,4 @@
-/** Internal. Makes sure that all ranks make the same calls. */
+/** Makes sure that all ranks make the same calls. */
 @NullMarked
 package io.gradring.transport.agreement;
 

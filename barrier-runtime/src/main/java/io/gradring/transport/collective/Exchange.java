@@ -7,7 +7,7 @@ import java.util.Arrays;
  * and then run it. Peers and blocks are numbered round a ring, so any integer names one.
  */
 public final class Exchange {
-  /** So much waits in a socket's buffer without holding up its sender. */
+  /** This many bytes wait in a socket's buffer without holding up their sender. */
   private static final long BUFFERED_BYTES = 32 << 10;
 
   private final PeerStreams peers;

@@ -58,7 +58,7 @@ public final class Hierarchy {
     return counterparts;
   }
 
-  /** For steps among the {@link #counterparts}. */
+  /** The exchange for steps among the {@link #counterparts}. */
   public Exchange exchange() {
     return exchange;
   }

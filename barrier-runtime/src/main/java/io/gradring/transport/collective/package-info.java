@@ -1,4 +1,4 @@
-/** Internal. The collectives that only move bytes, which both backends use. */
+/** The collectives that only move bytes, which both backends use. */
 @NullMarked
 package io.gradring.transport.collective;
 

@@ -28,7 +28,7 @@ public final class Link implements AutoCloseable {
   private final long outbound = buffers.address();
   private final long inbound = outbound + BUFFER_BYTES;
 
-  /** Of calls that have ended here, and whose signatures the peer has yet to show. Oldest first. */
+  /** The signatures that the peer has yet to show, of calls that have ended here. Oldest first. */
   private final Deque<CallSignature> expected = new ArrayDeque<>(0);
 
   private int unsentFrom;

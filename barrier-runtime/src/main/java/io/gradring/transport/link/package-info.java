@@ -1,4 +1,4 @@
-/** Internal. The stream of signatures and bytes between two ranks, whatever carries it. */
+/** The stream of signatures and bytes between two ranks, whatever carries it. */
 @NullMarked
 package io.gradring.transport.link;
 

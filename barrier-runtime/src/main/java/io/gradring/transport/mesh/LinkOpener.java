@@ -23,7 +23,7 @@ final class LinkOpener implements Connector.Pipes {
   /** A rank has two neighbours in a ring, and the ranks of a tree have two on average. */
   private static final int RING_AND_TREE_PEERS = 4;
 
-  /** For each doubling of the hosts, what the collectives other than allToAll may add. */
+  /** The peers that collectives other than allToAll may add for each doubling of the hosts. */
   private static final int PEERS_PER_DOUBLING = 5;
 
   /** The connector's selector, and the file of the JVM's shared memory. */

@@ -33,12 +33,12 @@ final class LinkTable implements AutoCloseable {
     return byPeer.get(peer * lanes + lane);
   }
 
-  /** Those that calls use, in the order in which they were opened. */
+  /** The links that calls use, in the order in which they were opened. */
   List<Link> all() {
     return all;
   }
 
-  /** In the order in which they were opened. */
+  /** The first lane to each peer, in the order in which they were opened. */
   List<Link> firstLanes() {
     return firstLanes;
   }

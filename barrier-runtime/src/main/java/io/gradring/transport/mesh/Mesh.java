@@ -71,7 +71,7 @@ public final class Mesh implements AutoCloseable {
     return local.arenas;
   }
 
-  /** For the waits of blocking calls, which come one at a time. */
+  /** The waiter of blocking calls, which come one at a time. */
   public Waiter waiter() {
     return waiter;
   }
@@ -111,7 +111,7 @@ public final class Mesh implements AutoCloseable {
     return link(peer, directory.checkLane());
   }
 
-  /** Those that are open, whichever end opened them. */
+  /** The check links that are open, whichever end opened them. */
   public List<Link> checkLinks() {
     return links.checkLinks();
   }

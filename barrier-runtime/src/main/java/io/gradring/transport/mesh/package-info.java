@@ -1,4 +1,4 @@
-/** Internal. Lets each rank reach the others. */
+/** Lets each rank reach the others. */
 @NullMarked
 package io.gradring.transport.mesh;
 

@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
 public final class HostArenas implements AutoCloseable {
   private final long token;
 
-  /** By rank. Entries are made before a round of the rendezvous, and read after it. */
+  /** Each rank's view. Entries are made before a round of the rendezvous, and read after it. */
   private final @Nullable ArenaView[] views;
 
   private final Map<Long, MemoryFile> peerFiles = new HashMap<>();
@@ -28,7 +28,7 @@ public final class HostArenas implements AutoCloseable {
     this.token = token;
   }
 
-  /** For a rank of this JVM. Throws a {@link BridgeException} if there is no native bridge. */
+  /** Makes the arena of a rank of this JVM. Without the bridge it throws {@link BridgeException}. */
   public SharedArena create(int rank) throws IOException {
     SharedArena arena = new SharedArena(file());
     synchronized (this) {

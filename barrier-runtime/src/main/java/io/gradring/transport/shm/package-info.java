@@ -1,4 +1,4 @@
-/** Internal. Shared memory between the ranks of one host. */
+/** Shared memory between the ranks of one host. */
 @NullMarked
 package io.gradring.transport.shm;
 

@@ -27,7 +27,7 @@ final class Listener implements AutoCloseable {
   private final ConnectOptions options;
   private final ServerSocketChannel server;
 
-  /** Those that have yet to prove themselves, oldest first, with the times at which they came. */
+  /** The callers that have yet to prove themselves, oldest first, with their times of arrival. */
   private final Map<ConnectionHandshake, Long> callers = new LinkedHashMap<>();
 
   Listener(ConnectOptions options) throws IOException {

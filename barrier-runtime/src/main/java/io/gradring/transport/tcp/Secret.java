@@ -22,13 +22,8 @@ public final class Secret implements Serializable {
 
   private final byte[] key = randomBytes(32);
 
-  /** Apart from the first, so that no proof that is sent can be a link's key. */
+  /** A second key, so that no proof that is sent can be a link's key. */
   private final byte @Nullable [] linkKey;
-
-  /** For links that are not encrypted. */
-  public Secret() {
-    this(false);
-  }
 
   public Secret(boolean encryptsLinks) {
     linkKey = encryptsLinks ? randomBytes(32) : null;

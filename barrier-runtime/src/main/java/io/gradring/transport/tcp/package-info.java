@@ -1,4 +1,4 @@
-/** Internal. Authenticated sockets between ranks. */
+/** Authenticated sockets between ranks. */
 @NullMarked
 package io.gradring.transport.tcp;
 

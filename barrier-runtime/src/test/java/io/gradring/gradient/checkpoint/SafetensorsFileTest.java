@@ -1,5 +1,6 @@
 package io.gradring.gradient.checkpoint;
 
+import org.junit.jupiter.api.Tag;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -19,6 +20,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** On the raw file system, so that Hadoop's own checksums catch nothing first. */
+@Tag("small-heap")
 class SafetensorsFileTest {
   @TempDir java.nio.file.Path folder;
 

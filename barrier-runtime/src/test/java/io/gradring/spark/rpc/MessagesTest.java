@@ -12,7 +12,7 @@ import java.util.Random;
 import org.junit.jupiter.api.Test;
 
 class MessagesTest {
-  private final Secret secret = new Secret();
+  private final Secret secret = new Secret(false);
   private final Exception thrown = new IllegalStateException("outer", new IOException("inner"));
   private final byte[] sealed =
       Messages.seal(
@@ -36,7 +36,7 @@ class MessagesTest {
 
   @Test
   void readsNothingThatIsUnprovenTruncatedOrDamaged() {
-    assertThat(Messages.open(sealed, FromRank.class, new Secret())).isEmpty();
+    assertThat(Messages.open(sealed, FromRank.class, new Secret(false))).isEmpty();
     assertThat(Messages.open("text", FromRank.class, secret)).isEmpty();
     Random random = new Random(1);
     for (int at = 0; at < sealed.length; at += 1 + at / 64) {

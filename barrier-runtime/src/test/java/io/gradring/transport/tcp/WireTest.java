@@ -1,5 +1,6 @@
 package io.gradring.transport.tcp;
 
+import org.junit.jupiter.api.Tag;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
@@ -38,11 +39,12 @@ import org.junit.jupiter.api.Test;
 /**
  * A real rank 0, whose peer is this test with a bare socket. The module's tests have a small heap.
  */
+@Tag("small-heap")
 class WireTest {
   private static final Timeout LIMIT = new Timeout(Duration.ofSeconds(20), "the test's limit");
   private static final InetAddress LOOPBACK = InetAddress.getLoopbackAddress();
 
-  private final Secret secret = new Secret();
+  private final Secret secret = new Secret(false);
   private final List<Socket> sockets = new ArrayList<>();
   private final Random random = new Random(1);
   private Transport transport = Transport.TCP;
@@ -75,7 +77,7 @@ class WireTest {
       damaged[length] ^= (byte) (1 << random.nextInt(8));
       refused.add(call(port.join(), damaged));
     }
-    refused.add(call(port.join(), new Greeting(1, 0, 0).signed(new Secret()).array()));
+    refused.add(call(port.join(), new Greeting(1, 0, 0).signed(new Secret(false)).array()));
     for (Socket socket : refused) {
       assertThat(socket.getInputStream().read()).isEqualTo(-1);
     }

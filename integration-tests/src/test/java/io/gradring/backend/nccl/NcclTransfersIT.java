@@ -132,7 +132,7 @@ class NcclTransfersIT extends SimulatedRuns {
   /** Rank 1 has begun a collective, and not waited for it, which rank 0 has yet to reach. */
   @Test
   void halvesThatFollowDifferentNumbersOfCollectivesAreAMismatch() {
-    Secret secret = new Secret();
+    Secret secret = new Secret(false);
     new ThreadRanks()
         .check(
             2,

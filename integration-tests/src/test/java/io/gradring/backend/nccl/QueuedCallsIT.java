@@ -132,7 +132,8 @@ class QueuedCallsIT {
 
   @ParameterizedTest
   @ValueSource(booleans = {false, true})
-  void theHostRunsAheadOfAStuckGpuButOnlySoFar(boolean collectives) throws InterruptedException {
+  void theHostRunsAheadOfAStuckGpuButOnlySoFar(boolean collectives) {
+    CompletableFuture<Thread> worker = new CompletableFuture<>();
     AtomicInteger queued = new AtomicInteger();
     CompletableFuture<Void> run =
         CompletableFuture.runAsync(
@@ -142,6 +143,7 @@ class QueuedCallsIT {
                         1,
                         comm -> {
                           Tensor values = comm.tensor(FLOAT32, 4);
+                          worker.complete(Thread.currentThread());
                           Simulation.inject("block_streams");
                           while (queued.incrementAndGet() < 2000) {
                             if (collectives) {
@@ -152,7 +154,12 @@ class QueuedCallsIT {
                           }
                         }));
     Eventually.holds(() -> assertThat(queued).hasValueGreaterThan(50));
-    Thread.sleep(300);
+    // The GPU does nothing, so a worker that waits for it has gone as far as it ever will.
+    Eventually.holds(
+        () ->
+            assertThat(worker.join().getStackTrace())
+                .extracting(StackTraceElement::getMethodName)
+                .containsSubsequence("until", "limitLead"));
     assertThat(queued).hasValueLessThan(500);
     Simulation.clearFaults();
     run.join();

@@ -1,5 +1,6 @@
 package io.gradring.backend.nccl;
 
+import io.gradring.testing.gpu.Simulation;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.gradring.Communicator;
@@ -24,7 +25,7 @@ abstract class SimulatedRuns {
   /** A process's first run decides whether NCCL connects at the start, so make it a usual one. */
   @BeforeAll
   static void startNccl() {
-    Needs.simulatedGpus();
+    Simulation.need();
     ranks().check(1, SimulatedRuns::sum);
   }
 

@@ -1,5 +1,6 @@
 package io.gradring.benchmarks.gpu;
 
+import io.gradring.testing.gpu.Simulation;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -21,7 +22,7 @@ import org.junit.jupiter.api.Test;
 class GpuBenchmarkIT {
   @BeforeAll
   static void needsTheSimulation() {
-    Needs.simulatedGpus();
+    Simulation.need();
   }
 
   @Test

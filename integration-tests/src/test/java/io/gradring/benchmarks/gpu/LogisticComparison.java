@@ -1,5 +1,6 @@
 package io.gradring.benchmarks.gpu;
 
+import io.gradring.ml.rows.TestRows;
 import static io.gradring.benchmarks.gpu.GpuBenchmark.GRADRING;
 import static io.gradring.benchmarks.gpu.GpuBenchmark.ROUNDS;
 import static io.gradring.benchmarks.gpu.GpuBenchmark.SIMULATED;
@@ -94,7 +95,7 @@ record LogisticComparison(InternalCommunicator comm, TorchPeer torch, Table tabl
 
   private void measureDense(String name, LogisticProblem problem, DataType type)
       throws IOException, BadInputException {
-    try (RowStore store = new RowStore(comm, type, 0);
+    try (RowStore store = TestRows.newStore(comm, type);
         Tensor from = comm.tensor(type, problem.rows.entries());
         Tensor to = comm.tensor(type, from.count())) {
       Map<String, DoubleSupplier> contenders =
@@ -116,7 +117,7 @@ record LogisticComparison(InternalCommunicator comm, TorchPeer torch, Table tabl
               shape,
               problem.rows.entries() / count,
               nameOf(type));
-      try (RowStore store = new RowStore(comm, type, 0)) {
+      try (RowStore store = TestRows.newStore(comm, type)) {
         table.measure(name, ROUNDS, contenders(problem, store, "sparse", nameOf(type)));
       }
     }

@@ -1,5 +1,6 @@
 package io.gradring.benchmarks.gpu;
 
+import io.gradring.ml.rows.TestRows;
 import static io.gradring.benchmarks.gpu.GpuBenchmark.GRADRING;
 import static io.gradring.benchmarks.gpu.GpuBenchmark.ROUNDS;
 import static io.gradring.benchmarks.gpu.GpuBenchmark.SIMULATED;
@@ -74,7 +75,7 @@ final class PerceptronComparison {
 
   static void run(InternalCommunicator comm) throws IOException, BadInputException {
     try (TorchPeer torch = new TorchPeer();
-        RowStore store = new RowStore(comm, DataType.FLOAT32, 0)) {
+        RowStore store = TestRows.newStore(comm, DataType.FLOAT32)) {
       new PerceptronComparison(comm).compare(store, torch);
     }
   }

@@ -1,5 +1,6 @@
 package io.gradring.benchmarks.gpu;
 
+import io.gradring.ml.rows.TestRows;
 import io.gradring.DataType;
 import io.gradring.comm.InternalCommunicator;
 import io.gradring.gradient.Checkpoints;
@@ -32,7 +33,7 @@ final class ResidentFits implements AutoCloseable {
   ResidentFits(InternalCommunicator comm, GeneratedRows data, int classes, FitTask<?> task)
       throws BadInputException {
     this.comm = comm;
-    this.store = new RowStore(comm, DataType.FLOAT64, 0);
+    this.store = TestRows.newStore(comm, DataType.FLOAT64);
     DataSummary summary = data.load(comm, store, classes, 0);
     task.arrange(store, summary, config(1, 0));
     this.rows = new RowSet(store.seal(), summary);

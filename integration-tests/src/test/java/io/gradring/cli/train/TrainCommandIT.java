@@ -1,5 +1,6 @@
 package io.gradring.cli.train;
 
+import io.gradring.testing.gpu.Simulation;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
 
@@ -61,7 +62,7 @@ class TrainCommandIT {
   @Test
   void ncclGivesTheHostsLossWithNoLeakAndNoGradientOnTheHostAndPlainSparkLoadsTheModel()
       throws IOException {
-    Needs.simulatedGpus();
+    Simulation.need();
     String data = "--data=" + IdxFiles.write(folder.resolve("data"));
     Path report = folder.resolve("report");
     CompletableFuture<Command> host =

@@ -1,5 +1,7 @@
 package io.gradring.ml.rows;
 
+import io.gradring.ml.rows.storage.RowBudget;
+import io.gradring.DataType;
 import io.gradring.comm.InternalCommunicator;
 import io.gradring.ml.rows.input.BadInputException;
 import io.gradring.ml.rows.input.InputSpec;
@@ -10,6 +12,11 @@ import java.util.Iterator;
 /** Loads rows on a rank, with no Spark. */
 public final class TestRows {
   private TestRows() {}
+
+  /** With half of what the backend has room for. */
+  public static RowStore newStore(InternalCommunicator comm, DataType type) {
+    return new RowStore(comm, type, RowBudget.exactly(comm.memoryLimits().freeBytes() / 2));
+  }
 
   /** Sums up all ranks' blocks, with their moments. This is a collective call. */
   public static DataSummary load(

@@ -1,5 +1,6 @@
 package io.gradring.spark.doctor;
 
+import io.gradring.testing.gpu.Simulation;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.gradring.bridge.Posix;
@@ -63,7 +64,7 @@ class DoctorIT {
 
   @Test
   void visitsEveryExecutorAndNamesNcclVersionsThatDiffer() throws IOException {
-    Needs.simulatedGpus();
+    Simulation.need();
     try (SparkSession spark =
         Sessions.start(Sessions.executors(2).set("spark.plugins", UnevenNccl.class.getName()))) {
       spark.conf().set("spark.gradring.backend", "nccl");

@@ -1,5 +1,6 @@
 package io.gradring.spark.driver;
 
+import io.gradring.testing.gpu.Simulation;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -31,7 +32,7 @@ class FaultsIT {
 
   @BeforeAll
   static void start() {
-    Needs.simulatedGpus();
+    Simulation.need();
     spark =
         Sessions.start(
             Sessions.executors(WORKERS)

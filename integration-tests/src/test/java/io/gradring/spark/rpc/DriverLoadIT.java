@@ -138,7 +138,7 @@ class DriverLoadIT {
     AttemptSpec spec =
         new AttemptSpec(
             "test-" + UUID.randomUUID(),
-            new Secret(),
+            new Secret(false),
             size,
             Scheduling.BARRIER,
             Backend.HOST,

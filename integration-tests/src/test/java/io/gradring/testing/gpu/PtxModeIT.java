@@ -71,7 +71,7 @@ class PtxModeIT {
 
   @BeforeAll
   static void startDriver() {
-    Needs.simulatedGpus();
+    Simulation.need();
     assertThat(Cuda.deviceCount()).isPositive();
   }
 

@@ -1,5 +1,6 @@
 package io.gradring.testing.gpu;
 
+import io.gradring.testing.Needs;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
@@ -123,4 +124,10 @@ public final class Simulation {
   private static native void addFault(String fault);
 
   private static native void removeFaults();
+
+  /** Skips a test that cannot run without them. */
+  public static void need() {
+    Needs.bridge();
+    Needs.that(isActive(), "the simulated CUDA libraries");
+  }
 }

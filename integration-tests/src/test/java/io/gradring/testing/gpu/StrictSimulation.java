@@ -13,7 +13,7 @@ public final class StrictSimulation implements BeforeEachCallback, AfterEachCall
 
   @Override
   public void beforeEach(ExtensionContext context) {
-    Needs.simulatedGpus();
+    Simulation.need();
     violations = Simulation.counter("violations");
   }
 

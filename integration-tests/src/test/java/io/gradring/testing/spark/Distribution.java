@@ -51,7 +51,7 @@ public enum Distribution {
     // These JVMs end too soon for the optimising compiler to pay.
     environment.put(
         "JAVA_TOOL_OPTIONS",
-        "-XX:TieredStopAtLevel=1 " + System.getenv().getOrDefault("JAVA_TOOL_OPTIONS", ""));
+        "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC " + System.getenv().getOrDefault("JAVA_TOOL_OPTIONS", ""));
     return environment;
   }
 }

@@ -30,7 +30,7 @@ public final class CudaGpu implements Gpu {
     check("cuDevicePrimaryCtxRetain", () -> JCudaDriver.cuDevicePrimaryCtxRetain(context, device));
   }
 
-  /** As nvidia-smi writes it: GPU-... for a whole GPU, and MIG-... for a slice of one. */
+  /** The UUID as nvidia-smi writes it: GPU-... for a whole GPU, and MIG-... for a slice of one. */
   public static String uuid(int ordinal) {
     byte[] whole = wholeUuidBytes(ordinal);
     return Cuda.sliceUuid(ordinal)
@@ -55,7 +55,7 @@ public final class CudaGpu implements Gpu {
     return prefix + new UUID(bytes.getLong(), bytes.getLong());
   }
 
-  /** As sysfs writes it, such as 0000:3b:00.0. */
+  /** The address as sysfs writes it, such as 0000:3b:00.0. */
   public static String pciAddress(int ordinal) {
     String[] address = {""};
     check(

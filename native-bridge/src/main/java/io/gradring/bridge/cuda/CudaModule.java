@@ -24,7 +24,7 @@ import jcuda.driver.JCudaDriver;
 public final class CudaModule implements KernelModule {
   private static final Pattern ENTRY = Pattern.compile("\\.entry (\\w+)");
 
-  /** As in dialect.h. */
+  /** Must equal the constant in dialect.h. */
   private static final int MAX_BLOCKS = 1024;
 
   private static final int MAX_WORDS = 16;

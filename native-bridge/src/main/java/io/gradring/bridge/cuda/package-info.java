@@ -1,4 +1,4 @@
-/** Internal. The GPU runtime on NVIDIA's driver and cuBLAS. */
+/** The GPU runtime on NVIDIA's driver and cuBLAS. */
 @NullMarked
 package io.gradring.bridge.cuda;
 

@@ -2,7 +2,7 @@ package io.gradring.bridge.gpu;
 
 /** Gradring's kernels, loaded for one stream. One thread uses it at a time. */
 public interface KernelModule extends AutoCloseable {
-  /** As in dialect.h. */
+  /** Must equal the constant in dialect.h. */
   int BLOCK_THREADS = 256;
 
   /** Queues a kernel on as many blocks as it can use, up to a limit; it strides over the rest. */

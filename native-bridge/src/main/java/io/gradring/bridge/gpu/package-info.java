@@ -1,4 +1,4 @@
-/** Internal. The interfaces of a GPU runtime: memory, streams, events and launches. */
+/** The interfaces of a GPU runtime: memory, streams, events and launches. */
 @NullMarked
 package io.gradring.bridge.gpu;
 

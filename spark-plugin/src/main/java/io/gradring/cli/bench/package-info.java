@@ -1,4 +1,4 @@
-/** Internal. The bench command, which times collectives. */
+/** The bench command, which times collectives. */
 @NullMarked
 package io.gradring.cli.bench;
 

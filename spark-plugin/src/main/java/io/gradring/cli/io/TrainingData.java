@@ -55,7 +55,7 @@ public interface TrainingData {
 
   Dataset<Row> load(SparkSession spark, Split split, int partitions);
 
-  /** For a pipeline: {@link #LABEL}, and each of {@link #features} under its own name. */
+  /** Loads {@link #LABEL}, and each of {@link #features} under its own name, for a pipeline. */
   default Dataset<Row> loadColumns(SparkSession spark, Split split, int partitions) {
     return load(spark, split, partitions).withColumnRenamed("label", LABEL);
   }

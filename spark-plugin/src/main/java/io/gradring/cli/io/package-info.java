@@ -1,4 +1,4 @@
-/** Internal. The commands' data: the flags that describe it, IDX files and generated data. */
+/** The commands' data: the flags that describe it, IDX files and generated data. */
 @NullMarked
 package io.gradring.cli.io;
 

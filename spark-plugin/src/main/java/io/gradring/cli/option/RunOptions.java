@@ -86,7 +86,7 @@ public final class RunOptions {
     }
   }
 
-  /** For the driver's own reading, before Spark starts. */
+  /** The Hadoop settings for the driver's own reading, before Spark starts. */
   public Configuration hadoop() {
     return SparkHadoopUtil.get().newConfiguration(conf());
   }

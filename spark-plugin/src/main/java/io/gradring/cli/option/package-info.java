@@ -1,4 +1,4 @@
-/** Internal. The options that all commands share. */
+/** The options that all commands share. */
 @NullMarked
 package io.gradring.cli.option;
 

@@ -42,7 +42,7 @@ public final class FeatureEncoder {
     /** The intercept stands for the mean of each number, and for the most common category. */
     WITH_INTERCEPT,
     WITHOUT_INTERCEPT,
-    /** For a model of distances, to which all categories should be alike. */
+    /** The model measures distances, so all categories should be equally far apart. */
     DISTANCES
   }
 
@@ -157,7 +157,7 @@ public final class FeatureEncoder {
     return result;
   }
 
-  /** So that the pipeline also takes what Spark's CSV reader makes of the same file. */
+  /** Lets the pipeline also take what Spark's CSV reader makes of the same file. */
   private void cleanColumns(List<OptionalDouble> ticks) {
     String missing = ValueParser.MISSING.stream().collect(Collectors.joining("', '", "('", "')"));
     select(
@@ -264,7 +264,7 @@ public final class FeatureEncoder {
     width += sizes.values().stream().mapToInt(size -> dropsLast ? size - 1 : size).sum();
   }
 
-  /** By their largest values, which keeps a sparse vector sparse. */
+  /** Scales by the largest values, which keeps a sparse vector sparse. */
   private void scaleVectors() {
     for (int i : indicesOf(features, Feature.Kind.VECTOR)) {
       add(

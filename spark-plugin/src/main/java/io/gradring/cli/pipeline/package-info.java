@@ -1,4 +1,4 @@
-/** Internal. Pipelines of MLlib's stages, from a table's columns to its labels. */
+/** Pipelines of MLlib's stages, from a table's columns to its labels. */
 @NullMarked
 package io.gradring.cli.pipeline;
 

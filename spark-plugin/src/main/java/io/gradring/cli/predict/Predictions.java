@@ -75,7 +75,7 @@ final class Predictions {
     return pipeline.unseenIn(transformed);
   }
 
-  /** With each column in its own type. */
+  /** The rows, with each column in its own type. */
   Dataset<Row> frame() throws IOException {
     if (names.stream().map(name -> name.toLowerCase(Locale.ROOT)).distinct().count()
         < names.size()) {

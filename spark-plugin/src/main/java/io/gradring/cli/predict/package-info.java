@@ -1,4 +1,4 @@
-/** Internal. The predict command, which applies a saved pipeline. */
+/** The predict command, which applies a saved pipeline. */
 @NullMarked
 package io.gradring.cli.predict;
 

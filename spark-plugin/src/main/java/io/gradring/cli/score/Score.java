@@ -26,7 +26,7 @@ public record Score(Measure measure, double value, double baseline, String trivi
     }
   }
 
-  /** Its name in the JSON, after "test" or "training". */
+  /** The score's name in the JSON, after "test" or "training". */
   public String field() {
     return measure.field;
   }

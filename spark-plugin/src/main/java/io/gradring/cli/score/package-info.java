@@ -1,4 +1,4 @@
-/** Internal. How well a model does, beside a model that learns nothing. */
+/** How well a model does, beside a model that learns nothing. */
 @NullMarked
 package io.gradring.cli.score;
 

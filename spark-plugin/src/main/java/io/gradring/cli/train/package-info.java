@@ -1,4 +1,4 @@
-/** Internal. The train command, which fits and evaluates a model. */
+/** The train command, which fits and evaluates a model. */
 @NullMarked
 package io.gradring.cli.train;
 

@@ -15,7 +15,7 @@ import org.apache.spark.ml.param.Params;
  * @param legacy the name that {@link Migration} looks for
  */
 public record FitIdentity(String text, String legacy) implements Serializable {
-  /** For a fit that keeps no checkpoints. */
+  /** The identity of a fit that keeps no checkpoints. */
   public static final FitIdentity NONE = new FitIdentity("", "");
 
   /** Columns' names say nothing of their contents, which the rows' checksum covers. */

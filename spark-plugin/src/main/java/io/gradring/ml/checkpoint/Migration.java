@@ -76,7 +76,7 @@ public final class Migration {
     return stored.newest.step() == 0 ? Optional.empty() : check.apply(stored);
   }
 
-  /** For a solver that can compute the objective at its start, or else at the stored position. */
+  /** Compares the objective at the solver's start, or else at the stored position. */
   public static Check byObjective(boolean atStart, DoubleSupplier objective) {
     return stored -> {
       Saved saved = stored.restore();

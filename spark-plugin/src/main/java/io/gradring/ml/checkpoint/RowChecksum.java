@@ -47,7 +47,7 @@ public final class RowChecksum {
     sums[LEGACY] += legacyHash;
   }
 
-  /** Of all ranks' parts. This is a collective call. */
+  /** Merges all ranks' parts. This is a collective call. */
   public static FitIdentity merge(
       Communicator communicator, List<RowChecksum> parts, long rows, int columns) {
     long[] sums = new long[SUMS];

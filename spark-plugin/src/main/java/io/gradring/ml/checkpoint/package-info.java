@@ -1,4 +1,4 @@
-/** Finds a fit's own checkpoints among those of other fits. */
+/** Finds a fit's own checkpoints among those of other fits and of earlier releases. */
 @NullMarked
 package io.gradring.ml.checkpoint;
 

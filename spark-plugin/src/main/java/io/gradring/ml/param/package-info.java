@@ -1,4 +1,4 @@
-/** Internal. The Spark ML parameters that estimators share. */
+/** The Spark ML parameters that estimators share. */
 @NullMarked
 package io.gradring.ml.param;
 

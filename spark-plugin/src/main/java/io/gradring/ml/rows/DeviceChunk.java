@@ -41,7 +41,7 @@ public record DeviceChunk(
           block.scoreWeights().length);
     }
 
-    /** Of both dense chunks as one. */
+    /** The shape of both dense chunks joined. */
     Shape plus(Shape other) {
       return new Shape(
           type,
@@ -85,7 +85,7 @@ public record DeviceChunk(
     }
   }
 
-  /** With no offsets, and no weights for scoring. */
+  /** A chunk with no offsets, and no weights for scoring. */
   public DeviceChunk(Tensor labels, Tensor weights, Tensor values, @Nullable SparseRows sparse) {
     this(labels, weights, values, sparse, labels.slice(0, 0), labels.slice(0, 0));
   }

@@ -66,7 +66,7 @@ final class MomentSums {
     }
   }
 
-  /** Of all ranks' parts. This is a collective call. */
+  /** Merges all ranks' parts. This is a collective call. */
   static ColumnMoments merge(Communicator communicator, int columns, List<MomentSums> all) {
     List<MomentSums> parts = all.stream().filter(part -> part.weight() > 0).toList();
     double[] weights = new double[2];
@@ -118,7 +118,7 @@ final class MomentSums {
     centred = true;
   }
 
-  /** In the order of the rows, but with one load and one store of each sum. */
+  /** Adds in the order of the rows, but with one load and one store of each sum. */
   private void addFourRows(double[] values, double[] weights, int row) {
     double w0 = weights[row];
     double w1 = weights[row + 1];

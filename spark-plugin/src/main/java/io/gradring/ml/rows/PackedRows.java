@@ -23,7 +23,7 @@ public final class PackedRows {
     return new PackedRows(store, chunks, DataType.FLOAT64);
   }
 
-  /** Those of some {@link RowGroups}. */
+  /** The rows of some {@link RowGroups}. */
   public PackedRows ofGroups(IntPredicate wanted) {
     return new PackedRows(
         store, chunks.stream().filter(chunk -> wanted.test(chunk.group())).toList(), chunkType);

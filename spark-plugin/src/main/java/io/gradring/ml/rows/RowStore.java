@@ -40,14 +40,6 @@ public final class RowStore implements AutoCloseable {
   private @Nullable OverflowStore overflow;
   private boolean sealed;
 
-  /** A {@code budget} of 0 is half of what the backend has room for. Other rows go to a file. */
-  public RowStore(InternalCommunicator communicator, DataType type, long budget) {
-    this(
-        communicator,
-        type,
-        RowBudget.exactly(budget > 0 ? budget : communicator.memoryLimits().freeBytes() / 2));
-  }
-
   /** Takes over {@code budget}. */
   public RowStore(InternalCommunicator communicator, DataType type, RowBudget budget) {
     this.communicator = communicator;

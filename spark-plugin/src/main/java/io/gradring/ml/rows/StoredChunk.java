@@ -23,7 +23,7 @@ record StoredChunk(
     return shape.sparse() != null;
   }
 
-  /** Of a resident chunk. */
+  /** Only a resident chunk has a view. */
   DeviceChunk view(int columns) {
     DeviceTensor bytes = Objects.requireNonNull(memory);
     return shape.view(bytes, shape.realsIn(bytes), columns);

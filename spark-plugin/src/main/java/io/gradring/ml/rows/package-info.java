@@ -1,4 +1,4 @@
-/** Internal. A fit's rows, as the worker keeps them, and their statistics. */
+/** A fit's rows, as the worker keeps them, and their statistics. */
 @NullMarked
 package io.gradring.ml.rows;
 

@@ -31,7 +31,7 @@ record FitSizing(String name, FitTask<?> task, int fits, JavaRDD<Object[]> block
   /** About how many fits share a pass over the rows, and its round trips. */
   private static final int FITS_IN_A_PASS = 12;
 
-  /** Less than its passes gain, since a GPU's rows are still loaded by one core. */
+  /** A GPU counts as so many cores. Its passes gain more, but one core still loads its rows. */
   private static final double GPU_SPEED = 32;
 
   /** What any worker can be taken to have outside its heap. */

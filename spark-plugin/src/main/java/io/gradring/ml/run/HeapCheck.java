@@ -26,13 +26,13 @@ record HeapCheck(boolean local, long driverBytes, long executorBytes, long resul
   /** Spark's own objects, and the gaps between large arrays. */
   private static final long RESERVED = 96L << 20;
 
-  /** For each feature while rows are read: four sums, a mean and a variance. */
+  /** While rows are read, each feature has four sums, a mean and a variance. */
   private static final int LOADING = 6 * Double.BYTES;
 
-  /** For each coefficient: the four copies that Spark and Kryo hold on its way to the driver. */
+  /** Spark and Kryo hold four copies of each coefficient on its way to the driver. */
   private static final int RETURNING = 4 * Double.BYTES;
 
-  /** For each weight that the driver sends: also the first weights, as they are and serialized. */
+  /** A weight that the driver sends has two more copies: as it is, and serialized. */
   private static final int SENDING = RETURNING + 2 * Double.BYTES;
 
   /** The same two where driver and workers share a heap, as measured with two workers. */
@@ -50,7 +50,7 @@ record HeapCheck(boolean local, long driverBytes, long executorBytes, long resul
         conf.getSizeAsMb(RESULT_SIZE, "1g") << 20);
   }
 
-  /** On the driver, for a model that it makes itself and sends to the workers. */
+  /** Runs on the driver, for a model that it makes itself and sends to the workers. */
   void beforeSending(long weights) throws BadInputException {
     long bytes = (local ? SENDING_LOCALLY : SENDING) * weights;
     String model = weights + " weights";
@@ -59,7 +59,7 @@ record HeapCheck(boolean local, long driverBytes, long executorBytes, long resul
     checkResult(model, weights);
   }
 
-  /** On a rank, which does not know the classes yet. Each group of rows has sums of its own. */
+  /** Runs on a rank, before it knows the classes. Each group of rows has sums of its own. */
   void beforeLoading(InternalCommunicator communicator, int features, int groups)
       throws BadInputException {
     requireOnRank(communicator, features + " features", (long) LOADING * features * groups, 0);
@@ -91,7 +91,7 @@ record HeapCheck(boolean local, long driverBytes, long executorBytes, long resul
     return communicator.processSize() * eachRank;
   }
 
-  /** For what the estimates miss, such as other jobs' use of the heap. */
+  /** The message for what the estimates miss, such as other jobs' use of the heap. */
   String exhausted(OutOfMemoryError error) {
     return "it ran out of memory (%s), with a heap of %s. Raise %s"
         .formatted(

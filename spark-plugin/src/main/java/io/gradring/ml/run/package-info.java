@@ -1,7 +1,4 @@
-/**
- * Internal. Runs fits: it checks them on the driver, sizes the run, and has each rank load its rows
- * and fit.
- */
+/** Runs fits of any family: it sizes the run on the driver, and has each rank load its rows and fit. */
 @NullMarked
 package io.gradring.ml.run;
 

@@ -20,11 +20,11 @@ public interface Metric extends Serializable {
   interface Sums {
     void add(double[] rawScores, double label, double weight);
 
-    /** Of all ranks' rows, and the same on each. This is a collective call, and the last. */
+    /** Returns the metric of all ranks' rows, the same on each. This collective call comes last. */
     double merge(InternalCommunicator communicator) throws BadInputException;
   }
 
-  /** For so many rows of this rank. */
+  /** Begins the sums of a rank that has so many rows. */
   Sums start(Predictor<?> predictor, int rows);
 
   /** Empty if the evaluator is not MLlib's own, or reads a column that the ranks do not have. */

@@ -1,4 +1,4 @@
-/** Internal. Scores a linear model on the ranks' rows, as MLlib's evaluators define it. */
+/** Scores any family's models on the ranks' rows, as MLlib's evaluators define it. */
 @NullMarked
 package io.gradring.ml.score;
 

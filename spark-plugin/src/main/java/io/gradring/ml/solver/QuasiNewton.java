@@ -80,7 +80,7 @@ public final class QuasiNewton {
     kernels.copy(here.x(), x);
   }
 
-  /** From the shard x, or from a checkpoint, which lacks only the memory of the curvature. */
+  /** Begins at the shard x, or at a checkpoint, which lacks only the memory of the curvature. */
   public void begin(Tensor x) {
     iteration = checkpoint.resume(x, Known.AT_SAVED_POSITION, this::valueAt);
     placeAt(x);

@@ -1,4 +1,4 @@
-/** Internal. Full-batch solvers, whose vectors are sharded over the ranks. */
+/** Full-batch solvers, whose vectors are sharded over the ranks. */
 @NullMarked
 package io.gradring.ml.solver;
 

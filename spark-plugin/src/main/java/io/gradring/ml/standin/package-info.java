@@ -1,7 +1,4 @@
-/**
- * Internal. MLlib's estimators, fitted by Gradring where it can, for programs that know nothing of
- * it.
- */
+/** MLlib's estimators, fitted by Gradring where it can, for programs that know nothing of it. */
 @NullMarked
 package io.gradring.ml.standin;
 

@@ -34,7 +34,7 @@ public final class Folds {
     this.splits = splits;
   }
 
-  /** Those that MLlib's {@code CrossValidator} draws from the seed. */
+  /** The folds that MLlib's {@code CrossValidator} draws from the seed. */
   public static Folds drawn(Dataset<?> data, int count, long seed) {
     return new Folds(
         () -> data,

@@ -128,7 +128,7 @@ final class PipelineSearch {
         Arrays.stream(pipeline.getStages()).limit(last).map(PipelineStage::uid).toList(), values);
   }
 
-  /** Before any {@code IndexToString}, which only adds a column of text. */
+  /** The index of the last stage before any {@code IndexToString}, which only adds text. */
   private static int lastStage(Pipeline pipeline) {
     PipelineStage[] stages = pipeline.getStages();
     int last = stages.length - 1;

@@ -1,4 +1,4 @@
-/** Internal. Searches a grid of settings in one run, for the two tuners. */
+/** Searches a grid of settings in one run, for the two tuners. */
 @NullMarked
 package io.gradring.ml.tuning;
 

@@ -1,4 +1,4 @@
-/** Internal. What the driver keeps for Python workers: their results, and PyTorch's store. */
+/** What the driver keeps for Python workers: their results, and PyTorch's store. */
 @NullMarked
 package io.gradring.python.driver;
 

@@ -88,12 +88,12 @@ final class Command {
     return header.getInt(4);
   }
 
-  /** Also a root, or a split's colour. */
+  /** The field also holds a root, or a split's colour. */
   int peer() {
     return header.getInt(8);
   }
 
-  /** Also a split's key. */
+  /** The field also holds a split's key. */
   int source() {
     return header.getInt(12);
   }

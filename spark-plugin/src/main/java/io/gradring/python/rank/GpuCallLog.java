@@ -33,7 +33,7 @@ final class GpuCallLog implements Closeable {
   /** PyTorch refuses bad arguments at once, so a launch that takes this long is inside NCCL. */
   private static final long REFUSAL_NANOS = TimeUnit.MILLISECONDS.toNanos(250);
 
-  /** Past this the pipe is left to fill, which stops Python. A GPU's own queue is far shorter. */
+  /** With more calls the pipe is left to fill, which stops Python. A GPU's queue is far shorter. */
   private static final int MAX_UNCONFIRMED = 1 << 17;
 
   private record Call(long series, String compared, String text) {}
@@ -57,7 +57,7 @@ final class GpuCallLog implements Closeable {
   private final LineSplitter lines = new LineSplitter();
   private final byte[] piece = new byte[64 << 10];
 
-  /** By thread, oldest first. Their calls are held back, since a refused call is no call. */
+  /** Each thread's launch, oldest first. Its calls are held back, since a refused call is none. */
   private final Map<String, Launch> launches = new LinkedHashMap<>();
 
   private boolean isBehind;

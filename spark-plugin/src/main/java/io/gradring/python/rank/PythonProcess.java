@@ -43,7 +43,7 @@ import org.apache.spark.rdd.RDD;
  */
 public final class PythonProcess implements Closeable {
 
-  /** By task: a token and the path of a socket, while it listens. */
+  /** Each task's token and the path of its socket, while that listens. */
   private static final Map<Long, String> ADDRESSES = new ConcurrentHashMap<>();
 
   private static final long EXIT_SECONDS = 10;

@@ -1,4 +1,4 @@
-/** Internal. A rank's Python process, and the JVM's side of its calls. */
+/** A rank's Python process, and the JVM's side of its calls. */
 @NullMarked
 package io.gradring.python.rank;
 

@@ -1,4 +1,4 @@
-/** Internal. Brings a DataFrame's rows to Python workers, as Arrow record batches. */
+/** Brings a DataFrame's rows to Python workers, as Arrow record batches. */
 @NullMarked
 package io.gradring.python.rows;
 

@@ -17,7 +17,7 @@ public record AlgorithmThresholds(int slotsOnly, int doubling, int segment, int 
 
   private static final long LARGEST_PIECE = 64 << 20;
 
-  /** More would add sockets, but no speed, to a message that is too short for a ring. */
+  /** More carriers would add sockets, but no speed, to a message too short for a ring. */
   private static final int MAX_CARRIERS = 4;
 
   /** Recursive doubling sends the whole message to each peer of a step. */

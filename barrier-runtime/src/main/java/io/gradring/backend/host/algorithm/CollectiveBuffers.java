@@ -14,13 +14,13 @@ public final class CollectiveBuffers implements AutoCloseable {
   final Fold fold;
   final Reduction reduction;
 
-  /** For bytes that come in and wait to be folded. */
+  /** Holds bytes that have come in and wait to be folded. */
   final ScratchBuffer incoming = new ScratchBuffer();
 
-  /** For a piece that cannot be worked on where it is. */
+  /** Holds a piece that cannot be worked on where it is. */
   final ScratchBuffer staging = new ScratchBuffer();
 
-  /** For what a rank holds on behalf of its domain. */
+  /** Holds what a rank carries on behalf of its domain. */
   final ScratchBuffer carried = new ScratchBuffer();
 
   public CollectiveBuffers(AlgorithmThresholds thresholds, CpuLoops loops, int ranks) {

@@ -1,4 +1,4 @@
-/** Internal. The host backend's collective algorithms. */
+/** The host backend's collective algorithms. */
 @NullMarked
 package io.gradring.backend.host.algorithm;
 

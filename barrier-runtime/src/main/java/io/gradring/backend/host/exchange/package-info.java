@@ -1,4 +1,4 @@
-/** Internal. The host backend's algorithms among one rank of each host, step by step. */
+/** The host backend's algorithms among one rank of each host, step by step. */
 @NullMarked
 package io.gradring.backend.host.exchange;
 

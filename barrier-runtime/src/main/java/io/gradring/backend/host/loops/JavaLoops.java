@@ -130,7 +130,7 @@ final class JavaLoops implements CpuLoops {
     return value;
   }
 
-  /** To the accumulator's precision. */
+  /** Rounds to the accumulator's precision. */
   private static double rounded(double value, DataType type) {
     return type == DataType.FLOAT64 ? value : (float) value;
   }

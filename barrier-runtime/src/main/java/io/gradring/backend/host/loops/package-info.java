@@ -1,4 +1,4 @@
-/** Internal. The host backend's arithmetic, in Java or in vector instructions. */
+/** The host backend's arithmetic, in Java or in vector instructions. */
 @NullMarked
 package io.gradring.backend.host.loops;
 

@@ -134,7 +134,7 @@ class MergedColumnsIT {
                         x.indices()))
             .map(block -> HeapBlock.toArrays(List.of(block)))
             .iterator();
-    try (RowStore store = new RowStore(comm, DataType.FLOAT64, 0)) {
+    try (RowStore store = TestRows.newStore(comm, DataType.FLOAT64)) {
       DataSummary summary = TestRows.load(comm, blocks, InputSpec.Labels.REAL, 0, store);
       store.dropConstantColumns(summary.featureMoments());
       try (MergedColumns merged =

@@ -1,5 +1,6 @@
 package io.gradring.ml.family.perceptron;
 
+import io.gradring.testing.gpu.Simulation;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
 
@@ -34,7 +35,7 @@ class GradientIT {
   })
   void isTheSameOnOneTwoAndThreeWorkers(boolean onNccl, DataType type, double tolerance) {
     if (onNccl) {
-      Needs.simulatedGpus();
+      Simulation.need();
     }
     double[] slopes = new double[WEIGHTS.length];
     Arrays.setAll(slopes, i -> (meanLoss(i, 1e-5) - meanLoss(i, -1e-5)) / 2e-5);

@@ -80,7 +80,7 @@ public record DataFiles(
     }
   }
 
-  /** For Spark's readers, which take a path as a pattern. */
+  /** Escapes a path for Spark's readers, which take it as a pattern. */
   public static String literal(Path file) {
     return file.toString().replaceAll("[\\\\*?\\[\\]{}]", "\\\\$0");
   }

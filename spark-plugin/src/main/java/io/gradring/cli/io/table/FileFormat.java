@@ -17,7 +17,7 @@ public enum FileFormat {
     return this == PARQUET ? "Parquet" : name();
   }
 
-  /** For the message about a flag that does not apply to this format. */
+  /** Names the format in the message about a flag that does not apply to it. */
   public String asChosen() {
     return switch (this) {
       case CSV -> "CSV data; for LIBSVM, give --format libsvm";

@@ -1,4 +1,4 @@
-/** Internal. Tables of any format: their files, columns, rows and checks. */
+/** Tables of any format: their files, columns, rows and checks. */
 @NullMarked
 package io.gradring.cli.io.table;
 

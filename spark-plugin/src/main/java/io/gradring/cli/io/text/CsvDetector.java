@@ -174,10 +174,7 @@ public final class CsvDetector {
             request, chosen.label() < 0 ? null : names.get(chosen.label()), read, subjects));
   }
 
-  /**
-   * So a few typing errors among numbers get a message, and do not turn the numbers into
-   * categories.
-   */
+  /** A few typing errors among numbers must get a message, and not turn them into categories. */
   private boolean isMostlyText(int column, boolean header) {
     List<String> values =
         Stream.concat(header ? Stream.empty() : Stream.of(top.get(column)), valuesBelow(column))

@@ -35,7 +35,7 @@ record CsvDialect(char separator, char escape, @Nullable Boolean comments, @Null
     this(separator, escape, comments, null);
   }
 
-  /** For a table whose first column may hold text, and so may begin with #. */
+  /** The dialect of a table whose first column may hold text, and so may begin with #. */
   CsvDialect withRows(HashRows shape) {
     return comments == null ? new CsvDialect(separator, escape, null, shape) : this;
   }

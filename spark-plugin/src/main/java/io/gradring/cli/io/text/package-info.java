@@ -1,4 +1,4 @@
-/** Internal. CSV and LIBSVM files: their layout, and the line that an error is in. */
+/** CSV and LIBSVM files: their layout, and the line that an error is in. */
 @NullMarked
 package io.gradring.cli.io.text;
 

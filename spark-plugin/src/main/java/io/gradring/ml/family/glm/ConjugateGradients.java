@@ -5,13 +5,13 @@ import io.gradring.ml.solver.Cholesky;
 
 /** Solves singular normal equations. From zero, the steps lead to the shortest of the solutions. */
 final class ConjugateGradients {
-  /** Of the first residual's length. */
+  /** Stop when the residual has shrunk to this fraction of its first length. */
   private static final double SOLVED = 1e-14;
 
   /** A direction with less curvature is rounding noise that the matrix cannot see. */
   private static final double MIN_CURVATURE = 1e-12;
 
-  /** Exact arithmetic would need one. */
+  /** Conjugate gradients need one step per column in exact arithmetic. Rounding makes it more. */
   private static final int STEPS_PER_COLUMN = 20;
 
   private ConjugateGradients() {}

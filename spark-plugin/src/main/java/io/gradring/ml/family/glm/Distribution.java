@@ -14,7 +14,7 @@ public record Distribution(boolean binomial, double power) implements Serializab
   /** The first mean for a label of 0. */
   private static final double MIN_START = 0.1;
 
-  /** By MLlib's name, in lower case. Only {@code tweedie} reads {@code variancePower}. */
+  /** Takes MLlib's name in lower case. Only {@code tweedie} reads {@code variancePower}. */
   static Distribution named(String name, double variancePower) {
     return switch (name) {
       case "binomial" -> new Distribution(true, 0);

@@ -22,7 +22,7 @@ public record GlmTask(GlmKind kind, double regParam, boolean intercept, String l
   /** MLlib's limit too. Every rank keeps a matrix of so many rows and columns. */
   private static final int MAX_FEATURES = 4096;
 
-  /** For each row beside its design: the vectors of {@link WorkingRows}. */
+  /** The numbers that {@link WorkingRows} keeps for each row, beside its design. */
   private static final int WORKING_VECTORS = 7;
 
   @Override

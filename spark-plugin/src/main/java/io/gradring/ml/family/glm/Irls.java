@@ -51,7 +51,7 @@ final class Irls {
   private final StepControl control;
   private Information information = Information.EXPECTED;
 
-  /** Of the model at which the last pass was made. */
+  /** The deviance of the model at which the last pass was made. */
   private double deviance;
 
   /** The last problem. Only rank 0 has it. */

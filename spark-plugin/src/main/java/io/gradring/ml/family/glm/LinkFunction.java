@@ -30,7 +30,7 @@ public record LinkFunction(Kind kind, double power) implements Serializable {
     }
   }
 
-  /** By MLlib's name, in lower case. */
+  /** Takes MLlib's name in lower case. */
   static LinkFunction named(String name) {
     return switch (name) {
       case "identity" -> ofPower(1);
@@ -54,7 +54,7 @@ public record LinkFunction(Kind kind, double power) implements Serializable {
     };
   }
 
-  /** Not finite for a mean that the link cannot take. */
+  /** The margin is not finite for a mean that the link cannot take. */
   double margin(double mean) {
     return switch (kind) {
       case POWER -> power == 1 ? mean : Math.pow(mean, power);

@@ -33,7 +33,7 @@ final class WeightedLeastSquares {
   private final double weight;
   private final double expectedWeight;
 
-  /** Of the columns as they were multiplied. */
+  /** The drifts of the columns as they were multiplied. */
   private final double[] drifts;
 
   private final double[] means;
@@ -182,7 +182,7 @@ final class WeightedLeastSquares {
     return matrix;
   }
 
-  /** Up to the diagonal. */
+  /** Returns the row up to the diagonal. */
   private static double[] row(double[] matrix, int index) {
     return Arrays.copyOfRange(matrix, Cholesky.at(0, index), Cholesky.at(0, index + 1));
   }

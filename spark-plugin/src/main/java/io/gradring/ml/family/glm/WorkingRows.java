@@ -48,7 +48,7 @@ final class WorkingRows {
     kernels.fill(ones, 1);
   }
 
-  /** From the labels alone. This is on the host, where a bad label can be named. */
+  /** Starts from the labels alone. It runs on the host, where a bad label can be named. */
   Working start(DeviceChunk chunk, String labelColumn) throws BadInputException {
     for (int first = 0; first < chunk.rows(); first += PIECE) {
       double[] values = new double[Math.min(PIECE, chunk.rows() - first)];
@@ -67,7 +67,7 @@ final class WorkingRows {
     return new Working(z, chunk.weights());
   }
 
-  /** At a model, whose deviance on the chunk and whose expected weights are added to the sums. */
+  /** The working rows of a model. Its deviance and expected weights are added to the sums. */
   Working at(
       DeviceChunk chunk,
       Tensor coefficients,

@@ -1,4 +1,4 @@
-/** Internal. Generalized linear models, by iteratively reweighted least squares. */
+/** Generalized linear models, by iteratively reweighted least squares. */
 @NullMarked
 package io.gradring.ml.family.glm;
 

@@ -57,7 +57,7 @@ final class CenterSearch implements AutoCloseable {
   /** Covers the relative error of a sum over the columns. */
   private final double rounding;
 
-  /** By the chunk's first row. */
+  /** What was found for each chunk, by its first row. */
   private final Map<Long, Found> kept = new LinkedHashMap<>();
 
   private final List<Tensor> keptMemory = new ArrayList<>();

@@ -36,7 +36,7 @@ public record KMeansTask(
     implements FitTask<Clustering> {
   private static final int USUAL_INTERVAL = 10;
 
-  /** For each row of a chunk: its centre, distance, scaled weight and place among its cluster. */
+  /** Each row of a chunk has a centre, a distance, a scaled weight and a place in its cluster. */
   private static final int WORKING_BYTES = 28;
 
   @Override

@@ -21,7 +21,7 @@ final class ParallelStart implements AutoCloseable {
   private final int k;
   private final List<Vector> candidates = new ArrayList<>();
 
-  /** For each row: its nearest candidate, and its squared distance to that. */
+  /** Each row's nearest candidate, and its squared distance to that. */
   private final Tensor nearest;
 
   private final Tensor squares;

@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
 /** One row on the heap. A dense one has no indices. */
 @SuppressWarnings("ArrayRecordComponent") // Never compared.
 record Point(int size, int @Nullable [] indices, double[] values) {
-  /** Of a batch with one row. */
+  /** The point in a batch of one row. */
   static Point of(RowBatch row) {
     Tensor starts = row.starts();
     if (starts == null) {
@@ -28,7 +28,7 @@ record Point(int size, int @Nullable [] indices, double[] values) {
     return new Point(row.columns(), indices, values);
   }
 
-  /** With {@code unit}, it has a length of 1. */
+  /** With {@code unit}, the vector has a length of 1. */
   Vector toVector(boolean unit) {
     double length = unit ? Vectors.norm(Vectors.dense(values), 2) : 1;
     double[] scaled = Arrays.stream(values).map(value -> value / length).toArray();

@@ -27,7 +27,7 @@ final class Points implements AutoCloseable {
       return rows.rows();
     }
 
-    /** Its part of a tensor that has an element for each of the rank's rows. */
+    /** This chunk's part of a tensor that has an element for each of the rank's rows. */
     Tensor partOf(Tensor all) {
       return all.slice(first, count());
     }
@@ -67,7 +67,7 @@ final class Points implements AutoCloseable {
     return norms.count();
   }
 
-  /** As the kernels take it. */
+  /** Whether the distance is the cosine's, as the kernels take it. */
   long unitFlag() {
     return unit ? 1 : 0;
   }

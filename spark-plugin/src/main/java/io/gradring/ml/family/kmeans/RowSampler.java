@@ -188,7 +188,7 @@ final class RowSampler implements AutoCloseable {
         .toList();
   }
 
-  /** As bytes, which either of Spark's serializers takes with no registration. */
+  /** Sends bytes, which either of Spark's serializers takes with no registration. */
   private <R extends Record> List<R> gather(R mine, Class<R> type) {
     return communicator.allGatherObject(RecordCodec.encode(mine)).stream()
         .map(bytes -> RecordCodec.decode(bytes, type))

@@ -78,7 +78,7 @@ public record HuberTask(Penalty penalty, double epsilon, String label)
     return new LeastSquaresSolution(space.toModel(solved), solved[sigma] * unit);
   }
 
-  /** Its value is MLlib's, in the label's own units. */
+  /** The objective has MLlib's value, in the label's own units. */
   private Objective objective(FitContext context, VectorShards shards, StandardizedSpace space) {
     InternalCommunicator communicator = context.communicator();
     Kernels kernels = communicator.kernels();

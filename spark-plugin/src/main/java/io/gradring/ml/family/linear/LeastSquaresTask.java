@@ -115,7 +115,7 @@ public record LeastSquaresTask(Penalty penalty, String solver, String label)
             () -> problem.minimise(start, LineSearch.STRONG_WOLFE).then(LeastSquaresSolution::new));
   }
 
-  /** For a label that never varies: whether the intercept alone fits it, with no training. */
+  /** Whether the intercept alone fits a label that never varies, with no training. */
   static boolean fitsConstantLabel(FitContext context, Penalty penalty, String label)
       throws BadInputException {
     double mean = context.summary().labelMoments().means()[0];

@@ -34,7 +34,7 @@ public final class LinearKernels {
     }
   }
 
-  /** From columns that lie end to end, to a row-major matrix. */
+  /** Turns columns that lie end to end into a row-major matrix. */
   record Interleave(
       long rows,
       long columns,

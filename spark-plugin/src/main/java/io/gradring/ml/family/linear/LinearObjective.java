@@ -91,7 +91,7 @@ final class LinearObjective implements Objective {
     return sum;
   }
 
-  /** Of the rows' type, as are the {@link #rowSlopes}. */
+  /** The coefficients in the rows' type, which the {@link #rowSlopes} also have. */
   Tensor rowCoefficients() {
     return coefficients(rowModel);
   }
@@ -136,7 +136,7 @@ final class LinearObjective implements Objective {
     kernels.fill(rowSlopes, 0);
   }
 
-  /** As if the rows had been centred. */
+  /** Corrects the sums, as if the rows had been centred. */
   void endPass() {
     kernels.multiply(
         GemmShape.of(columns, width, 1),

@@ -48,7 +48,7 @@ final class LinearProblem {
     rows.joinDenseChunks((width + 1L) * rows.type().bytes());
   }
 
-  /** In the space of MLlib's iterative solvers. */
+  /** The problem in the space of MLlib's iterative solvers. */
   static LinearProblem of(
       FitContext context, Penalty penalty, int width, double labelScale, MarginLoss loss) {
     return new LinearProblem(

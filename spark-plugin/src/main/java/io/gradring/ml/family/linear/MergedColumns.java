@@ -39,7 +39,7 @@ public final class MergedColumns implements AutoCloseable {
   private final RowSet merged;
   private final int featureCount;
 
-  /** For each column of the original rows: its feature, its merged column, and their ratio. */
+  /** Each column of the original rows has a feature, a merged column, and their ratio. */
   private final int[] features;
 
   private final int[] targets;
@@ -153,7 +153,7 @@ public final class MergedColumns implements AutoCloseable {
     copy.close();
   }
 
-  /** Over all ranks. One more column may hold the entries of those that never vary. */
+  /** Counts over all ranks. One more column may hold the entries of those that never vary. */
   private static int[] countEntries(
       InternalCommunicator communicator, PackedRows rows, int columns) {
     int[] counts = new int[columns + 1];

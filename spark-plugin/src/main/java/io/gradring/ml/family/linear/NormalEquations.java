@@ -87,7 +87,7 @@ final class NormalEquations {
     return Cholesky.of(columns, packed);
   }
 
-  /** Of the inverse of XᵀWX, where X ends with a column of ones if there is an intercept. */
+  /** The diagonal of the inverse of XᵀWX. With an intercept, X ends with a column of ones. */
   private double[] inverseDiagonal(Cholesky factors) {
     double[] diagonal = new double[columns + (space.intercept ? 1 : 0)];
 

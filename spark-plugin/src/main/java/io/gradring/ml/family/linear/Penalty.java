@@ -6,7 +6,7 @@ import java.io.Serializable;
 public record Penalty(
     double regParam, double elasticNet, boolean standardization, boolean intercept)
     implements Serializable {
-  /** On a standardised coefficient. Without standardisation it stands for one on the raw one. */
+  /** The L1 penalty on a standardised coefficient. Without standardisation it is the raw one's. */
   double l1(double deviation) {
     return deviation == 0 ? 0 : regParam * elasticNet / (standardization ? 1 : deviation);
   }

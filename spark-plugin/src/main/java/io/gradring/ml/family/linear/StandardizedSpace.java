@@ -59,7 +59,7 @@ final class StandardizedSpace {
     this.centres = new double[deviations.length];
   }
 
-  /** For bounds on the intercepts, which centring would make depend on the coefficients. */
+  /** Bounds on the intercepts need this space: centring would make them depend on the coefficients. */
   StandardizedSpace uncentred() {
     return new StandardizedSpace(this);
   }

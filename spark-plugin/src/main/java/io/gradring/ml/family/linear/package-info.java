@@ -1,4 +1,4 @@
-/** Internal. Linear models, with MLlib's standardisation and penalties. */
+/** Linear models, with MLlib's standardisation and penalties. */
 @NullMarked
 package io.gradring.ml.family.linear;
 

@@ -1,4 +1,4 @@
-/** Internal. The losses that models share. */
+/** The losses that models share. */
 @NullMarked
 package io.gradring.ml.family.loss;
 

@@ -31,7 +31,7 @@ final class PcaKernels {
       long offset,
       @Operand(count = "columns * depth", type = FLOAT64) Tensor transposed)
       implements Kernel {
-    /** As in the native source. */
+    /** Must equal the constant in pca_kernels.h. */
     private static final int ROWS_AT_ONCE = 8;
 
     @Override

@@ -20,7 +20,7 @@ import org.apache.spark.util.Utils;
  * @param column the input's name, for errors
  */
 public record PcaTask(int k, String column) implements FitTask<Eigenpairs> {
-  /** Past this, the covariance matrix's eigenvectors take longer than passes over the rows. */
+  /** With more columns, the covariance's eigenvectors take longer than passes over the rows. */
   private static final int USUAL_MATRIX_COLUMNS = 2048;
 
   private static final int MAX_MATRIX_COLUMNS = 4096;
@@ -126,7 +126,7 @@ public record PcaTask(int k, String column) implements FitTask<Eigenpairs> {
             .formatted(columns, Utils.bytesToString(bytes), Utils.bytesToString(heap));
   }
 
-  /** As in MLlib, each explains a share of 0 / 0. */
+  /** As in MLlib, each axis explains a share of 0 / 0. */
   private Eigenpairs axes(int columns) {
     double[] shares = new double[k];
     double[][] axes = new double[k][columns];

@@ -27,7 +27,7 @@ final class ScatterProducts {
   private final ScratchTensor perVector;
   private final Tensor means;
 
-  /** Those that are features. */
+  /** How many of the columns are features. */
   final int usedColumns;
 
   final int columns;

@@ -15,7 +15,7 @@ final class SymmetricEigen {
   /** Up to this size, the routine that MLlib calls is quick, and it gives MLlib's signs. */
   private static final int MAX_FOR_SVD = 100;
 
-  /** Its square is lost beside the matrix's norm. */
+  /** The square of a smaller length is lost beside the matrix's norm. */
   private static final double NEGLIGIBLE = 1e-100;
 
   private static final LAPACK ROUTINES = LAPACK.getInstance();

@@ -17,7 +17,7 @@ final class VectorBlock implements AutoCloseable {
   private final InternalCommunicator communicator;
   private final int length;
 
-  /** Of zeros. */
+  /** A block of zeros. */
   VectorBlock(InternalCommunicator communicator, int length, int width) {
     this.communicator = communicator;
     this.length = length;
@@ -52,7 +52,7 @@ final class VectorBlock implements AutoCloseable {
     }
   }
 
-  /** For each vector here, its dot products with the other's. */
+  /** The dot products of each vector here with each of the other's. */
   double[][] dots(VectorBlock other) {
     double[] all = new double[width * other.width];
     if (all.length > 0) {

@@ -197,7 +197,7 @@ final class MiniBatchTraining implements Migration.Replay {
             < recorder.config().tolerance() * losses.get(last);
   }
 
-  /** After a sum, so that the next does not count it again. */
+  /** Call it after a sum, so that the next does not count the loss again. */
   private void keepLossOnRankZero() {
     if (communicator.rank() != 0) {
       kernels.fill(epochLoss, 0);

@@ -1,4 +1,4 @@
-/** Internal. MLlib's multilayer perceptron, written once over the kernels, and its training. */
+/** MLlib's multilayer perceptron, written once over the kernels, and its training. */
 @NullMarked
 package io.gradring.ml.family.perceptron;
 

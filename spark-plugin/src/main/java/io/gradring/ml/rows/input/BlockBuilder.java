@@ -132,7 +132,7 @@ final class BlockBuilder {
     }
   }
 
-  /** Those of a block that {@link #isFull} of dense rows. */
+  /** The entries of a block that {@link #isFull} of dense rows. */
   private long usualDenseEntries() {
     long unit = Math.max(1, input.stack());
     long unitBytes = unit * (columns + 2L) * Double.BYTES;

@@ -156,7 +156,7 @@ final class CheckedRow {
     }
   }
 
-  /** So that the statistics are those of the rows that are trained on. */
+  /** Rounds as the rows are read, so that the statistics are those of what is trained on. */
   private double rounded(double value, String column) throws BadInputException {
     if (input.float32() && Float.isInfinite((float) value)) {
       throw bad(column, value, "That is too large for float32: set precision to float64");

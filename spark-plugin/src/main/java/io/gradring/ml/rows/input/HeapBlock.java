@@ -24,7 +24,7 @@ public record HeapBlock(
     double[] scoreWeights) {
   private static final int ARRAYS = 8;
 
-  /** In group 0, with no offsets. */
+  /** A block in group 0, with no offsets. */
   public static HeapBlock of(
       int columns,
       double[] labels,

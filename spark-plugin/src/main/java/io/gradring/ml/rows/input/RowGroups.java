@@ -47,7 +47,7 @@ public record RowGroups(
     return column == null && count > 1;
   }
 
-  /** With the twins. */
+  /** How many groups are stored, with the twins for rows of weight 0. */
   public int stored() {
     return scored ? 2 * count : count;
   }

@@ -1,4 +1,4 @@
-/** Internal. Checks Spark's rows, and packs them into blocks on the heap. */
+/** Checks Spark's rows, and packs them into blocks on the heap. */
 @NullMarked
 package io.gradring.ml.rows.input;
 

@@ -7,7 +7,7 @@ import java.util.stream.IntStream;
 /** Compressed rows on the heap, on their way to becoming {@link SparseRows}. */
 @SuppressWarnings("ArrayRecordComponent") // Never compared.
 public record SparseArrays(int columns, int[] starts, int[] indices, double[] values) {
-  /** As in sparse_kernels.h. */
+  /** Must equal the constant in sparse_kernels.h. */
   private static final int TILE_ENTRIES = 1024;
 
   public SparseRows.Layout layout(boolean tiled) {

@@ -1,4 +1,4 @@
-/** Internal. Sparse matrices, their products, and sums of groups of rows. */
+/** Sparse matrices, their products, and sums of groups of rows. */
 @NullMarked
 package io.gradring.ml.rows.sparse;
 

@@ -22,12 +22,12 @@ public record MemoryPolicy(long asked, long driverHeap) implements Serializable 
   /** Even on a full host: chunks then keep their usual size, and mini-batches a useful window. */
   private static final long MIN_RANK_BYTES = 16 << 20;
 
-  /** On the driver. */
+  /** Runs on the driver. */
   public static MemoryPolicy of(Settings settings) {
     return new MemoryPolicy(settings.get(Settings.DATA_MEMORY), Runtime.getRuntime().maxMemory());
   }
 
-  /** On the driver: the bytes of rows that a worker can keep in memory, or 0 if it cannot tell. */
+  /** The bytes of rows that a worker can keep in memory, or 0 if the driver cannot tell. */
   public long bytesPerWorker(SparkContext context) {
     ExecutorMemory executor = new ExecutorMemory(context.getConf());
     if (asked > 0 || !executor.hasContainer() || ClusterResources.hasGpus(context)) {
@@ -38,7 +38,7 @@ public record MemoryPolicy(long asked, long driverHeap) implements Serializable 
     return (forRows(executor.freeBytes(Long.MAX_VALUE, 1, 0), ranks) + storage) / ranks;
   }
 
-  /** On a rank. */
+  /** Runs on a rank. */
   public RowBudget budget(InternalCommunicator communicator) throws IOException {
     if (asked > 0) {
       return RowBudget.exactly(asked);

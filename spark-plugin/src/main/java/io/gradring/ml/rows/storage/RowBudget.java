@@ -24,12 +24,12 @@ public final class RowBudget implements AutoCloseable {
     return new RowBudget(bytes, false, new ProcessQuota(), bytes);
   }
 
-  /** Of a GPU, which the rank has to itself. */
+  /** The budget on a GPU, which the rank has to itself. */
   static RowBudget ofDevice(long bytes) {
     return new RowBudget(bytes, true, new ProcessQuota(), bytes);
   }
 
-  /** Of what all of this JVM's fits may take of the host's memory. */
+  /** A share of what all of this JVM's fits may take of the host's memory. */
   static RowBudget ofHost(long processBytes, int ranksInProcess) {
     return new RowBudget(processBytes / ranksInProcess, true, HOST_MEMORY, processBytes);
   }

@@ -25,9 +25,7 @@ final class SpillCipher {
   private final SecretKey key;
   private final Cipher cipher;
 
-  /**
-   * By an entry's start. One that is written again gets another, so no key stream is used twice.
-   */
+  /** Each entry's nonce, by its start. A rewrite gets a new one, so no key stream is used twice. */
   private final Map<Long, Long> nonces = new HashMap<>();
 
   private long writes;

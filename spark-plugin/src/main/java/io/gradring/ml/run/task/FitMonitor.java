@@ -7,7 +7,7 @@ import io.gradring.ml.checkpoint.FitIdentity;
  * Judges a fit by other rows than it trains on, and may end it. Its state is in the checkpoints.
  */
 public interface FitMonitor {
-  /** Of those rows. */
+  /** The identity of the rows that it judges by. */
   FitIdentity identity();
 
   void declare(Checkpoints checkpoints);

@@ -18,7 +18,7 @@ public record FitPace(long resumedAtStep, double seconds, double examplesPerSeco
   private static final Map<Params, FitPace> OF_ESTIMATOR =
       Collections.synchronizedMap(new WeakHashMap<>());
 
-  /** Of the last fit of the model's estimator. */
+  /** The pace of the last fit of the model's estimator. */
   public static FitPace of(Model<?> model) {
     return Objects.requireNonNull(OF_ESTIMATOR.get(model.parent()));
   }

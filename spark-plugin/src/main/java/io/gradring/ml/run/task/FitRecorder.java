@@ -161,7 +161,7 @@ public final class FitRecorder {
     }
   }
 
-  /** Up to the last iteration. A fit that is solved in closed form counts as one pass. */
+  /** The pace up to the last iteration. A fit that is solved in closed form counts as one pass. */
   private FitPace pace() {
     if (reported != null) {
       return reported;

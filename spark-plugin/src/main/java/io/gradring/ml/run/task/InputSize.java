@@ -12,7 +12,7 @@ import java.util.List;
 public record InputSize(long rows, long bytes, long blocks, int columns, double largestLabel) {
   public static final InputSize EMPTY = new InputSize(0, 0, 0, 0, 0);
 
-  /** Of blocks that move together. */
+  /** The size of blocks that move together. */
   public static InputSize of(List<HeapBlock> blocks) {
     return new InputSize(
         blocks.stream().mapToLong(HeapBlock::rows).sum(),

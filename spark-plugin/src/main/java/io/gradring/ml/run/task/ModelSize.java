@@ -10,7 +10,7 @@ import io.gradring.ml.rows.DataSummary;
  * @param workingBytes what a rank needs beside those while it trains
  */
 public record ModelSize(String description, long numbers, long workingBytes) {
-  /** For a model that the driver makes and sends, and so has checked already. */
+  /** The size of a model that the driver makes and sends, and so has checked already. */
   public static final ModelSize CHECKED = new ModelSize("the weights", 0, 0);
 
   /** Each feature has a mean and a variance. */

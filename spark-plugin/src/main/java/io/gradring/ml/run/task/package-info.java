@@ -1,4 +1,4 @@
-/** Internal. What one fit works with on a rank: its task, its progress and its result. */
+/** What a family implements for the run, and what its task works with on a rank. */
 @NullMarked
 package io.gradring.ml.run.task;
 

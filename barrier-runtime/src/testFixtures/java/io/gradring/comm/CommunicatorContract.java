@@ -1,5 +1,6 @@
 package io.gradring.comm;
 
+import java.util.function.IntFunction;
 import static io.gradring.DataType.BFLOAT16;
 import static io.gradring.DataType.FLOAT16;
 import static io.gradring.DataType.FLOAT32;
@@ -105,6 +106,69 @@ public abstract class CommunicatorContract {
               new Case(Kind.ALL_REDUCE, FLOAT16, Op.AVERAGE, count, 0, true, 5).check(comm);
               new Case(Kind.ALL_REDUCE, INT64, Op.AVERAGE, count, 0, true, 6).check(comm);
             });
+  }
+
+  /** Short parts are padded, and long ones go in pairs. Some are empty. */
+  @Test
+  void gathersAndExchangesPartsOfUnequalLength() {
+    int longest = Math.min(100_000, maxInAllParts() / size());
+    ranks()
+        .check(
+            size(),
+            comm -> {
+              var internal = (InternalCommunicator) comm;
+              int rank = comm.rank();
+              for (int unit : new int[] {1, longest / 2}) {
+                int[][] gathered = partsOf(comm, from -> part(from, 0, unit));
+                Tensor whole = comm.tensor(INT32, joined(gathered).length);
+                internal.allGatherV(tensorOf(comm, gathered[rank]), whole, lengths(gathered));
+                assertThat(ints(whole)).isEqualTo(joined(gathered));
+
+                int[][] sent = partsOf(comm, to -> part(rank, to, unit));
+                int[][] expected = partsOf(comm, from -> part(from, rank, unit));
+                Tensor received = comm.tensor(INT32, joined(expected).length);
+                internal.allToAllV(
+                    tensorOf(comm, joined(sent)), lengths(sent), received, lengths(expected));
+                assertThat(ints(received)).isEqualTo(joined(expected));
+              }
+            });
+  }
+
+  @Test
+  void ranksThatDisagreeOnTheLengthsOfPartsFail() {
+    assertThatThrownBy(
+            () ->
+                ranks()
+                    .check(
+                        2,
+                        comm -> {
+                          long[] counts = comm.rank() == 0 ? new long[] {1, 2} : new long[] {2, 1};
+                          ((InternalCommunicator) comm)
+                              .allGatherV(comm.tensor(INT32, 1), comm.tensor(INT32, 3), counts);
+                        }))
+        .hasStackTraceContaining("sends 1 elements to rank");
+  }
+
+  private static int[] part(int from, int to, int unit) {
+    return IntStream.range(0, (from + 2 * to) % 3 * unit).map(i -> i + 7 * from - to).toArray();
+  }
+
+  private static int[][] partsOf(Communicator comm, IntFunction<int[]> ofRank) {
+    return IntStream.range(0, comm.size()).mapToObj(ofRank).toArray(int[][]::new);
+  }
+
+  private static int[] joined(int[][] parts) {
+    return Arrays.stream(parts).flatMapToInt(Arrays::stream).toArray();
+  }
+
+  private static long[] lengths(int[][] parts) {
+    return Arrays.stream(parts).mapToLong(part -> part.length).toArray();
+  }
+
+  private static Tensor tensorOf(Communicator comm, int[] values) {
+    Tensor tensor = comm.tensor(INT32, values.length);
+    tensor.copyFrom(values);
+    return tensor;
   }
 
   @Test

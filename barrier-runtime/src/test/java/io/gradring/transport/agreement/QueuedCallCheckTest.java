@@ -14,7 +14,7 @@ import java.util.concurrent.atomic.AtomicLong;
 import org.junit.jupiter.api.Test;
 
 /** The comparison of queued calls, on enough ranks for a tree of three levels. */
-class QueuedCallCheckIT {
+class QueuedCallCheckTest {
   private static final int RANKS = 11;
   private static final int CALLS = 1000;
 

@@ -32,7 +32,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** What ranks hold of their process, after every collective but allToAll, as their number grows. */
 @Tag("slow")
-class RankCostsIT {
+class RankCostsTest {
   private static final int[] SIZES = {16, 64, 256};
 
   /** For each rank. */
@@ -84,7 +84,7 @@ class RankCostsIT {
             "for 16 of the run's 64 ranks",
             "its limit is 200",
             "ulimit -n");
-    onFourHosts(needed(refusal)).check(64, RankCostsIT::callAll);
+    onFourHosts(needed(refusal)).check(64, RankCostsTest::callAll);
   }
 
   @Test
@@ -138,7 +138,7 @@ class RankCostsIT {
 
   private static Costs costs(ThreadRanks ranks, int size) {
     // Classes that load later would open their jars.
-    ranks.check(3, RankCostsIT::callAll);
+    ranks.check(3, RankCostsTest::callAll);
     // What earlier tests left open may close at any time, so it does not count.
     Set<Descriptor> earlier = descriptors();
     Costs before = count(size, earlier);

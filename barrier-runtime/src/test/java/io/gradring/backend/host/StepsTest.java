@@ -13,7 +13,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** How the steps and the peers of each collective grow with the hosts. */
-class StepsIT {
+class StepsTest {
   private static final int RADIX = 8;
 
   /** Too long to send whole to seven peers, and too short for a ring. */

@@ -21,7 +21,7 @@ import org.junit.jupiter.api.Timeout;
  */
 @Tag("slow")
 @Timeout(value = 20, unit = TimeUnit.MINUTES)
-class ThousandRanksIT extends CommunicatorContract {
+class ThousandRanksTest extends CommunicatorContract {
   private static final int RANKS_PER_HOST = 16;
   private static final Set<String> ALWAYS =
       Set.of(

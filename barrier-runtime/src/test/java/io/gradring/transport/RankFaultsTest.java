@@ -28,7 +28,7 @@ import org.junit.jupiter.api.Timeout;
  * -DrankFaults=10000}.
  */
 @Tag("slow")
-class RankFaultsIT {
+class RankFaultsTest {
   private static final int AT_ONCE = 6;
   private static final int CALLS = 5;
   private static final int POINTS_IN_THE_START = 6;

@@ -4,7 +4,6 @@ import static org.assertj.core.api.Assertions.fail;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.gradring.bridge.NativeLibrary;
-import io.gradring.testing.gpu.Simulation;
 
 /** Skips a test that needs something absent. CI installs everything, so there it fails instead. */
 public final class Needs {
@@ -19,10 +18,5 @@ public final class Needs {
 
   public static void bridge() {
     that(NativeLibrary.isLoaded(), "the native bridge");
-  }
-
-  public static void simulatedGpus() {
-    bridge();
-    that(Simulation.isActive(), "the simulated CUDA libraries");
   }
 }

@@ -8,7 +8,6 @@ import com.fasterxml.jackson.databind.ObjectMapper;
 import io.gradring.Communicator;
 import io.gradring.DataType;
 import io.gradring.Tensor;
-import io.gradring.testing.Project;
 import io.gradring.testing.ranks.ThreadRanks;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -24,7 +23,7 @@ import org.apache.commons.io.FileUtils;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-class CheckpointsIT {
+class CheckpointsTest {
   @TempDir Path folder;
 
   /** Shared values are the step; a rank's own is 100 times the step plus its rank. */
@@ -133,7 +132,7 @@ class CheckpointsIT {
   @Test
   void opensFormatVersionOne() throws IOException {
     FileUtils.copyDirectory(
-        Project.path("integration-tests/src/test/resources/checkpoint-version-1").toFile(),
+        Path.of("../integration-tests/src/test/resources/checkpoint-version-1").toFile(),
         folder.toFile());
     assertThat(restore(2))
         .containsExactly("7 of 2 [7.0, 0.5, -1.0] 700", "7 of 2 [7.0, 0.5, -1.0] 701");

@@ -19,7 +19,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** The comparison of another library's calls, on enough ranks for a tree of three levels. */
-class ExternalCallCheckIT {
+class ExternalCallCheckTest {
   private static final int RANKS = 11;
   private static final int LEAF = RANKS - 1;
   private static final long WORLD = 1;

@@ -33,7 +33,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Seeded random programs of collectives on random layouts of hosts. */
-class HostPropertiesIT {
+class HostPropertiesTest {
   @ParameterizedTest
   @ValueSource(ints = {1, 2, 3, 4, 5, 6, 7, 8, 9})
   void everyCollectiveAgreesWithAPlainLoop(int size) {

@@ -17,7 +17,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Made-up machines: how they are read, and where their ranks go. */
-class NumaLayoutIT {
+class NumaLayoutTest {
   @TempDir Path folder;
   private FakeSysfs sysfs;
 

@@ -9,7 +9,7 @@ import io.gradring.testing.ranks.ThreadRanks;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 
-class BenchDataPatternIT {
+class BenchDataPatternTest {
   @Test
   void findsNothingWrongInAnyCollectiveAndCountsWhatIs() {
     new ThreadRanks()
