@@ -41,6 +41,7 @@
     <djl.version>0.36.0</djl.version>
     <pytorch.version>2.7.1</pytorch.version>
     <skipped.tags>slow</skipped.tags>
+    <skip.archive>true</skip.archive>
     <surefire.failIfNoSpecifiedTests>false</surefire.failIfNoSpecifiedTests>
     <errorprone>-Xplugin:ErrorProne -XepExcludedPaths:.*/target/.*</errorprone>
   </properties>
@@ -216,6 +217,7 @@
       </activation>
       <properties>
         <skipped.tags />
+        <skip.archive>false</skip.archive>
       </properties>
     </profile>
     <profile>
@@ -257,6 +259,8 @@
                 <arg>--should-stop=ifError=FLOW</arg>
                 <arg>-XDignore.symbol.file</arg>
                 <arg>-Werror</arg>
+                <arg>-J-XX:TieredStopAtLevel=1</arg>
+                <arg>-J-XX:+UseSerialGC</arg>
                 <arg>-J--add-exports=jdk.compiler/com.sun.tools.javac.api=ALL-UNNAMED</arg>
                 <arg>-J--add-exports=jdk.compiler/com.sun.tools.javac.code=ALL-UNNAMED</arg>
                 <arg>-J--add-exports=jdk.compiler/com.sun.tools.javac.comp=ALL-UNNAMED</arg>

@@ -63,6 +63,9 @@
 
   <properties>
     <simulated>${project.build.directory}/simulated</simulated>
+    <own.spark>${root}/spark-plugin/target/spark</own.spark>
+    <!-- The tests' JVMs do too little of any one thing for the optimising compiler to pay. -->
+    <quick.start>-XX:TieredStopAtLevel=1 -XX:MetaspaceSize=256m -XX:SharedArchiveFile=${own.spark}/classes.jsa -Xlog:cds*=off</quick.start>
   </properties>
 
   <build>
@@ -122,6 +125,8 @@
                 <exclude>info.picocli:*</exclude>
               </classpathDependencyExcludes>
               <excludedGroups>${skipped.tags}</excludedGroups>
+              <!-- So the longest classes do not come last, with the other JVM idle. -->
+              <runOrder>reversealphabetical</runOrder>
               <trimStackTrace>false</trimStackTrace>
               <systemPropertyVariables>
                 <gradring.root>${root}</gradring.root>
@@ -130,9 +135,9 @@
               </systemPropertyVariables>
               <environmentVariables>
                 <!-- For child JVMs too: MLlib is an oracle, and its tasks are not safe on a serial OpenBLAS. -->
-                <JAVA_TOOL_OPTIONS>-Ddev.ludovic.netlib.blas.nativeLibPath=/none</JAVA_TOOL_OPTIONS>
+                <JAVA_TOOL_OPTIONS>-Ddev.ludovic.netlib.blas.nativeLibPath=/none ${quick.start}</JAVA_TOOL_OPTIONS>
                 <LD_LIBRARY_PATH>${simulated}/cuda:${simulated}/nccl:${simulated}/cublas</LD_LIBRARY_PATH>
-                <SPARK_HOME>${root}/spark-plugin/target/spark</SPARK_HOME>
+                <SPARK_HOME>${own.spark}</SPARK_HOME>
                 <SPARK_SCALA_VERSION>${scala.line}</SPARK_SCALA_VERSION>
                 <SPARK_LOCAL_IP>127.0.0.1</SPARK_LOCAL_IP>
                 <GRADRING_LOG>warn</GRADRING_LOG>
@@ -173,6 +178,24 @@
             <groupId>org.codehaus.mojo</groupId>
             <artifactId>exec-maven-plugin</artifactId>
             <executions>
+              <execution>
+                <!-- It runs beside the compiler. No test needs its result. -->
+                <id>class-archive</id>
+                <phase>generate-test-resources</phase>
+                <goals>
+                  <goal>exec</goal>
+                </goals>
+                <configuration>
+                  <skip>${skip.archive}</skip>
+                  <async>true</async>
+                  <executable>${root}/.ci/class-archive</executable>
+                  <arguments>
+                    <argument>${java.home}</argument>
+                    <argument>${own.spark}</argument>
+                    <argument>${scala.line}</argument>
+                  </arguments>
+                </configuration>
+              </execution>
               <execution>
                 <id>simulated-cuda</id>
                 <phase>process-test-classes</phase>

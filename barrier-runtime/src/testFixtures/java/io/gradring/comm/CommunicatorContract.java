@@ -1,6 +1,5 @@
 package io.gradring.comm;
 
-import java.util.function.IntFunction;
 import static io.gradring.DataType.BFLOAT16;
 import static io.gradring.DataType.FLOAT16;
 import static io.gradring.DataType.FLOAT32;
@@ -26,6 +25,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Random;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 

@@ -1,6 +1,5 @@
 package io.gradring.affinity;
 
-import io.gradring.testing.gpu.Simulation;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -14,6 +13,7 @@ import io.gradring.spark.conf.Backends;
 import io.gradring.spark.conf.Settings;
 import io.gradring.spi.BackendProvider;
 import io.gradring.testing.Needs;
+import io.gradring.testing.gpu.Simulation;
 import io.gradring.testing.spark.Sessions;
 import java.io.File;
 import java.io.IOException;

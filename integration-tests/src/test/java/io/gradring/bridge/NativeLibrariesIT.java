@@ -1,13 +1,12 @@
 package io.gradring.bridge;
 
-import io.gradring.testing.gpu.Simulation;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.gradring.bridge.cuda.Cuda;
 import io.gradring.examples.LineFit;
 import io.gradring.testing.Command;
-import io.gradring.testing.Needs;
 import io.gradring.testing.Project;
+import io.gradring.testing.gpu.Simulation;
 import java.io.File;
 import java.io.IOException;
 import java.net.URL;
@@ -68,12 +67,11 @@ class NativeLibrariesIT {
     }
     String classes =
         String.join(
-            File.pathSeparator, jar.toString(), Project.examples().toString(), Project.sparkJars());
+            File.pathSeparator, Project.sparkJars(), jar.toString(), Project.examples().toString());
     Command run =
         Command.run(
             Command.java(
                 classes,
-                "-XX:TieredStopAtLevel=1",
                 "-Dspark.master=local[2]",
                 "-Dspark.ui.enabled=false",
                 LineFit.class.getName()),

@@ -1,6 +1,5 @@
 package io.gradring.comm;
 
-import io.gradring.testing.gpu.Simulation;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.within;
@@ -10,7 +9,7 @@ import io.gradring.Op;
 import io.gradring.Tensor;
 import io.gradring.gradient.GradientContract;
 import io.gradring.gradient.Plain;
-import io.gradring.testing.Needs;
+import io.gradring.testing.gpu.Simulation;
 import io.gradring.testing.ranks.ThreadRanks;
 import io.gradring.testing.spark.Sessions;
 import io.gradring.testing.spark.SparkRanks;

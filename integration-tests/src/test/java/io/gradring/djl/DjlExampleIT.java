@@ -32,13 +32,11 @@ class DjlExampleIT {
     Command run =
         Command.run(
             Command.java(
-                jars + File.pathSeparator + Project.sparkJars(),
-                "-XX:TieredStopAtLevel=1",
+                Project.sparkJars() + File.pathSeparator + jars,
                 "-Dspark.master=local-cluster[2,1,1024]",
                 "-Dspark.ui.enabled=false",
                 "-Dspark.gradring.backend=host",
                 "-Dspark.executor.extraClassPath=" + jars,
-                "-Dspark.executor.extraJavaOptions=-XX:TieredStopAtLevel=1",
                 DjlFashionMnist.class.getName(),
                 FASHION_MNIST.toString()),
             Map.of("DJL_OFFLINE", "true", "OPT_OUT_TRACKING", "true"));

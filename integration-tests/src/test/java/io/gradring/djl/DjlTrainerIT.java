@@ -1,6 +1,5 @@
 package io.gradring.djl;
 
-import io.gradring.testing.gpu.Simulation;
 import static io.gradring.djl.SmallModel.joined;
 import static io.gradring.djl.SmallModel.rows;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -17,7 +16,7 @@ import io.gradring.Op;
 import io.gradring.gradient.Compression;
 import io.gradring.gradient.GradientSync;
 import io.gradring.gradient.Optimizer;
-import io.gradring.testing.Needs;
+import io.gradring.testing.gpu.Simulation;
 import io.gradring.testing.ranks.ThreadRanks;
 import java.util.Arrays;
 import java.util.List;

@@ -26,7 +26,6 @@ class ExamplesIT {
     return Command.run(
             Command.java(
                 Project.sparkJars(),
-                "-XX:TieredStopAtLevel=1",
                 "org.apache.spark.deploy.SparkSubmit",
                 "--master=local[2]",
                 "--conf=spark.ui.enabled=false",

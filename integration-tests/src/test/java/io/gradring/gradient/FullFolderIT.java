@@ -27,12 +27,7 @@ class FullFolderIT {
   @ValueSource(strings = {"shared", "perRank"})
   void theErrorNamesTheFolderAndOnlyWholeCheckpointsStay(String kind, @TempDir Path folder) {
     List<String> line =
-        Command.java(
-            Project.classPath(),
-            "-XX:TieredStopAtLevel=1",
-            FullFolderIT.class.getName(),
-            folder.toString(),
-            kind);
+        Command.java(Project.classPath(), FullFolderIT.class.getName(), folder.toString(), kind);
     List<String> printed =
         Command.run(Command.withMount("size=2560k", folder.toString(), line), Map.of())
             .output()

@@ -10,7 +10,6 @@ import io.gradring.DataType;
 import io.gradring.Op;
 import io.gradring.testing.Eventually;
 import io.gradring.testing.Logs;
-import io.gradring.testing.Needs;
 import io.gradring.testing.gpu.Simulation;
 import io.gradring.testing.ranks.ThreadRanks;
 import java.nio.file.Path;

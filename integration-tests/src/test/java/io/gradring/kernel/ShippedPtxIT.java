@@ -1,6 +1,5 @@
 package io.gradring.kernel;
 
-import io.gradring.testing.gpu.Simulation;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -11,8 +10,8 @@ import io.gradring.kernel.KernelResults.Size;
 import io.gradring.ml.family.loss.MarginLoss;
 import io.gradring.ml.rows.sparse.SparseProducts;
 import io.gradring.ml.rows.sparse.SparseRows;
-import io.gradring.testing.Needs;
 import io.gradring.testing.gpu.PtxMode;
+import io.gradring.testing.gpu.Simulation;
 import io.gradring.testing.ranks.Ranks;
 import io.gradring.testing.ranks.ThreadRanks;
 import java.io.IOException;

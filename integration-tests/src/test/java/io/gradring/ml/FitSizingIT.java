@@ -1,6 +1,5 @@
 package io.gradring.ml;
 
-import io.gradring.testing.gpu.Simulation;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -11,7 +10,7 @@ import io.gradring.spark.RunInfo;
 import io.gradring.spark.RunListener;
 import io.gradring.testing.Eventually;
 import io.gradring.testing.Logs;
-import io.gradring.testing.Needs;
+import io.gradring.testing.gpu.Simulation;
 import io.gradring.testing.spark.Sessions;
 import java.util.SplittableRandom;
 import java.util.concurrent.FutureTask;

@@ -10,7 +10,6 @@ import io.gradring.ml.Data.Form;
 import io.gradring.ml.run.task.FitPace;
 import io.gradring.spark.slots.ScalaLists;
 import io.gradring.testing.Logs;
-import io.gradring.testing.Needs;
 import io.gradring.testing.gpu.Simulation;
 import io.gradring.testing.spark.Sessions;
 import java.io.IOException;

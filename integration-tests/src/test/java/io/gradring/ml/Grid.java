@@ -2,7 +2,6 @@ package io.gradring.ml;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.gradring.testing.Needs;
 import io.gradring.testing.gpu.Simulation;
 import java.util.List;
 import java.util.function.IntConsumer;

@@ -5,7 +5,6 @@ import static org.assertj.core.api.Assertions.within;
 import static org.assertj.core.api.Assertions.withinPercentage;
 
 import io.gradring.ml.Data.Form;
-import io.gradring.testing.Needs;
 import io.gradring.testing.gpu.Simulation;
 import io.gradring.testing.spark.Sessions;
 import java.io.IOException;

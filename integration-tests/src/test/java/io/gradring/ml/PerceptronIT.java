@@ -1,12 +1,11 @@
 package io.gradring.ml;
 
-import io.gradring.testing.gpu.Simulation;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 import static org.assertj.core.api.Assertions.within;
 
 import io.gradring.ml.run.task.FitPace;
-import io.gradring.testing.Needs;
+import io.gradring.testing.gpu.Simulation;
 import io.gradring.testing.spark.Sessions;
 import java.nio.file.Path;
 import java.util.Arrays;

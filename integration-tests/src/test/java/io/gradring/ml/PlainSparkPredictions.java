@@ -30,8 +30,7 @@ public final class PlainSparkPredictions {
   static List<String> inPlainSpark(String... folders) {
     List<String> line =
         Command.java(
-            Project.testClasses() + File.pathSeparator + Project.sparkJars(),
-            "-XX:TieredStopAtLevel=1",
+            Project.sparkJars() + File.pathSeparator + Project.testClasses(),
             PlainSparkPredictions.class.getName());
     line.addAll(List.of(folders));
     return Command.run(line, Map.of()).output().lines().toList();

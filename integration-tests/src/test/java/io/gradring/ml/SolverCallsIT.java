@@ -1,6 +1,5 @@
 package io.gradring.ml;
 
-import io.gradring.testing.gpu.Simulation;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
 
@@ -20,7 +19,7 @@ import io.gradring.ml.rows.input.InputSpec.Labels;
 import io.gradring.ml.run.task.FitContext;
 import io.gradring.ml.run.task.FitRecorder;
 import io.gradring.ml.run.task.SolverConfig;
-import io.gradring.testing.Needs;
+import io.gradring.testing.gpu.Simulation;
 import io.gradring.testing.ranks.Interference;
 import io.gradring.testing.ranks.ThreadRanks;
 import io.gradring.testing.spark.Sessions;

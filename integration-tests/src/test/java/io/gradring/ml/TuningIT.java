@@ -1,6 +1,5 @@
 package io.gradring.ml;
 
-import io.gradring.testing.gpu.Simulation;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.within;
@@ -8,7 +7,7 @@ import static org.assertj.core.api.Assertions.within;
 import io.gradring.ml.Data.Form;
 import io.gradring.spark.slots.ScalaLists;
 import io.gradring.testing.Logs;
-import io.gradring.testing.Needs;
+import io.gradring.testing.gpu.Simulation;
 import io.gradring.testing.spark.Sessions;
 import java.io.IOException;
 import java.nio.file.Path;

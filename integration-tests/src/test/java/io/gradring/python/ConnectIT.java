@@ -118,7 +118,6 @@ class ConnectIT {
                     + Tools.path("client-" + spark.version())
                     + File.pathSeparator
                     + Project.jar(),
-                "PYTHONDONTWRITEBYTECODE=1",
                 "SPARK_REMOTE=" + server,
                 "BACKEND=" + BACKEND,
                 "DRIVER_LOG=" + folder.resolve("driver.log"),

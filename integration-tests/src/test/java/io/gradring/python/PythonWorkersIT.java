@@ -1,6 +1,5 @@
 package io.gradring.python;
 
-import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.gradring.testing.Command;
@@ -97,7 +96,8 @@ class PythonWorkersIT {
           .forEach(line::add);
     }
     Command.run(
-            Command.in(folder, line.toArray(String[]::new)), environment, Duration.ofMinutes(15)).unittestOutput();
+            Command.in(folder, line.toArray(String[]::new)), environment, Duration.ofMinutes(15))
+        .unittestOutput();
   }
 
   @ParameterizedTest
@@ -114,7 +114,8 @@ class PythonWorkersIT {
                 jar,
                 TESTS.resolve("on_executors.py").toString()),
             environment(spark, torch),
-            Duration.ofMinutes(8)).unittestOutput();
+            Duration.ofMinutes(8))
+        .unittestOutput();
   }
 
   private static Map<String, String> environment(Distribution spark, String torch) {

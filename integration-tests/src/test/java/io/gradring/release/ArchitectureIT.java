@@ -1,31 +1,28 @@
 package io.gradring.release;
 
-import io.gradring.ml.run.Trainable;
-import io.gradring.testing.Manual;
-import static com.tngtech.archunit.core.domain.JavaClass.Predicates.resideInAPackage;
 import static com.tngtech.archunit.base.DescribedPredicate.alwaysTrue;
-import org.apache.spark.ml.Estimator;
-import com.tngtech.archunit.core.domain.JavaClass;
-import java.util.ArrayList;
-import java.nio.charset.StandardCharsets;
-import java.nio.file.Files;
-import java.nio.file.FileSystems;
-import java.nio.file.FileSystem;
+import static com.tngtech.archunit.core.domain.JavaClass.Predicates.resideInAPackage;
 import static com.tngtech.archunit.core.domain.JavaClass.Predicates.resideInAnyPackage;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
 import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.tngtech.archunit.core.domain.JavaClass;
 import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import io.gradring.cli.Main;
+import io.gradring.ml.run.Trainable;
 import io.gradring.spark.conf.Backends;
+import io.gradring.testing.Manual;
 import io.gradring.testing.Project;
 import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.FileSystem;
+import java.nio.file.FileSystems;
+import java.nio.file.Files;
+import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
-import java.util.stream.Collectors;
-import org.apache.commons.io.FilenameUtils;
+import org.apache.spark.ml.Estimator;
 import org.junit.jupiter.api.Test;
 
 class ArchitectureIT {
@@ -167,7 +164,8 @@ class ArchitectureIT {
         }
       }
     }
-    String services = "spark-plugin/src/main/resources/META-INF/services/" + Estimator.class.getName();
+    String services =
+        "spark-plugin/src/main/resources/META-INF/services/" + Estimator.class.getName();
     assertThat(Files.readAllLines(Project.path(services)))
         .filteredOn(line -> line.startsWith("io.gradring.ml."))
         .isNotEmpty()

@@ -1,28 +1,28 @@
 package io.gradring.release;
 
-import io.gradring.testing.Manual;
-import io.gradring.cli.Flags;
-import java.util.stream.Stream;
-import java.util.regex.MatchResult;
-import java.util.regex.Pattern;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
-import java.nio.file.FileSystems;
-import java.nio.file.FileSystem;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import io.gradring.cli.Flags;
 import io.gradring.testing.Command;
+import io.gradring.testing.Manual;
 import io.gradring.testing.Project;
 import io.gradring.testing.Tools;
 import io.gradring.testing.spark.Distribution;
 import java.io.File;
 import java.io.IOException;
+import java.nio.file.FileSystem;
+import java.nio.file.FileSystems;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.List;
 import java.util.Arrays;
+import java.util.List;
 import java.util.Map;
+import java.util.regex.MatchResult;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -110,7 +110,9 @@ class CompatibilityIT {
       Files.delete(jar.getPath("io/gradring/ml/Portable.class"));
       Path params = jar.getPath("io/gradring/ml/param/SharedParams.class");
       Files.writeString(
-          params, Files.readString(params, ISO_8859_1).replace("getNumWorkers", "gotNumWorkers"), ISO_8859_1);
+          params,
+          Files.readString(params, ISO_8859_1).replace("getNumWorkers", "gotNumWorkers"),
+          ISO_8859_1);
     }
     Command comparison = compare(released(), broken);
     assertThat(comparison.status()).isNotZero();
@@ -131,7 +133,8 @@ class CompatibilityIT {
     assertThat(today)
         .containsAll(
             Files.readAllLines(
-                Project.path("integration-tests/src/test/resources/released-settings-and-flags.txt")));
+                Project.path(
+                    "integration-tests/src/test/resources/released-settings-and-flags.txt")));
   }
 
   @Test
@@ -177,7 +180,7 @@ class CompatibilityIT {
   }
 
   private String classPath(Path jar) {
-    return String.join(File.pathSeparator, folder.toString(), jar.toString(), Project.sparkJars());
+    return String.join(File.pathSeparator, Project.sparkJars(), folder.toString(), jar.toString());
   }
 
   private static Command compare(Path older, Path newer) {

@@ -17,8 +17,9 @@ import org.junit.jupiter.params.provider.EnumSource;
 class LinkageIT {
   /** These stand beside a twin for the other Sparks. */
   private static final String TWINNED =
-      "io/gradring/spark/ui/UiTab\\$RunPage: jakarta/servlet/.*"
-          + "|io/gradring/ml/family/linear/MllibLinearModels: .*/LinearRegressionTrainingSummary.<init>.*";
+      "io/gradring/spark/ui/UiTab\\$RunPage:"
+          + " jakarta/servlet/.*|io/gradring/ml/family/linear/MllibLinearModels:"
+          + " .*/LinearRegressionTrainingSummary.<init>.*";
 
   private static final String REFUSED_ON_4_0_0 = "io/gradring/ml/LossParam: .*/Param.<init>.*";
 

@@ -4,7 +4,6 @@ import static io.gradring.testing.Command.shell;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import io.gradring.testing.Command;
 import io.gradring.testing.Manual;
 import io.gradring.testing.Project;
 import io.gradring.testing.Tools;
@@ -56,27 +55,29 @@ class OutsideIT {
 
   @Test
   @Timeout(900)
-  void aCloneTrainsAndBuildsTheSameBytesTwiceAndANewProjectUsesThem() throws IOException {
+  void aCheckoutTrainsAndBuildsTheSameBytesAgainAndANewProjectUsesThem() throws IOException {
     Tools.need();
     Path repository = repositoryWithoutGradring();
     Map<String, String> environment =
-        Map.of("MAVEN_OPTS", "-Dmaven.repo.local=" + repository, "LD_LIBRARY_PATH", "");
-    Path first = cloneAs("first");
-    JsonNode trained = shell(first, "bin/gradring train --json", environment).json();
+        Map.of(
+            "MAVEN_OPTS",
+            "-Dmaven.repo.local=" + repository,
+            "LD_LIBRARY_PATH",
+            "",
+            "TZ",
+            "Asia/Tokyo");
+    Path checkout = copyOfSources();
+    JsonNode trained = shell(checkout, "bin/gradring train --json", environment).json();
     assertThat(trained.get("testAccuracy").asDouble()).isGreaterThan(0.9);
-    shell(first, "mvn -B -pl spark-plugin -am -Dmaven.test.skip verify", environment).output();
-
     runPyTorchOfTheReadme(
-        first.resolve("spark-plugin/target").resolve(Project.jar().getFileName()));
+        checkout.resolve("spark-plugin/target").resolve(Project.jar().getFileName()));
 
-    String install = Manual.blocks(INSTALL, "sh").get(0).strip();
-    shell(cloneAs("a second"), "TZ=Asia/Tokyo " + install + " -B", environment).output();
+    shell(checkout, Manual.blocks(INSTALL, "sh").get(0).strip() + " -B", environment).output();
     assertThat(repository.resolve("io/gradring").toFile().list()).containsExactly("gradring");
     Path installed = repository.resolve("io/gradring/gradring/" + Project.version());
     for (String ending : List.of(".jar", "-sources.jar", "-javadoc.jar", ".pom")) {
-      Path name = Project.besideJar(ending).getFileName();
-      assertThat(installed.resolve(name))
-          .hasSameBinaryContentAs(first.resolve("spark-plugin/target").resolve(name));
+      Path ours = Project.besideJar(ending);
+      assertThat(installed.resolve(ours.getFileName())).hasSameBinaryContentAs(ours);
     }
 
     Path project = newProjectOfTheReadme();
@@ -116,11 +117,16 @@ class OutsideIT {
     return own;
   }
 
-  private Path cloneAs(String name) {
-    Path clone = folder.resolve(name);
-    Command.run("git", "clone", "--quiet", Project.path("").toUri().toString(), clone.toString())
+  /** What a clone would have, if the tree under test were committed. */
+  private Path copyOfSources() throws IOException {
+    Path copy = Files.createDirectory(folder.resolve("a checkout"));
+    String files = "git ls-files -z --cached --others --exclude-standard";
+    shell(
+            Project.path(""),
+            files + " | xargs -0 cp --parents -t \"$TO\"",
+            Map.of("TO", copy.toString()))
         .output();
-    return clone;
+    return copy;
   }
 
   private Path newProjectOfTheReadme() throws IOException {

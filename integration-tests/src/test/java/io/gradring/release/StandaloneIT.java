@@ -1,6 +1,5 @@
 package io.gradring.release;
 
-import io.gradring.testing.gpu.Simulation;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.gradring.examples.LineFit;
@@ -8,9 +7,9 @@ import io.gradring.examples.OwnGpuBuffers;
 import io.gradring.testing.Command;
 import io.gradring.testing.Eventually;
 import io.gradring.testing.Manual;
-import io.gradring.testing.Needs;
 import io.gradring.testing.Project;
 import io.gradring.testing.Tools;
+import io.gradring.testing.gpu.Simulation;
 import io.gradring.testing.spark.Distribution;
 import java.io.File;
 import java.io.IOException;
@@ -66,7 +65,13 @@ class StandaloneIT {
   void runsUnderDynamicAllocation(Distribution spark) throws IOException {
     startCluster(spark, 2);
     Map<String, String> environment = desk.withSimulatedGpu("0");
-    String classes = Project.jar() + File.pathSeparator + Project.testClasses();
+    // Spark's jars come first, for their class archive.
+    String classes =
+        String.join(
+            File.pathSeparator,
+            spark.home() + "/jars/*",
+            Project.jar().toString(),
+            Project.testClasses());
     Command tour =
         Command.run(
             Command.in(

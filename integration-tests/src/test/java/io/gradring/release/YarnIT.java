@@ -1,6 +1,5 @@
 package io.gradring.release;
 
-import io.gradring.testing.gpu.Simulation;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.gradring.examples.OwnGpuBuffers;
@@ -8,9 +7,9 @@ import io.gradring.testing.Command;
 import io.gradring.testing.Daemons;
 import io.gradring.testing.Eventually;
 import io.gradring.testing.Manual;
-import io.gradring.testing.Needs;
 import io.gradring.testing.Project;
 import io.gradring.testing.Tools;
+import io.gradring.testing.gpu.Simulation;
 import io.gradring.testing.spark.Distribution;
 import java.io.File;
 import java.io.IOException;

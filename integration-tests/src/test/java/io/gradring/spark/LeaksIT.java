@@ -8,7 +8,6 @@ import io.gradring.GradringException;
 import io.gradring.Op;
 import io.gradring.Tensor;
 import io.gradring.testing.Eventually;
-import io.gradring.testing.Needs;
 import io.gradring.testing.gpu.Simulation;
 import io.gradring.testing.ranks.Ranks;
 import io.gradring.testing.spark.Sessions;

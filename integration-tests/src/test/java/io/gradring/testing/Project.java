@@ -59,9 +59,9 @@ public final class Project {
     return Path.of(System.getenv("SPARK_HOME"), "jars") + File.separator + "*";
   }
 
-  /** Gradring, the tests and Spark. */
+  /** Spark, Gradring and the tests. A JVM uses the class archive only if Spark comes first. */
   public static String classPath() {
-    return String.join(File.pathSeparator, jar().toString(), testClasses(), sparkJars());
+    return String.join(File.pathSeparator, sparkJars(), jar().toString(), testClasses());
   }
 
   /** The tests and what they assert with, but neither Gradring nor Spark. */

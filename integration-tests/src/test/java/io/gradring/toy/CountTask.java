@@ -1,28 +1,28 @@
 package io.gradring.toy;
 
-import io.gradring.ml.run.task.Workload;
-import io.gradring.ml.rows.Tensors;
-import io.gradring.Tensor;
-import io.gradring.ml.run.task.SolverConfig;
-import io.gradring.ml.rows.RowStore;
-import io.gradring.ml.run.task.RowForm;
-import io.gradring.ml.rows.PackedRows;
-import io.gradring.Op;
-import io.gradring.ml.run.task.ModelSize;
-import io.gradring.ml.rows.input.InputSpec.Labels;
-import io.gradring.comm.InternalCommunicator;
-import io.gradring.ml.run.task.InputSize;
-import java.util.function.Function;
-import io.gradring.ml.run.task.FitTask;
-import io.gradring.ml.run.task.FitRecorder;
-import io.gradring.ml.run.task.FitContext;
-import io.gradring.ml.rows.DeviceChunk;
 import io.gradring.DataType;
+import io.gradring.Op;
+import io.gradring.Tensor;
+import io.gradring.comm.InternalCommunicator;
 import io.gradring.ml.rows.DataSummary;
-import java.util.concurrent.atomic.AtomicInteger;
-import java.util.Arrays;
-import org.apache.spark.ml.linalg.Vectors;
+import io.gradring.ml.rows.DeviceChunk;
+import io.gradring.ml.rows.PackedRows;
+import io.gradring.ml.rows.RowStore;
+import io.gradring.ml.rows.Tensors;
+import io.gradring.ml.rows.input.InputSpec.Labels;
+import io.gradring.ml.run.task.FitContext;
+import io.gradring.ml.run.task.FitRecorder;
+import io.gradring.ml.run.task.FitTask;
+import io.gradring.ml.run.task.InputSize;
+import io.gradring.ml.run.task.ModelSize;
+import io.gradring.ml.run.task.RowForm;
+import io.gradring.ml.run.task.SolverConfig;
+import io.gradring.ml.run.task.Workload;
 import io.gradring.ml.score.Predictor;
+import java.util.Arrays;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Function;
+import org.apache.spark.ml.linalg.Vectors;
 
 /** Sums the features of one class in each step, on the host. */
 record CountTask(double smoothing) implements FitTask<CountTask.Logs> {
@@ -44,7 +44,8 @@ record CountTask(double smoothing) implements FitTask<CountTask.Logs> {
         for (int at = 0; at < scores.length; at++) {
           scores[at] = model.priors[at % classes];
           for (int j = 0; j < features; j++) {
-            scores[at] += values[at / classes * features + j] * model.features[at % classes * features + j];
+            scores[at] +=
+                values[at / classes * features + j] * model.features[at % classes * features + j];
           }
         }
         return scores;
@@ -81,7 +82,9 @@ record CountTask(double smoothing) implements FitTask<CountTask.Logs> {
     int columns = context.summary().columns();
     Tensor logs = context.communicator().tensor(DataType.FLOAT64, (long) weights.length * columns);
     FitRecorder recorder = context.recorder();
-    for (long label = recorder.resume(state -> state.shared("logs", logs)); label < weights.length; label++) {
+    for (long label = recorder.resume(state -> state.shared("logs", logs));
+        label < weights.length;
+        label++) {
       STEPS.incrementAndGet();
       logs.slice(label * columns, columns).copyFrom(smoothedLogs(sum(context, label)));
       if (recorder.savesAt(label + 1, 2)) {

@@ -1,20 +1,20 @@
 package io.gradring.toy;
 
 import io.gradring.ml.param.SharedParams;
-import io.gradring.ml.run.SharedFits;
-import io.gradring.ml.run.Scorable;
-import org.apache.spark.ml.param.ParamMap;
-import java.util.Optional;
-import org.apache.spark.ml.util.Identifiable;
-import io.gradring.ml.run.FitPlan;
 import io.gradring.ml.run.Fit;
+import io.gradring.ml.run.FitPlan;
+import io.gradring.ml.run.Scorable;
+import io.gradring.ml.run.SharedFits;
+import io.gradring.ml.score.Predictor;
+import java.util.Optional;
 import org.apache.spark.ml.Estimator;
-import org.apache.spark.sql.Dataset;
 import org.apache.spark.ml.classification.NaiveBayesModel;
 import org.apache.spark.ml.linalg.DenseMatrix;
 import org.apache.spark.ml.linalg.Matrices;
 import org.apache.spark.ml.linalg.Vectors;
-import io.gradring.ml.score.Predictor;
+import org.apache.spark.ml.param.ParamMap;
+import org.apache.spark.ml.util.Identifiable;
+import org.apache.spark.sql.Dataset;
 
 /** MLlib's multinomial naive Bayes, as a family that Gradring knows nothing of. */
 public final class NaiveBayes extends org.apache.spark.ml.classification.NaiveBayes
@@ -53,7 +53,8 @@ public final class NaiveBayes extends org.apache.spark.ml.classification.NaiveBa
   private NaiveBayesModel toModel(CountTask.Logs logs) {
     int classes = logs.priors().length;
     var theta = new DenseMatrix(classes, logs.features().length / classes, logs.features(), true);
-    var model = new NaiveBayesModel(uid(), Vectors.dense(logs.priors()), theta, Matrices.zeros(0, 0));
+    var model =
+        new NaiveBayesModel(uid(), Vectors.dense(logs.priors()), theta, Matrices.zeros(0, 0));
     return copyValues(model, ParamMap.empty());
   }
 }

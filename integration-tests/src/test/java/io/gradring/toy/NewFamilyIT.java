@@ -1,31 +1,32 @@
 package io.gradring.toy;
 
-import org.apache.spark.ml.feature.VectorAssembler;
-import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.TempDir;
-import io.gradring.testing.spark.Sessions;
-import java.util.ServiceLoader;
-import io.gradring.spark.driver.RunObserver;
-import io.gradring.spark.driver.RunEventDispatcher;
-import io.gradring.spark.ui.RunDescription;
-import io.gradring.ml.Portable;
-import org.apache.spark.ml.param.ParamMap;
-import org.apache.spark.ml.evaluation.MulticlassClassificationEvaluator;
-import java.util.List;
-import org.apache.spark.ml.Estimator;
-import org.apache.spark.sql.Dataset;
-import org.apache.spark.ml.tuning.CrossValidatorModel;
-import org.junit.jupiter.api.BeforeAll;
-import org.junit.jupiter.api.AfterAll;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
+
 import io.gradring.ml.CrossValidator;
+import io.gradring.ml.Portable;
+import io.gradring.spark.driver.RunEventDispatcher;
+import io.gradring.spark.driver.RunObserver;
+import io.gradring.spark.ui.RunDescription;
+import io.gradring.testing.spark.Sessions;
 import java.nio.file.Path;
-import org.apache.spark.ml.tuning.ParamGridBuilder;
+import java.util.List;
+import java.util.ServiceLoader;
+import java.util.concurrent.CopyOnWriteArrayList;
+import org.apache.spark.ml.Estimator;
 import org.apache.spark.ml.classification.NaiveBayesModel;
+import org.apache.spark.ml.evaluation.MulticlassClassificationEvaluator;
+import org.apache.spark.ml.feature.VectorAssembler;
+import org.apache.spark.ml.param.ParamMap;
+import org.apache.spark.ml.tuning.CrossValidatorModel;
+import org.apache.spark.ml.tuning.ParamGridBuilder;
+import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
-import java.util.concurrent.CopyOnWriteArrayList;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 /** A new family takes this package, and one line in a services file. MLlib is the oracle. */
 class NewFamilyIT {
@@ -66,7 +67,8 @@ class NewFamilyIT {
       NaiveBayesModel model = toy.fit(data);
       assertThat(CountTask.STEPS).hasValue(2 * steps);
       assertThat(model.pi().toArray()).containsExactly(expected.pi().toArray(), within(1e-12));
-      assertThat(model.theta().toArray()).containsExactly(expected.theta().toArray(), within(1e-12));
+      assertThat(model.theta().toArray())
+          .containsExactly(expected.theta().toArray(), within(1e-12));
     }
   }
 
@@ -83,7 +85,8 @@ class NewFamilyIT {
     CrossValidatorModel portable = Portable.of(mllib.fit(data));
     assertThat(portable.getEstimator())
         .isExactlyInstanceOf(org.apache.spark.ml.classification.NaiveBayes.class);
-    double[] expected = mllib.copy(ParamMap.empty()).setEstimator(portable.getEstimator()).fit(data).avgMetrics();
+    double[] expected =
+        mllib.copy(ParamMap.empty()).setEstimator(portable.getEstimator()).fit(data).avgMetrics();
     assertThat(expected).doesNotHaveDuplicates();
 
     List<String> runs = new CopyOnWriteArrayList<>();

@@ -1,6 +1,5 @@
 package io.gradring.transport;
 
-import io.gradring.testing.gpu.Simulation;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.gradring.DataType;
@@ -11,6 +10,7 @@ import io.gradring.testing.Command;
 import io.gradring.testing.Needs;
 import io.gradring.testing.Project;
 import io.gradring.testing.Tools;
+import io.gradring.testing.gpu.Simulation;
 import io.gradring.testing.ranks.ThreadRanks;
 import io.gradring.testing.spark.TwoHosts;
 import io.gradring.transport.mesh.MeshOptions.Transport;

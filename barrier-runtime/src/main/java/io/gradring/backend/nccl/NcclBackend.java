@@ -44,7 +44,9 @@ public final class NcclBackend implements RankBackend {
   private final List<NcclCommunicator> communicators = new CopyOnWriteArrayList<>();
   private @Nullable Collectives world;
 
-  /** The failing thread records its failure only after the abort, which the watchdog may see first. */
+  /**
+   * The failing thread records its failure only after the abort, which the watchdog may see first.
+   */
   private volatile @Nullable RuntimeException causeOfAbort;
 
   private boolean finished;

@@ -30,8 +30,8 @@ public final class CheckpointStore {
   public static final String SAVING = "save a checkpoint in";
   public static final String RESTORING = "restore a checkpoint from";
 
-  private interface FileWork<V extends @Nullable Object> {
-    V run() throws IOException;
+  private interface FileWork<V> {
+    @Nullable V run() throws IOException;
   }
 
   /** Rank 0 runs it on a whole shared file, and throws to refuse that checkpoint. */
@@ -137,7 +137,7 @@ public final class CheckpointStore {
     }
   }
 
-  private <V extends @Nullable Object> @Nullable V onEveryRank(String action, FileWork<V> work) {
+  private <V> @Nullable V onEveryRank(String action, FileWork<V> work) {
     V result = null;
     Throwable failure = null;
     try {

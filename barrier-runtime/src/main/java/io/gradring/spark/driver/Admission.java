@@ -139,7 +139,12 @@ final class Admission {
     place.admit(range.max());
     AttemptSpec spec =
         new AttemptSpec(
-            id + "-probe", new Secret(false), range.max(), Scheduling.PROBE, Backend.HOST, settings);
+            id + "-probe",
+            new Secret(false),
+            range.max(),
+            Scheduling.PROBE,
+            Backend.HOST,
+            settings);
     RDD<Object> empty = RunInput.none(context).shares(range.max(), slots.profile());
     Attempt<Object> probe =
         new Attempt<>(

@@ -225,7 +225,9 @@ final class Attempt<R extends @Nullable Object> {
         : Optional.empty();
   }
 
-  /** Under load Spark drops the events that tell of a loss, and a lone rank has no peer to notice. */
+  /**
+   * Under load Spark drops the events that tell of a loss, and a lone rank has no peer to notice.
+   */
   private Optional<String> goneExecutor() {
     if (gang.hasCopies()
         && context.schedulerBackend() instanceof CoarseGrainedSchedulerBackend cluster) {

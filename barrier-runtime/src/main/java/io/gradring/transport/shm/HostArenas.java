@@ -28,7 +28,9 @@ public final class HostArenas implements AutoCloseable {
     this.token = token;
   }
 
-  /** Makes the arena of a rank of this JVM. Without the bridge it throws {@link BridgeException}. */
+  /**
+   * Makes the arena of a rank of this JVM. Without the bridge it throws {@link BridgeException}.
+   */
   public SharedArena create(int rank) throws IOException {
     SharedArena arena = new SharedArena(file());
     synchronized (this) {

@@ -22,7 +22,10 @@ import org.jspecify.annotations.Nullable;
 final class EncryptedPipe implements Pipe {
   private static final int HEADER_BYTES = Integer.BYTES;
 
-  /** Records are as short as TLS's, since the JIT compiler speeds the cipher up only after many calls. */
+  /**
+   * Records are as short as TLS's, since the JIT compiler speeds the cipher up only after many
+   * calls.
+   */
   private static final int MAX_PLAIN_BYTES = 16 << 10;
 
   private static final int MAX_RECORD_BYTES = HEADER_BYTES + MAX_PLAIN_BYTES + TAG_BYTES;

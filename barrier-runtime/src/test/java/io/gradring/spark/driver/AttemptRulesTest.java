@@ -1,24 +1,27 @@
 package io.gradring.spark.driver;
 
-import org.junit.jupiter.api.Test;
-import org.apache.spark.SparkConf;
-import io.gradring.spark.conf.Settings;
-import io.gradring.spark.rpc.Scheduling;
-import java.util.Optional;
-import io.gradring.spark.rpc.Messages;
-import java.util.stream.IntStream;
-import io.gradring.spark.rpc.ExceptionTrace;
-import java.time.Duration;
 import static org.assertj.core.api.Assertions.assertThat;
+
 import io.gradring.failure.RankFailure.Kind;
+import io.gradring.spark.conf.Settings;
 import io.gradring.spark.driver.StartProgress.Phase;
 import io.gradring.spark.driver.StartProgress.Status;
+import io.gradring.spark.rpc.ExceptionTrace;
+import io.gradring.spark.rpc.Messages;
+import io.gradring.spark.rpc.Scheduling;
+import java.time.Duration;
+import java.util.Optional;
+import java.util.stream.IntStream;
+import org.apache.spark.SparkConf;
+import org.junit.jupiter.api.Test;
 
 /** Attempts of four workers that could do with two. Times are seconds since the attempt began. */
 class AttemptRulesTest {
   private final FailureTracker reports = new FailureTracker(4, Duration.ofSeconds(3), 0);
   private final SparkConf conf =
-      new SparkConf(false).set("spark.gradring.timeout", "60s").set("spark.gradring.startTimeout", "100s");
+      new SparkConf(false)
+          .set("spark.gradring.timeout", "60s")
+          .set("spark.gradring.startTimeout", "100s");
   private Scheduling scheduling = Scheduling.BARRIER;
   private StartProgress start = StartProgress.beginningAt(0);
   private Optional<String> taskFailure = Optional.empty();
@@ -139,9 +142,11 @@ class AttemptRulesTest {
   }
 
   private String at(long seconds) {
-    var rules = new AttemptRules(Settings.of(conf), scheduling, 4, 2, Duration.ofSeconds(10), false);
+    var rules =
+        new AttemptRules(Settings.of(conf), scheduling, 4, 2, Duration.ofSeconds(10), false);
     var state =
-        new AttemptRules.State(reports, start, taskFailure, goneExecutor, () -> slots, () -> freeSlots);
+        new AttemptRules.State(
+            reports, start, taskFailure, goneExecutor, () -> slots, () -> freeSlots);
     return rules.decide(nanos(seconds), state).map(AttemptRulesTest::describe).orElse("go on");
   }
 
@@ -150,7 +155,9 @@ class AttemptRulesTest {
       Restart restart = retry.restart();
       return restart.reason + " " + restart.room + " " + restart.getMessage();
     }
-    return decision instanceof AttemptRules.Fail fail ? "fail " + fail.failure().getMessage() : "release";
+    return decision instanceof AttemptRules.Fail fail
+        ? "fail " + fail.failure().getMessage()
+        : "release";
   }
 
   private static Status gang(int arrived, int othersRunning, int othersStarting) {

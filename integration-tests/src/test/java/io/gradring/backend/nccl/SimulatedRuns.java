@@ -1,14 +1,13 @@
 package io.gradring.backend.nccl;
 
-import io.gradring.testing.gpu.Simulation;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.gradring.Communicator;
 import io.gradring.Op;
 import io.gradring.failure.Timeout;
 import io.gradring.testing.Command;
-import io.gradring.testing.Needs;
 import io.gradring.testing.Project;
+import io.gradring.testing.gpu.Simulation;
 import io.gradring.testing.gpu.StrictSimulation;
 import io.gradring.testing.ranks.ThreadRanks;
 import java.time.Duration;

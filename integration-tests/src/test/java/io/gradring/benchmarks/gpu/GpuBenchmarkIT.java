@@ -1,14 +1,13 @@
 package io.gradring.benchmarks.gpu;
 
-import io.gradring.testing.gpu.Simulation;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.gradring.DataType;
 import io.gradring.benchmarks.Benchmarks;
 import io.gradring.testing.Command;
-import io.gradring.testing.Needs;
 import io.gradring.testing.Project;
+import io.gradring.testing.gpu.Simulation;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.BeforeAll;

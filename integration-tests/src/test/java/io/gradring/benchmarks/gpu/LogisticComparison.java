@@ -1,6 +1,5 @@
 package io.gradring.benchmarks.gpu;
 
-import io.gradring.ml.rows.TestRows;
 import static io.gradring.benchmarks.gpu.GpuBenchmark.GRADRING;
 import static io.gradring.benchmarks.gpu.GpuBenchmark.ROUNDS;
 import static io.gradring.benchmarks.gpu.GpuBenchmark.SIMULATED;
@@ -15,6 +14,7 @@ import io.gradring.kernel.Kernels;
 import io.gradring.ml.family.linear.LogisticPass;
 import io.gradring.ml.rows.DataSummary;
 import io.gradring.ml.rows.RowStore;
+import io.gradring.ml.rows.TestRows;
 import io.gradring.ml.rows.input.BadInputException;
 import java.io.IOException;
 import java.util.LinkedHashMap;

@@ -1,6 +1,5 @@
 package io.gradring.benchmarks.gpu;
 
-import io.gradring.ml.rows.TestRows;
 import static io.gradring.benchmarks.gpu.GpuBenchmark.GRADRING;
 import static io.gradring.benchmarks.gpu.GpuBenchmark.ROUNDS;
 import static io.gradring.benchmarks.gpu.GpuBenchmark.SIMULATED;
@@ -21,6 +20,7 @@ import io.gradring.ml.family.perceptron.TrainingLoop;
 import io.gradring.ml.rows.DataSummary;
 import io.gradring.ml.rows.PackedRows;
 import io.gradring.ml.rows.RowStore;
+import io.gradring.ml.rows.TestRows;
 import io.gradring.ml.rows.input.BadInputException;
 import io.gradring.ml.run.task.FitContext;
 import io.gradring.ml.run.task.FitRecorder;

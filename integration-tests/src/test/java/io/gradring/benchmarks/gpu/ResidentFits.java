@@ -1,6 +1,5 @@
 package io.gradring.benchmarks.gpu;
 
-import io.gradring.ml.rows.TestRows;
 import io.gradring.DataType;
 import io.gradring.comm.InternalCommunicator;
 import io.gradring.gradient.Checkpoints;
@@ -8,6 +7,7 @@ import io.gradring.ml.checkpoint.FitIdentity;
 import io.gradring.ml.rows.DataSummary;
 import io.gradring.ml.rows.RowSet;
 import io.gradring.ml.rows.RowStore;
+import io.gradring.ml.rows.TestRows;
 import io.gradring.ml.rows.input.BadInputException;
 import io.gradring.ml.run.task.FitContext;
 import io.gradring.ml.run.task.FitMonitor;

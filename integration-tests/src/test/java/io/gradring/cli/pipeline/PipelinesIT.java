@@ -82,8 +82,7 @@ class PipelinesIT {
     List<String> plain =
         Command.run(
                 Command.java(
-                    Project.testClasses() + File.pathSeparator + Project.sparkJars(),
-                    "-XX:TieredStopAtLevel=1",
+                    Project.sparkJars() + File.pathSeparator + Project.testClasses(),
                     PlainSparkPipeline.class.getName(),
                     path("excel.pipeline"),
                     path("new")),

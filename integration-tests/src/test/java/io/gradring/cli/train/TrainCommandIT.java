@@ -1,6 +1,5 @@
 package io.gradring.cli.train;
 
-import io.gradring.testing.gpu.Simulation;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
 
@@ -10,6 +9,7 @@ import io.gradring.testing.Eventually;
 import io.gradring.testing.Needs;
 import io.gradring.testing.Project;
 import io.gradring.testing.Tools;
+import io.gradring.testing.gpu.Simulation;
 import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -100,12 +100,11 @@ class TrainCommandIT {
         .as("the final weights and a sample of the rows, once, and two scalars an epoch")
         .isBetween(weightBytes + sampleBytes, weightBytes + sampleBytes + 3 * 20 * 16 + 2000);
 
-    String plainSpark = Project.testClasses() + File.pathSeparator + Project.sparkJars();
+    String plainSpark = Project.sparkJars() + File.pathSeparator + Project.testClasses();
     String loss =
         Command.run(
                 Command.java(
                     plainSpark,
-                    "-XX:TieredStopAtLevel=1",
                     PlainSparkScore.class.getName(),
                     folder.resolve("model").toString()),
                 Map.of())

@@ -1,12 +1,12 @@
 package io.gradring.ml.rows;
 
-import io.gradring.ml.rows.storage.RowBudget;
 import io.gradring.DataType;
 import io.gradring.comm.InternalCommunicator;
 import io.gradring.ml.rows.input.BadInputException;
 import io.gradring.ml.rows.input.InputSpec;
 import io.gradring.ml.rows.input.InputSpec.Labels;
 import io.gradring.ml.rows.input.RowGroups;
+import io.gradring.ml.rows.storage.RowBudget;
 import java.util.Iterator;
 
 /** Loads rows on a rank, with no Spark. */

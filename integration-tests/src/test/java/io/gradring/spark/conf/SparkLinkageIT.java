@@ -133,9 +133,7 @@ class SparkLinkageIT {
       }
     }
     String classPath = folder + File.pathSeparator + Project.classPath();
-    return Command.run(
-            Command.java(classPath, "-XX:TieredStopAtLevel=1", SparkLinkageIT.class.getName()),
-            Map.of())
+    return Command.run(Command.java(classPath, SparkLinkageIT.class.getName()), Map.of())
         .output()
         .lines()
         .toList();

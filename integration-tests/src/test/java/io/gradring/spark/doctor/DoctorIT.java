@@ -1,6 +1,5 @@
 package io.gradring.spark.doctor;
 
-import io.gradring.testing.gpu.Simulation;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.gradring.bridge.Posix;
@@ -8,6 +7,7 @@ import io.gradring.spark.Diagnosis;
 import io.gradring.spark.Gradring;
 import io.gradring.testing.Command;
 import io.gradring.testing.Needs;
+import io.gradring.testing.gpu.Simulation;
 import io.gradring.testing.spark.Sessions;
 import java.io.IOException;
 import java.util.List;

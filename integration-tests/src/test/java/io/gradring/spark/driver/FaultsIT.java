@@ -1,12 +1,11 @@
 package io.gradring.spark.driver;
 
-import io.gradring.testing.gpu.Simulation;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.gradring.GradringException;
 import io.gradring.spark.Gradring;
-import io.gradring.testing.Needs;
+import io.gradring.testing.gpu.Simulation;
 import io.gradring.testing.spark.Sessions;
 import java.nio.file.Path;
 import java.util.stream.Stream;

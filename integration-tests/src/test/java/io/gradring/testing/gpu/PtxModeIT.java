@@ -5,7 +5,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.gradring.bridge.cuda.Cuda;
 import io.gradring.bridge.cuda.CudaGpu;
-import io.gradring.testing.Needs;
 import java.util.Arrays;
 import java.util.List;
 import java.util.stream.IntStream;

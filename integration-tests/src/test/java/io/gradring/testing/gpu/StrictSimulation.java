@@ -2,7 +2,6 @@ package io.gradring.testing.gpu;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.gradring.testing.Needs;
 import org.junit.jupiter.api.extension.AfterEachCallback;
 import org.junit.jupiter.api.extension.BeforeEachCallback;
 import org.junit.jupiter.api.extension.ExtensionContext;

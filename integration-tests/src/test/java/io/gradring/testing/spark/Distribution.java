@@ -46,12 +46,13 @@ public enum Distribution {
     environment.put("SPARK_HOME", home().toString());
     environment.put("SPARK_SCALA_VERSION", scala);
     environment.put("PYSPARK_PYTHON", Tools.python());
-    environment.put("PYTHONDONTWRITEBYTECODE", "1");
     environment.put("LD_LIBRARY_PATH", "");
-    // These JVMs end too soon for the optimising compiler to pay.
     environment.put(
         "JAVA_TOOL_OPTIONS",
-        "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC " + System.getenv().getOrDefault("JAVA_TOOL_OPTIONS", ""));
+        "%s -XX:+UseSerialGC -XX:SharedArchiveFile=%s"
+            .formatted(
+                System.getenv().getOrDefault("JAVA_TOOL_OPTIONS", ""),
+                home().resolve("classes.jsa")));
     return environment;
   }
 }

@@ -1,7 +1,6 @@
 package io.gradring.testing.spark;
 
 import io.gradring.testing.Project;
-import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -29,9 +28,7 @@ public final class Sessions {
   public static SparkConf executors(int count) {
     return local(1)
         .setMaster("local-cluster[" + count + ",1,1024]")
-        .set(
-            "spark.executor.extraClassPath",
-            Project.jar() + File.pathSeparator + Project.testClasses())
+        .set("spark.executor.extraClassPath", Project.classPath())
         .set("spark.executor.extraJavaOptions", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC");
   }
 

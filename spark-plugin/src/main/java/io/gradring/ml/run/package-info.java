@@ -1,4 +1,6 @@
-/** Runs fits of any family: it sizes the run on the driver, and has each rank load its rows and fit. */
+/**
+ * Runs fits of any family: it sizes the run on the driver, and has each rank load its rows and fit.
+ */
 @NullMarked
 package io.gradring.ml.run;
 

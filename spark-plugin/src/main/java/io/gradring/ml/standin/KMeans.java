@@ -35,7 +35,7 @@ public final class KMeans extends org.apache.spark.ml.clustering.KMeans implemen
           Fit fit = new Fit(gradring, data);
           return new PreparedFit<>(fit, KMeansPlan.of(gradring, fit, centers)).runAlone();
         };
-    return fitOr(() -> SparkLinkage.call("fit KMeans", fromCenters::get), () -> super.fit(data));
+    return fitOr(() -> SparkLinkage.call("fit KMeans", fromCenters), () -> super.fit(data));
   }
 
   /**

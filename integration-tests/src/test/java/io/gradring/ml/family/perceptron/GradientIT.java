@@ -1,6 +1,5 @@
 package io.gradring.ml.family.perceptron;
 
-import io.gradring.testing.gpu.Simulation;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
 
@@ -9,7 +8,7 @@ import io.gradring.Op;
 import io.gradring.Tensor;
 import io.gradring.comm.InternalCommunicator;
 import io.gradring.ml.rows.DeviceChunk;
-import io.gradring.testing.Needs;
+import io.gradring.testing.gpu.Simulation;
 import io.gradring.testing.ranks.ThreadRanks;
 import java.util.Arrays;
 import java.util.Random;

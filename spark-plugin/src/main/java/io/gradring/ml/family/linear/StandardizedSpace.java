@@ -59,7 +59,9 @@ final class StandardizedSpace {
     this.centres = new double[deviations.length];
   }
 
-  /** Bounds on the intercepts need this space: centring would make them depend on the coefficients. */
+  /**
+   * Bounds on the intercepts need this space: centring would make them depend on the coefficients.
+   */
   StandardizedSpace uncentred() {
     return new StandardizedSpace(this);
   }

@@ -8,8 +8,9 @@ import org.netlib.util.intW;
 /**
  * The largest eigenpairs of a positive semidefinite matrix whose norm is at most about 1.
  *
- * <p>Most of the work is Householder's reduction to a tridiagonal matrix. Without a native library,
- * LAPACK's is several times slower than these loops, which the JVM vectorises.
+ * <p>Most of the work is Householder's reduction to a tridiagonal matrix. Spark's LAPACK, in its
+ * Java form, takes 1.5 to 3 times as long for 20 pairs of 300 to 1,500 columns, and cannot be
+ * interrupted.
  */
 final class SymmetricEigen {
   /** Up to this size, the routine that MLlib calls is quick, and it gives MLlib's signs. */
