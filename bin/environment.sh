@@ -58,9 +58,10 @@ exec_on_own_spark() {
     exit 2
   fi
   export SPARK_HOME SPARK_SCALA_VERSION=2.13 SPARK_LOCAL_IP=127.0.0.1
-  local classes=$1
+  # Spark's jars come first, so that a class archive of them can serve.
+  local classes="$SPARK_HOME/jars/*:$1"
   shift
   exec ${launcher[@]+"${launcher[@]}"} "${JAVA_HOME:+$JAVA_HOME/bin/}java" "@$root/bin/spark-jvm.options" "-Dgradring.root=$root" \
     "-Dlog4j2.configurationFile=$root/bin/log4j2.properties" \
-    "-Dspark.executor.extraClassPath=$classes" -cp "$classes:$SPARK_HOME/jars/*" "$@"
+    "-Dspark.executor.extraClassPath=$classes" -cp "$classes" "$@"
 }

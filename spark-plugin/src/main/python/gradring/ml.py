@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterator, Sequence
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from pyspark.ml import classification, clustering, feature, regression
 from pyspark.ml.param import Param, Params, TypeConverters
@@ -15,8 +15,7 @@ from pyspark.sql.utils import is_remote
 
 from gradring._driver import connect
 from gradring._driver.jvm import background_call, java_class, wait_for
-from gradring._estimators.params import param as _param
-from gradring._estimators.params import set_params as _set_params
+from gradring._estimators.params import param, set_params, with_accessors
 from gradring._estimators.portable import portable
 from gradring._estimators.tuning import CrossValidator, TrainValidationSplit
 
@@ -51,6 +50,7 @@ class _Reader(JavaMLReader[Any]):
         return java_class("ml." + clazz._java_name)
 
 
+@with_accessors
 class _Estimator(JavaParams):
     """The estimators' common base. List it before PySpark's class, so that its methods win."""
 
@@ -58,26 +58,30 @@ class _Estimator(JavaParams):
     _pyspark_class: Any
     _default_precision = "float64"
 
-    numWorkers: Param[int] = _param(
+    numWorkers: Param[int] = param(
         "numWorkers",
         "how many workers train; 0 chooses from the size of the data",
         TypeConverters.toInt,
     )
-    checkpointDir: Param[str] = _param(
+    checkpointDir: Param[str] = param(
         "checkpointDir",
         "a folder that all executors see, where a fit keeps checkpoints and resumes from them",
         TypeConverters.toString,
     )
-    checkpointInterval: Param[int] = _param(
+    checkpointInterval: Param[int] = param(
         "checkpointInterval",
         "the steps between checkpoints; 0 is 10 iterations, or an epoch of mini-batches",
         TypeConverters.toInt,
     )
-    precision: Param[str] = _param(
+    precision: Param[str] = param(
         "precision",
         "float64 or float32 rows; for a perceptron, float32 or tf32 products in mini-batches",
         TypeConverters.toString,
     )
+
+    def __init_subclass__(cls) -> None:
+        if cls.__module__ == __name__:
+            cls._java_name, cls._pyspark_class = cls.__name__, cls.__bases__[1]
 
     def __init__(self, **params: Any) -> None:
         """Takes the keywords of PySpark's class, and those of the parameters added here."""
@@ -89,31 +93,11 @@ class _Estimator(JavaParams):
         self.setParams(**params)
 
     def setParams(self: _Self, **params: Any) -> _Self:
-        return _set_params(self, params)
+        return set_params(self, params)
 
-    def setNumWorkers(self: _Self, value: int) -> _Self:
-        return self._set(numWorkers=value)
+    if TYPE_CHECKING:
 
-    def getNumWorkers(self) -> int:
-        return self.getOrDefault(self.numWorkers)
-
-    def setCheckpointDir(self: _Self, value: str) -> _Self:
-        return self._set(checkpointDir=value)
-
-    def getCheckpointDir(self) -> str:
-        return self.getOrDefault(self.checkpointDir)
-
-    def setCheckpointInterval(self: _Self, value: int) -> _Self:
-        return self._set(checkpointInterval=value)
-
-    def getCheckpointInterval(self) -> int:
-        return self.getOrDefault(self.checkpointInterval)
-
-    def setPrecision(self: _Self, value: str) -> _Self:
-        return self._set(precision=value)
-
-    def getPrecision(self) -> str:
-        return self.getOrDefault(self.precision)
+        def __getattr__(self, accessor: str) -> Any: ...
 
     @classmethod
     def read(cls) -> Any:
@@ -151,7 +135,7 @@ class _Estimator(JavaParams):
 
     def _asks_for_more_than(self, other: Params) -> bool:
         """Whether something is set here that the other estimator cannot take."""
-        return not all(other.hasParam(param.name) for param in self._paramMap)
+        return not all(other.hasParam(each.name) for each in self._paramMap)
 
     def _to_pyspark(self) -> Any:
         """PySpark's own estimator, with this uid and the parameters that it has."""
@@ -175,9 +159,6 @@ class _Estimator(JavaParams):
 class LogisticRegression(_Estimator, classification.LogisticRegression):
     """Binomial and multinomial logistic regression."""
 
-    _java_name = "LogisticRegression"
-    _pyspark_class = classification.LogisticRegression
-
     def setParams(self, **params: Any) -> LogisticRegression:
         super().setParams(**params)
         self._checkThresholdConsistency()
@@ -187,29 +168,17 @@ class LogisticRegression(_Estimator, classification.LogisticRegression):
 class LinearRegression(_Estimator, regression.LinearRegression):
     """Linear regression, under the squared or the Huber loss."""
 
-    _java_name = "LinearRegression"
-    _pyspark_class = regression.LinearRegression
-
 
 class GeneralizedLinearRegression(_Estimator, regression.GeneralizedLinearRegression):
     """Generalized linear regression, of every family and link."""
-
-    _java_name = "GeneralizedLinearRegression"
-    _pyspark_class = regression.GeneralizedLinearRegression
 
 
 class LinearSVC(_Estimator, classification.LinearSVC):
     """A linear support vector machine."""
 
-    _java_name = "LinearSVC"
-    _pyspark_class = classification.LinearSVC
-
 
 class KMeans(_Estimator, clustering.KMeans):
     """K-means. A seed gives another start than PySpark's, and the same one on any workers."""
-
-    _java_name = "KMeans"
-    _pyspark_class = clustering.KMeans
 
     def __init__(self, **params: Any) -> None:
         super().__init__(**params)
@@ -220,38 +189,34 @@ class KMeans(_Estimator, clustering.KMeans):
 class PCA(_Estimator, feature.PCA):
     """Principal component analysis."""
 
-    _java_name = "PCA"
-    _pyspark_class = feature.PCA
 
-
+@with_accessors
 class MultilayerPerceptronClassifier(_Estimator, classification.MultilayerPerceptronClassifier):
     """A perceptron. The added solvers `adam` and `sgd` take `maxIter` as epochs of mini-batches."""
 
-    _java_name = "MultilayerPerceptronClassifier"
-    _pyspark_class = classification.MultilayerPerceptronClassifier
     _default_precision = "float32"
 
-    batchSize: Param[int] = _param(
+    batchSize: Param[int] = param(
         "batchSize", "the examples in a mini-batch, over all workers", TypeConverters.toInt
     )
-    compression: Param[str] = _param(
+    compression: Param[str] = param(
         "compression",
         "none, float16, bfloat16, topk:FRACTION, threshold:MAGNITUDE or partial:GROUPS",
         TypeConverters.toString,
     )
-    reduce: Param[str] = _param("reduce", "average or adasum", TypeConverters.toString)
-    weightCol: Param[str] = _param(
+    reduce: Param[str] = param("reduce", "average or adasum", TypeConverters.toString)
+    weightCol: Param[str] = param(
         "weightCol", "the column of the rows' weights", TypeConverters.toString
     )
-    regParam: Param[float] = _param(
+    regParam: Param[float] = param(
         "regParam", "the L2 penalty on the weights, without the biases", TypeConverters.toFloat
     )
-    validationIndicatorCol: Param[str] = _param(
+    validationIndicatorCol: Param[str] = param(
         "validationIndicatorCol",
         "a boolean column, whose true rows are not trained on but decide when to stop",
         TypeConverters.toString,
     )
-    patience: Param[int] = _param(
+    patience: Param[int] = param(
         "patience",
         "the iterations or epochs with no lower validation loss that end the fit",
         TypeConverters.toInt,
@@ -274,48 +239,6 @@ class MultilayerPerceptronClassifier(_Estimator, classification.MultilayerPercep
     @_defaultParamMap.setter
     def _defaultParamMap(self, defaults: dict[Param[Any], Any]) -> None:
         self._defaults = defaults
-
-    def setBatchSize(self, value: int) -> MultilayerPerceptronClassifier:
-        return self._set(batchSize=value)
-
-    def getBatchSize(self) -> int:
-        return self.getOrDefault(self.batchSize)
-
-    def setCompression(self, value: str) -> MultilayerPerceptronClassifier:
-        return self._set(compression=value)
-
-    def getCompression(self) -> str:
-        return self.getOrDefault(self.compression)
-
-    def setReduce(self, value: str) -> MultilayerPerceptronClassifier:
-        return self._set(reduce=value)
-
-    def getReduce(self) -> str:
-        return self.getOrDefault(self.reduce)
-
-    def setWeightCol(self, value: str) -> MultilayerPerceptronClassifier:
-        return self._set(weightCol=value)
-
-    def getWeightCol(self) -> str:
-        return self.getOrDefault(self.weightCol)
-
-    def setRegParam(self, value: float) -> MultilayerPerceptronClassifier:
-        return self._set(regParam=value)
-
-    def getRegParam(self) -> float:
-        return self.getOrDefault(self.regParam)
-
-    def setValidationIndicatorCol(self, value: str) -> MultilayerPerceptronClassifier:
-        return self._set(validationIndicatorCol=value)
-
-    def getValidationIndicatorCol(self) -> str:
-        return self.getOrDefault(self.validationIndicatorCol)
-
-    def setPatience(self, value: int) -> MultilayerPerceptronClassifier:
-        return self._set(patience=value)
-
-    def getPatience(self) -> int:
-        return self.getOrDefault(self.patience)
 
     def _asks_for_more_than(self, other: Params) -> bool:
         return self.getSolver() in _MINI_BATCH_STEPS or super()._asks_for_more_than(other)

@@ -62,15 +62,13 @@ public interface Communicator {
    * waits, or {@link Tensor#copyTo(float[])}. Synchronize before you copy a result from the GPU by
    * other means.
    */
-  default void allReduceOnStream(Tensor values, Op op) {
-    allReduce(values, op);
-  }
+  void allReduceOnStream(Tensor values, Op op);
 
   /**
    * Waits for this rank's calls and for all work on {@link #stream()}, and throws what went wrong
    * in them. This is a local call.
    */
-  default void synchronize() {}
+  void synchronize();
 
   /** Replaces the values on every rank with those of {@code root}. */
   void broadcast(Tensor values, int root);

@@ -11,7 +11,6 @@ import org.slf4j.LoggerFactory;
 public final class RankResources {
   private static final Logger LOG = LoggerFactory.getLogger(RankResources.class);
 
-  /** Opens a resource. */
   public interface Opener<R> {
     R open() throws IOException;
   }

@@ -198,15 +198,8 @@ public final class Checkpoints {
         common.load(shared);
       }
     } catch (IOException | FSError e) {
-      Throwable cause = CheckpointFolder.unwrap(e);
       throw new GradringException(
-          "Rank %d cannot %s %s: %s"
-              .formatted(
-                  communicator.rank(),
-                  CheckpointStore.RESTORING,
-                  folder.root(),
-                  cause.getMessage()),
-          cause);
+          folder.describe(communicator.rank(), CheckpointStore.RESTORING, e), e);
     }
     if (common != null && found.workers() != communicator.size() && !perRank.isEmpty()) {
       LOG.warn(

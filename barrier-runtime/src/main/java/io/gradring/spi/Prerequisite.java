@@ -7,7 +7,6 @@ package io.gradring.spi;
  * @param version what all executors must have in common, or empty
  */
 public record Prerequisite(Kind kind, boolean present, String text, String version) {
-  /** What it is needed for. */
   public enum Kind {
     /** It gives access to the GPUs. */
     DRIVER,

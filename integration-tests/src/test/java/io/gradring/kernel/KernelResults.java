@@ -1,5 +1,6 @@
 package io.gradring.kernel;
 
+import java.util.SplittableRandom;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.fail;
 
@@ -576,7 +577,11 @@ public final class KernelResults {
 
   private Tensor gaussian(DataType elements, int count, double scale) {
     Tensor tensor = comm.tensor(elements, count);
-    tensor.copyFrom(random.doubles(count).map(ignored -> scale * random.nextGaussian()).toArray());
+    // Several times as quick as the Gaussians of Random.
+SplittableRandom normal = new SplittableRandom(random.nextLong());
+double[] values = new double[count];
+Arrays.setAll(values, i -> scale * normal.nextGaussian());
+tensor.copyFrom(values);
     return tensor;
   }
 

@@ -207,9 +207,12 @@ class CompatibilityIT {
             // japicmp follows an inherited method only into a type that it compares.
             RELEASED_PACKAGES + ";io.gradring.ml.param",
             "--include-exclusively",
-            // The last loads only in a Connect server. The manual shows none of the others.
+            // Users call a communicator and do not implement it, so its methods need no bodies. The
+            // manual shows nothing of ml.param, and the last class loads only in a Connect server.
             "--exclude",
-            "io.gradring.ml.*#prepare(io.gradring.ml.run.Fit);io.gradring.ml.param.Bounds;"
+            "io.gradring.Communicator#synchronize();"
+                + "io.gradring.Communicator#allReduceOnStream(io.gradring.Tensor,io.gradring.Op);"
+                + "io.gradring.ml.*#prepare(io.gradring.ml.run.Fit);io.gradring.ml.param.Bounds;"
                 + "io.gradring.ml.param.EarlyUid;io.gradring.ml.param.ParamFactory;"
                 + "io.gradring.plugin.GradringMlBackend",
             "--only-incompatible",

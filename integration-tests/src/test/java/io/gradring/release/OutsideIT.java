@@ -69,8 +69,9 @@ class OutsideIT {
     Path checkout = copyOfSources();
     JsonNode trained = shell(checkout, "bin/gradring train --json", environment).json();
     assertThat(trained.get("testAccuracy").asDouble()).isGreaterThan(0.9);
+    Path name = Project.jar().getFileName();
     runPyTorchOfTheReadme(
-        checkout.resolve("spark-plugin/target").resolve(Project.jar().getFileName()));
+        Files.copy(checkout.resolve("spark-plugin/target").resolve(name), folder.resolve(name)));
 
     shell(checkout, Manual.blocks(INSTALL, "sh").get(0).strip() + " -B", environment).output();
     assertThat(repository.resolve("io/gradring").toFile().list()).containsExactly("gradring");

@@ -6,8 +6,6 @@ import io.gradring.ml.run.FitPlan;
 import io.gradring.ml.run.Scorable;
 import io.gradring.ml.run.SharedFits;
 import io.gradring.ml.score.Predictor;
-import java.util.Optional;
-import org.apache.spark.ml.Estimator;
 import org.apache.spark.ml.classification.NaiveBayesModel;
 import org.apache.spark.ml.linalg.DenseMatrix;
 import org.apache.spark.ml.linalg.Matrices;
@@ -43,11 +41,6 @@ public final class NaiveBayes extends org.apache.spark.ml.classification.NaiveBa
   @Override
   public Predictor<CountTask.Logs> predictor() {
     return new CountTask.MostLikely();
-  }
-
-  @Override
-  public Optional<Estimator<NaiveBayesModel>> mllibTwin() {
-    return Optional.of(new org.apache.spark.ml.classification.NaiveBayes(uid()));
   }
 
   private NaiveBayesModel toModel(CountTask.Logs logs) {

@@ -61,13 +61,7 @@ public final class CrossValidator extends org.apache.spark.ml.tuning.CrossValida
             ? Folds.drawn(dataset, getNumFolds(), getSeed())
             : Folds.ofColumn(dataset, getFoldCol(), getNumFolds(), getNumFolds());
     CrossValidatorModel model =
-        GridSearch.attempt(
-                getEstimator(),
-                getEstimatorParamMaps(),
-                getEvaluator(),
-                folds,
-                getCollectSubModels(),
-                dataset)
+        GridSearch.attempt(this, folds, getCollectSubModels(), dataset)
             .map(this::toModel)
             .orElseGet(() -> super.fit(dataset));
     return Portable.ofTuner(asMllib()).copyValues(model, ParamMap.empty());
@@ -89,49 +83,41 @@ public final class CrossValidator extends org.apache.spark.ml.tuning.CrossValida
 
   @Override
   public CrossValidator setEstimator(Estimator<?> value) {
-    super.setEstimator(value);
-    return this;
+    return (CrossValidator) super.setEstimator(value);
   }
 
   @Override
   public CrossValidator setEstimatorParamMaps(ParamMap[] value) {
-    super.setEstimatorParamMaps(value);
-    return this;
+    return (CrossValidator) super.setEstimatorParamMaps(value);
   }
 
   @Override
   public CrossValidator setEvaluator(Evaluator value) {
-    super.setEvaluator(value);
-    return this;
+    return (CrossValidator) super.setEvaluator(value);
   }
 
   @Override
   public CrossValidator setSeed(long value) {
-    super.setSeed(value);
-    return this;
+    return (CrossValidator) super.setSeed(value);
   }
 
   @Override
   public CrossValidator setParallelism(int value) {
-    super.setParallelism(value);
-    return this;
+    return (CrossValidator) super.setParallelism(value);
   }
 
   @Override
   public CrossValidator setCollectSubModels(boolean value) {
-    super.setCollectSubModels(value);
-    return this;
+    return (CrossValidator) super.setCollectSubModels(value);
   }
 
   @Override
   public CrossValidator setNumFolds(int value) {
-    super.setNumFolds(value);
-    return this;
+    return (CrossValidator) super.setNumFolds(value);
   }
 
   @Override
   public CrossValidator setFoldCol(String value) {
-    super.setFoldCol(value);
-    return this;
+    return (CrossValidator) super.setFoldCol(value);
   }
 }

@@ -12,8 +12,6 @@ import io.gradring.ml.run.FitPlan;
 import io.gradring.ml.run.SharedFits;
 import io.gradring.ml.run.Trainable;
 import io.gradring.ml.run.task.FitResult;
-import java.util.Optional;
-import org.apache.spark.ml.Estimator;
 import org.apache.spark.ml.linalg.Vector;
 import org.apache.spark.ml.linalg.Vectors;
 import org.apache.spark.ml.param.BooleanParam;
@@ -58,25 +56,16 @@ public final class CustomRegression
     SolverParams.setDefaults(this);
     loss = LossParam.of(this);
     elasticNetParam =
-        ParamFactory.withDefault(
+        new DoubleParam(
             this,
-            new DoubleParam(
-                this,
-                "elasticNetParam",
-                "the share of L1 in the penalty",
-                ParamValidators.inRange(0, 1)),
-            0.0);
-    fitIntercept =
-        ParamFactory.withDefault(
-            this, new BooleanParam(this, "fitIntercept", "whether to fit an intercept"), true);
+            "elasticNetParam",
+            "the share of L1 in the penalty",
+            ParamValidators.inRange(0, 1));
+    setDefault(elasticNetParam, 0.0);
+    fitIntercept = ParamFactory.flag(this, "fitIntercept", "whether to fit an intercept");
     standardization =
-        ParamFactory.withDefault(
-            this,
-            new BooleanParam(
-                this,
-                "standardization",
-                "whether the penalty is on the coefficients of standardised features"),
-            true);
+        ParamFactory.flag(
+            this, "standardization", "whether the penalty is on standardised coefficients");
   }
 
   public static CustomRegression load(String path) {
@@ -128,11 +117,6 @@ public final class CustomRegression
         (data, result) -> toModel(result));
   }
 
-  @Override
-  public Optional<Estimator<CustomRegressionModel>> mllibTwin() {
-    return Optional.empty();
-  }
-
   private CustomRegressionModel toModel(FitResult<LinearModel> result) {
     return copyValues(
         new CustomRegressionModel(uid)
@@ -152,13 +136,11 @@ public final class CustomRegression
   }
 
   public CustomRegression setLoss(Loss value) {
-    set(loss, value);
-    return this;
+    return (CustomRegression) set(loss, value);
   }
 
   public CustomRegression setRegParam(double value) {
-    set(regParam(), value);
-    return this;
+    return (CustomRegression) set(regParam(), value);
   }
 
   public DoubleParam elasticNetParam() {
@@ -170,8 +152,7 @@ public final class CustomRegression
   }
 
   public CustomRegression setElasticNetParam(double value) {
-    set(elasticNetParam, value);
-    return this;
+    return (CustomRegression) set(elasticNetParam, value);
   }
 
   public BooleanParam fitIntercept() {
@@ -183,8 +164,7 @@ public final class CustomRegression
   }
 
   public CustomRegression setFitIntercept(boolean value) {
-    set(fitIntercept, value);
-    return this;
+    return (CustomRegression) set(fitIntercept, value);
   }
 
   public BooleanParam standardization() {
@@ -196,48 +176,40 @@ public final class CustomRegression
   }
 
   public CustomRegression setStandardization(boolean value) {
-    set(standardization, value);
-    return this;
+    return (CustomRegression) set(standardization, value);
   }
 
   public CustomRegression setWeightCol(String value) {
-    set(weightCol(), value);
-    return this;
+    return (CustomRegression) set(weightCol(), value);
   }
 
   public CustomRegression setMaxIter(int value) {
-    set(maxIter(), value);
-    return this;
+    return (CustomRegression) set(maxIter(), value);
   }
 
   public CustomRegression setTol(double value) {
-    set(tol(), value);
-    return this;
+    return (CustomRegression) set(tol(), value);
   }
 
   // The rest only narrow the return type, so that a chain of setters keeps this class.
 
   @Override
   public CustomRegression setPrecision(String value) {
-    set(precision(), value);
-    return this;
+    return (CustomRegression) Trainable.super.setPrecision(value);
   }
 
   @Override
   public CustomRegression setNumWorkers(int value) {
-    set(numWorkers(), value);
-    return this;
+    return (CustomRegression) Trainable.super.setNumWorkers(value);
   }
 
   @Override
   public CustomRegression setCheckpointDir(String value) {
-    set(checkpointDir(), value);
-    return this;
+    return (CustomRegression) Trainable.super.setCheckpointDir(value);
   }
 
   @Override
   public CustomRegression setCheckpointInterval(int value) {
-    set(checkpointInterval(), value);
-    return this;
+    return (CustomRegression) Trainable.super.setCheckpointInterval(value);
   }
 }

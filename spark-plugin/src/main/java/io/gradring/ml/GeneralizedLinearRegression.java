@@ -11,8 +11,6 @@ import io.gradring.ml.run.FitPlan;
 import io.gradring.ml.run.Scorable;
 import io.gradring.ml.run.SharedFits;
 import io.gradring.ml.score.Predictor;
-import java.util.Optional;
-import org.apache.spark.ml.Estimator;
 import org.apache.spark.ml.param.ParamMap;
 import org.apache.spark.ml.regression.GeneralizedLinearRegressionModel;
 import org.apache.spark.ml.util.DefaultParamsReader;
@@ -74,130 +72,105 @@ public final class GeneralizedLinearRegression
     return (LinearPredictor<GlmSolution>) margins -> kind.mean(margins[0]);
   }
 
-  @Override
-  public Optional<Estimator<GeneralizedLinearRegressionModel>> mllibTwin() {
-    return Optional.of(new org.apache.spark.ml.regression.GeneralizedLinearRegression(uid()));
-  }
-
   // The rest only narrow the return type, so that a chain of setters keeps this class.
 
   @Override
   public GeneralizedLinearRegression setPrecision(String value) {
-    set(precision(), value);
-    return this;
+    return (GeneralizedLinearRegression) Scorable.super.setPrecision(value);
   }
 
   @Override
   public GeneralizedLinearRegression setNumWorkers(int value) {
-    set(numWorkers(), value);
-    return this;
+    return (GeneralizedLinearRegression) Scorable.super.setNumWorkers(value);
   }
 
   @Override
   public GeneralizedLinearRegression setCheckpointDir(String value) {
-    set(checkpointDir(), value);
-    return this;
+    return (GeneralizedLinearRegression) Scorable.super.setCheckpointDir(value);
   }
 
   @Override
   public GeneralizedLinearRegression setCheckpointInterval(int value) {
-    set(checkpointInterval(), value);
-    return this;
+    return (GeneralizedLinearRegression) Scorable.super.setCheckpointInterval(value);
   }
 
   @Override
   public GeneralizedLinearRegression setFeaturesCol(String value) {
-    super.setFeaturesCol(value);
-    return this;
+    return (GeneralizedLinearRegression) super.setFeaturesCol(value);
   }
 
   @Override
   public GeneralizedLinearRegression setLabelCol(String value) {
-    super.setLabelCol(value);
-    return this;
+    return (GeneralizedLinearRegression) super.setLabelCol(value);
   }
 
   @Override
   public GeneralizedLinearRegression setPredictionCol(String value) {
-    super.setPredictionCol(value);
-    return this;
+    return (GeneralizedLinearRegression) super.setPredictionCol(value);
   }
 
   @Override
   public GeneralizedLinearRegression setLinkPredictionCol(String value) {
-    super.setLinkPredictionCol(value);
-    return this;
+    return (GeneralizedLinearRegression) super.setLinkPredictionCol(value);
   }
 
   @Override
   public GeneralizedLinearRegression setWeightCol(String value) {
-    super.setWeightCol(value);
-    return this;
+    return (GeneralizedLinearRegression) super.setWeightCol(value);
   }
 
   @Override
   public GeneralizedLinearRegression setOffsetCol(String value) {
-    super.setOffsetCol(value);
-    return this;
+    return (GeneralizedLinearRegression) super.setOffsetCol(value);
   }
 
   @Override
   public GeneralizedLinearRegression setFamily(String value) {
-    super.setFamily(value);
-    return this;
+    return (GeneralizedLinearRegression) super.setFamily(value);
   }
 
   @Override
   public GeneralizedLinearRegression setLink(String value) {
-    super.setLink(value);
-    return this;
+    return (GeneralizedLinearRegression) super.setLink(value);
   }
 
   @Override
   public GeneralizedLinearRegression setVariancePower(double value) {
-    super.setVariancePower(value);
-    return this;
+    return (GeneralizedLinearRegression) super.setVariancePower(value);
   }
 
   @Override
   public GeneralizedLinearRegression setLinkPower(double value) {
-    super.setLinkPower(value);
-    return this;
+    return (GeneralizedLinearRegression) super.setLinkPower(value);
   }
 
   @Override
   public GeneralizedLinearRegression setFitIntercept(boolean value) {
-    super.setFitIntercept(value);
-    return this;
+    return (GeneralizedLinearRegression) super.setFitIntercept(value);
   }
 
   @Override
   public GeneralizedLinearRegression setRegParam(double value) {
-    super.setRegParam(value);
-    return this;
+    return (GeneralizedLinearRegression) super.setRegParam(value);
   }
 
   @Override
   public GeneralizedLinearRegression setMaxIter(int value) {
-    super.setMaxIter(value);
-    return this;
+    return (GeneralizedLinearRegression) super.setMaxIter(value);
   }
 
   @Override
   public GeneralizedLinearRegression setTol(double value) {
-    super.setTol(value);
-    return this;
+    return (GeneralizedLinearRegression) super.setTol(value);
   }
 
   @Override
   public GeneralizedLinearRegression setSolver(String value) {
-    super.setSolver(value);
-    return this;
+    return (GeneralizedLinearRegression) super.setSolver(value);
   }
 
   @Override
   public GeneralizedLinearRegression setAggregationDepth(int value) {
-    super.setAggregationDepth(value);
-    return this;
+    return (GeneralizedLinearRegression) super.setAggregationDepth(value);
   }
 }

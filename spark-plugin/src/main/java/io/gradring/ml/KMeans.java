@@ -6,8 +6,6 @@ import io.gradring.ml.run.Fit;
 import io.gradring.ml.run.FitPlan;
 import io.gradring.ml.run.SharedFits;
 import io.gradring.ml.run.Trainable;
-import java.util.Optional;
-import org.apache.spark.ml.Estimator;
 import org.apache.spark.ml.clustering.KMeansModel;
 import org.apache.spark.ml.param.ParamMap;
 import org.apache.spark.ml.util.DefaultParamsReader;
@@ -62,106 +60,85 @@ public final class KMeans extends org.apache.spark.ml.clustering.KMeans
     return KMeansPlan.of(this, fit, new double[0]);
   }
 
-  @Override
-  public Optional<Estimator<KMeansModel>> mllibTwin() {
-    return Optional.of(new org.apache.spark.ml.clustering.KMeans(uid()));
-  }
-
   // The rest only narrow the return type, so that a chain of setters keeps this class.
 
   @Override
   public KMeans setPrecision(String value) {
-    set(precision(), value);
-    return this;
+    return (KMeans) Trainable.super.setPrecision(value);
   }
 
   @Override
   public KMeans setNumWorkers(int value) {
-    set(numWorkers(), value);
-    return this;
+    return (KMeans) Trainable.super.setNumWorkers(value);
   }
 
   @Override
   public KMeans setCheckpointDir(String value) {
-    set(checkpointDir(), value);
-    return this;
+    return (KMeans) Trainable.super.setCheckpointDir(value);
   }
 
   @Override
   public KMeans setCheckpointInterval(int value) {
-    set(checkpointInterval(), value);
-    return this;
+    return (KMeans) Trainable.super.setCheckpointInterval(value);
   }
 
   @Override
   public KMeans setFeaturesCol(String value) {
-    super.setFeaturesCol(value);
-    return this;
+    return (KMeans) super.setFeaturesCol(value);
   }
 
   @Override
   public KMeans setPredictionCol(String value) {
-    super.setPredictionCol(value);
-    return this;
+    return (KMeans) super.setPredictionCol(value);
   }
 
   @Override
   public KMeans setWeightCol(String value) {
-    super.setWeightCol(value);
-    return this;
+    return (KMeans) super.setWeightCol(value);
   }
 
   @Override
   public KMeans setK(int value) {
-    super.setK(value);
-    return this;
+    return (KMeans) super.setK(value);
   }
 
   @Override
   public KMeans setInitMode(String value) {
-    super.setInitMode(value);
-    return this;
+    return (KMeans) super.setInitMode(value);
   }
 
   @Override
   public KMeans setInitSteps(int value) {
-    super.setInitSteps(value);
-    return this;
+    return (KMeans) super.setInitSteps(value);
   }
 
   @Override
   public KMeans setDistanceMeasure(String value) {
-    super.setDistanceMeasure(value);
-    return this;
+    return (KMeans) super.setDistanceMeasure(value);
   }
 
   @Override
   public KMeans setMaxIter(int value) {
-    super.setMaxIter(value);
-    return this;
+    return (KMeans) super.setMaxIter(value);
   }
 
   @Override
   public KMeans setTol(double value) {
-    super.setTol(value);
-    return this;
+    return (KMeans) super.setTol(value);
   }
 
   @Override
   public KMeans setSeed(long value) {
-    super.setSeed(value);
-    return this;
+    return (KMeans) super.setSeed(value);
   }
 
   @Override
   public KMeans setSolver(String value) {
-    super.setSolver(value);
-    return this;
+    return (KMeans) super.setSolver(value);
   }
 
   @Override
   public KMeans setMaxBlockSizeInMB(double value) {
-    super.setMaxBlockSizeInMB(value);
-    return this;
+    return (KMeans) super.setMaxBlockSizeInMB(value);
   }
 }

@@ -13,8 +13,6 @@ import io.gradring.ml.run.Scorable;
 import io.gradring.ml.run.SharedFits;
 import io.gradring.ml.run.task.FitTask;
 import io.gradring.ml.score.Predictor;
-import java.util.Optional;
-import org.apache.spark.ml.Estimator;
 import org.apache.spark.ml.param.ParamMap;
 import org.apache.spark.ml.regression.LinearRegressionModel;
 import org.apache.spark.ml.util.DefaultParamsReader;
@@ -79,124 +77,100 @@ public final class LinearRegression extends org.apache.spark.ml.regression.Linea
     return (LinearPredictor<LeastSquaresSolution>) margins -> margins[0];
   }
 
-  @Override
-  public Optional<Estimator<LinearRegressionModel>> mllibTwin() {
-    return Optional.of(new org.apache.spark.ml.regression.LinearRegression(uid()));
-  }
-
   // The rest only narrow the return type, so that a chain of setters keeps this class.
 
   @Override
   public LinearRegression setPrecision(String value) {
-    set(precision(), value);
-    return this;
+    return (LinearRegression) Scorable.super.setPrecision(value);
   }
 
   @Override
   public LinearRegression setNumWorkers(int value) {
-    set(numWorkers(), value);
-    return this;
+    return (LinearRegression) Scorable.super.setNumWorkers(value);
   }
 
   @Override
   public LinearRegression setCheckpointDir(String value) {
-    set(checkpointDir(), value);
-    return this;
+    return (LinearRegression) Scorable.super.setCheckpointDir(value);
   }
 
   @Override
   public LinearRegression setCheckpointInterval(int value) {
-    set(checkpointInterval(), value);
-    return this;
+    return (LinearRegression) Scorable.super.setCheckpointInterval(value);
   }
 
   @Override
   public LinearRegression setFeaturesCol(String value) {
-    super.setFeaturesCol(value);
-    return this;
+    return (LinearRegression) super.setFeaturesCol(value);
   }
 
   @Override
   public LinearRegression setLabelCol(String value) {
-    super.setLabelCol(value);
-    return this;
+    return (LinearRegression) super.setLabelCol(value);
   }
 
   @Override
   public LinearRegression setPredictionCol(String value) {
-    super.setPredictionCol(value);
-    return this;
+    return (LinearRegression) super.setPredictionCol(value);
   }
 
   @Override
   public LinearRegression setRegParam(double value) {
-    super.setRegParam(value);
-    return this;
+    return (LinearRegression) super.setRegParam(value);
   }
 
   @Override
   public LinearRegression setMaxIter(int value) {
-    super.setMaxIter(value);
-    return this;
+    return (LinearRegression) super.setMaxIter(value);
   }
 
   @Override
   public LinearRegression setTol(double value) {
-    super.setTol(value);
-    return this;
+    return (LinearRegression) super.setTol(value);
   }
 
   @Override
   public LinearRegression setFitIntercept(boolean value) {
-    super.setFitIntercept(value);
-    return this;
+    return (LinearRegression) super.setFitIntercept(value);
   }
 
   @Override
   public LinearRegression setStandardization(boolean value) {
-    super.setStandardization(value);
-    return this;
+    return (LinearRegression) super.setStandardization(value);
   }
 
   @Override
   public LinearRegression setWeightCol(String value) {
-    super.setWeightCol(value);
-    return this;
+    return (LinearRegression) super.setWeightCol(value);
   }
 
   @Override
   public LinearRegression setAggregationDepth(int value) {
-    super.setAggregationDepth(value);
-    return this;
+    return (LinearRegression) super.setAggregationDepth(value);
   }
 
   @Override
   public LinearRegression setMaxBlockSizeInMB(double value) {
-    super.setMaxBlockSizeInMB(value);
-    return this;
+    return (LinearRegression) super.setMaxBlockSizeInMB(value);
   }
 
   @Override
   public LinearRegression setElasticNetParam(double value) {
-    super.setElasticNetParam(value);
-    return this;
+    return (LinearRegression) super.setElasticNetParam(value);
   }
 
   @Override
   public LinearRegression setSolver(String value) {
-    super.setSolver(value);
-    return this;
+    return (LinearRegression) super.setSolver(value);
   }
 
   @Override
   public LinearRegression setLoss(String value) {
-    super.setLoss(value);
-    return this;
+    return (LinearRegression) super.setLoss(value);
   }
 
   @Override
   public LinearRegression setEpsilon(double value) {
-    super.setEpsilon(value);
-    return this;
+    return (LinearRegression) super.setEpsilon(value);
   }
 }

@@ -11,8 +11,6 @@ import io.gradring.ml.run.FitPlan;
 import io.gradring.ml.run.Scorable;
 import io.gradring.ml.run.SharedFits;
 import io.gradring.ml.score.Predictor;
-import java.util.Optional;
-import org.apache.spark.ml.Estimator;
 import org.apache.spark.ml.classification.LinearSVCModel;
 import org.apache.spark.ml.param.ParamMap;
 import org.apache.spark.ml.util.DefaultParamsReader;
@@ -74,112 +72,90 @@ public final class LinearSVC extends org.apache.spark.ml.classification.LinearSV
     return (LinearPredictor<LinearModel>) margins -> margins[0] > threshold ? 1 : 0;
   }
 
-  @Override
-  public Optional<Estimator<LinearSVCModel>> mllibTwin() {
-    return Optional.of(new org.apache.spark.ml.classification.LinearSVC(uid()));
-  }
-
   // The rest only narrow the return type, so that a chain of setters keeps this class.
 
   @Override
   public LinearSVC setPrecision(String value) {
-    set(precision(), value);
-    return this;
+    return (LinearSVC) Scorable.super.setPrecision(value);
   }
 
   @Override
   public LinearSVC setNumWorkers(int value) {
-    set(numWorkers(), value);
-    return this;
+    return (LinearSVC) Scorable.super.setNumWorkers(value);
   }
 
   @Override
   public LinearSVC setCheckpointDir(String value) {
-    set(checkpointDir(), value);
-    return this;
+    return (LinearSVC) Scorable.super.setCheckpointDir(value);
   }
 
   @Override
   public LinearSVC setCheckpointInterval(int value) {
-    set(checkpointInterval(), value);
-    return this;
+    return (LinearSVC) Scorable.super.setCheckpointInterval(value);
   }
 
   @Override
   public LinearSVC setFeaturesCol(String value) {
-    super.setFeaturesCol(value);
-    return this;
+    return (LinearSVC) super.setFeaturesCol(value);
   }
 
   @Override
   public LinearSVC setLabelCol(String value) {
-    super.setLabelCol(value);
-    return this;
+    return (LinearSVC) super.setLabelCol(value);
   }
 
   @Override
   public LinearSVC setPredictionCol(String value) {
-    super.setPredictionCol(value);
-    return this;
+    return (LinearSVC) super.setPredictionCol(value);
   }
 
   @Override
   public LinearSVC setRawPredictionCol(String value) {
-    super.setRawPredictionCol(value);
-    return this;
+    return (LinearSVC) super.setRawPredictionCol(value);
   }
 
   @Override
   public LinearSVC setRegParam(double value) {
-    super.setRegParam(value);
-    return this;
+    return (LinearSVC) super.setRegParam(value);
   }
 
   @Override
   public LinearSVC setMaxIter(int value) {
-    super.setMaxIter(value);
-    return this;
+    return (LinearSVC) super.setMaxIter(value);
   }
 
   @Override
   public LinearSVC setTol(double value) {
-    super.setTol(value);
-    return this;
+    return (LinearSVC) super.setTol(value);
   }
 
   @Override
   public LinearSVC setFitIntercept(boolean value) {
-    super.setFitIntercept(value);
-    return this;
+    return (LinearSVC) super.setFitIntercept(value);
   }
 
   @Override
   public LinearSVC setStandardization(boolean value) {
-    super.setStandardization(value);
-    return this;
+    return (LinearSVC) super.setStandardization(value);
   }
 
   @Override
   public LinearSVC setWeightCol(String value) {
-    super.setWeightCol(value);
-    return this;
+    return (LinearSVC) super.setWeightCol(value);
   }
 
   @Override
   public LinearSVC setAggregationDepth(int value) {
-    super.setAggregationDepth(value);
-    return this;
+    return (LinearSVC) super.setAggregationDepth(value);
   }
 
   @Override
   public LinearSVC setMaxBlockSizeInMB(double value) {
-    super.setMaxBlockSizeInMB(value);
-    return this;
+    return (LinearSVC) super.setMaxBlockSizeInMB(value);
   }
 
   @Override
   public LinearSVC setThreshold(double value) {
-    super.setThreshold(value);
-    return this;
+    return (LinearSVC) super.setThreshold(value);
   }
 }

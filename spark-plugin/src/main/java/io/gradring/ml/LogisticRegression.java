@@ -14,8 +14,6 @@ import io.gradring.ml.run.Scorable;
 import io.gradring.ml.run.SharedFits;
 import io.gradring.ml.score.Predictor;
 import java.util.Locale;
-import java.util.Optional;
-import org.apache.spark.ml.Estimator;
 import org.apache.spark.ml.classification.LogisticRegressionModel;
 import org.apache.spark.ml.linalg.Matrix;
 import org.apache.spark.ml.linalg.Vector;
@@ -112,11 +110,6 @@ public final class LogisticRegression extends org.apache.spark.ml.classification
         thresholds.length > 2 ? Double.NaN : getThreshold(), thresholds);
   }
 
-  @Override
-  public Optional<Estimator<LogisticRegressionModel>> mllibTwin() {
-    return Optional.of(new org.apache.spark.ml.classification.LogisticRegression(uid()));
-  }
-
   /** MLlib's check of the schema has refused an L1 penalty, and bounds on an absent intercept. */
   private Bounds bounds() {
     return new Bounds(
@@ -142,151 +135,126 @@ public final class LogisticRegression extends org.apache.spark.ml.classification
 
   @Override
   public LogisticRegression setPrecision(String value) {
-    set(precision(), value);
-    return this;
+    return (LogisticRegression) Scorable.super.setPrecision(value);
   }
 
   @Override
   public LogisticRegression setNumWorkers(int value) {
-    set(numWorkers(), value);
-    return this;
+    return (LogisticRegression) Scorable.super.setNumWorkers(value);
   }
 
   @Override
   public LogisticRegression setCheckpointDir(String value) {
-    set(checkpointDir(), value);
-    return this;
+    return (LogisticRegression) Scorable.super.setCheckpointDir(value);
   }
 
   @Override
   public LogisticRegression setCheckpointInterval(int value) {
-    set(checkpointInterval(), value);
-    return this;
+    return (LogisticRegression) Scorable.super.setCheckpointInterval(value);
   }
 
   @Override
   public LogisticRegression setFeaturesCol(String value) {
-    super.setFeaturesCol(value);
-    return this;
+    return (LogisticRegression) super.setFeaturesCol(value);
   }
 
   @Override
   public LogisticRegression setLabelCol(String value) {
-    super.setLabelCol(value);
-    return this;
+    return (LogisticRegression) super.setLabelCol(value);
   }
 
   @Override
   public LogisticRegression setPredictionCol(String value) {
-    super.setPredictionCol(value);
-    return this;
+    return (LogisticRegression) super.setPredictionCol(value);
   }
 
   @Override
   public LogisticRegression setRawPredictionCol(String value) {
-    super.setRawPredictionCol(value);
-    return this;
+    return (LogisticRegression) super.setRawPredictionCol(value);
   }
 
   @Override
   public LogisticRegression setProbabilityCol(String value) {
-    super.setProbabilityCol(value);
-    return this;
+    return (LogisticRegression) super.setProbabilityCol(value);
   }
 
   @Override
   public LogisticRegression setRegParam(double value) {
-    super.setRegParam(value);
-    return this;
+    return (LogisticRegression) super.setRegParam(value);
   }
 
   @Override
   public LogisticRegression setMaxIter(int value) {
-    super.setMaxIter(value);
-    return this;
+    return (LogisticRegression) super.setMaxIter(value);
   }
 
   @Override
   public LogisticRegression setTol(double value) {
-    super.setTol(value);
-    return this;
+    return (LogisticRegression) super.setTol(value);
   }
 
   @Override
   public LogisticRegression setFitIntercept(boolean value) {
-    super.setFitIntercept(value);
-    return this;
+    return (LogisticRegression) super.setFitIntercept(value);
   }
 
   @Override
   public LogisticRegression setStandardization(boolean value) {
-    super.setStandardization(value);
-    return this;
+    return (LogisticRegression) super.setStandardization(value);
   }
 
   @Override
   public LogisticRegression setWeightCol(String value) {
-    super.setWeightCol(value);
-    return this;
+    return (LogisticRegression) super.setWeightCol(value);
   }
 
   @Override
   public LogisticRegression setAggregationDepth(int value) {
-    super.setAggregationDepth(value);
-    return this;
+    return (LogisticRegression) super.setAggregationDepth(value);
   }
 
   @Override
   public LogisticRegression setMaxBlockSizeInMB(double value) {
-    super.setMaxBlockSizeInMB(value);
-    return this;
+    return (LogisticRegression) super.setMaxBlockSizeInMB(value);
   }
 
   @Override
   public LogisticRegression setElasticNetParam(double value) {
-    super.setElasticNetParam(value);
-    return this;
+    return (LogisticRegression) super.setElasticNetParam(value);
   }
 
   @Override
   public LogisticRegression setFamily(String value) {
-    super.setFamily(value);
-    return this;
+    return (LogisticRegression) super.setFamily(value);
   }
 
   @Override
   public LogisticRegression setThreshold(double value) {
-    super.setThreshold(value);
-    return this;
+    return (LogisticRegression) super.setThreshold(value);
   }
 
   @Override
   public LogisticRegression setThresholds(double[] value) {
-    super.setThresholds(value);
-    return this;
+    return (LogisticRegression) super.setThresholds(value);
   }
 
   @Override
   public LogisticRegression setLowerBoundsOnCoefficients(Matrix value) {
-    super.setLowerBoundsOnCoefficients(value);
-    return this;
+    return (LogisticRegression) super.setLowerBoundsOnCoefficients(value);
   }
 
   @Override
   public LogisticRegression setUpperBoundsOnCoefficients(Matrix value) {
-    super.setUpperBoundsOnCoefficients(value);
-    return this;
+    return (LogisticRegression) super.setUpperBoundsOnCoefficients(value);
   }
 
   @Override
   public LogisticRegression setLowerBoundsOnIntercepts(Vector value) {
-    super.setLowerBoundsOnIntercepts(value);
-    return this;
+    return (LogisticRegression) super.setLowerBoundsOnIntercepts(value);
   }
 
   @Override
   public LogisticRegression setUpperBoundsOnIntercepts(Vector value) {
-    super.setUpperBoundsOnIntercepts(value);
-    return this;
+    return (LogisticRegression) super.setUpperBoundsOnIntercepts(value);
   }
 }

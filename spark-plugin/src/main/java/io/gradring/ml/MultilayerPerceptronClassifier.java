@@ -1,5 +1,10 @@
 package io.gradring.ml;
 
+import static io.gradring.ml.param.ParamFactory.choice;
+import static io.gradring.ml.param.ParamFactory.count;
+import static io.gradring.ml.param.ParamFactory.text;
+import static io.gradring.ml.param.ParamFactory.withDefault;
+
 import io.gradring.ml.param.EarlyUid;
 import io.gradring.ml.param.ParamFactory;
 import io.gradring.ml.param.SharedParams;
@@ -87,79 +92,37 @@ public final class MultilayerPerceptronClassifier
     initialWeights =
         ParamFactory.of(this, "initialWeights", "the weights to start from", Vector.class);
     solver =
-        ParamFactory.withDefault(
+        choice(
             this,
-            ParamFactory.oneOf(
-                this,
-                "solver",
-                "l-bfgs or gd over all rows, or adam or sgd over mini-batches",
-                "l-bfgs",
-                "gd",
-                "adam",
-                "sgd"),
-            "l-bfgs");
+            "solver",
+            "l-bfgs or gd over all rows, or adam or sgd over mini-batches",
+            "l-bfgs",
+            "gd",
+            "adam",
+            "sgd");
+    String step = "gd's step, or the first learning rate: if unset, 0.008 for adam and 0.5 for sgd";
     stepSize =
-        ParamFactory.withDefault(
-            this,
-            new DoubleParam(
-                this,
-                "stepSize",
-                "gd's step, or the first learning rate: if unset, 0.008 for adam and 0.5 for sgd",
-                ParamValidators.gt(0)),
-            MLLIB_STEP);
-    blockSize =
-        ParamFactory.withDefault(
-            this,
-            new IntParam(
-                this, "blockSize", "the rows in a stack, for l-bfgs and gd", ParamValidators.gt(0)),
-            128);
-    seed =
-        ParamFactory.withDefault(
-            this,
-            new LongParam(this, "seed", "for the first weights and the order of examples"),
-            (long) MLLIB_CLASS.hashCode());
-    batchSize =
-        ParamFactory.withDefault(
-            this,
-            new IntParam(
-                this,
-                "batchSize",
-                "the examples in a mini-batch, over all workers",
-                ParamValidators.gt(0)),
-            1024);
+        withDefault(
+            this, new DoubleParam(this, "stepSize", step, ParamValidators.gt(0)), MLLIB_STEP);
+    blockSize = count(this, "blockSize", 128, "the rows in a stack, for l-bfgs and gd");
+    seed = new LongParam(this, "seed", "for the first weights and the order of examples");
+    setDefault(seed, (long) MLLIB_CLASS.hashCode());
+    batchSize = count(this, "batchSize", 1024, "the examples in a mini-batch, over all workers");
+    String kinds = "none, float16, bfloat16, topk:FRACTION, threshold:MAGNITUDE or partial:GROUPS";
     compression =
-        ParamFactory.withDefault(
-            this,
-            ParamFactory.text(
-                this,
-                "compression",
-                "for mini-batches: none, float16, bfloat16, topk:FRACTION, threshold:MAGNITUDE or"
-                    + " partial:GROUPS"),
-            "none");
-    reduce =
-        ParamFactory.withDefault(
-            this,
-            ParamFactory.oneOf(
-                this,
-                "reduce",
-                "how the workers' mini-batch steps are combined: average or adasum",
-                "average",
-                "adasum"),
-            "average");
+        withDefault(this, text(this, "compression", "for mini-batches: " + kinds), "none");
+    reduce = choice(this, "reduce", "average or adasum, for mini-batches", "average", "adasum");
     validationIndicatorCol =
-        ParamFactory.text(
+        text(
             this,
             "validationIndicatorCol",
             "a boolean column, whose true rows are not trained on but decide when to stop");
     patience =
-        ParamFactory.withDefault(
+        count(
             this,
-            new IntParam(
-                this,
-                "patience",
-                "the iterations or epochs with no lower validation loss that end the fit",
-                ParamValidators.gt(0)),
-            10);
+            "patience",
+            10,
+            "the iterations or epochs with no lower validation loss that end the fit");
   }
 
   public static MultilayerPerceptronClassifier load(String path) {
@@ -258,8 +221,7 @@ public final class MultilayerPerceptronClassifier
 
   /** Every width, from the input's to the number of classes. */
   public MultilayerPerceptronClassifier setLayers(int[] value) {
-    set(layers, value);
-    return this;
+    return (MultilayerPerceptronClassifier) set(layers, value);
   }
 
   public Param<String> solver() {
@@ -272,18 +234,15 @@ public final class MultilayerPerceptronClassifier
 
   /** {@code l-bfgs}, the default, {@code gd}, {@code adam} or {@code sgd}. */
   public MultilayerPerceptronClassifier setSolver(String value) {
-    set(solver, value);
-    return this;
+    return (MultilayerPerceptronClassifier) set(solver, value);
   }
 
   public MultilayerPerceptronClassifier setMaxIter(int value) {
-    set(maxIter(), value);
-    return this;
+    return (MultilayerPerceptronClassifier) set(maxIter(), value);
   }
 
   public MultilayerPerceptronClassifier setTol(double value) {
-    set(tol(), value);
-    return this;
+    return (MultilayerPerceptronClassifier) set(tol(), value);
   }
 
   public DoubleParam stepSize() {
@@ -296,8 +255,7 @@ public final class MultilayerPerceptronClassifier
 
   /** For mini-batches, the first learning rate, which falls to zero along half a cosine. */
   public MultilayerPerceptronClassifier setStepSize(double value) {
-    set(stepSize, value);
-    return this;
+    return (MultilayerPerceptronClassifier) set(stepSize, value);
   }
 
   public IntParam blockSize() {
@@ -309,8 +267,7 @@ public final class MultilayerPerceptronClassifier
   }
 
   public MultilayerPerceptronClassifier setBlockSize(int value) {
-    set(blockSize, value);
-    return this;
+    return (MultilayerPerceptronClassifier) set(blockSize, value);
   }
 
   public LongParam seed() {
@@ -322,8 +279,7 @@ public final class MultilayerPerceptronClassifier
   }
 
   public MultilayerPerceptronClassifier setSeed(long value) {
-    set(seed, value);
-    return this;
+    return (MultilayerPerceptronClassifier) set(seed, value);
   }
 
   public Param<Vector> initialWeights() {
@@ -335,8 +291,7 @@ public final class MultilayerPerceptronClassifier
   }
 
   public MultilayerPerceptronClassifier setInitialWeights(Vector value) {
-    set(initialWeights, value);
-    return this;
+    return (MultilayerPerceptronClassifier) set(initialWeights, value);
   }
 
   public IntParam batchSize() {
@@ -349,8 +304,7 @@ public final class MultilayerPerceptronClassifier
 
   /** The examples in a mini-batch, over all workers; 1,024 by default. */
   public MultilayerPerceptronClassifier setBatchSize(int value) {
-    set(batchSize, value);
-    return this;
+    return (MultilayerPerceptronClassifier) set(batchSize, value);
   }
 
   public Param<String> compression() {
@@ -363,8 +317,7 @@ public final class MultilayerPerceptronClassifier
 
   /** For mini-batches, as {@link io.gradring.gradient.Compression#parse} reads it. */
   public MultilayerPerceptronClassifier setCompression(String value) {
-    set(compression, value);
-    return this;
+    return (MultilayerPerceptronClassifier) set(compression, value);
   }
 
   public Param<String> reduce() {
@@ -377,20 +330,17 @@ public final class MultilayerPerceptronClassifier
 
   /** For mini-batches: {@code average}, the default, or {@code adasum}. */
   public MultilayerPerceptronClassifier setReduce(String value) {
-    set(reduce, value);
-    return this;
+    return (MultilayerPerceptronClassifier) set(reduce, value);
   }
 
   /** If it is unset or empty, every row weighs 1. */
   public MultilayerPerceptronClassifier setWeightCol(String value) {
-    set(weightCol(), value);
-    return this;
+    return (MultilayerPerceptronClassifier) set(weightCol(), value);
   }
 
   /** Adds half of this times the squares of the weights, without the biases, to the mean loss. */
   public MultilayerPerceptronClassifier setRegParam(double value) {
-    set(regParam(), value);
-    return this;
+    return (MultilayerPerceptronClassifier) set(regParam(), value);
   }
 
   public Param<String> validationIndicatorCol() {
@@ -406,8 +356,7 @@ public final class MultilayerPerceptronClassifier
    * the lowest loss on them.
    */
   public MultilayerPerceptronClassifier setValidationIndicatorCol(String value) {
-    set(validationIndicatorCol, value);
-    return this;
+    return (MultilayerPerceptronClassifier) set(validationIndicatorCol, value);
   }
 
   public IntParam patience() {
@@ -420,8 +369,7 @@ public final class MultilayerPerceptronClassifier
 
   /** The iterations or epochs with no lower validation loss that end the fit; 10 by default. */
   public MultilayerPerceptronClassifier setPatience(int value) {
-    set(patience, value);
-    return this;
+    return (MultilayerPerceptronClassifier) set(patience, value);
   }
 
   @Override
@@ -440,25 +388,21 @@ public final class MultilayerPerceptronClassifier
    */
   @Override
   public MultilayerPerceptronClassifier setPrecision(String value) {
-    set(precision(), value);
-    return this;
+    return (MultilayerPerceptronClassifier) Trainable.super.setPrecision(value);
   }
 
   @Override
   public MultilayerPerceptronClassifier setNumWorkers(int value) {
-    set(numWorkers(), value);
-    return this;
+    return (MultilayerPerceptronClassifier) Trainable.super.setNumWorkers(value);
   }
 
   @Override
   public MultilayerPerceptronClassifier setCheckpointDir(String value) {
-    set(checkpointDir(), value);
-    return this;
+    return (MultilayerPerceptronClassifier) Trainable.super.setCheckpointDir(value);
   }
 
   @Override
   public MultilayerPerceptronClassifier setCheckpointInterval(int value) {
-    set(checkpointInterval(), value);
-    return this;
+    return (MultilayerPerceptronClassifier) Trainable.super.setCheckpointInterval(value);
   }
 }

@@ -7,8 +7,6 @@ import io.gradring.ml.run.Fit;
 import io.gradring.ml.run.FitPlan;
 import io.gradring.ml.run.SharedFits;
 import io.gradring.ml.run.Trainable;
-import java.util.Optional;
-import org.apache.spark.ml.Estimator;
 import org.apache.spark.ml.feature.PCAModel;
 import org.apache.spark.ml.param.ParamMap;
 import org.apache.spark.ml.util.DefaultParamsReader;
@@ -62,52 +60,40 @@ public final class PCA extends org.apache.spark.ml.feature.PCA implements Traina
         (data, result) -> MllibPcaModel.of(this, result.model()));
   }
 
-  @Override
-  public Optional<Estimator<PCAModel>> mllibTwin() {
-    return Optional.of(new org.apache.spark.ml.feature.PCA(uid()));
-  }
-
   // The rest only narrow the return type, so that a chain of setters keeps this class.
 
   @Override
   public PCA setPrecision(String value) {
-    set(precision(), value);
-    return this;
+    return (PCA) Trainable.super.setPrecision(value);
   }
 
   @Override
   public PCA setNumWorkers(int value) {
-    set(numWorkers(), value);
-    return this;
+    return (PCA) Trainable.super.setNumWorkers(value);
   }
 
   @Override
   public PCA setCheckpointDir(String value) {
-    set(checkpointDir(), value);
-    return this;
+    return (PCA) Trainable.super.setCheckpointDir(value);
   }
 
   @Override
   public PCA setCheckpointInterval(int value) {
-    set(checkpointInterval(), value);
-    return this;
+    return (PCA) Trainable.super.setCheckpointInterval(value);
   }
 
   @Override
   public PCA setInputCol(String value) {
-    super.setInputCol(value);
-    return this;
+    return (PCA) super.setInputCol(value);
   }
 
   @Override
   public PCA setOutputCol(String value) {
-    super.setOutputCol(value);
-    return this;
+    return (PCA) super.setOutputCol(value);
   }
 
   @Override
   public PCA setK(int value) {
-    super.setK(value);
-    return this;
+    return (PCA) super.setK(value);
   }
 }

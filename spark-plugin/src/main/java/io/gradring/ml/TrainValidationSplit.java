@@ -62,13 +62,7 @@ public final class TrainValidationSplit extends org.apache.spark.ml.tuning.Train
         dataset.toDF().randomSplit(new double[] {getTrainRatio(), 1 - getTrainRatio()}, getSeed());
     Folds folds = Folds.of(parts[0], parts[1]);
     TrainValidationSplitModel model =
-        GridSearch.attempt(
-                getEstimator(),
-                getEstimatorParamMaps(),
-                getEvaluator(),
-                folds,
-                getCollectSubModels(),
-                dataset)
+        GridSearch.attempt(this, folds, getCollectSubModels(), dataset)
             .map(this::toModel)
             .orElseGet(() -> super.fit(dataset));
     return Portable.ofTuner(asMllib()).copyValues(model, ParamMap.empty());
@@ -90,43 +84,36 @@ public final class TrainValidationSplit extends org.apache.spark.ml.tuning.Train
 
   @Override
   public TrainValidationSplit setEstimator(Estimator<?> value) {
-    super.setEstimator(value);
-    return this;
+    return (TrainValidationSplit) super.setEstimator(value);
   }
 
   @Override
   public TrainValidationSplit setEstimatorParamMaps(ParamMap[] value) {
-    super.setEstimatorParamMaps(value);
-    return this;
+    return (TrainValidationSplit) super.setEstimatorParamMaps(value);
   }
 
   @Override
   public TrainValidationSplit setEvaluator(Evaluator value) {
-    super.setEvaluator(value);
-    return this;
+    return (TrainValidationSplit) super.setEvaluator(value);
   }
 
   @Override
   public TrainValidationSplit setSeed(long value) {
-    super.setSeed(value);
-    return this;
+    return (TrainValidationSplit) super.setSeed(value);
   }
 
   @Override
   public TrainValidationSplit setParallelism(int value) {
-    super.setParallelism(value);
-    return this;
+    return (TrainValidationSplit) super.setParallelism(value);
   }
 
   @Override
   public TrainValidationSplit setCollectSubModels(boolean value) {
-    super.setCollectSubModels(value);
-    return this;
+    return (TrainValidationSplit) super.setCollectSubModels(value);
   }
 
   @Override
   public TrainValidationSplit setTrainRatio(double value) {
-    super.setTrainRatio(value);
-    return this;
+    return (TrainValidationSplit) super.setTrainRatio(value);
   }
 }

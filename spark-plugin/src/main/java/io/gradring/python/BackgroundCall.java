@@ -28,6 +28,7 @@ import org.apache.spark.ml.Estimator;
 import org.apache.spark.ml.Model;
 import org.apache.spark.ml.evaluation.Evaluator;
 import org.apache.spark.ml.param.ParamMap;
+import org.apache.spark.ml.tuning.CrossValidator;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.SparkSession;
 import org.jspecify.annotations.Nullable;
@@ -70,9 +71,9 @@ public final class BackgroundCall {
       Folds folds,
       boolean keepsModels,
       @Nullable Dataset<?> data) {
-    ParamMap[] points = grid.toArray(ParamMap[]::new);
-    return new BackgroundCall(
-        session, () -> GridSearch.attempt(estimator, points, evaluator, folds, keepsModels, data));
+    var tuner = new CrossValidator().setEstimator(estimator).setEvaluator(evaluator);
+    tuner.setEstimatorParamMaps(grid.toArray(ParamMap[]::new));
+    return new BackgroundCall(session, () -> GridSearch.attempt(tuner, folds, keepsModels, data));
   }
 
   /**

@@ -25,7 +25,7 @@ from gradring.torch._estimator.model import (
     TorchModel,
     at_least,
     numbers_of,
-    with_accessors,
+    public_stage,
 )
 from gradring.torch._estimator.training import Plan, Trained, refuse_scheduler, train
 
@@ -50,7 +50,7 @@ def _task(value: Any) -> Any:
     return value
 
 
-@with_accessors
+@public_stage
 class TorchEstimator(
     Estimator[TorchModel],
     ScoringParams,

@@ -21,7 +21,7 @@ from pyspark.sql import Column, DataFrame, SparkSession, functions, types
 from pyspark.sql.pandas.functions import pandas_udf
 
 from gradring._driver.run import send_package
-from gradring._estimators.params import param
+from gradring._estimators.params import param, with_accessors
 from gradring._rows.columns import is_vector
 from gradring.torch._estimator.files import Reader, Writer
 from gradring.torch._estimator.input import has_embedding
@@ -40,19 +40,10 @@ def at_least(name: str, doc: str, least: float) -> Param[Any]:
     return param(name, doc, convert)
 
 
-def with_accessors(stage_class: Any) -> Any:
-    """Adds `getName` and `setName` for each parameter, and the name under which it is saved."""
-
-    def add(name: str) -> None:
-        suffix = name[0].upper() + name[1:]
-        setattr(stage_class, "get" + suffix, lambda self: self.getOrDefault(name))
-        setattr(stage_class, "set" + suffix, lambda self, value: self._set(**{name: value}))
-
-    for name in dir(stage_class):
-        if isinstance(getattr(stage_class, name), Param):
-            add(name)
+def public_stage(stage_class: Any) -> Any:
+    """Adds the accessors, and the name under which the stage is saved."""
     stage_class.__module__ = "gradring.torch"
-    return stage_class
+    return with_accessors(stage_class)
 
 
 def numbers_of(data: DataFrame, name: str) -> tuple[Column, types.DataType, int]:
@@ -80,7 +71,7 @@ class ScoringParams(HasFeaturesCol, HasPredictionCol, HasRawPredictionCol, HasPr
         self._setDefault(batchSize=256)
 
 
-@with_accessors
+@public_stage
 class TorchModel(Model, ScoringParams, MLWritable, MLReadable["TorchModel"]):
     """Scores DataFrames in batches. `module` is the trained module, on the CPU."""
 

@@ -16,6 +16,7 @@ import org.apache.hadoop.fs.FSError;
 import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The names in a folder of checkpoints. The tag keeps two attempts at one step apart, and the
@@ -80,6 +81,13 @@ public record CheckpointFolder(FileSystem files, Path root) {
     return failure instanceof FSError
         ? Objects.requireNonNullElse(failure.getCause(), failure)
         : failure;
+  }
+
+  /** The message of a rank's failure, or an empty one if there is none. */
+  public String describe(int rank, String action, @Nullable Throwable failure) {
+    return failure == null
+        ? ""
+        : "Rank %d cannot %s %s: %s".formatted(rank, action, root, unwrap(failure).getMessage());
   }
 
   /** The newest first. */

@@ -2,14 +2,13 @@ package io.gradring.gradient.checkpoint;
 
 import io.gradring.Communicator;
 import io.gradring.GradringException;
-import io.gradring.Op;
+import io.gradring.comm.FirstProblem;
 import io.gradring.gradient.checkpoint.CheckpointFolder.Entry;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.function.BiFunction;
 import org.apache.hadoop.fs.FSError;
 import org.apache.hadoop.fs.Path;
 import org.jspecify.annotations.Nullable;
@@ -93,14 +92,11 @@ public final class CheckpointStore {
           onEveryRank(
               action,
               () -> hasOwn ? open(folder.rankFile(entry, communicator.rank()), seen) : null);
-      List<String> found =
-          communicator.allGatherObject(String.join(". ", seen)).stream()
-              .filter(text -> !text.isEmpty())
-              .toList();
-      if (found.isEmpty()) {
+      Optional<String> damaged = FirstProblem.among(communicator, String.join(". ", seen));
+      if (damaged.isEmpty()) {
         return Optional.of(new Found(entry, workers[0], shared, own, damage));
       }
-      damage.addAll(found);
+      damage.add(damaged.get());
     }
   }
 
@@ -115,28 +111,6 @@ public final class CheckpointStore {
     return new CheckpointWriter(communicator, folder, entry);
   }
 
-  /**
-   * Returns if no rank has a {@code failure}. Otherwise rank 0 cleans up, and then all throw the
-   * lowest rank's, as {@code message} words it from that rank and its reason.
-   */
-  public static void agree(
-      Communicator communicator,
-      @Nullable Throwable failure,
-      Runnable cleanUp,
-      BiFunction<Integer, String, String> message) {
-    int[] first = {failure == null ? communicator.size() : communicator.rank()};
-    communicator.allReduce(first, Op.MIN);
-    if (first[0] < communicator.size()) {
-      if (communicator.rank() == 0) {
-        cleanUp.run();
-      }
-      // After the clean-up, since the first rank to throw ends the run.
-      List<String> reasons =
-          communicator.allGatherObject(failure == null ? "" : String.valueOf(failure.getMessage()));
-      throw new GradringException(message.apply(first[0], reasons.get(first[0])), failure);
-    }
-  }
-
   private <V> @Nullable V onEveryRank(String action, FileWork<V> work) {
     V result = null;
     Throwable failure = null;
@@ -146,12 +120,11 @@ public final class CheckpointStore {
       // Hadoop reports a missing connector or a malformed URI with unchecked exceptions.
       failure = CheckpointFolder.unwrap(e);
     }
-    agree(
-        communicator,
-        failure,
-        () -> {},
-        (rank, reason) ->
-            "Rank %d cannot %s %s: %s".formatted(rank, action, folder.root(), reason));
+    Optional<String> first =
+        FirstProblem.among(communicator, folder.describe(communicator.rank(), action, failure));
+    if (first.isPresent()) {
+      throw new GradringException(first.get(), failure);
+    }
     return result;
   }
 

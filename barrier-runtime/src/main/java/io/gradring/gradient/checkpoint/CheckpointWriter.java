@@ -1,6 +1,8 @@
 package io.gradring.gradient.checkpoint;
 
 import io.gradring.Communicator;
+import io.gradring.GradringException;
+import io.gradring.comm.FirstProblem;
 import io.gradring.gradient.checkpoint.CheckpointFolder.Entry;
 import io.gradring.gradient.checkpoint.SafetensorsFile.Declaration;
 import io.gradring.memory.DeviceTensor;
@@ -9,6 +11,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.TreeMap;
 import org.apache.hadoop.fs.FSError;
 import org.apache.hadoop.fs.Path;
@@ -127,16 +130,19 @@ public final class CheckpointWriter implements AutoCloseable {
   }
 
   private void agree() {
-    CheckpointStore.agree(
-        communicator,
-        failure,
-        () -> {
-          close();
-          orWarn(() -> folder.delete(entry), "the unfinished checkpoint");
-        },
-        (rank, reason) ->
-            "Rank %d cannot %s %s: %s. Earlier checkpoints are kept; a save needs room beside the last two"
-                .formatted(rank, CheckpointStore.SAVING, folder.root(), reason));
+    String mine = folder.describe(communicator.rank(), CheckpointStore.SAVING, failure);
+    Optional<String> first = FirstProblem.among(communicator, mine);
+    if (first.isPresent()) {
+      close();
+      if (communicator.rank() == 0) {
+        orWarn(() -> folder.delete(entry), "the unfinished checkpoint");
+      }
+      // The first rank to throw ends the run, so all wait for the deletion.
+      communicator.barrier();
+      throw new GradringException(
+          first.get() + ". Earlier checkpoints are kept; a save needs room beside the last two",
+          failure);
+    }
   }
 
   private void orWarn(Write cleanUp, String what) {

@@ -128,7 +128,6 @@ public final class SafetensorsFile {
     return shapes;
   }
 
-  /** The header as it is stored. */
   public JsonNode header() {
     return header;
   }

@@ -14,16 +14,15 @@ import org.apache.spark.network.util.JavaUtils;
  * @param expected what a valid value looks like, for a refusal
  */
 public record Setting<V>(
-    String key, String defaultText, String meaning, String expected, Function<String, V> parser) {
-  static Setting<String> text(String key, String meaning) {
-    return new Setting<>(key, "", meaning, "text", text -> text);
+    String key, String defaultText, String expected, Function<String, V> parser) {
+  static Setting<String> text(String key) {
+    return new Setting<>(key, "", "text", text -> text);
   }
 
-  static Setting<Boolean> flag(String key, boolean byDefault, String meaning) {
+  static Setting<Boolean> flag(String key, boolean byDefault) {
     return new Setting<>(
         key,
         Boolean.toString(byDefault),
-        meaning,
         "true or false",
         text -> {
           require(text.equalsIgnoreCase("true") || text.equalsIgnoreCase("false"));
@@ -31,11 +30,10 @@ public record Setting<V>(
         });
   }
 
-  static Setting<Integer> number(String key, int byDefault, int most, String meaning) {
+  static Setting<Integer> number(String key, int byDefault, int most) {
     return new Setting<>(
         key,
         Integer.toString(byDefault),
-        meaning,
         "a whole number from 0 to " + most,
         text -> {
           int number = Integer.parseInt(text);
@@ -44,16 +42,14 @@ public record Setting<V>(
         });
   }
 
-  static Setting<Long> size(String key, String byDefault, String meaning) {
-    return new Setting<>(
-        key, byDefault, meaning, "a size such as 512m or 4g", JavaUtils::byteStringAsBytes);
+  static Setting<Long> size(String key, String byDefault) {
+    return new Setting<>(key, byDefault, "a size such as 512m or 4g", JavaUtils::byteStringAsBytes);
   }
 
-  static Setting<Timeout> duration(String key, String byDefault, String meaning) {
+  static Setting<Timeout> duration(String key, String byDefault) {
     return new Setting<>(
         key,
         byDefault,
-        meaning,
         "a duration such as 500ms, 30s or 10m",
         text -> {
           // A bare number means seconds, as in Spark's own timeouts.
@@ -64,25 +60,19 @@ public record Setting<V>(
   }
 
   /** The first constant is the default. */
-  static <E extends Enum<E>> Setting<E> choice(String key, Class<E> type, String meaning) {
+  static <E extends Enum<E>> Setting<E> choice(String key, Class<E> type) {
     String names = Arrays.toString(type.getEnumConstants()).toLowerCase(Locale.ROOT);
     String first = type.getEnumConstants()[0].name().toLowerCase(Locale.ROOT);
     return new Setting<>(
-        key,
-        first,
-        meaning,
-        "one of " + names,
-        text -> Enum.valueOf(type, text.toUpperCase(Locale.ROOT)));
+        key, first, "one of " + names, text -> Enum.valueOf(type, text.toUpperCase(Locale.ROOT)));
   }
 
   /** As {@link #choice}, with {@code auto} as the default, which is read as empty. */
-  static <E extends Enum<E>> Setting<Optional<E>> choiceOrAuto(
-      String key, Class<E> type, String meaning) {
-    Setting<E> choice = choice(key, type, meaning);
+  static <E extends Enum<E>> Setting<Optional<E>> choiceOrAuto(String key, Class<E> type) {
+    Setting<E> choice = choice(key, type);
     return new Setting<>(
         key,
         "auto",
-        meaning,
         choice.expected().replace("[", "[auto, "),
         text ->
             text.equalsIgnoreCase("auto")

@@ -21,7 +21,10 @@ import org.apache.spark.sql.SparkSession;
 import org.jspecify.annotations.Nullable;
 import scala.Tuple2;
 
-/** Every {@code spark.gradring.*} setting, and their values for one run. */
+/**
+ * Every {@code spark.gradring.*} setting, and their values for one run. docs/settings.md says what
+ * each means.
+ */
 public final class Settings implements Serializable {
   private static final long serialVersionUID = 1;
   private static final String PREFIX = "spark.gradring.";
@@ -37,135 +40,42 @@ public final class Settings implements Serializable {
   }
 
   public static final Setting<Optional<Backend>> BACKEND =
-      Setting.choiceOrAuto(
-          PREFIX + "backend",
-          Backend.class,
-          "`auto`, `nccl` or `host`. `auto` is NCCL where Spark gives tasks GPUs, or a local master"
-              + " has one for each worker");
-  public static final Setting<Integer> WORKERS =
-      Setting.number(
-          PREFIX + "workers",
-          0,
-          1_000_000,
-          "The workers of a run or fit that names no number. With `0` a run takes all GPUs or task"
-              + " slots, and a fit [as many as pay](estimators.md#how-many-workers)");
-  public static final Setting<Timeout> TIMEOUT =
-      Setting.duration(PREFIX + "timeout", "10m", "The longest wait in one collective");
+      Setting.choiceOrAuto(PREFIX + "backend", Backend.class);
+  public static final Setting<Integer> WORKERS = Setting.number(PREFIX + "workers", 0, 1_000_000);
+  public static final Setting<Timeout> TIMEOUT = Setting.duration(PREFIX + "timeout", "10m");
   public static final Setting<Timeout> START_TIMEOUT =
-      Setting.duration(
-          PREFIX + "startTimeout", "2m", "The longest wait for task slots, and for ranks to join");
-  public static final Setting<Timeout> WARN_AFTER =
-      Setting.duration(
-          PREFIX + "warnAfter",
-          "60s",
-          "The wait after which the driver logs which ranks are missing");
-  public static final Setting<Integer> RETRIES =
-      Setting.number(
-          PREFIX + "retries", 2, 1000, "How often a run starts again after it loses an executor");
+      Setting.duration(PREFIX + "startTimeout", "2m");
+  public static final Setting<Timeout> WARN_AFTER = Setting.duration(PREFIX + "warnAfter", "60s");
+  public static final Setting<Integer> RETRIES = Setting.number(PREFIX + "retries", 2, 1000);
   public static final Setting<Integer> EXECUTOR_GPUS =
-      Setting.number(
-          PREFIX + "executor.gpus",
-          0,
-          1024,
-          "Under dynamic allocation, gives ranks [executors of their"
-              + " own](scheduling.md#gpus-for-training-alone) with so many GPUs each");
+      Setting.number(PREFIX + "executor.gpus", 0, 1024);
   public static final Setting<String> GPU_DISCOVERY =
-      Setting.text(
-          PREFIX + "executor.discoveryScript",
-          "The script that lists those executors' GPUs, on YARN and Kubernetes");
+      Setting.text(PREFIX + "executor.discoveryScript");
   public static final Setting<Integer> EXECUTOR_CORES =
-      Setting.number(
-          PREFIX + "executor.cores",
-          0,
-          100_000,
-          "Their cores; `0` is as the other executors, and at least a task's for each GPU");
-  public static final Setting<Long> EXECUTOR_MEMORY =
-      Setting.size(PREFIX + "executor.memory", "0", "Their heap; `0` is as the other executors");
+      Setting.number(PREFIX + "executor.cores", 0, 100_000);
+  public static final Setting<Long> EXECUTOR_MEMORY = Setting.size(PREFIX + "executor.memory", "0");
   public static final Setting<AdasumForm> ADASUM =
-      Setting.choice(
-          PREFIX + "adasum",
-          AdasumForm.class,
-          "`flat`, or `hierarchical` to average within each host and apply Adasum across hosts");
-  public static final Setting<Long> DATA_MEMORY =
-      Setting.size(
-          PREFIX + "dataMemory",
-          "0",
-          "How much of an estimator's rows a rank keeps in memory or on its GPU; the rest stream"
-              + " from a local file. `0` is [half of what is free, and then Spark's storage"
-              + " memory](estimators.md#memory). For a Python worker it is [the window on its"
-              + " rows](python.md#memory-for-rows)");
+      Setting.choice(PREFIX + "adasum", AdasumForm.class);
+  public static final Setting<Long> DATA_MEMORY = Setting.size(PREFIX + "dataMemory", "0");
   public static final Setting<AffinityMode> AFFINITY =
-      Setting.choice(
-          PREFIX + "affinity",
-          AffinityMode.class,
-          "`auto` [keeps each rank on one NUMA node](workers.md#cpus-and-numa), that of its GPU if"
-              + " it has one; or `off`");
+      Setting.choice(PREFIX + "affinity", AffinityMode.class);
   public static final Setting<ProgressMode> PROGRESS =
-      Setting.choice(
-          PREFIX + "progress",
-          ProgressMode.class,
-          "`auto`, `bar`, `log` or `off`. `auto` is a bar on a terminal, else a line in the log"
-              + " every 10 seconds");
-  public static final Setting<String> TIMELINE =
-      Setting.text(
-          PREFIX + "timeline",
-          "A `.json` file for a Chrome trace of all ranks' calls, or a folder for one file a run");
-  public static final Setting<String> INTERFACE =
-      Setting.text(
-          PREFIX + "network.interface",
-          "The network interface for Gradring's own sockets, by its name in `ip address`; else that"
-              + " of the executor's address");
+      Setting.choice(PREFIX + "progress", ProgressMode.class);
+  public static final Setting<String> TIMELINE = Setting.text(PREFIX + "timeline");
+  public static final Setting<String> INTERFACE = Setting.text(PREFIX + "network.interface");
   public static final Setting<Ports> PORTS =
-      new Setting<>(
-          PREFIX + "network.ports",
-          "0",
-          "The ports that executors listen on during a run, such as `40000-40099`; `0` is any",
-          "a range such as 40000-40099",
-          Ports::parse);
+      new Setting<>(PREFIX + "network.ports", "0", "a range such as 40000-40099", Ports::parse);
   static final Setting<Boolean> ALLOW_PLAINTEXT =
-      Setting.flag(
-          PREFIX + "network.allowPlaintext",
-          false,
-          "Where Spark encrypts its traffic, lets NCCL and Gloo cross hosts although they [cannot"
-              + " be encrypted](security.md#encryption)");
+      Setting.flag(PREFIX + "network.allowPlaintext", false);
   public static final Setting<Transport> TRANSPORT =
-      Setting.choice(
-          PREFIX + "host.transport",
-          Transport.class,
-          "`auto`, `shm` or `tcp`. `auto` is shared memory within a host and TCP between hosts");
-  static final Setting<Integer> SOCKETS =
-      Setting.number(
-          PREFIX + "host.socketsPerPeer",
-          0,
-          16,
-          "Sockets to each peer; `0` is one within a host and two between hosts");
-  static final Setting<Long> SHARED_MEMORY =
-      Setting.size(
-          PREFIX + "host.sharedMemory",
-          "1t",
-          "How much of a rank's tensors its host's other ranks may map; the rest are copied in"
-              + " collectives");
-  public static final Setting<String> NCCL_LIBRARY =
-      Setting.text(
-          PREFIX + "nccl.library",
-          "The path of `libnccl.so.2` on the executors; else it is [searched"
-              + " for](gpus.md#finding-the-libraries)");
-  static final Setting<String> CUBLAS_LIBRARY =
-      Setting.text(
-          PREFIX + "cublas.library",
-          "The path of `libcublas.so` on the executors; else it is [searched"
-              + " for](gpus.md#finding-the-libraries)");
+      Setting.choice(PREFIX + "host.transport", Transport.class);
+  static final Setting<Integer> SOCKETS = Setting.number(PREFIX + "host.socketsPerPeer", 0, 16);
+  static final Setting<Long> SHARED_MEMORY = Setting.size(PREFIX + "host.sharedMemory", "1t");
+  public static final Setting<String> NCCL_LIBRARY = Setting.text(PREFIX + "nccl.library");
+  static final Setting<String> CUBLAS_LIBRARY = Setting.text(PREFIX + "cublas.library");
   static final Setting<Boolean> BLOCKING_LAUNCH =
-      Setting.flag(
-          PREFIX + "nccl.blockingLaunch",
-          true,
-          "Launch collectives through a second communicator, which makes calls quicker and the"
-              + " start slower");
-  private static final Setting<String> NCCL_VARIABLE =
-      Setting.text(
-          NCCL_VARIABLES + "NCCL_*",
-          "Sets that variable of NCCL's on the executors. NCCL reads most only in an executor's"
-              + " first run");
+      Setting.flag(PREFIX + "nccl.blockingLaunch", true);
+  private static final Setting<String> NCCL_VARIABLE = Setting.text(NCCL_VARIABLES + "NCCL_*");
 
   /** All settings, in the order of the table in docs/settings.md. */
   public static final List<Setting<?>> ALL =

@@ -97,7 +97,7 @@ public final class ExternalCallCheck implements AutoCloseable {
   }
 
   /** The unconfirmed call whose series has stood still for the longest. */
-  public Optional<ExternalCall> maxOverdue() {
+  public Optional<ExternalCall> mostOverdue() {
     return open.stream().findFirst().map(waiting -> waiting.log.unconfirmed().get(0));
   }
 

@@ -54,7 +54,6 @@ public final class Mesh implements AutoCloseable {
     return MeshStart.run(options, health, rendezvous);
   }
 
-  /** The topology of all ranks. */
   public GroupTopology world() {
     return world;
   }

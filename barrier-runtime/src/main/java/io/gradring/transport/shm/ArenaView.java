@@ -12,6 +12,5 @@ interface ArenaView {
   /** Returns the address of a tensor's slab, which its owner has named in the current call. */
   long tensor(int index, long offset, long bytes);
 
-  /** Unmaps all of it. */
   void release();
 }

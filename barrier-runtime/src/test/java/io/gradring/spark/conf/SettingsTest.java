@@ -9,7 +9,6 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Map;
-import java.util.stream.Collectors;
 import org.apache.spark.SparkConf;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -62,18 +61,16 @@ class SettingsTest {
 
   @Test
   void theDocsHoldTheTableThatTheDeclarationsYield() throws IOException {
-    String table =
-        Settings.ALL.stream()
-            .map(
-                setting ->
-                    "| `"
-                        + setting.key()
-                        + "` | "
-                        + (setting.defaultText().isEmpty() ? "" : "`" + setting.defaultText() + "`")
-                        + " | "
-                        + setting.meaning()
-                        + " |\n")
-            .collect(Collectors.joining());
-    assertThat(Files.readString(Path.of("../docs/settings.md"))).contains(table);
+    assertThat(Files.readAllLines(Path.of("../docs/settings.md")))
+        .filteredOn(row -> row.startsWith("| `spark.gradring."))
+        .zipSatisfy(
+            Settings.ALL,
+            (row, setting) -> {
+              String byDefault =
+                  setting.defaultText().isEmpty() ? "" : "`" + setting.defaultText() + "`";
+              assertThat(row)
+                  .startsWith("| `" + setting.key() + "` | " + byDefault + " | ")
+                  .doesNotEndWith("|  |");
+            });
   }
 }

@@ -159,7 +159,7 @@ class QueuedCallsIT {
         () ->
             assertThat(worker.join().getStackTrace())
                 .extracting(StackTraceElement::getMethodName)
-                .containsSubsequence("until", "limitLead"));
+                .containsSubsequence("until", collectives ? "admit" : "limitLead"));
     assertThat(queued).hasValueLessThan(500);
     Simulation.clearFaults();
     run.join();

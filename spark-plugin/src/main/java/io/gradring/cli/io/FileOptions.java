@@ -2,13 +2,13 @@ package io.gradring.cli.io;
 
 import io.gradring.cli.io.table.ColumnRequest;
 import io.gradring.cli.io.table.ColumnarTable;
+import io.gradring.cli.io.table.CsvDetector;
 import io.gradring.cli.io.table.DataFiles;
 import io.gradring.cli.io.table.FileFormat;
+import io.gradring.cli.io.table.LibsvmTable;
 import io.gradring.cli.io.table.Table;
+import io.gradring.cli.io.table.TextFiles;
 import io.gradring.cli.io.table.ValueParser;
-import io.gradring.cli.io.text.CsvDetector;
-import io.gradring.cli.io.text.LibsvmTable;
-import io.gradring.cli.io.text.TextFiles;
 import io.gradring.cli.option.RunOptions;
 import java.io.IOException;
 import java.nio.charset.Charset;

@@ -22,11 +22,6 @@ public record GeneratedData(int classes) implements TrainingData, Serializable {
   }
 
   @Override
-  public long rows() {
-    return TRAIN_ROWS;
-  }
-
-  @Override
   public Dataset<Row> load(SparkSession spark, Split split, int partitions) {
     SplittableRandom placing = new SplittableRandom(-1);
     double[] centres = new double[classes() * columns()];

@@ -68,11 +68,6 @@ public record IdxFolder(
   }
 
   @Override
-  public long rows() {
-    return train.shape().rows();
-  }
-
-  @Override
   public Dataset<Row> load(SparkSession spark, Split split, int partitions) {
     SplitFiles files = split == Split.TRAIN ? train : test;
     return LabelledDataFrames.rows(

@@ -122,11 +122,6 @@ final class TableData implements TrainingData {
   }
 
   @Override
-  public long rows() {
-    return train.statistics().rows();
-  }
-
-  @Override
   public boolean hasTest() {
     return test != null;
   }

@@ -46,9 +46,6 @@ public interface TrainingData {
     return OptionalDouble.empty();
   }
 
-  /** The number of rows in the training split. */
-  long rows();
-
   default boolean hasTest() {
     return true;
   }

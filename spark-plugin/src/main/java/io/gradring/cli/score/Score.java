@@ -8,7 +8,6 @@ import java.util.Locale;
  * @param trivial what the trivial model does, such as "always the mean"
  */
 public record Score(Measure measure, double value, double baseline, String trivial) {
-  /** What is measured. */
   public enum Measure {
     ACCURACY("Accuracy", "accuracy"),
     AUC("Auc", "AUC"),

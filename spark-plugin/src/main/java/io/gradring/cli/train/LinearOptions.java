@@ -4,7 +4,12 @@ import io.gradring.cli.option.RunOptions;
 import io.gradring.ml.LinearRegression;
 import io.gradring.ml.LinearSVC;
 import io.gradring.ml.LogisticRegression;
-import org.apache.spark.ml.param.Params;
+import io.gradring.ml.param.SharedParams;
+import org.apache.spark.ml.param.shared.HasElasticNetParam;
+import org.apache.spark.ml.param.shared.HasFitIntercept;
+import org.apache.spark.ml.param.shared.HasMaxIter;
+import org.apache.spark.ml.param.shared.HasRegParam;
+import org.apache.spark.ml.param.shared.HasTol;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.jspecify.annotations.Nullable;
@@ -72,17 +77,18 @@ final class LinearOptions {
     return !noIntercept;
   }
 
-  <E extends Params> E withStopping(E estimator) {
-    estimator.set("maxIter", iterations);
-    estimator.set("tol", tolerance);
+  <E extends HasMaxIter & HasTol> E withStopping(E estimator) {
+    estimator.set(estimator.maxIter(), iterations);
+    estimator.set(estimator.tol(), tolerance);
     return estimator;
   }
 
-  <E extends Params> E withFlags(E estimator, CommonEstimatorParams common) {
-    estimator.set("regParam", penalty);
-    estimator.set("fitIntercept", !noIntercept);
-    if (l1Ratio != null) {
-      estimator.set("elasticNetParam", l1Ratio);
+  <E extends SharedParams & HasMaxIter & HasTol & HasRegParam & HasFitIntercept> E withFlags(
+      E estimator, CommonEstimatorParams common) {
+    estimator.set(estimator.regParam(), penalty);
+    estimator.set(estimator.fitIntercept(), !noIntercept);
+    if (l1Ratio != null && estimator instanceof HasElasticNetParam elastic) {
+      elastic.set(elastic.elasticNetParam(), l1Ratio);
     }
     return common.appliedTo(withStopping(estimator));
   }

@@ -9,7 +9,6 @@ import org.jspecify.annotations.Nullable;
  * for them, so they are found by name, and only here.
  */
 public record CommonParams(Params stage) {
-  /** The parameters that name a column. */
   public enum ColumnParam {
     FEATURES("featuresCol"),
     INPUT("inputCol"),

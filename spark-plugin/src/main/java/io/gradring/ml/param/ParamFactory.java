@@ -3,6 +3,8 @@ package io.gradring.ml.param;
 import java.lang.reflect.Constructor;
 import java.util.Arrays;
 import java.util.List;
+import org.apache.spark.ml.param.BooleanParam;
+import org.apache.spark.ml.param.IntParam;
 import org.apache.spark.ml.param.Param;
 import org.apache.spark.ml.param.ParamValidators;
 import org.apache.spark.ml.param.ParamValidators$;
@@ -30,6 +32,21 @@ public final class ParamFactory {
   public static <V, P extends Param<V>> P withDefault(Params owner, P param, V value) {
     owner.setDefault(param, value);
     return param;
+  }
+
+  /** A whole number above 0. */
+  public static IntParam count(Params owner, String name, int byDefault, String meaning) {
+    return withDefault(owner, new IntParam(owner, name, meaning, ParamValidators.gt(0)), byDefault);
+  }
+
+  /** True by default. */
+  public static BooleanParam flag(Params owner, String name, String meaning) {
+    return withDefault(owner, new BooleanParam(owner, name, meaning), true);
+  }
+
+  /** The first value is the default. */
+  public static Param<String> choice(Params owner, String name, String meaning, String... values) {
+    return withDefault(owner, oneOf(owner, name, meaning, values), values[0]);
   }
 
   @SuppressWarnings("unchecked")

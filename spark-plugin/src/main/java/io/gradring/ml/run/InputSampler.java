@@ -19,7 +19,7 @@ import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.rdd.PartitionPruningRDD;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
-import scala.runtime.AbstractFunction1;
+import scala.Function1;
 
 /**
  * Estimates a fit's input from the beginnings of some of its partitions, in one small job. Spark's
@@ -57,7 +57,10 @@ final class InputSampler {
     int stride = (blocks.getNumPartitions() - 1) / MAX_PARTITIONS + 1;
     return stride == 1
         ? blocks
-        : PartitionPruningRDD.create(blocks.rdd(), new EveryNth(stride)).toJavaRDD();
+        : PartitionPruningRDD.create(
+                blocks.rdd(),
+                (Function1<Object, Object> & Serializable) part -> (Integer) part % stride == 0)
+            .toJavaRDD();
   }
 
   private static InputSize measure(Iterator<Object[]> blocks, long maxBytes) {
@@ -96,22 +99,6 @@ final class InputSampler {
       throw new GradringException("The fit was interrupted, and its job is cancelled", e);
     } finally {
       job.cancel(true);
-    }
-  }
-
-  private static final class EveryNth extends AbstractFunction1<Object, Object>
-      implements Serializable {
-    private static final long serialVersionUID = 1;
-
-    private final int stride;
-
-    EveryNth(int stride) {
-      this.stride = stride;
-    }
-
-    @Override
-    public Object apply(Object partition) {
-      return (Integer) partition % stride == 0;
     }
   }
 }

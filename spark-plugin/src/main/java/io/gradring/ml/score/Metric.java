@@ -63,7 +63,6 @@ public interface Metric extends Serializable {
     return Optional.empty();
   }
 
-  /** The evaluator's weight column. */
   static @Nullable String weightOf(Evaluator evaluator) {
     return new CommonParams(evaluator).column(ColumnParam.WEIGHT);
   }

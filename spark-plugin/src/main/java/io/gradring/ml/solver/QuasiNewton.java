@@ -122,7 +122,7 @@ public final class QuasiNewton {
   /** Queues the sums of the point that has been evaluated. */
   private void measure() {
     recorder.countPass();
-    rule.measure(kernels, here, direction, next, totals);
+    rule.measure(step());
     kernels.addDot(next.steepest(), next.steepest(), totals.at(StepRule.SQUARE));
     // A search mostly ends at its first point, so the memory's products go with that one's sums.
     if (trying != null && ++tries == 1) {
@@ -159,14 +159,14 @@ public final class QuasiNewton {
   private double valueAt(Tensor x) {
     placeAt(x);
     objective.evaluate(next.x(), next.gradient(), totals.at(StepRule.VALUE));
-    rule.measure(kernels, here, direction, next, totals);
+    rule.measure(step());
     return totals.take()[StepRule.VALUE];
   }
 
   /** A step of no length, so that the rule can bring x within its bounds. */
   private void placeAt(Tensor x) {
     kernels.copy(x, here.x());
-    rule.step(kernels, here, direction, 0, next, totals);
+    rule.move(step(), 0);
   }
 
   private void acceptFirstPoint(double[] sums) {
@@ -198,7 +198,7 @@ public final class QuasiNewton {
   private void follow(LineSearch.Move move) {
     if (move instanceof LineSearch.Try wanted) {
       trying = wanted;
-      rule.step(kernels, here, direction, wanted.length(), next, totals);
+      rule.move(step(), wanted.length());
     } else if (curvature.isEmpty()) {
       done = true;
     } else {
@@ -222,6 +222,10 @@ public final class QuasiNewton {
     swap();
     recorder.record(++iteration, value);
     checkpoint.saveIfDue(iteration, here.x());
+  }
+
+  private StepRule.Step step() {
+    return new StepRule.Step(kernels, here, direction, next, totals);
   }
 
   private void propose() {

@@ -17,6 +17,9 @@ public abstract class StepRule {
 
   static final int SUMS = 4;
 
+  /** A move along a direction from one point to another, and the sums that it adds to. */
+  record Step(Kernels kernels, Iterate from, Tensor direction, Iterate to, GlobalSums sums) {}
+
   final LineSearch lineSearch;
 
   private StepRule(LineSearch lineSearch) {
@@ -43,12 +46,10 @@ public abstract class StepRule {
   }
 
   /** Sets the position of {@code to}. */
-  abstract void step(
-      Kernels kernels, Iterate from, Tensor direction, double length, Iterate to, GlobalSums sums);
+  abstract void move(Step step, double length);
 
   /** Completes {@code to}, once it has its gradient. */
-  abstract void measure(
-      Kernels kernels, Iterate from, Tensor direction, Iterate to, GlobalSums sums);
+  abstract void measure(Step step);
 
   Trial trial(Trial start, double length, double[] sums) {
     return new Trial(length, sums[VALUE], sums[SLOPE], sums[PREDICTED]);
@@ -71,19 +72,13 @@ public abstract class StepRule {
     }
 
     @Override
-    void step(
-        Kernels kernels,
-        Iterate from,
-        Tensor direction,
-        double length,
-        Iterate to,
-        GlobalSums sums) {
-      kernels.addScaled(from.x(), length, direction, to.x());
+    void move(Step step, double length) {
+      step.kernels.addScaled(step.from.x(), length, step.direction, step.to.x());
     }
 
     @Override
-    void measure(Kernels kernels, Iterate from, Tensor direction, Iterate to, GlobalSums sums) {
-      kernels.addDot(to.gradient(), direction, sums.at(SLOPE));
+    void measure(Step step) {
+      step.kernels.addDot(step.to.gradient(), step.direction, step.sums.at(SLOPE));
     }
 
     @Override
@@ -101,30 +96,29 @@ public abstract class StepRule {
     }
 
     @Override
-    void step(
-        Kernels kernels,
-        Iterate from,
-        Tensor direction,
-        double length,
-        Iterate to,
-        GlobalSums sums) {
-      kernels.launch(
+    void move(Step step, double length) {
+      step.kernels.launch(
           new OrthantKernels.OrthantStep(
               l1.count(),
               l1,
-              from.x(),
-              from.steepest(),
-              direction,
+              step.from.x(),
+              step.from.steepest(),
+              step.direction,
               length,
-              to.x(),
-              sums.at(PREDICTED)));
+              step.to.x(),
+              step.sums.at(PREDICTED)));
     }
 
     @Override
-    void measure(Kernels kernels, Iterate from, Tensor direction, Iterate to, GlobalSums sums) {
-      kernels.launch(
+    void measure(Step step) {
+      step.kernels.launch(
           new OrthantKernels.Steepest(
-              l1.count(), l1, to.x(), to.gradient(), to.steepest(), sums.at(VALUE)));
+              l1.count(),
+              l1,
+              step.to.x(),
+              step.to.gradient(),
+              step.to.steepest(),
+              step.sums.at(VALUE)));
     }
   }
 
@@ -147,41 +141,35 @@ public abstract class StepRule {
     }
 
     @Override
-    void step(
-        Kernels kernels,
-        Iterate from,
-        Tensor direction,
-        double length,
-        Iterate to,
-        GlobalSums sums) {
-      kernels.launch(
+    void move(Step step, double length) {
+      step.kernels.launch(
           new BoundKernels.BoundedStep(
               lower.count(),
               lower,
               upper,
-              from.x(),
-              from.gradient(),
-              direction,
+              step.from.x(),
+              step.from.gradient(),
+              step.direction,
               length,
-              to.x(),
-              sums.at(PREDICTED)));
+              step.to.x(),
+              step.sums.at(PREDICTED)));
     }
 
     @Override
-    void measure(Kernels kernels, Iterate from, Tensor direction, Iterate to, GlobalSums sums) {
-      kernels.launch(
+    void measure(Step step) {
+      step.kernels.launch(
           new BoundKernels.ProjectGradient(
               lower.count(),
               lower,
               upper,
-              to.x(),
-              to.gradient(),
-              from.x(),
-              from.gradient(),
-              direction,
-              to.steepest(),
+              step.to.x(),
+              step.to.gradient(),
+              step.from.x(),
+              step.from.gradient(),
+              step.direction,
+              step.to.steepest(),
               baseline,
-              sums.at(SLOPE)));
+              step.sums.at(SLOPE)));
     }
 
     @Override

@@ -74,7 +74,7 @@ public final class Folds {
         });
   }
 
-  /** One fold. */
+  /** One fold, with these rows on each side. */
   public static Folds of(Dataset<Row> training, Dataset<Row> validation) {
     String column = Identifiable.randomUID("fold");
     return new Folds(

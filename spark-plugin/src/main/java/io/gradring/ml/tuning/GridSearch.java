@@ -18,6 +18,7 @@ import org.apache.spark.ml.Model;
 import org.apache.spark.ml.Pipeline;
 import org.apache.spark.ml.evaluation.Evaluator;
 import org.apache.spark.ml.param.ParamMap;
+import org.apache.spark.ml.tuning.ValidatorParams;
 import org.apache.spark.sql.Dataset;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -43,12 +44,10 @@ public final class GridSearch {
    * @param data the rows that the best setting is fitted to; null to fit none
    */
   public static Optional<SearchResult> attempt(
-      Estimator<?> estimator,
-      ParamMap[] grid,
-      Evaluator evaluator,
-      Folds folds,
-      boolean keepsModels,
-      @Nullable Dataset<?> data) {
+      ValidatorParams tuner, Folds folds, boolean keepsModels, @Nullable Dataset<?> data) {
+    Estimator<?> estimator = tuner.getEstimator();
+    ParamMap[] grid = tuner.getEstimatorParamMaps();
+    Evaluator evaluator = tuner.getEvaluator();
     List<Estimator<?>> settings = Arrays.stream(grid).<Estimator<?>>map(estimator::copy).toList();
     boolean staged = estimator instanceof Pipeline;
     List<Optional<Estimator<?>>> last =

@@ -2,6 +2,7 @@ package io.gradring.python.rank;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
+import io.gradring.GradringException;
 import io.gradring.comm.InternalCommunicator;
 import io.gradring.gradient.checkpoint.CheckpointFolder;
 import io.gradring.gradient.checkpoint.CheckpointFolder.Entry;
@@ -133,15 +134,11 @@ public final class CheckpointService implements RankService {
       throw new IllegalArgumentException(
           "Cannot " + action + " " + names + ": all ranks must name the same folder");
     }
-    CheckpointFolder folder = null;
-    RuntimeException failure = null;
     try {
-      folder = CheckpointFolder.of(communicator, name);
-    } catch (RuntimeException e) {
-      failure = e;
+      return new CheckpointStore(communicator, CheckpointFolder.of(communicator, name));
+    } catch (IllegalArgumentException e) {
+      throw new GradringException(String.valueOf(e.getMessage()), e);
     }
-    CheckpointStore.agree(communicator, failure, () -> {}, (rank, reason) -> reason);
-    return new CheckpointStore(communicator, Objects.requireNonNull(folder));
   }
 
   private void refuseOtherKinds(Entry entry, SafetensorsFile shared) throws IOException {

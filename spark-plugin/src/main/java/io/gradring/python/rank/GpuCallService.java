@@ -186,7 +186,7 @@ public final class GpuCallService implements RankService {
 
   private synchronized Optional<Wait> currentWait() {
     return check
-        .maxOverdue()
+        .mostOverdue()
         .map(call -> new Wait(call, true))
         .or(
             () ->

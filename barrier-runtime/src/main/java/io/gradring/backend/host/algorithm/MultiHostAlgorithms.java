@@ -1,7 +1,5 @@
 package io.gradring.backend.host.algorithm;
 
-import io.gradring.backend.host.exchange.KnomialTree;
-import io.gradring.backend.host.exchange.RecursiveHalving;
 import io.gradring.signature.CallSignature;
 import io.gradring.transport.collective.Hierarchy;
 import io.gradring.transport.shm.SharedSlots;

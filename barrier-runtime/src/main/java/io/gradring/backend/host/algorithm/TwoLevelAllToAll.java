@@ -1,7 +1,5 @@
 package io.gradring.backend.host.algorithm;
 
-import io.gradring.backend.host.exchange.BruckAllToAll;
-import io.gradring.backend.host.exchange.PairwiseAllToAll;
 import io.gradring.bridge.RawMemory;
 import io.gradring.transport.collective.DomainLayout;
 import io.gradring.transport.collective.Exchange;

@@ -1,6 +1,5 @@
 package io.gradring.backend.host.algorithm;
 
-import io.gradring.backend.host.exchange.KnomialTree;
 import io.gradring.bridge.RawMemory;
 import io.gradring.signature.CallSignature;
 import io.gradring.transport.collective.BruckAllGather;

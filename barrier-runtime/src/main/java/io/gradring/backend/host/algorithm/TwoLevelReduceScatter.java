@@ -1,6 +1,5 @@
 package io.gradring.backend.host.algorithm;
 
-import io.gradring.backend.host.exchange.RecursiveHalving;
 import io.gradring.backend.host.loops.Fold;
 import io.gradring.backend.host.loops.Reduction;
 import io.gradring.bridge.RawMemory;

@@ -68,7 +68,7 @@ final class Centers implements AutoCloseable {
     return transposed;
   }
 
-  /** Squared. */
+  /** The centres' squared lengths. */
   Tensor norms() {
     return norms.slice(0, count);
   }

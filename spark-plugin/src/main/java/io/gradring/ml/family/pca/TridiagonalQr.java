@@ -47,7 +47,7 @@ final class TridiagonalQr {
     return Arrays.stream(order, 0, k).mapToDouble(i -> diagonal[i]).toArray();
   }
 
-  /** Each is a column. */
+  /** Each vector is a column. */
   double[][] largestVectors(int k, Runnable watch) {
     double[][] vectors = new double[diagonal.length][k];
     for (int j = 0; j < k; j++) {

@@ -9,6 +9,7 @@ import io.gradring.ml.checkpoint.FitIdentity;
 import io.gradring.ml.rows.DataSummary;
 import io.gradring.ml.rows.DeviceChunk;
 import io.gradring.ml.rows.RowSet;
+import io.gradring.ml.rows.Tensors;
 import io.gradring.ml.run.task.FitContext;
 import io.gradring.ml.run.task.FitMonitor;
 import java.util.Optional;
@@ -89,8 +90,7 @@ final class EarlyStopping implements FitMonitor {
 
   @Override
   public void afterRestore() {
-    double[] saved = new double[3];
-    progress.copyTo(saved);
+    double[] saved = Tensors.toDoubles(progress);
     lowestLoss = saved[0];
     bestIteration = (long) saved[1];
     iteration = (long) saved[2];
@@ -125,9 +125,7 @@ final class EarlyStopping implements FitMonitor {
       }
     }
     communicator.allReduceOnStream(loss, Op.SUM);
-    double[] sum = new double[1];
-    loss.copyTo(sum);
-    return sum[0];
+    return Tensors.toDoubles(loss)[0];
   }
 
   private void saveProgress() {

@@ -6,6 +6,7 @@ import io.gradring.ml.rows.DataSummary;
 import io.gradring.ml.rows.DeviceChunk;
 import io.gradring.ml.rows.PackedRows;
 import io.gradring.ml.rows.RowStore;
+import io.gradring.ml.rows.Tensors;
 import io.gradring.ml.rows.input.BadInputException;
 import io.gradring.ml.rows.input.InputSpec;
 import io.gradring.ml.run.task.FitContext;
@@ -87,12 +88,7 @@ public record FullBatchTask(NetworkSpec network, double stepSize, int stack)
               shards, objective, StepRule.straight(LineSearch.STRONG_WOLFE), context.recorder())
           .minimise(x);
     }
-    if (stopping.isEmpty()) {
-      return shards.gather(x);
-    }
-    double[] best = new double[network.weights().length];
-    stopping.get().bestWeights().copyTo(best);
-    return best;
+    return stopping.isEmpty() ? shards.gather(x) : Tensors.toDoubles(stopping.get().bestWeights());
   }
 
   /** This rank's rows, and its share of the penalty. */

@@ -112,9 +112,8 @@ final class MiniBatchTraining implements Migration.Replay {
       // Before any wait, so that the host shuffles the next epoch while the device works.
       batch = sync.steps() < until ? batches.batch(sync.steps()) : batch;
       if (sync.steps() % batches.perEpoch() == 0) {
-        double[] loss = new double[1];
         sumLoss();
-        epochLoss.copyTo(loss);
+        double[] loss = Tensors.toDoubles(epochLoss);
         kernels.fill(epochLoss, 0);
         recorder.record(sync.steps() / batches.perEpoch(), loss[0]);
       }

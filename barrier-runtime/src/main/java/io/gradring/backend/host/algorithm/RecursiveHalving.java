@@ -1,4 +1,4 @@
-package io.gradring.backend.host.exchange;
+package io.gradring.backend.host.algorithm;
 
 import io.gradring.backend.host.loops.Fold;
 import io.gradring.backend.host.loops.Reduction;
@@ -12,7 +12,7 @@ import io.gradring.transport.collective.Radix;
  * run backwards. A rank holds partial results for the ranks from itself on round the ring, and each
  * step divides their number by the radix. It moves a ring's bytes, and changes no input.
  */
-public final class RecursiveHalving {
+final class RecursiveHalving {
   private final Exchange exchange;
   private final Radix radix;
   private final Reduction reduction;
@@ -24,7 +24,7 @@ public final class RecursiveHalving {
   private final long[] packed;
 
   /** At most {@code window} bytes of each block are worked on at a time. */
-  public RecursiveHalving(
+  RecursiveHalving(
       Exchange exchange, Radix radix, Reduction reduction, ScratchBuffer scratch, long window) {
     this.exchange = exchange;
     this.radix = radix;
@@ -36,7 +36,7 @@ public final class RecursiveHalving {
   }
 
   /** {@code whole} holds inputs or partial results, and {@code blocks} divides the result. */
-  public void reduceScatter(long whole, boolean inputs, Division blocks, long part) {
+  void reduceScatter(long whole, boolean inputs, Division blocks, long part) {
     int size = exchange.size();
     long largest = blocks.largest(size);
     long slot = Math.min(largest, window) * reduction.widening();

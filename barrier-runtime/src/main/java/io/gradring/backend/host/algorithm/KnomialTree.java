@@ -1,4 +1,4 @@
-package io.gradring.backend.host.exchange;
+package io.gradring.backend.host.algorithm;
 
 import io.gradring.backend.host.loops.Fold;
 import io.gradring.backend.host.loops.Reduction;
@@ -11,13 +11,13 @@ import io.gradring.transport.collective.Radix;
  * Reduce, gather and scatter along a k-nomial tree. A subtree is a run of ranks round the ring from
  * its root, so a rank has the same few peers whichever rank is the tree's root.
  */
-public final class KnomialTree {
+final class KnomialTree {
   private final Exchange exchange;
   private final Radix radix;
   private final Reduction reduction;
   private final ScratchBuffer scratch;
 
-  public KnomialTree(Exchange exchange, Radix radix, Reduction reduction, ScratchBuffer scratch) {
+  KnomialTree(Exchange exchange, Radix radix, Reduction reduction, ScratchBuffer scratch) {
     this.exchange = exchange;
     this.radix = radix;
     this.reduction = reduction;
@@ -25,7 +25,7 @@ public final class KnomialTree {
   }
 
   /** {@code values} are inputs or partial results. Only the root has a result, of {@code bytes}. */
-  public void reduce(int root, long values, boolean inputs, long result, long bytes) {
+  void reduce(int root, long values, boolean inputs, long result, long bytes) {
     int rank = exchange.rank();
     int fromRoot = exchange.wrap(rank - root);
     long slot = bytes * reduction.widening();
@@ -57,14 +57,14 @@ public final class KnomialTree {
   }
 
   /** Brings each rank's block to the root's {@code whole}, through that of the ranks between. */
-  public void gather(int root, long whole, Division blocks) {
+  void gather(int root, long whole, Division blocks) {
     for (int stride = 1; stride < exchange.size(); stride *= radix.base()) {
       moveSubtrees(root, stride, true, whole, blocks);
     }
   }
 
   /** The reverse of {@link #gather}. */
-  public void scatter(int root, long whole, Division blocks) {
+  void scatter(int root, long whole, Division blocks) {
     for (int stride = radix.longestStride(); stride > 0; stride /= radix.base()) {
       moveSubtrees(root, stride, false, whole, blocks);
     }

@@ -1,10 +1,8 @@
-package io.gradring.cli.io.text;
+package io.gradring.cli.io.table;
 
 import static org.apache.spark.sql.functions.col;
 import static org.apache.spark.sql.functions.input_file_name;
 
-import io.gradring.cli.io.table.DataFiles;
-import io.gradring.cli.io.table.FileSplit;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.charset.Charset;

@@ -1,4 +1,4 @@
-package io.gradring.backend.host.exchange;
+package io.gradring.backend.host.algorithm;
 
 import io.gradring.backend.host.loops.ScratchBuffer;
 import io.gradring.bridge.RawMemory;
@@ -11,13 +11,13 @@ import io.gradring.transport.collective.Radix;
  * by that distance's digits, one in each step. It holds a part for each pair of the two domains'
  * ranks, so its length follows from the layout.
  */
-public final class BruckAllToAll {
+final class BruckAllToAll {
   private final Exchange exchange;
   private final Radix radix;
   private final DomainLayout layout;
   private final ScratchBuffer scratch;
 
-  public BruckAllToAll(Exchange exchange, Radix radix, DomainLayout layout, ScratchBuffer scratch) {
+  BruckAllToAll(Exchange exchange, Radix radix, DomainLayout layout, ScratchBuffer scratch) {
     this.exchange = exchange;
     this.radix = radix;
     this.layout = layout;
@@ -25,7 +25,7 @@ public final class BruckAllToAll {
   }
 
   /** How many parts a leader may hold at once. It needs scratch memory for three times as many. */
-  public long maxParts() {
+  long maxParts() {
     return (long) layout.domains() * layout.largest() * layout.largest();
   }
 
@@ -33,7 +33,7 @@ public final class BruckAllToAll {
    * {@code rows} has a row for each rank of this domain, with a part for each rank of the group.
    * The parts to be sent are replaced with those received.
    */
-  public void run(long rows, long partBytes) {
+  void run(long rows, long partBytes) {
     int size = exchange.size();
     long all = maxParts() * partBytes;
     long slot = all / size;

@@ -1,10 +1,5 @@
-package io.gradring.cli.io.text;
+package io.gradring.cli.io.table;
 
-import io.gradring.cli.io.table.ColumnRequest;
-import io.gradring.cli.io.table.Columns;
-import io.gradring.cli.io.table.Feature;
-import io.gradring.cli.io.table.Place;
-import io.gradring.cli.io.table.ValueParser;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;

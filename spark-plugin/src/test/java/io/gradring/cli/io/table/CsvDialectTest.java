@@ -1,9 +1,8 @@
-package io.gradring.cli.io.text;
+package io.gradring.cli.io.table;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIOException;
 
-import io.gradring.cli.io.table.Place;
 import java.io.IOException;
 import org.junit.jupiter.api.Test;
 

@@ -1,4 +1,4 @@
-package io.gradring.backend.host.exchange;
+package io.gradring.backend.host.algorithm;
 
 import io.gradring.backend.host.loops.Fold;
 import io.gradring.backend.host.loops.Reduction;
@@ -14,7 +14,7 @@ import java.util.stream.IntStream;
  * extra step. In a step a rank gets the partial result of each block beside its own, from one
  * member of it. All fold them in the blocks' order, and so keep the same bits.
  */
-public final class RecursiveDoubling {
+final class RecursiveDoubling {
   /** A step's peers. The sources are one of each block, with this rank for its own. */
   @SuppressWarnings("ArrayRecordComponent")
   private record Step(int[] sources, int[] targets) {}
@@ -25,8 +25,7 @@ public final class RecursiveDoubling {
   private final ScratchBuffer scratch;
   private final Step[] steps;
 
-  public RecursiveDoubling(
-      Exchange exchange, Radix radix, Reduction reduction, ScratchBuffer scratch) {
+  RecursiveDoubling(Exchange exchange, Radix radix, Reduction reduction, ScratchBuffer scratch) {
     this.exchange = exchange;
     this.radix = radix;
     this.reduction = reduction;
@@ -35,7 +34,7 @@ public final class RecursiveDoubling {
   }
 
   /** {@code values} are inputs or partial results, and {@code bytes} is the result's length. */
-  public void allReduce(long values, boolean inputs, long result, long bytes) {
+  void allReduce(long values, boolean inputs, long result, long bytes) {
     long slot = bytes * reduction.widening();
     long partial = scratch.atLeast(radix.base() * slot);
     long incoming = partial + slot;

@@ -1,7 +1,5 @@
-package io.gradring.cli.io.text;
+package io.gradring.cli.io.table;
 
-import io.gradring.cli.io.table.DataFiles;
-import io.gradring.cli.io.table.Place;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.InputStreamReader;

@@ -1,12 +1,5 @@
-package io.gradring.cli.io.text;
+package io.gradring.cli.io.table;
 
-import io.gradring.cli.io.table.Columns;
-import io.gradring.cli.io.table.DataFiles;
-import io.gradring.cli.io.table.Example;
-import io.gradring.cli.io.table.Feature;
-import io.gradring.cli.io.table.FileSplit;
-import io.gradring.cli.io.table.LineTable;
-import io.gradring.cli.io.table.Place;
 import java.io.IOException;
 import java.util.Arrays;
 import java.util.List;

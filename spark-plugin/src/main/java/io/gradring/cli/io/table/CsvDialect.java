@@ -1,8 +1,7 @@
-package io.gradring.cli.io.text;
+package io.gradring.cli.io.table;
 
 import com.univocity.parsers.csv.CsvParser;
 import com.univocity.parsers.csv.CsvParserSettings;
-import io.gradring.cli.io.table.Place;
 import java.io.IOException;
 import java.io.Serializable;
 import java.util.Arrays;

@@ -1,14 +1,13 @@
-package io.gradring.backend.host.exchange;
+package io.gradring.backend.host.algorithm;
 
 import io.gradring.bridge.RawMemory;
 import io.gradring.transport.collective.Exchange;
 
 /** An alltoall in which each part goes straight to its rank, a few peers at a time. */
-public final class PairwiseAllToAll {
+final class PairwiseAllToAll {
   private PairwiseAllToAll() {}
 
-  public static void run(
-      Exchange exchange, int peersAtOnce, long send, long receive, long partBytes) {
+  static void run(Exchange exchange, int peersAtOnce, long send, long receive, long partBytes) {
     int rank = exchange.rank();
     RawMemory.copy(send + rank * partBytes, receive + rank * partBytes, partBytes);
     for (int distance = 1; distance < exchange.size(); distance++) {
