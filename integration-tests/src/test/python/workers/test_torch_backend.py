@@ -149,6 +149,11 @@ def calls_that_gloo_lacks(rank, device="cpu"):
     parts = [empty(i + rank) for i in everyone]
     dist.all_to_all(parts, [mine(rank + i) for i in everyone])
     expect(parts, [values(i, i + rank) for i in everyone])
+    if x.is_cpu:
+        # The JVM lacks int16, so it counts these in other units. They are strided too.
+        parts = [torch.empty(2, i + 1, dtype=torch.int16).t() for i in everyone]
+        dist.all_gather(parts, mine(rank + 1, 2).short())
+        expect(parts, [values(i, i + 1, 2).short() for i in everyone])
     with torch.inference_mode():
         parts = [empty(2) for _ in everyone]
         dist.all_gather(parts, mine(2), async_op=True).wait()

@@ -124,7 +124,7 @@ class _Estimator(JavaParams):
         return type(self)._fit.__module__.startswith("gradring.")
 
     def _wrap(self, java_model: Any) -> Any:
-        return self._copyValues(self._create_model(java_model))  # type: ignore[attr-defined]
+        return self._copyValues(self._create_model(java_model))
 
     def _java_constructor(self) -> Any:
         """Makes `_java_obj` from a uid. Under Spark Connect that is only the class's name."""

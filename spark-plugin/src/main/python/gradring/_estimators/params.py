@@ -22,14 +22,12 @@ def set_params(stage: _Stage, params: dict[str, Any]) -> _Stage:
 
 
 def with_accessors(stage_class: _Class) -> _Class:
-    """Adds `getName` and `setName` for each parameter that lacks them."""
+    """Adds `getName` and `setName` for each parameter."""
 
     def add(name: str) -> None:
         suffix = name[0].upper() + name[1:]
-        if not hasattr(stage_class, "get" + suffix):
-            setattr(stage_class, "get" + suffix, lambda self: self.getOrDefault(name))
-        if not hasattr(stage_class, "set" + suffix):
-            setattr(stage_class, "set" + suffix, lambda self, value: self._set(**{name: value}))
+        setattr(stage_class, "get" + suffix, lambda self: self.getOrDefault(name))
+        setattr(stage_class, "set" + suffix, lambda self, value: self._set(**{name: value}))
 
     for name in dir(stage_class):
         if isinstance(getattr(stage_class, name), Param):

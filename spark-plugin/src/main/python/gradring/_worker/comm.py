@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import json
 import math
 import operator
@@ -190,13 +191,24 @@ class Communicator:
         payload = json.dumps([operator.index(end) for end in ends]).encode()
         self._in_place(Kind.ADASUM, values, 0, read=True, write=True, payload=payload)
 
-    def _all_gather_v(self, part: Any, whole: Any, counts: Sequence[int]) -> None:
-        """An all-gather in which rank i has `counts[i]` elements."""
-        self._between(Kind.ALL_GATHER_V, "all_gather", part, whole, counts=[counts])
-
-    def _all_to_all_v(self, send: Any, receive: Any, *counts: Sequence[int]) -> None:
-        """`counts` are the elements that go to each rank, and those that come from each."""
-        self._between(Kind.ALL_TO_ALL_V, "all_to_all", send, receive, counts=counts)
+    def _move_parts(self, operation: str, sent: Sequence[Any], received: Sequence[Any]) -> None:
+        """An all_gather of one part, or an all_to_all, where the parts' lengths may differ."""
+        sources = [Operand(operation, part, written=False) for part in sent]
+        targets = [Operand(operation, part, written=True) for part in received]
+        counts = [[part.count for part in parts] for parts in (sources, targets)]
+        starts = [0, *itertools.accumulate(part.size for part in (*sources, *targets))]
+        kind = Kind.ALL_GATHER_V if operation == "all_gather" else Kind.ALL_TO_ALL_V
+        payload = json.dumps(counts).encode()
+        with self._order:
+            here, _, shared, _ = self._memory.staging(starts[-1])
+            for part, start in zip(sources, starts):
+                memmove(here + start, part.address, part.size)
+            places = shared, sum(counts[0]), shared + starts[len(sources)], sum(counts[1])
+            head = kind, sources[0].type, 0, self._group, 0, 0
+            self._channel.call(pack_command(*head, *places, len(payload)), payload)
+            for part, start in zip(targets, starts[len(sources) :]):
+                memmove(part.address, here + start, part.size)
+                part.write_back()
 
     def _new_group(
         self, kind: int, color: int = 0, key: int = 0, payload: bytes = b""
@@ -271,7 +283,6 @@ class Communicator:
         op: str | None = None,
         to: int = 0,
         sender: int = 0,
-        counts: Sequence[Sequence[int]] = (),
     ) -> None:
         code = 0 if op is None else _op_code(operation, op)
         first = Operand(operation, source, written=False, op=op)
@@ -286,19 +297,10 @@ class Communicator:
             staging = self._memory.staging(offset + (0 if write_at else second.size))
             if not read_at:
                 memmove(staging.address, first.address, first.size)
-            payload = json.dumps(counts).encode() if counts else b""
-            command = pack_command(
-                *head,
-                read_at or staging.jvm_address,
-                first.count,
-                write_at or staging.jvm_address + offset,
-                second.count,
-                len(payload),
+            places = read_at or staging.jvm_address, write_at or staging.jvm_address + offset
+            self._channel.post(
+                pack_command(*head, places[0], first.count, places[1], second.count, 0)
             )
-            if payload:
-                self._channel.call(command, payload)
-            else:
-                self._channel.post(command)
             if not write_at:
                 memmove(second.address, staging.address + offset, second.size)
         second.write_back()

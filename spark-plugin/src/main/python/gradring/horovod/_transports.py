@@ -35,9 +35,8 @@ class HostTransport:
         if len({count for counts in splits for count in counts}) == 1:
             comm.all_to_all(send, receive)
             return
-        row = send.shape[1:].numel()
-        incoming = [row * counts[rank] for counts in splits]
-        comm._all_to_all_v(send, receive, [row * count for count in splits[rank]], incoming)
+        incoming = receive.split([counts[rank] for counts in splits])
+        comm._move_parts("all_to_all", send.split(splits[rank]), incoming)
 
 
 class NcclTransport:

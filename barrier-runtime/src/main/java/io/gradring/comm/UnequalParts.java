@@ -12,9 +12,9 @@ import java.util.function.BiConsumer;
 import java.util.stream.LongStream;
 
 /**
- * All-gather and all-to-all of parts whose lengths differ, over any backend. The ranks first check
- * the lengths that they expect of each other. Short parts are then padded to the longest, so that
- * they take few steps. Long ones go as they are, between pairs of ranks.
+ * All-gather and all-to-all of parts whose lengths differ, over any backend. Short parts are padded
+ * to the longest, so that they take few steps. Long ones go as they are, between pairs of ranks.
+ * Either way, each rank checks the lengths that it expects.
  */
 final class UnequalParts {
   /** Padding up to this many bytes in all costs less than a step for each rank. */
@@ -42,9 +42,7 @@ final class UnequalParts {
 
   static void allGather(InternalCommunicator comm, Tensor mine, List<Tensor> parts) {
     int size = comm.size();
-    long longest = agreeOnLengths(comm, Collections.nCopies(size, mine), parts);
-    if (size * longest * mine.type().bytes() <= MAX_PADDED_BYTES) {
-      padded(comm, List.of(mine), parts, longest, comm::allGather);
+    if (movePadded(comm, List.of(mine), parts, comm::allGather)) {
       return;
     }
     comm.kernels().copy(mine, parts.get(comm.rank()));
@@ -59,9 +57,7 @@ final class UnequalParts {
   }
 
   static void allToAll(InternalCommunicator comm, List<Tensor> sent, List<Tensor> received) {
-    long longest = agreeOnLengths(comm, sent, received);
-    if (comm.size() * longest * sent.get(0).type().bytes() <= MAX_PADDED_BYTES) {
-      padded(comm, sent, received, longest, comm::allToAll);
+    if (movePadded(comm, sent, received, comm::allToAll)) {
       return;
     }
     for (int distance = 0; distance < comm.size(); distance++) {
@@ -93,13 +89,23 @@ final class UnequalParts {
     return Arrays.stream(pairs).max().orElseThrow();
   }
 
-  private static void padded(
+  /** Returns whether the parts were short enough for it. Two ranks take one step as they are. */
+  private static boolean movePadded(
       InternalCommunicator comm,
       List<Tensor> sent,
       List<Tensor> received,
-      long longest,
       BiConsumer<Tensor, Tensor> evenCall) {
+    int size = comm.size();
+    if (size <= 2) {
+      return false;
+    }
     DataType type = sent.get(0).type();
+    long longest =
+        agreeOnLengths(
+            comm, sent.size() == 1 ? Collections.nCopies(size, sent.get(0)) : sent, received);
+    if (size * longest * type.bytes() > MAX_PADDED_BYTES) {
+      return false;
+    }
     try (Tensor input = comm.tensor(type, sent.size() * longest);
         Tensor output = comm.tensor(type, received.size() * longest)) {
       for (int i = 0; i < sent.size(); i++) {
@@ -110,6 +116,7 @@ final class UnequalParts {
         comm.kernels().copy(output.slice(i * longest, received.get(i).count()), received.get(i));
       }
     }
+    return true;
   }
 
   private static int peer(InternalCommunicator comm, int distance) {

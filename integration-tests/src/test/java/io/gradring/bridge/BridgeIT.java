@@ -72,8 +72,8 @@ class BridgeIT {
             Command.java(
                 Project.classPath(),
                 "-XX:+UseSerialGC",
-// Under emulation the reference loops need the optimising compiler.
-"-XX:TieredStopAtLevel=4",
+                // Under emulation the reference loops need the optimising compiler.
+                "-XX:TieredStopAtLevel=4",
                 ConsoleLauncher.class.getName(),
                 "execute",
                 "--disable-ansi-colors",

@@ -1,6 +1,5 @@
 package io.gradring.kernel;
 
-import java.util.SplittableRandom;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.fail;
 
@@ -24,6 +23,7 @@ import java.util.Arrays;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Random;
+import java.util.SplittableRandom;
 import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
@@ -578,10 +578,10 @@ public final class KernelResults {
   private Tensor gaussian(DataType elements, int count, double scale) {
     Tensor tensor = comm.tensor(elements, count);
     // Several times as quick as the Gaussians of Random.
-SplittableRandom normal = new SplittableRandom(random.nextLong());
-double[] values = new double[count];
-Arrays.setAll(values, i -> scale * normal.nextGaussian());
-tensor.copyFrom(values);
+    SplittableRandom normal = new SplittableRandom(random.nextLong());
+    double[] values = new double[count];
+    Arrays.setAll(values, i -> scale * normal.nextGaussian());
+    tensor.copyFrom(values);
     return tensor;
   }
 

@@ -25,7 +25,8 @@ def all_reduce(comm: Communicator, tensor: Tensor, op: str) -> None:
 def all_reduce_coalesced(comm: Communicator, tensors: Sequence[Tensor], op: str) -> None:
     flat = _concatenate(tensors)
     all_reduce(comm, flat, op)
-    _distribute(flat, tensors)
+    for part, tensor in zip(flat.split([tensor.numel() for tensor in tensors]), tensors):
+        _copy(part, tensor)
 
 
 def reduce(comm: Communicator, tensor: Tensor, op: str, root: int) -> None:
@@ -40,9 +41,7 @@ def all_gather(comm: Communicator, parts: Sequence[Tensor], mine: Tensor) -> Non
         for received, part in zip(_stack_ranks(comm, mine), parts):
             _copy(received, part)
     else:
-        whole = mine.new_empty(sum(_counts(parts)))
-        comm._all_gather_v(mine, whole, _counts(parts))
-        _distribute(whole, parts)
+        comm._move_parts("all_gather", [mine], parts)
 
 
 def reduce_scatter_single(comm: Communicator, mine: Tensor, whole: Tensor, op: str) -> None:
@@ -58,7 +57,7 @@ def reduce_scatter(comm: Communicator, mine: Tensor, parts: Sequence[Tensor], op
         comm.reduce_scatter(whole, mine, op)
     else:
         all_reduce(comm, whole, op)
-        _copy(whole.split(_counts(parts))[comm.rank], mine)
+        _copy(whole.split([part.numel() for part in parts])[comm.rank], mine)
 
 
 def gather(comm: Communicator, parts: Sequence[Tensor], mine: Tensor, root: int) -> None:
@@ -82,9 +81,7 @@ def scatter(comm: Communicator, mine: Tensor, parts: Sequence[Tensor], root: int
 
 
 def all_to_all(comm: Communicator, received: Sequence[Tensor], sent: Sequence[Tensor]) -> None:
-    whole = received[0].new_empty(sum(_counts(received)))
-    comm._all_to_all_v(_concatenate(sent), whole, _counts(sent), _counts(received))
-    _distribute(whole, received)
+    comm._move_parts("all_to_all", sent, received)
 
 
 def _sum_sparse(comm: Communicator, tensor: Tensor, op: str) -> None:
@@ -105,7 +102,7 @@ def _sum_sparse(comm: Communicator, tensor: Tensor, op: str) -> None:
 
 def _gather_rows(comm: Communicator, mine: Tensor, counts: list[int]) -> Tensor:
     whole = mine.new_empty((sum(counts), *mine.shape[1:]))
-    comm._all_gather_v(mine, whole, _counts(whole.split(counts)))
+    all_gather(comm, whole.split(counts), mine)
     return whole
 
 
@@ -116,16 +113,7 @@ def _stack_ranks(comm: Communicator, mine: Tensor) -> Tensor:
 
 
 def _are_even(parts: Sequence[Tensor]) -> bool:
-    return len(set(_counts(parts))) == 1
-
-
-def _counts(parts: Sequence[Tensor]) -> list[int]:
-    return [part.numel() for part in parts]
-
-
-def _distribute(whole: Tensor, parts: Sequence[Tensor]) -> None:
-    for piece, part in zip(whole.split(_counts(parts)), parts):
-        _copy(piece, part)
+    return len({part.numel() for part in parts}) == 1
 
 
 def _concatenate(tensors: Sequence[Tensor]) -> Tensor:

@@ -218,9 +218,8 @@ class ProcessGroupGradring(dist.ProcessGroup):
         outgoing = self._split(sent, sent_rows)
         incoming = self._split(received, received_rows)
         self._parts("all_to_all_single", incoming, outgoing[self._comm.rank])
-        counts = [[part.numel() for part in parts] for parts in (outgoing, incoming)]
-        call = Communicator._all_to_all_v
-        return self._run("all_to_all", opts, [received], call, sent, received, *counts)
+        call = collectives.all_to_all
+        return self._run("all_to_all", opts, [received], call, incoming, outgoing)
 
     # Their names in earlier versions.
     _allgather_base = all_gather_single

@@ -132,7 +132,7 @@ public final class CommandServer implements AutoCloseable {
           comm.reduceScatter(command.first(comm), command.second(comm), command.op());
       case ALL_TO_ALL -> comm.allToAll(command.first(comm), command.second(comm));
       case ALL_GATHER_V ->
-          comm.allGatherV(command.first(comm), command.second(comm), counts(command)[0]);
+          comm.allGatherV(command.first(comm), command.second(comm), counts(command)[1]);
       case ALL_TO_ALL_V -> {
         long[][] counts = counts(command);
         comm.allToAllV(command.first(comm), counts[0], command.second(comm), counts[1]);
@@ -186,6 +186,7 @@ public final class CommandServer implements AutoCloseable {
     }
   }
 
+  /** The lengths of the parts that are sent, and of those that are received. */
   private static long[][] counts(Command command) throws IOException {
     return JSON.readValue(command.payload(), long[][].class);
   }
