@@ -6,7 +6,6 @@ The worker runs no user's code. So PySpark can reuse it, and each run starts cle
 from __future__ import annotations
 
 import contextlib
-import importlib
 import os
 import re
 import selectors
@@ -22,6 +21,7 @@ from multiprocessing.connection import Connection, Pipe
 from pyspark import Accumulator
 
 from gradring._worker import process
+from gradring._worker.preload import preload
 
 _TOKEN_CHARACTERS = 36
 _LONGEST_LINE = 1 << 16
@@ -37,7 +37,7 @@ def supervise(job: bytes, modules: Sequence[str], rows: Iterable[str]) -> list[N
     """`job` is the pickled function, and `modules` are worth importing once for all runs."""
     (address,) = rows
     with _connect(address) as jvm, _connect(address) as commands:
-        _preload(modules)
+        preload(modules)
         hung_up = False
 
         def end_watch(*_: object) -> None:
@@ -59,18 +59,6 @@ def supervise(job: bytes, modules: Sequence[str], rows: Iterable[str]) -> list[N
         if hung_up:
             sys.exit(1)
     return []
-
-
-def _preload(modules: Sequence[str]) -> None:
-    # The function gets the error, if it needs the module.
-    for name in ("gradring._worker.to_driver", *modules):
-        with contextlib.suppress(Exception):
-            importlib.import_module(name)
-    # Every optimizer imports it, which takes a second. A GPU's driver must not start before a fork.
-    torch = sys.modules.get("torch")
-    if torch and not (torch.version.cuda or torch.version.hip):
-        with contextlib.suppress(Exception):
-            importlib.import_module("torch._dynamo")
 
 
 def _connect(address: str) -> socket.socket:
