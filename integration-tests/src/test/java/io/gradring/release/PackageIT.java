@@ -38,6 +38,6 @@ class PackageIT {
                 .toList());
     assertThat(Project.entries(Project.besideJar("-javadoc.jar")))
         .contains("io/gradring/Communicator.html", "io/gradring/ml/LinearSVC.html")
-        .noneMatch(entry -> entry.matches(".*(/comm/|/cli/|/ml/data/).*"));
+        .noneMatch(entry -> entry.matches(".*(/comm/|/cli/|/ml/rows/).*"));
   }
 }

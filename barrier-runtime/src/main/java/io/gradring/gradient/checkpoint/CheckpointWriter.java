@@ -148,7 +148,7 @@ public final class CheckpointWriter implements AutoCloseable {
   private void orWarn(Write cleanUp, String what) {
     try {
       cleanUp.run();
-    } catch (IOException | FSError e) {
+    } catch (IOException | RuntimeException | FSError e) {
       LOG.warn("Cannot clean up {} in {}", what, folder.root(), e);
     }
   }
