@@ -70,6 +70,9 @@ class MemoryLimitIT {
                 .set("spark.gradring.backend", "host")
                 .set("spark.gradring.workers", Integer.toString(EXECUTORS))
                 .set("spark.gradring.retries", "0")
+                // A user's JVM: the other tests' class archive and huge pages would add to its
+                // peak.
+                .set("spark.executorEnv.JAVA_TOOL_OPTIONS", "")
                 .set("spark.executor.extraJavaOptions", "-XX:+UseG1GC")
                 .set("spark.executor.memory", HEAP / MIB + "m")
                 .set("spark.memory.offHeap.enabled", "true")
