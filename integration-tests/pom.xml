@@ -64,8 +64,12 @@
   <properties>
     <simulated>${project.build.directory}/simulated</simulated>
     <own.spark>${root}/spark-plugin/target/spark</own.spark>
-    <!-- The tests' JVMs do too little of any one thing for the optimising compiler to pay. -->
-    <quick.start>-XX:TieredStopAtLevel=1 -XX:MetaspaceSize=256m -XX:SharedArchiveFile=${own.spark}/classes.jsa -Xlog:cds*=off</quick.start>
+    <!-- The tests' JVMs do too little of any one thing for the optimising compiler to pay. Without
+         it the code cache would be too small for Spark. -->
+    <quick.code>-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=240m</quick.code>
+    <quick.memory>-XX:+UseSerialGC -XX:MetaspaceSize=256m -XX:+UseTransparentHugePages -Xlog:pagesize=off</quick.memory>
+    <!-- At its own address, JVMs share the archive's pages. -->
+    <quick.classes>-XX:SharedArchiveFile=${own.spark}/classes.jsa -XX:+UnlockDiagnosticVMOptions -XX:ArchiveRelocationMode=0 -Xlog:cds*=off</quick.classes>
   </properties>
 
   <build>
@@ -116,7 +120,7 @@
               <goal>verify</goal>
             </goals>
             <configuration>
-              <argLine>"@${root}/bin/spark-jvm.options" -Xmx3g</argLine>
+              <argLine>"@${root}/bin/spark-jvm.options" -Xms1500m -Xmx3g -XX:MetaspaceSize=1g</argLine>
               <!-- What the jar is made of must come from the jar. -->
               <classpathDependencyExcludes>
                 <exclude>io.gradring:gradring-barrier-runtime</exclude>
@@ -135,7 +139,7 @@
               </systemPropertyVariables>
               <environmentVariables>
                 <!-- For child JVMs too: MLlib is an oracle, and its tasks are not safe on a serial OpenBLAS. -->
-                <JAVA_TOOL_OPTIONS>-Ddev.ludovic.netlib.blas.nativeLibPath=/none ${quick.start}</JAVA_TOOL_OPTIONS>
+                <JAVA_TOOL_OPTIONS>-Ddev.ludovic.netlib.blas.nativeLibPath=/none ${quick.code} ${quick.memory} ${quick.classes}</JAVA_TOOL_OPTIONS>
                 <LD_LIBRARY_PATH>${simulated}/cuda:${simulated}/nccl:${simulated}/cublas</LD_LIBRARY_PATH>
                 <SPARK_HOME>${own.spark}</SPARK_HOME>
                 <SPARK_SCALA_VERSION>${scala.line}</SPARK_SCALA_VERSION>

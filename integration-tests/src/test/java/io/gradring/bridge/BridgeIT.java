@@ -71,7 +71,6 @@ class BridgeIT {
         new ArrayList<>(
             Command.java(
                 Project.classPath(),
-                "-XX:+UseSerialGC",
                 // Under emulation the reference loops need the optimising compiler.
                 "-XX:TieredStopAtLevel=4",
                 ConsoleLauncher.class.getName(),

@@ -26,13 +26,14 @@ class DjlExampleIT {
     String jars =
         String.join(
             File.pathSeparator,
+            Project.sparkJars(),
             Project.jar().toString(),
             Project.examples().toString(),
             Project.path("examples/target/djl") + File.separator + "*");
     Command run =
         Command.run(
             Command.java(
-                Project.sparkJars() + File.pathSeparator + jars,
+                jars,
                 "-Dspark.master=local-cluster[2,1,1024]",
                 "-Dspark.ui.enabled=false",
                 "-Dspark.gradring.backend=host",

@@ -112,6 +112,7 @@ class SmallHeapIT {
         Command.java(
             Project.classPath(),
             "-Xmx512m",
+            "-XX:-UseSerialGC",
             "-XX:+UseG1GC",
             "-DresultSize=" + resultSize,
             SmallHeapIT.class.getName());

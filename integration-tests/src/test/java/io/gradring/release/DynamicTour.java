@@ -67,7 +67,6 @@ public final class DynamicTour {
         new SparkConf()
             .set("spark.ui.enabled", "false")
             .set("spark.executor.cores", "1")
-            .set("spark.executor.extraJavaOptions", "-XX:+UseSerialGC")
             .set("spark.plugins", FaultPlugin.class.getName())
             .set("spark.dynamicAllocation.enabled", "true")
             .set("spark.dynamicAllocation.executorAllocationRatio", "0.5")

@@ -30,8 +30,6 @@ import org.junit.jupiter.params.provider.ValueSource;
 @Tag("slow")
 class NamespacesIT {
 
-  private static final String QUICK_START = "-XX:TieredStopAtLevel=1";
-
   @TempDir Path folder;
 
   /** Two hosts with one name and one kernel, joined by a cable, each with two ranks. */
@@ -54,8 +52,7 @@ class NamespacesIT {
                   "-f",
                   "128",
                   "--iters=1",
-                  "--conf=spark.executor.extraClassPath=" + Project.jar(),
-                  "--conf=spark.executor.extraJavaOptions=" + QUICK_START),
+                  "--conf=spark.executor.extraClassPath=" + Project.classPath()),
               Map.of("GRADRING_LOG", "info"));
       assertThat(bench.json().get("results"))
           .extracting(row -> row.get("wrong").asLong())
@@ -84,7 +81,6 @@ class NamespacesIT {
     List<String> job =
         Command.java(
             Project.classPath() + File.pathSeparator + Project.examples(),
-            QUICK_START,
             "-Djava.io.tmpdir=" + temporary,
             "-Dspark.master=local[2]",
             "-Dspark.ui.enabled=false",

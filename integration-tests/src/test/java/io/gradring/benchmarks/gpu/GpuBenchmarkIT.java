@@ -61,9 +61,7 @@ class GpuBenchmarkIT {
 
   private static Command benchmark(Map<String, String> environment) {
     return Command.run(
-        Command.java(
-            Project.classPath(), "-XX:TieredStopAtLevel=1", Benchmarks.class.getName(), "gpu"),
-        environment);
+        Command.java(Project.classPath(), Benchmarks.class.getName(), "gpu"), environment);
   }
 
   private static String section(String output, String part) {

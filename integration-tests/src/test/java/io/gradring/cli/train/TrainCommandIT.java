@@ -31,8 +31,6 @@ class TrainCommandIT {
   private static final String HOST = "--conf=spark.gradring.backend=host";
   private static final String THREE = "--workers=3";
   private static final String IN_ONE_JVM = "--conf=spark.master=local[2]";
-  private static final String QUICK_START =
-      "--conf=spark.executor.extraJavaOptions=-XX:TieredStopAtLevel=1";
 
   @TempDir Path folder;
 
@@ -139,7 +137,7 @@ class TrainCommandIT {
                     HOST,
                     "--checkpoint=" + killed,
                     "--checkpoint-every=1",
-                    QUICK_START + " " + mark),
+                    "--conf=spark.executor.extraJavaOptions=" + mark),
             task -> new Thread(task).start());
     Eventually.holds(
         () ->
@@ -174,8 +172,7 @@ class TrainCommandIT {
 
   private static Command train(Map<String, String> environment, String... arguments) {
     List<String> line =
-        new ArrayList<>(
-            Command.gradring("train", "--epochs=20", "--batch-size=256", "--json", QUICK_START));
+        new ArrayList<>(Command.gradring("train", "--epochs=20", "--batch-size=256", "--json"));
     line.addAll(List.of(arguments));
     if (!line.contains(THREE)) {
       line.add("--workers=2");

@@ -49,7 +49,7 @@ public enum Distribution {
     environment.put("LD_LIBRARY_PATH", "");
     environment.put(
         "JAVA_TOOL_OPTIONS",
-        "%s -XX:+UseSerialGC -XX:SharedArchiveFile=%s"
+        "%s -XX:SharedArchiveFile=%s"
             .formatted(
                 System.getenv().getOrDefault("JAVA_TOOL_OPTIONS", ""),
                 home().resolve("classes.jsa")));

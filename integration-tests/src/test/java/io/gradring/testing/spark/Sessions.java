@@ -28,8 +28,7 @@ public final class Sessions {
   public static SparkConf executors(int count) {
     return local(1)
         .setMaster("local-cluster[" + count + ",1,1024]")
-        .set("spark.executor.extraClassPath", Project.classPath())
-        .set("spark.executor.extraJavaOptions", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC");
+        .set("spark.executor.extraClassPath", Project.classPath());
   }
 
   /** One host whose GPUs Spark hands out, each to an executor JVM of its own. */
