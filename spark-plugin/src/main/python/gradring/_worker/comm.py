@@ -195,19 +195,32 @@ class Communicator:
         """An all_gather of one part, or an all_to_all, where the parts' lengths may differ."""
         sources = [Operand(operation, part, written=False) for part in sent]
         targets = [Operand(operation, part, written=True) for part in received]
+        gathers = operation == "all_gather"
+        mine, place = sources[0 if gathers else self.rank], targets[self.rank]
+        if mine.size != place.size or any(part.type != mine.type for part in sources + targets):
+            raise ValueError(
+                f"Cannot {operation}: give parts of one type, and this rank's own in one length"
+            )
         counts = [[part.count for part in parts] for parts in (sources, targets)]
-        starts = [0, *itertools.accumulate(part.size for part in (*sources, *targets))]
-        kind = Kind.ALL_GATHER_V if operation == "all_gather" else Kind.ALL_TO_ALL_V
+        if not gathers:
+            counts[0][self.rank] = counts[1][self.rank] = 0
+        element = ELEMENT_BYTES[mine.type]
+        starts = [0, *itertools.accumulate(count * element for count in counts[1] + counts[0])]
+        # An all_gather is in place, and an all_to_all leaves this rank's own part out.
+        first = self.rank if gathers else self.size
+        kind = Kind.ALL_GATHER_V if gathers else Kind.ALL_TO_ALL_V
         payload = json.dumps(counts).encode()
         with self._order:
             here, _, shared, _ = self._memory.staging(starts[-1])
-            for part, start in zip(sources, starts):
-                memmove(here + start, part.address, part.size)
-            places = shared, sum(counts[0]), shared + starts[len(sources)], sum(counts[1])
-            head = kind, sources[0].type, 0, self._group, 0, 0
+            for part, start, count in zip(sources, starts[first:], counts[0]):
+                memmove(here + start, part.address, count * element)
+            memmove(place.address, mine.address, mine.size)
+            places = shared + starts[first], sum(counts[0]), shared, sum(counts[1])
+            head = kind, mine.type, 0, self._group, 0, 0
             self._channel.call(pack_command(*head, *places, len(payload)), payload)
-            for part, start in zip(targets, starts[len(sources) :]):
-                memmove(part.address, here + start, part.size)
+            for part, start in zip(targets, starts):
+                if part is not place:
+                    memmove(part.address, here + start, part.size)
                 part.write_back()
 
     def _new_group(

@@ -396,8 +396,13 @@ final class CheckedCommunicator implements InternalCommunicator {
 
   @Override
   public void allGatherV(Tensor part, Tensor whole, long[] counts) {
-    ArgumentChecks.apartAndOfOneType(ALL_GATHER, tensors.own(part), tensors.own(whole));
     List<Tensor> parts = UnequalParts.cut(ALL_GATHER, whole, counts, size);
+    DeviceTensor mine = tensors.own(part);
+    DeviceTensor place = tensors.own(parts.get(rank));
+    ArgumentChecks.alike(ALL_GATHER, mine, place);
+    if (mine.address() != place.address()) {
+      ArgumentChecks.apart(ALL_GATHER, mine, tensors.own(whole));
+    }
     scheduler.checkUnreserved();
     scheduler.runBlocking(ALL_GATHER, () -> UnequalParts.allGather(this, part, parts));
   }

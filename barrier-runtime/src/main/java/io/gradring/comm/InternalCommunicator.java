@@ -51,7 +51,7 @@ public interface InternalCommunicator extends Communicator {
   /** A communicator of these ranks, in this order. Only they call it. */
   InternalCommunicator subgroup(int[] members);
 
-  /** An all-gather in which rank i has {@code counts[i]} elements. The tensors must lie apart. */
+  /** An all-gather in which rank i has {@code counts[i]} elements. It may be in place. */
   void allGatherV(Tensor part, Tensor whole, long[] counts);
 
   /** An all-to-all in which this rank exchanges so many elements with each other rank. */

@@ -45,7 +45,10 @@ final class UnequalParts {
     if (movePadded(comm, List.of(mine), parts, comm::allGather)) {
       return;
     }
-    comm.kernels().copy(mine, parts.get(comm.rank()));
+    Tensor place = parts.get(comm.rank());
+    if (comm.own(mine).address() != comm.own(place).address()) {
+      comm.kernels().copy(mine, place);
+    }
     // Round the ring, each rank passes on the part that it got last.
     for (int step = 0; step < size - 1; step++) {
       comm.sendReceive(

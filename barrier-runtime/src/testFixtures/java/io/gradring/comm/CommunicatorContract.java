@@ -124,6 +124,14 @@ public abstract class CommunicatorContract {
                 internal.allGatherV(tensorOf(comm, gathered[rank]), whole, lengths(gathered));
                 assertThat(ints(whole)).isEqualTo(joined(gathered));
 
+                Tensor inPlace = comm.tensor(INT32, whole.count());
+                Tensor place =
+                    inPlace.slice(
+                        joined(Arrays.copyOf(gathered, rank)).length, gathered[rank].length);
+                place.copyFrom(gathered[rank]);
+                internal.allGatherV(place, inPlace, lengths(gathered));
+                assertThat(ints(inPlace)).isEqualTo(joined(gathered));
+
                 int[][] sent = partsOf(comm, to -> part(rank, to, unit));
                 int[][] expected = partsOf(comm, from -> part(from, rank, unit));
                 Tensor received = comm.tensor(INT32, joined(expected).length);
