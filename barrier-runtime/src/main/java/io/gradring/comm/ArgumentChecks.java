@@ -44,12 +44,8 @@ final class ArgumentChecks {
     if (part.type() != whole.type() || part.count() * size != whole.count()) {
       throw refusal(
           collective,
-          "the whole must hold "
-              + size
-              + " parts of one type, but it is "
-              + whole
-              + " and the part is "
-              + part);
+          "the whole must hold %d parts of one type, but it is %s and the part is %s"
+              .formatted(size, whole, part));
     }
     if (part.overlaps(whole) && part.address() != whole.address() + rank * part.bytes()) {
       throw refusal(collective, "the part overlaps the whole, but not at this rank's own place");

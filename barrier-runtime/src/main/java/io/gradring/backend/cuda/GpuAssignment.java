@@ -65,23 +65,13 @@ public final class GpuAssignment {
       Integer other = gpu.place().isEmpty() ? null : holders.put(gpu.place(), rank);
       if (other != null && !all.get(other).uuid().equals(gpu.uuid())) {
         throw RankFailure.primary(
-            "ranks "
-                + other
-                + " and "
-                + rank
-                + " are on two MIG slices of "
-                + gpu.wholeUuid()
+            "ranks %d and %d are on two MIG slices of %s".formatted(other, rank, gpu.wholeUuid())
                 + ", which NCCL takes for one GPU and refuses. Give each rank a GPU of its own,"
                 + " use fewer workers, or set spark.gradring.backend=host");
       }
       if (other != null) {
         throw RankFailure.primary(
-            "ranks "
-                + other
-                + " and "
-                + rank
-                + " are both on "
-                + gpu.uuid()
+            "ranks %d and %d are both on %s".formatted(other, rank, gpu.uuid())
                 + ", and NCCL needs a GPU for each. Use fewer workers, or let Spark assign GPUs"
                 + " with spark.task.resource.gpu.amount=1 and a discovery script that lists each"
                 + " GPU once");

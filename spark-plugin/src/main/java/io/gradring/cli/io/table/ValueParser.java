@@ -50,12 +50,8 @@ public record ValueParser(boolean decimalComma, boolean dropIncomplete) implemen
               ? "the sign " + unit.group(1)
               : grouped.matches() ? nameOf(grouped.group(1)) + " between thousands" : "a comma";
       throw place.problem(
-          subject
-              + " is "
-              + Place.quote(text)
-              + ", with "
-              + mark
-              + ". Save the numbers with no such marks");
+          "%s is %s, with %s. Save the numbers with no such marks"
+              .formatted(subject, Place.quote(text), mark));
     }
   }
 
@@ -103,10 +99,7 @@ public record ValueParser(boolean decimalComma, boolean dropIncomplete) implemen
       refuseOtherMark(text, place, subject);
       refuseFormatting(text, place, subject);
       throw place.problem(
-          subject
-              + " is "
-              + Place.quote(text)
-              + ", not a finite number. "
+          "%s is %s, not a finite number. ".formatted(subject, Place.quote(text))
               + (NEARLY_A_NUMBER.matcher(text).matches()
                   ? "Write a plain number, as in -0.5 or 1e-3"
                   : advice));
