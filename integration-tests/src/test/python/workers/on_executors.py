@@ -137,12 +137,14 @@ class OnExecutorsTest(unittest.TestCase):
             torch.distributed.all_reduce(values)
             return values[0].item()
 
+        # Earlier processes may have had the same ids.
+        earlier = set(Path("/dev/shm").iterdir())
         conf = {"spark.gradring.backend": "host"}
         self.assertEqual(gradring.run(work, session(), workers=2, conf=conf), [2, 2])
         # Memory with no name ends with the last process that maps it.
         eventually(lambda: not any(map(is_running, pids.read_text().split())))
         for pid in pids.read_text().split():
-            self.assertEqual(list(Path("/dev/shm").glob(f"*_{pid}_*")), [])
+            self.assertEqual(set(Path("/dev/shm").glob(f"*_{pid}_*")) - earlier, set())
 
 
 if __name__ == "__main__":
