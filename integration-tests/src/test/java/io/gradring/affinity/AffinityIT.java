@@ -131,8 +131,7 @@ class AffinityIT {
   void spreadsRanksOfSeveralExecutorsAndFollowsAssignedGpus() throws IOException {
     Simulation.need();
     SparkConf conf = Sessions.executorsWithGpus(List.of("1", "0"));
-    String options = "spark.executor.extraJavaOptions";
-    conf.set(options, conf.get(options) + " -D" + NumaTopology.ROOT_PROPERTY + "=" + folder);
+    conf.set("spark.executor.extraJavaOptions", "-D" + NumaTopology.ROOT_PROPERTY + "=" + folder);
     try (SparkSession spark = Sessions.start(conf)) {
       assertThat(cpusOfRanks(on(spark, "host").workers(2)))
           .containsExactlyInAnyOrder(first, second);

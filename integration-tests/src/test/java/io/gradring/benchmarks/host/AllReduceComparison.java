@@ -258,7 +258,6 @@ public final class AllReduceComparison {
   public static SparkSession executors(int count) {
     return Sessions.start(
         Sessions.executors(count)
-            .remove("spark.executor.extraJavaOptions")
             .set("spark.serializer", "org.apache.spark.serializer.KryoSerializer")
             .set("spark.kryo.registrator", BenchRegistrator.class.getName()));
   }

@@ -44,7 +44,6 @@ public final class MllibComparison {
     return Sessions.executors(2)
         .setMaster("local-cluster[2,1,4096]")
         .set("spark.executor.memory", "4g")
-        .remove("spark.executor.extraJavaOptions")
         .set("spark.executorEnv.OPENBLAS_NUM_THREADS", "1")
         .set("spark.gradring.backend", "host");
   }

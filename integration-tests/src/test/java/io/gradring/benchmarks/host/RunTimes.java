@@ -27,10 +27,7 @@ public final class RunTimes {
     Table table = new Table();
     for (String plugins : List.of("", GradringPlugin.class.getName())) {
       try (SparkSession spark =
-          Sessions.start(
-              Sessions.executors(2)
-                  .remove("spark.executor.extraJavaOptions")
-                  .set("spark.plugins", plugins))) {
+          Sessions.start(Sessions.executors(2).set("spark.plugins", plugins))) {
         JavaSparkContext context = JavaSparkContext.fromSparkContext(spark.sparkContext());
         Runnable run =
             () ->
@@ -60,7 +57,6 @@ public final class RunTimes {
     try (SparkSession spark =
         Sessions.start(
             Sessions.executors(2)
-                .remove("spark.executor.extraJavaOptions")
                 .set("spark.gradring.backend", "host")
                 .set("spark.gradring.dataMemory", "100k")
                 .set("spark.locality.wait", "60s"))) {

@@ -62,7 +62,6 @@ public final class SlowLink {
         Sessions.start(
             Sessions.executors(2)
                 .setMaster(TwoHosts.MASTER)
-                .remove("spark.executor.extraJavaOptions")
                 .set("spark.gradring.backend", "host"))) {
       SparkRanks ranks = new SparkRanks(spark);
       System.out.println("| Rows | Compute, ms | Communication, ms | Both, ms | Hidden |");

@@ -89,7 +89,6 @@ public final class NamespacesBenchmark {
         Sessions.start(
             Sessions.executors(HOSTS)
                 .setMaster(Namespaces.MASTER)
-                .remove("spark.executor.extraJavaOptions")
                 .set("spark.gradring.backend", "host"))) {
       Ranks ranks = new SparkRanks(spark);
       measure(ranks, folder, COMPILING_SAMPLES);
