@@ -1,5 +1,6 @@
 """What `gradring.run` gives a function, and what it says when one fails."""
 
+import atexit
 import contextlib
 import ctypes
 import io
@@ -12,6 +13,7 @@ import tempfile
 import threading
 import time
 import unittest
+import weakref
 from pathlib import Path
 
 import gradring
@@ -143,6 +145,16 @@ class RunTest(unittest.TestCase):
 
         found = [each for _ in range(3) for each in gradring.run(work, self.spark, workers=2)]
         self.assertEqual([len(set(column)) for column in zip(*found)], [1, 6, 6])
+
+    def test_a_rank_runs_its_own_exit_handlers_and_finalizers(self):
+        folder = self.folder
+
+        def work(comm, rows):
+            atexit.register((folder / "handler").touch)
+            weakref.finalize(sys, (folder / "finalizer").touch)
+
+        gradring.run(work, self.spark, workers=1)
+        self.assertEqual(sorted(os.listdir(folder)), ["finalizer", "handler"])
 
     def test_prints_reach_the_driver_with_their_rank(self):
         def work(comm, rows):

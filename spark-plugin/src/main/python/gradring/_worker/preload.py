@@ -25,13 +25,9 @@ def preload(modules: Sequence[str]) -> None:
             # At each rank's exit it would search the whole path for a library that prints tables.
             atexit.unregister(importlib.import_module("torch._dynamo.utils").dump_compile_times)
     if len(sys.modules) > imported:
-        _keep_for_good()
+        # PySpark collects after every task, and a child that collects copies the pages it visits.
+        gc.freeze()
+        # Or each rank would end by unregistering PyTorch's operators, one by one.
+        for finalizer in list(vars(weakref.finalize)["_registry"]):
+            finalizer.atexit = False
     gc.enable()
-
-
-def _keep_for_good() -> None:
-    # PySpark collects after every task, and a child that collects copies each page that it visits.
-    gc.freeze()
-    # Or each rank would end by unregistering PyTorch's operators, one by one.
-    for finalizer in list(vars(weakref.finalize)["_registry"]):
-        finalizer.atexit = False
