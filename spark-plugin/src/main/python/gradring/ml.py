@@ -16,12 +16,14 @@ from pyspark.sql.utils import is_remote
 from gradring._driver import connect
 from gradring._driver.jvm import background_call, java_class, wait_for
 from gradring._estimators.params import param, set_params, with_accessors
+from gradring._estimators.pipeline import BinaryClassificationEvaluator, Pipeline, PipelineModel
 from gradring._estimators.portable import portable
 from gradring._estimators.tuning import CrossValidator, TrainValidationSplit
 
-# `gradring.install()` replaces PySpark's class of each estimator and tuner here.
+# `gradring.install()` replaces PySpark's class of each name here.
 __all__ = [
     "PCA",
+    "BinaryClassificationEvaluator",
     "CrossValidator",
     "GeneralizedLinearRegression",
     "KMeans",
@@ -29,6 +31,8 @@ __all__ = [
     "LinearSVC",
     "LogisticRegression",
     "MultilayerPerceptronClassifier",
+    "Pipeline",
+    "PipelineModel",
     "TrainValidationSplit",
     "portable",
 ]

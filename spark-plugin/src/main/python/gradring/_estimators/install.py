@@ -1,4 +1,4 @@
-"""Puts the estimators and tuners of `gradring.ml` in the place of PySpark's."""
+"""Puts the classes of `gradring.ml` in the place of PySpark's."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import Any
 from pyspark.sql import DataFrame
 
 from gradring import ml
-from gradring._estimators import tuning
+from gradring._estimators import pipeline, tuning
 
 
 class _Installed(ml._Estimator):
@@ -75,7 +75,7 @@ _REPLACEMENTS = {
     estimator._pyspark_class: _installed(estimator)
     for estimator in (getattr(ml, name) for name in ml.__all__)
     if hasattr(estimator, "_pyspark_class")
-} | tuning.STAND_INS
+} | tuning.STAND_INS | pipeline.STAND_INS
 
 
 class _RedirectingModule(ModuleType):
@@ -87,5 +87,5 @@ class _RedirectingModule(ModuleType):
 
 
 def redirect_imports() -> None:
-    for replaced in _REPLACEMENTS:
-        sys.modules[replaced.__module__].__class__ = _RedirectingModule
+    for module in {"pyspark.ml", *(replaced.__module__ for replaced in _REPLACEMENTS)}:
+        sys.modules[module].__class__ = _RedirectingModule

@@ -32,6 +32,8 @@ class _Conversion:
             plain = stage._to_pyspark()
             self._replaced[stage.uid] = plain
             return plain
+        if hasattr(stage, "_to_plain"):
+            stage = stage._to_plain()
         held = [n for n in _HELD_MODELS if isinstance(vars(stage).get(n), (list, Transformer))]
         # Such a model's own copy() would copy what is replaced below.
         copy = Params.copy(stage) if held else stage.copy()

@@ -3,18 +3,24 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from pyspark import StorageLevel
-from pyspark.ml import Pipeline, PipelineModel
 from pyspark.ml.evaluation import JavaEvaluator
 from pyspark.ml.feature import IndexToString
 from pyspark.ml.wrapper import JavaParams
 from pyspark.sql import DataFrame
 
 from gradring._driver.jvm import background_call, java_class, wait_for
+from gradring._estimators.pipeline import (
+    Pipeline,
+    PipelineModel,
+    java_stages,
+    runs_in_jvm,
+    wrap_models,
+)
 
 Point = dict[Any, Any]
 
@@ -38,7 +44,7 @@ class Search:
         if not (
             getattr(estimator, "_trains_in_jvm", lambda: False)()
             and isinstance(self.evaluator, JavaEvaluator)
-            and type(self.evaluator).__module__ == JavaEvaluator.__module__
+            and type(self.evaluator)._evaluate.__module__.startswith(("pyspark.", "gradring."))
         ):
             return False
         estimator._transfer_params_to_java()
@@ -49,11 +55,46 @@ class Search:
         self, estimator: Any, grid: Sequence[Point], folds: Any, data: DataFrame, *, refit: bool
     ) -> Found | None:
         """Takes an estimator that `can_score`, and the JVM's `Folds`."""
-        # An installed estimator's own method would give MLlib's parameters.
-        points = [JavaParams._transfer_param_map_to_java(estimator, point) for point in grid]
+        points = [_java_point(estimator, point) for point in grid]
+        return self._in_jvm(
+            estimator._java_obj,
+            points,
+            lambda index, model: estimator.copy(grid[index])._wrap(model),
+            folds,
+            data,
+            refit=refit,
+        )
+
+    def of_known_stages(
+        self, pipeline: Any, grid: Sequence[Point], folds: Any, data: DataFrame
+    ) -> Found | None:
+        """Takes a pipeline for which `knows_all_stages` holds."""
+        stages = pipeline.getStages()
+        points = [
+            background_call().merged([_java_point(stage, point) for stage in stages])
+            for point in grid
+        ]
+
+        def wrap(index: int, model: Any) -> Any:
+            own = pipeline.copy(grid[index]).getStages()
+            return PipelineModel(wrap_models(own, model.stages()))
+
+        whole = background_call().pipeline(java_stages(stages))
+        return self._in_jvm(whole, points, wrap, folds, data, refit=True)
+
+    def _in_jvm(
+        self,
+        estimator: Any,
+        points: list[Any],
+        wrap: Callable[[int, Any], Any],
+        folds: Any,
+        data: DataFrame,
+        *,
+        refit: bool,
+    ) -> Found | None:
         call = background_call().tune(
             data.sparkSession._jsparkSession,
-            estimator._java_obj,
+            estimator,
             points,
             self.evaluator._java_obj,
             folds,
@@ -65,19 +106,18 @@ class Search:
             return None
         tuned = outcome.get()
         sub_models = [
-            [estimator.copy(point)._wrap(model) for point, model in zip(grid, models)]
+            [wrap(index, model) for index, model in enumerate(models)]
             for models in tuned.subModels()
         ]
         found = Found(json.loads(tuned.metricsAsJson()), sub_models)
         if refit:
-            best = grid[tuned.best(self.evaluator.isLargerBetter())]
-            found.best_model = estimator.copy(best)._wrap(tuned.bestModel())
+            found.best_model = wrap(tuned.best(self.evaluator.isLargerBetter()), tuned.bestModel())
         return found
 
     def of_pipeline(
-        self, pipeline: Pipeline, grid: Sequence[Point], splits: list[tuple[DataFrame, DataFrame]]
+        self, pipeline: Any, grid: Sequence[Point], splits: list[tuple[DataFrame, DataFrame]]
     ) -> Found | None:
-        """For each fold, fits the earlier stages once for all points that leave them alike."""
+        """Takes any stages. Each fold fits the earlier ones once for all points that share them."""
         found = Found([[0.0] * len(grid) for _ in splits], [[None] * len(grid) for _ in splits])
         groups = _alike(pipeline, grid)
         for fold, (training, validation) in enumerate(splits):
@@ -97,7 +137,7 @@ class Search:
         return found
 
     def _of_stages(
-        self, pipeline: Pipeline, grid: list[Point], training: DataFrame, validation: DataFrame
+        self, pipeline: Any, grid: list[Point], training: DataFrame, validation: DataFrame
     ) -> Found | None:
         earlier, last, later = split_stages(pipeline, grid[0])
         fitted = Pipeline(stages=earlier).fit(training, grid[0])
@@ -114,7 +154,18 @@ class Search:
         return found
 
 
-def split_stages(pipeline: Pipeline, point: Point) -> tuple[list[Any], Any, list[Any]]:
+def knows_all_stages(pipeline: Any, grid: Sequence[Point]) -> bool:
+    return all(pipeline.stages not in point for point in grid) and all(
+        runs_in_jvm(stage) for stage in pipeline.getStages()
+    )
+
+
+def _java_point(stage: Any, point: Point) -> Any:
+    # An installed estimator's own method would give MLlib's parameters.
+    return JavaParams._transfer_param_map_to_java(stage, point)
+
+
+def split_stages(pipeline: Any, point: Point) -> tuple[list[Any], Any, list[Any]]:
     """The earlier stages, the last, and any `IndexToString` after it, which only adds text."""
     stages = list(point[pipeline.stages] if pipeline.stages in point else pipeline.getStages())
     end = len(stages)
@@ -123,7 +174,7 @@ def split_stages(pipeline: Pipeline, point: Point) -> tuple[list[Any], Any, list
     return stages[: max(end - 1, 0)], stages[end - 1] if end else None, stages[end:]
 
 
-def _alike(pipeline: Pipeline, grid: Sequence[Point]) -> list[list[int]]:
+def _alike(pipeline: Any, grid: Sequence[Point]) -> list[list[int]]:
     """The indices of the points that differ only in the last stage's parameters."""
     keys: list[Any] = []
     groups: list[list[int]] = []

@@ -6,14 +6,15 @@ from typing import Any
 
 import numpy as np
 from pyspark.errors import AnalysisException
-from pyspark.ml import Pipeline, tuning
+from pyspark.ml import tuning
 from pyspark.ml.util import MLReader, MLWriter
 from pyspark.sql import Column, DataFrame, functions
 from pyspark.sql.utils import is_remote
 
 from gradring._driver.jvm import java_class
+from gradring._estimators.pipeline import Pipeline
 from gradring._estimators.portable import portable
-from gradring._estimators.search import Found, Search, split_stages
+from gradring._estimators.search import Found, Search, knows_all_stages, split_stages
 
 # The folder in a saved tuner that has its estimator as it was.
 _OWN = "/gradring"
@@ -33,7 +34,7 @@ class _Searching:
         search = Search(self.getEvaluator(), self.getCollectSubModels())
         if not grid:
             return None
-        if type(estimator) is not Pipeline:
+        if type(estimator)._fit not in (Pipeline._fit, Pipeline._plain_class._fit):
             if not search.can_score(estimator):
                 return None
             return search.of_estimator(estimator, grid, self._folds(dataset), dataset, refit=True)
@@ -41,6 +42,8 @@ class _Searching:
         last = {split_stages(estimator, point)[1] for point in grid}
         if not all(search.can_score(stage) for stage in last):
             return None
+        if knows_all_stages(estimator, grid):
+            return search.of_known_stages(estimator, grid, self._folds(dataset), dataset)
         found = search.of_pipeline(estimator, grid, self._splits(dataset))
         if found is not None:
             means = np.mean(found.metrics, axis=0)

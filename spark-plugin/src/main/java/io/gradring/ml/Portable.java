@@ -7,7 +7,6 @@ import java.util.List;
 import java.util.Map;
 import org.apache.spark.ml.Estimator;
 import org.apache.spark.ml.Model;
-import org.apache.spark.ml.PipelineModel;
 import org.apache.spark.ml.PipelineStage;
 import org.apache.spark.ml.Transformer;
 import org.apache.spark.ml.classification.OneVsRestModel;
@@ -102,9 +101,11 @@ public final class Portable {
 
   /** These models hold others outside their parameters. */
   private PipelineStage withPortableModels(PipelineStage stage) {
-    if (stage instanceof PipelineModel pipeline) {
+    if (stage instanceof Pipeline pipeline) {
+      return pipeline.asMllib();
+    } else if (stage instanceof org.apache.spark.ml.PipelineModel pipeline) {
       return stage.copyValues(
-          new PipelineModel(stage.uid(), convertAll(pipeline.stages())), NO_PARAMS);
+          new org.apache.spark.ml.PipelineModel(stage.uid(), convertAll(pipeline.stages())), NO_PARAMS);
     } else if (stage instanceof CrossValidatorModel tuned) {
       var copy =
           new CrossValidatorModel(
@@ -132,6 +133,8 @@ public final class Portable {
   private Object convertValue(Object value) {
     if (value instanceof PipelineStage stage) {
       return convert(stage);
+    } else if (value instanceof BinaryClassificationEvaluator evaluator) {
+      return evaluator.asMllib();
     }
     return value instanceof PipelineStage[] stages
         ? convertAll(Arrays.copyOf(stages, stages.length, PipelineStage[].class))

@@ -58,9 +58,7 @@ public final class TrainValidationSplit extends org.apache.spark.ml.tuning.Train
   @Override
   public TrainValidationSplitModel fit(Dataset<?> dataset) {
     transformSchema(dataset.schema());
-    Dataset<Row>[] parts =
-        dataset.toDF().randomSplit(new double[] {getTrainRatio(), 1 - getTrainRatio()}, getSeed());
-    Folds folds = Folds.of(parts[0], parts[1]);
+    Folds folds = Folds.split(dataset, getTrainRatio(), getSeed());
     TrainValidationSplitModel model =
         GridSearch.attempt(this, folds, getCollectSubModels(), dataset)
             .map(this::toModel)

@@ -1,5 +1,8 @@
 package io.gradring.plugin;
 
+import java.util.stream.Stream;
+
+import io.gradring.ml.BinaryClassificationEvaluator;
 import io.gradring.ml.standin.StandIn;
 import java.util.Map;
 import java.util.Optional;
@@ -16,9 +19,11 @@ import org.apache.spark.sql.connect.plugin.MLBackendPlugin;
 public final class GradringMlBackend implements MLBackendPlugin {
   /** Each stand-in's class, by the name of MLlib's. */
   private static final Map<String, String> STAND_INS =
-      ServiceLoader.load(Estimator.class, GradringMlBackend.class.getClassLoader()).stream()
-          .map(ServiceLoader.Provider::type)
-          .filter(StandIn.class::isAssignableFrom)
+      Stream.<Class<?>>concat(
+              ServiceLoader.load(Estimator.class, GradringMlBackend.class.getClassLoader()).stream()
+                  .map(ServiceLoader.Provider::type)
+                  .filter(StandIn.class::isAssignableFrom),
+              Stream.of(BinaryClassificationEvaluator.class))
           .collect(Collectors.toMap(type -> type.getSuperclass().getName(), Class::getName));
 
   @Override

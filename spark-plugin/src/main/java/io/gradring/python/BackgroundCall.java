@@ -1,5 +1,10 @@
 package io.gradring.python;
 
+import org.apache.spark.ml.evaluation.BinaryClassificationEvaluator;
+import io.gradring.ml.pipeline.CurveEvaluation;
+import io.gradring.ml.pipeline.PipelineFit;
+import org.apache.spark.ml.PipelineStage;
+
 import io.gradring.ml.run.SharedFits;
 import io.gradring.ml.tuning.Folds;
 import io.gradring.ml.tuning.GridSearch;
@@ -60,6 +65,26 @@ public final class BackgroundCall {
   public static <T extends Model<T>> BackgroundCall fitAll(
       List<Estimator<T>> settings, Dataset<?> data) {
     return new BackgroundCall(data.sparkSession(), () -> SharedFits.tryTogether(settings, data));
+  }
+
+  /** The result is the list of the stages' models. */
+  public static BackgroundCall fitStages(List<PipelineStage> stages, Dataset<?> data) {
+    return new BackgroundCall(data.sparkSession(), () -> PipelineFit.fit(stages, data));
+  }
+
+  public static BackgroundCall evaluate(BinaryClassificationEvaluator evaluator, Dataset<?> data) {
+    return new BackgroundCall(
+        data.sparkSession(),
+        () -> CurveEvaluation.attempt(evaluator, data).orElseGet(() -> evaluator.evaluate(data)));
+  }
+
+  public static io.gradring.ml.Pipeline pipeline(List<PipelineStage> stages) {
+    return new io.gradring.ml.Pipeline().setStages(stages.toArray(PipelineStage[]::new));
+  }
+
+  /** One point of a grid, from each stage's part of it. */
+  public static ParamMap merged(List<ParamMap> parts) {
+    return parts.stream().reduce(ParamMap.empty(), ParamMap::$plus$plus);
   }
 
   /** See {@link GridSearch#attempt}. */

@@ -1,5 +1,7 @@
 package io.gradring.spark.input;
 
+import java.util.Optional;
+
 import io.gradring.spark.slots.Placement;
 import io.gradring.spark.slots.RankProfile;
 import io.gradring.spark.slots.ScalaLists;
@@ -34,7 +36,7 @@ final class Repartitioner {
    * executors than the ranks'.
    */
   static <T> JavaRDD<T> repartition(
-      JavaRDD<T> input, boolean immutable, int workers, RankProfile profile) {
+      JavaRDD<T> input, boolean immutable, PartitionSizes sizes, int workers, RankProfile profile) {
     List<RDD<?>> stage = stageOf(input.rdd());
     // Spark refuses a barrier stage with any RDD of another partition count, as in a union.
     boolean aligned = stage.stream().allMatch(rdd -> rdd.getNumPartitions() == workers);
@@ -44,6 +46,13 @@ final class Repartitioner {
                 && stage.stream().anyMatch(rdd -> rdd.getResourceProfile() != null));
     if (aligned && !apart) {
       return input;
+    }
+    // Ranks read their own files, unless the cluster has many more slots to read with.
+    if (!apart && 2 * workers > Math.min(sizes.bytes().length, input.context().defaultParallelism())) {
+      Optional<List<List<Integer>>> shares = sizes.deal(workers);
+      if (shares.isPresent()) {
+        return new Concatenated<>(input.rdd(), shares.get()).toJavaRDD();
+      }
     }
     JavaRDD<T> placed = Placement.avoidingFullExecutors(input);
     JavaRDD<T> rows = immutable ? placed : placed.mapPartitions(Repartitioner::copies);

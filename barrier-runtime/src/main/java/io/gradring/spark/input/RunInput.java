@@ -14,25 +14,33 @@ public final class RunInput<T> {
   private final SparkContext context;
   private final @Nullable Supplier<JavaRDD<T>> rows;
   private final boolean immutable;
+  private final PartitionSizes sizes;
 
-  private RunInput(SparkContext context, @Nullable Supplier<JavaRDD<T>> rows, boolean immutable) {
+  private RunInput(SparkContext context, @Nullable Supplier<JavaRDD<T>> rows, boolean immutable, PartitionSizes sizes) {
     this.context = context;
     this.rows = rows;
     this.immutable = immutable;
+    this.sizes = sizes;
   }
 
   /** The iterators may refill one object for every row. */
   public static <T> RunInput<T> of(SparkContext context, Supplier<JavaRDD<T>> rows) {
-    return new RunInput<>(context, rows, false);
+    return new RunInput<>(context, rows, false, PartitionSizes.UNKNOWN);
   }
 
   /** Takes large rows that never change once they are made. They move one at a time, uncopied. */
   public static <T> RunInput<T> ofImmutable(JavaRDD<T> rows) {
-    return new RunInput<>(rows.context(), () -> rows, true);
+    return ofImmutable(rows.context(), () -> rows, PartitionSizes.UNKNOWN);
+  }
+
+  /** With the sizes of their partitions, they may not have to move at all. */
+  public static <T> RunInput<T> ofImmutable(
+      SparkContext context, Supplier<JavaRDD<T>> rows, PartitionSizes sizes) {
+    return new RunInput<>(context, rows, true, sizes);
   }
 
   public static <T> RunInput<T> none(SparkContext context) {
-    return new RunInput<>(context, null, true);
+    return new RunInput<>(context, null, true, PartitionSizes.UNKNOWN);
   }
 
   /**
@@ -50,6 +58,6 @@ public final class RunInput<T> {
   public RDD<T> shares(int workers, RankProfile profile) {
     return rows == null
         ? JavaSparkContext.fromSparkContext(context).<T>parallelize(List.of(), workers).rdd()
-        : Repartitioner.repartition(rows.get(), immutable, workers, profile).rdd();
+        : Repartitioner.repartition(rows.get(), immutable, sizes, workers, profile).rdd();
   }
 }

@@ -57,6 +57,11 @@ public final class Placement {
     return new Unchanged<>(input, locations).toJavaRDD();
   }
 
+  /** Where Spark would run a partition's task. */
+  public static List<String> locationsOf(RDD<?> input, int partition) {
+    return preferred(input, partition).stream().map(Object::toString).toList();
+  }
+
   private static List<TaskLocation> preferred(RDD<?> input, int partition) {
     return ScalaLists.call(input.context(), "getPreferredLocs", input, partition);
   }

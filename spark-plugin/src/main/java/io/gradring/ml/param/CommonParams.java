@@ -1,5 +1,7 @@
 package io.gradring.ml.param;
 
+import java.util.List;
+
 import org.apache.commons.lang3.StringUtils;
 import org.apache.spark.ml.param.Params;
 import org.jspecify.annotations.Nullable;
@@ -42,6 +44,15 @@ public record CommonParams(Params stage) {
     return (String) stage.getOrDefault(stage.getParam(column.parameter));
   }
 
+  /** Of a feature stage, which takes one column or several. */
+  public List<String> inputs() {
+    return columns("input");
+  }
+
+  public List<String> outputs() {
+    return columns("output");
+  }
+
   public int maxIter() {
     return (Integer) get("maxIter", 0);
   }
@@ -52,6 +63,12 @@ public record CommonParams(Params stage) {
 
   public double maxBlockSizeInMB() {
     return (Double) get("maxBlockSizeInMB", 0.0);
+  }
+
+  private List<String> columns(String side) {
+    return get(side + "Cols", "") instanceof String[] several
+        ? List.of(several)
+        : List.of((String) get(side + "Col", ""));
   }
 
   private Object get(String name, Object absent) {

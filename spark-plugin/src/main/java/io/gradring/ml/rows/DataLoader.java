@@ -32,6 +32,7 @@ public final class DataLoader {
   private final boolean checksummed;
   private final List<GroupSums> sums;
   private int columns = -1;
+  private int knownClasses;
 
   public DataLoader(
       InternalCommunicator communicator,
@@ -46,6 +47,16 @@ public final class DataLoader {
         Stream.generate(() -> new GroupSums(input.classes() > 0, this.needsMoments, checksummed))
             .limit(input.groups().count())
             .toList();
+  }
+
+  /** Makes the summaries have so many classes, also if the last have no rows. */
+  public void expectClasses(int classes) throws BadInputException {
+    if (input.classes() > 0 && classes > input.classes()) {
+      throw new BadInputException(
+          "the column '%s' has %d classes, but %s"
+              .formatted(input.label(), classes, input.labels().limit()));
+    }
+    knownClasses = input.classes() > 0 ? classes : 0;
   }
 
   /** This is a collective call. */
@@ -97,7 +108,7 @@ public final class DataLoader {
   public DataSummary summarise(IntPredicate groups) {
     List<GroupSums> parts =
         IntStream.range(0, sums.size()).filter(groups).mapToObj(sums::get).toList();
-    int[] classes = {parts.stream().mapToInt(part -> part.classWeights.length).max().orElse(0)};
+    int[] classes = {parts.stream().mapToInt(part -> part.classWeights.length).reduce(knownClasses, Math::max)};
     communicator.allReduce(classes, Op.MAX);
     long[] rows = {parts.stream().mapToLong(part -> part.rows).sum()};
     communicator.allReduce(rows, Op.SUM);

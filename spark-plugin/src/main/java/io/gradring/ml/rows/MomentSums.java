@@ -1,5 +1,7 @@
 package io.gradring.ml.rows;
 
+import org.jspecify.annotations.Nullable;
+
 import io.gradring.Communicator;
 import io.gradring.Op;
 import io.gradring.ml.rows.input.HeapBlock;
@@ -9,7 +11,7 @@ import java.util.List;
  * One rank's sums towards {@link ColumnMoments}. They are taken about a column's first value, so
  * that a large mean costs no precision.
  */
-final class MomentSums {
+public final class MomentSums {
   /** A deviation this small beside the mean is only the rounding of that mean. */
   private static final double ROUNDING = 1e-14;
 
@@ -21,6 +23,8 @@ final class MomentSums {
   private static final int FIRST = 2;
   private static final int SECOND = 3;
 
+  private static final double[] ONE_ROW = {1};
+
   private final int columns;
   private final double[] sums;
   private double denseWeight;
@@ -28,7 +32,7 @@ final class MomentSums {
   private double squaredWeights;
   private boolean centred;
 
-  MomentSums(int columns) {
+  public MomentSums(int columns) {
     this.columns = columns;
     this.sums = new double[Math.multiplyExact(SUMS, columns)];
   }
@@ -54,20 +58,37 @@ final class MomentSums {
 
   void addSparse(HeapBlock block) {
     for (int row = 0; row < block.rows(); row++) {
-      double weight = block.weights()[row];
-      for (int e = block.starts()[row]; e < block.starts()[row + 1]; e++) {
-        int at = SUMS * block.indices()[e];
-        shiftIfUnseen(at, block.values()[e]);
-        add(at, weight, block.values()[e]);
-        sums[at + SPARSE_WEIGHT] += weight;
-      }
-      sparseWeight += weight;
-      squaredWeights += weight * weight;
+      addSparse(
+          block.indices(),
+          block.values(),
+          block.starts()[row],
+          block.starts()[row + 1],
+          block.weights()[row]);
     }
   }
 
+  /** Adds a row of weight 1 with so many entries. A dense one has no {@code indices}. */
+  public void addRow(int @Nullable [] indices, double[] values, int entries) {
+    if (indices == null) {
+      addDense(values, ONE_ROW);
+    } else {
+      addSparse(indices, values, 0, entries, 1);
+    }
+  }
+
+  private void addSparse(int[] indices, double[] values, int first, int end, double weight) {
+    for (int e = first; e < end; e++) {
+      int at = SUMS * indices[e];
+      shiftIfUnseen(at, values[e]);
+      add(at, weight, values[e]);
+      sums[at + SPARSE_WEIGHT] += weight;
+    }
+    sparseWeight += weight;
+    squaredWeights += weight * weight;
+  }
+
   /** Merges all ranks' parts. This is a collective call. */
-  static ColumnMoments merge(Communicator communicator, int columns, List<MomentSums> all) {
+  public static ColumnMoments merge(Communicator communicator, int columns, List<MomentSums> all) {
     List<MomentSums> parts = all.stream().filter(part -> part.weight() > 0).toList();
     double[] weights = new double[2];
     for (MomentSums part : parts) {

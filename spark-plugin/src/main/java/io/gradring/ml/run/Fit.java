@@ -1,5 +1,7 @@
 package io.gradring.ml.run;
 
+import io.gradring.ml.feature.column.Categories;
+
 import io.gradring.ml.param.CommonParams;
 import io.gradring.ml.param.CommonParams.ColumnParam;
 import io.gradring.ml.rows.input.BadInputException;
@@ -16,9 +18,7 @@ import org.apache.spark.sql.Dataset;
 public final class Fit {
   final Trainable<?> estimator;
   final CommonParams params;
-  final SparkContext context;
-  final Settings settings;
-  final HeapCheck heap;
+  final Launcher launcher;
   private final Dataset<?> dataset;
 
   /** Checks the columns, as an estimator's {@code fit} does. */
@@ -26,9 +26,7 @@ public final class Fit {
     this.estimator = estimator;
     this.params = new CommonParams(estimator);
     this.dataset = dataset;
-    this.context = SparkConnect.requireContext(dataset.sparkSession(), "fit " + name());
-    this.settings = Settings.of(context.getConf(), dataset.sparkSession(), Map.of());
-    this.heap = HeapCheck.of(context);
+    this.launcher = Launcher.ofFit(dataset.sparkSession(), "fit " + name());
     estimator.transformSchema(dataset.schema());
   }
 
@@ -37,7 +35,7 @@ public final class Fit {
   }
 
   public Settings settings() {
-    return settings;
+    return launcher.settings;
   }
 
   public IllegalArgumentException refusal(String reason) {
@@ -46,18 +44,13 @@ public final class Fit {
 
   /** The number of classes that the label's metadata gives, or 0. */
   public int knownClasses() {
-    Attribute label =
-        Attribute.fromStructField(dataset.schema().apply(params.column(ColumnParam.LABEL)));
-    if (label instanceof NominalAttribute nominal && nominal.getNumValues().isDefined()) {
-      return (Integer) nominal.getNumValues().get();
-    }
-    return label instanceof BinaryAttribute ? 2 : 0;
+    return Categories.of(dataset.schema().apply(params.column(ColumnParam.LABEL))).more();
   }
 
   /** Refuses more first weights than the heaps can hold. Call it before they are made. */
   public void checkWeights(long count) {
     try {
-      heap.beforeSending(count);
+      launcher.heap.beforeSending(count);
     } catch (BadInputException problem) {
       throw refusal(String.valueOf(problem.getMessage()));
     }

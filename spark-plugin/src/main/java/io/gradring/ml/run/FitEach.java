@@ -8,7 +8,7 @@ import java.util.ArrayList;
 import java.util.List;
 
 /** Fits each task to all training rows. */
-record FitEach(List<TaskSpec<?>> tasks) implements RowJob<List<FitResult<?>>> {
+public record FitEach(List<TaskSpec<?>> tasks) implements RowJob<List<FitResult<?>>> {
   @Override
   public int returnedModels() {
     return tasks.size();

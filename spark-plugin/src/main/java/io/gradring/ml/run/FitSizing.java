@@ -16,10 +16,9 @@ import org.slf4j.LoggerFactory;
  * communicates. The number depends on the rows, the model and the room, and on no clock, so a fit
  * that is run again takes the same.
  *
- * @param fits how many like the task share the run
  * @param dataMemory the bytes of rows that a worker may keep, or 0 if the driver cannot tell
  */
-record FitSizing(String name, FitTask<?> task, int fits, JavaRDD<Object[]> blocks, long dataMemory)
+record FitSizing(Launcher.Work job, BlockInput blocks, long dataMemory)
     implements Run.Sizing {
   private static final Logger LOG = LoggerFactory.getLogger(Fit.class);
 
@@ -42,8 +41,7 @@ record FitSizing(String name, FitTask<?> task, int fits, JavaRDD<Object[]> block
   /** Room for a second copy of the rows, which mini-batches and a GPU's sparse rows have. */
   private static final double ROW_COPIES = 2;
 
-  private static final double MIN_SAMPLED_BYTES = 1 << 20;
-  private static final double MAX_SAMPLED_BYTES = 64 << 20;
+  
 
   private record Choice(int workers, String reason) {}
 
@@ -55,7 +53,7 @@ record FitSizing(String name, FitTask<?> task, int fits, JavaRDD<Object[]> block
             : choose(most, onGpus ? GPU_SPEED : 1, watch);
     LOG.info(
         "{} takes {} of {} possible workers, as {}. Set numWorkers or {} for another number",
-        name,
+        job.name(),
         choice.workers(),
         most,
         choice.reason(),
@@ -64,22 +62,16 @@ record FitSizing(String name, FitTask<?> task, int fits, JavaRDD<Object[]> block
   }
 
   private Choice choose(int most, double speed, Runnable watch) {
-    // A partition with twice its share of what pays for all workers need not be read to its end.
-    double enough =
-        2
-            * most
-            * speed
-            * LATENCY_OPERATIONS
-            * Double.BYTES
-            / Math.max(1, blocks.getNumPartitions());
-    return InputSampler.estimate(
-            blocks, (long) Math.min(Math.max(enough, MIN_SAMPLED_BYTES), MAX_SAMPLED_BYTES), watch)
+    // Twice what pays for all workers in the lightest of passes.
+    double plenty = 2 * most * speed * LATENCY_OPERATIONS * Double.BYTES;
+    return blocks
+        .estimate((long) plenty, watch)
         .map(input -> choose(input, most, speed))
         .orElse(new Choice(most, "its input is large, or a sample does not show its size"));
   }
 
   private Choice choose(InputSize input, int most, double speed) {
-    Workload work = task.workload(input);
+    Workload work = job.workload().apply(input);
     double communication = speed * LATENCY_OPERATIONS + OPERATIONS_PER_SENT * work.gradientLength();
     // Rows move in whole blocks, so more workers than those would get none.
     int paying =
@@ -88,7 +80,7 @@ record FitSizing(String name, FitTask<?> task, int fits, JavaRDD<Object[]> block
                 1,
                 Math.min(
                     (double) input.blocks(),
-                    Math.min(fits, FITS_IN_A_PASS) * work.operations() / communication));
+                    Math.min(job.fits(), FITS_IN_A_PASS) * work.operations() / communication));
     int needed =
         (int)
             Math.ceil(
@@ -107,7 +99,7 @@ record FitSizing(String name, FitTask<?> task, int fits, JavaRDD<Object[]> block
             Utils.bytesToString(input.bytes()),
             needed > paying ? "and their model need the memory of" : "are work for",
             wanted);
-    int partitions = blocks.getNumPartitions();
+    int partitions = blocks.partitions();
     boolean close = partitions <= 2L * wanted && wanted <= 2L * partitions;
     return wanted < most
             && wanted != partitions

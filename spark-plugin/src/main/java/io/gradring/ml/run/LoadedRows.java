@@ -29,21 +29,22 @@ public final class LoadedRows {
   /** A task to run. Listeners are called in the order of their requests. */
   public record Request<M>(TaskSpec<M> spec, Listener<M> listener) {}
 
+  private final RankRun rank;
   private final InternalCommunicator communicator;
   private final DataLoader loader;
   private final RowGroups groups;
   private final PackedRows all;
   private final RowSet whole;
-  private int expected = 1;
-  private int done;
+  
 
   LoadedRows(
-      InternalCommunicator communicator,
+      RankRun rank,
       DataLoader loader,
       RowGroups groups,
       PackedRows all,
       DataSummary summary) {
-    this.communicator = communicator;
+    this.rank = rank;
+    this.communicator = rank.communicator();
     this.loader = loader;
     this.groups = groups;
     this.all = all;
@@ -54,9 +55,9 @@ public final class LoadedRows {
     return communicator;
   }
 
-  /** With more than one, the run reports the fits that have ended, and not their iterations. */
+  /** See {@link RankRun#expectFits}. */
   public void expectFits(int count) {
-    expected = count;
+    rank.expectFits(count);
   }
 
   /** What a fit with no folds trains on. */
@@ -105,17 +106,14 @@ public final class LoadedRows {
               .fitted(contexts.get(i).recorder().result(models.get(i)));
         }
         first = end;
-        done += models.size();
-        if (expected > 1) {
-          communicator.report(new Progress(done, expected, Double.NaN));
-        }
+        rank.fitsEnded(models.size());
       }
     }
   }
 
   private FitContext context(SolverConfig config, RowSet rows, Optional<RowSet> validation) {
     FitRecorder recorder = new FitRecorder(communicator, config, rows.summary());
-    if (expected > 1) {
+    if (rank.countsFits()) {
       recorder.reportNothing();
     }
     return new FitContext(communicator, rows.rows(), rows.summary(), recorder, validation);

@@ -1,5 +1,8 @@
 package io.gradring.ml.run;
 
+import io.gradring.ml.run.task.FitTask;
+import org.apache.spark.sql.Row;
+
 import io.gradring.ml.checkpoint.FitCheckpoints;
 import io.gradring.ml.checkpoint.FitIdentity;
 import io.gradring.ml.param.CommonParams;
@@ -86,26 +89,32 @@ public final class PreparedFit<M, T extends Model<T>> {
 
   /** Runs a job on this fit's rows, in the given groups. */
   public <R> R run(RowJob<R> job, RowGroups groups) {
-    MemoryPolicy memory = MemoryPolicy.of(fit.settings);
-    long dataMemory = memory.bytesPerWorker(fit.context);
-    FitWorker<R> worker = new FitWorker<>(job, input.in(groups), fit.heap, memory);
-    JavaRDD<Object[]> blocks = RowPacker.blocks(plan.toRows().apply(fit.dataset()), worker.input());
-    int fits = job.tasks().size();
-    String name = fits == 1 ? fit.name() : fit.name() + ", " + fits + " settings";
-    JarDistribution.ship(fit.context);
-    List<byte[]> returned =
-        new Run<>(fit.context, fit.settings, worker, name, RunInput.ofImmutable(blocks))
-            .counting(plan.task().stepName())
-            .execute(
-                fit.estimator.getNumWorkers(),
-                new FitSizing(name, plan.task(), fits, blocks, dataMemory));
+    InputSpec grouped = input.in(groups);
+    Dataset<Row> selected = RowPacker.select(plan.toRows().apply(fit.dataset()), grouped);
+    BlockInput blocks =
+        new BlockInput(selected, RowPacker.blocks(selected, grouped), new FitRows.Measure());
     try {
-      return worker.result(
-          returned,
-          spill -> LOG.warn("{} spilled: {}. {}", name, spill, memory.remedy(fit.context)));
+      return run(new FitRows<>(job, grouped), blocks, job.tasks().size());
     } catch (BadInputException problem) {
       throw fit.refusal(String.valueOf(problem.getMessage()));
     }
+  }
+
+  /** Runs a job that has so many fits like this one, with this one's workers. */
+  public <R> R run(RankJob<R> job, BlockInput blocks, int fits) throws BadInputException {
+    String name = fits == 1 ? fit.name() : fit.name() + ", " + fits + " settings";
+    FitTask<M> task = plan.task();
+    return fit.launcher.run(
+        new Launcher.Work(name, workers(), fits, task::workload, task.stepName()), job, blocks);
+  }
+
+  public InputSpec input() {
+    return input;
+  }
+
+  /** 0 leaves their number to the run. */
+  public int workers() {
+    return fit.estimator.getNumWorkers();
   }
 
   <R> R run(RowJob<R> job) {
@@ -126,7 +135,7 @@ public final class PreparedFit<M, T extends Model<T>> {
     return input.equals(other.input)
         && plan.task().sharesRowsWith(other.plan.task())
         && Objects.equals(spec.config().folder(), other.spec.config().folder())
-        && fit.estimator.getNumWorkers() == other.fit.estimator.getNumWorkers()
+        && workers() == other.workers()
         && (sharing + 1L) * Math.max(plan.sentWeights(), other.plan.sentWeights())
             <= MAX_SENT_WEIGHTS;
   }
@@ -179,7 +188,7 @@ public final class PreparedFit<M, T extends Model<T>> {
     }
     Path path = new Path(folder);
     try (FileSystem files =
-        FileSystem.newInstance(path.toUri(), fit.settings.hadoopConf(fit.context))) {
+        FileSystem.newInstance(path.toUri(), fit.settings().hadoopConf(fit.launcher.context))) {
       return new SolverConfig(
           iterations,
           fit.params.tol(),

@@ -50,7 +50,7 @@ public final class SharedFits {
     }
   }
 
-  private static <T extends Model<T>> PreparedFit<?, T> prepare(
+  public static <T extends Model<T>> PreparedFit<?, T> prepare(
       Trainable<T> estimator, Dataset<?> data) {
     Fit fit = new Fit(estimator, data);
     return new PreparedFit<>(fit, estimator.plan(fit));

@@ -1,5 +1,7 @@
 package io.gradring.ml.score;
 
+import org.apache.spark.ml.evaluation.BinaryClassificationEvaluator;
+
 import io.gradring.comm.InternalCommunicator;
 import io.gradring.ml.param.CommonParams.ColumnParam;
 import io.gradring.ml.rows.input.BadInputException;
@@ -32,7 +34,19 @@ public record CurveArea(boolean roc, Score score, int bins) implements Metric {
   /** The area under the ROC curve of scores that are all here, with the weights of each class. */
   public static double underRoc(double[] scores, double[] positives, double[] negatives) {
     return new CurveArea(true, Score.RAW, 0)
-        .area(ScoreCounts.of(scores, positives, negatives), 0, values -> values);
+        .area(ScoreCounts.of(scores, positives, negatives, 0), 0, values -> values);
+  }
+
+  /** The metric that the evaluator's parameters ask for. */
+  public static CurveArea of(BinaryClassificationEvaluator evaluator, Score score) {
+    return new CurveArea(
+        evaluator.getMetricName().equals("areaUnderROC"), score, evaluator.getNumBins());
+  }
+
+  /** The area for all ranks' scores, with the weights of each class. This is a collective call. */
+  public double over(
+      InternalCommunicator communicator, double[] scores, double[] positives, double[] negatives) {
+    return area(communicator, ScoreCounts.of(scores, positives, negatives, 0));
   }
 
   @Override
@@ -65,12 +79,16 @@ public record CurveArea(boolean roc, Score score, int bins) implements Metric {
             width > 2 && score != Score.PREDICTION
                 ? "the evaluator is for two classes, and the model has " + width
                 : "");
-        return area(
-            ScoreCounts.of(scores, positives, negatives).sortedOverRanks(communicator),
-            communicator.rank(),
-            values -> ScoreCounts.allGather(communicator, values));
+        return area(communicator, ScoreCounts.of(scores, positives, negatives, ScoreCounts.ROUNDING));
       }
     };
+  }
+
+  private double area(InternalCommunicator communicator, ScoreCounts mine) {
+    return area(
+        mine.sortedOverRanks(communicator),
+        communicator.rank(),
+        values -> ScoreCounts.allGather(communicator, values));
   }
 
   /** The curve runs from the highest score down, and so from the last rank to the first. */

@@ -24,6 +24,9 @@ public interface Metric extends Serializable {
     double merge(InternalCommunicator communicator) throws BadInputException;
   }
 
+  /** A subclass of MLlib's binary evaluator that keeps its metrics. */
+  interface LikeMllib {}
+
   /** Begins the sums of a rank that has so many rows. */
   Sums start(Predictor<?> predictor, int rows);
 
@@ -50,15 +53,15 @@ public interface Metric extends Serializable {
           : Optional.of(
               new MulticlassMetric(
                   name, multiclass.getMetricLabel(), multiclass.getBeta(), multiclass.getEps()));
-    } else if (evaluator.getClass() == BinaryClassificationEvaluator.class) {
+    } else if (evaluator.getClass() == BinaryClassificationEvaluator.class
+ || evaluator instanceof LikeMllib) {
       var binary = (BinaryClassificationEvaluator) evaluator;
       return Arrays.stream(CurveArea.Score.values())
           .filter(score -> reads(evaluator, ColumnParam.RAW_PREDICTION, estimator, score.column))
           .findFirst()
           .map(
               score ->
-                  new CurveArea(
-                      binary.getMetricName().equals("areaUnderROC"), score, binary.getNumBins()));
+                  CurveArea.of(binary, score));
     }
     return Optional.empty();
   }

@@ -1,5 +1,8 @@
 package io.gradring.ml.score;
 
+import org.apache.spark.unsafe.array.LongArray;
+import org.apache.spark.unsafe.memory.MemoryBlock;
+import org.apache.spark.util.collection.unsafe.sort.RadixSort;
 import io.gradring.DataType;
 import io.gradring.Tensor;
 import io.gradring.comm.InternalCommunicator;
@@ -9,31 +12,54 @@ import java.util.function.UnaryOperator;
 
 /** The weights of positive and negative rows for each distinct score, from the lowest score up. */
 @SuppressWarnings("ArrayRecordComponent") // Never compared.
-record ScoreCounts(double[] scores, double[] positives, double[] negatives) {
+record ScoreCounts(double[] scores, double[] positives, double[] negatives, double tolerance) {
   /** Equal rows get margins this close, when one is stored dense and the other sparse. */
-  private static final double ROUNDING = 1e-13;
+  static final double ROUNDING = 1e-13;
 
   /** How many scores each rank offers towards the bounds of the ranks' ranges. */
   private static final int SAMPLES = 64;
 
-  /** Takes scores in any order, and with repeats. */
-  static ScoreCounts of(double[] scores, double[] positives, double[] negatives) {
-    double[] distinct = scores.clone();
-    Arrays.sort(distinct);
-    int count = 0;
-    for (double score : distinct) {
-      if (count == 0 || !isTie(distinct[count - 1], score)) {
-        distinct[count++] = score;
-      }
-    }
+  /**
+   * Takes scores in any order, and with repeats. Those that differ by less than {@code tolerance}
+   * of their size are one.
+   */
+  static ScoreCounts of(double[] scores, double[] positives, double[] negatives, double tolerance) {
     ScoreCounts counts =
-        new ScoreCounts(Arrays.copyOf(distinct, count), new double[count], new double[count]);
-    for (int row = 0; row < scores.length; row++) {
-      int at = floor(counts.scores, scores[row]);
-      counts.positives[at] += positives[row];
-      counts.negatives[at] += negatives[row];
+        new ScoreCounts(
+            new double[scores.length],
+            new double[scores.length],
+            new double[scores.length],
+            tolerance);
+    int last = -1;
+    for (int row : order(scores)) {
+      if (last < 0 || !counts.isTie(counts.scores[last], scores[row])) {
+        counts.scores[++last] = scores[row];
+      }
+      counts.positives[last] += positives[row];
+      counts.negatives[last] += negatives[row];
     }
-    return counts;
+    return new ScoreCounts(
+        Arrays.copyOf(counts.scores, last + 1),
+        Arrays.copyOf(counts.positives, last + 1),
+        Arrays.copyOf(counts.negatives, last + 1),
+        tolerance);
+  }
+
+  /** The rows from the lowest score up, as {@link Double#compare} has it. */
+  private static int[] order(double[] scores) {
+    // Pairs of a row and its key, and as much room again.
+    long[] pairs = new long[Math.multiplyExact(4, scores.length)];
+    for (int row = 0; row < scores.length; row++) {
+      long bits = Double.doubleToLongBits(scores[row]);
+      pairs[2 * row] = row;
+      pairs[2 * row + 1] = bits < 0 ? ~bits : bits ^ Long.MIN_VALUE;
+    }
+    int first =
+        RadixSort.sortKeyPrefixArray(
+            new LongArray(MemoryBlock.fromLongArray(pairs)), 0, scores.length, 0, 7, false, false);
+    int[] rows = new int[scores.length];
+    Arrays.setAll(rows, i -> (int) pairs[first + 2 * i]);
+    return rows;
   }
 
   int size() {
@@ -69,7 +95,7 @@ record ScoreCounts(double[] scores, double[] positives, double[] negatives) {
             return Tensors.toDoubles(theirs);
           }
         };
-    return of(exchange.apply(scores), exchange.apply(positives), exchange.apply(negatives));
+    return of(exchange.apply(scores), exchange.apply(positives), exchange.apply(negatives), tolerance);
   }
 
   /** Where each rank's range begins in this rank's scores, and where the last ends. */
@@ -88,7 +114,7 @@ record ScoreCounts(double[] scores, double[] positives, double[] negatives) {
       double bound = sample[(int) ((long) rank * sample.length / ranks)];
       // Just above a score, so that its ties stay together.
       starts[rank] =
-          floor(scores, Double.isInfinite(bound) ? bound : bound + ROUNDING * Math.abs(bound)) + 1;
+          floor(scores, Double.isInfinite(bound) ? bound : bound + tolerance * Math.abs(bound)) + 1;
     }
     starts[ranks] = size();
     return starts;
@@ -106,8 +132,8 @@ record ScoreCounts(double[] scores, double[] positives, double[] negatives) {
     return all;
   }
 
-  private static boolean isTie(double lower, double higher) {
-    return Double.compare(lower, higher) == 0 || higher - lower < ROUNDING * Math.abs(lower);
+  private boolean isTie(double lower, double higher) {
+    return Double.compare(lower, higher) == 0 || higher - lower < tolerance * Math.abs(lower);
   }
 
   /** The index of the last score that is not above the given one, or -1. */

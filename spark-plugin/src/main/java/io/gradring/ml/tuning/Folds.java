@@ -1,5 +1,8 @@
 package io.gradring.ml.tuning;
 
+import io.gradring.ml.feature.Frames;
+import org.apache.spark.sql.catalyst.plans.logical.Sample;
+
 import io.gradring.ml.rows.input.RowGroups;
 import java.util.function.Function;
 import java.util.function.IntFunction;
@@ -72,6 +75,21 @@ public final class Folds {
               data.toDF().filter(functions.not(inFold)).drop(column),
               data.toDF().filter(inFold).drop(column));
         });
+  }
+
+  /** The split that MLlib's {@code TrainValidationSplit} draws from the seed. */
+  public static Folds split(Dataset<?> data, double trainRatio, long seed) {
+    Dataset<Row>[] parts = data.toDF().randomSplit(new double[] {trainRatio, 1 - trainRatio}, seed);
+    // Each part samples the same sorted rows, with the numbers that rand gives for the seed.
+    Sample training = (Sample) parts[0].queryExecution().analyzed();
+    String column = Identifiable.randomUID("fold");
+    return new Folds(
+        () ->
+            Frames.of(parts[0], training.child())
+                .withColumn(column, functions.rand(seed).lt(training.upperBound()).cast("int")),
+        weight -> RowGroups.ofColumn(2, column, weight),
+        1,
+        fold -> new Split(parts[0], parts[1]));
   }
 
   /** One fold, with these rows on each side. */

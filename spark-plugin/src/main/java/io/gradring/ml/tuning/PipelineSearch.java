@@ -1,5 +1,8 @@
 package io.gradring.ml.tuning;
 
+import io.gradring.ml.feature.FusedTransform;
+import io.gradring.ml.pipeline.PipelineFit;
+
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
@@ -25,8 +28,9 @@ import org.apache.spark.sql.Dataset;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Searches a pipeline that ends in one of Gradring's estimators. For each fold, the earlier stages
- * are fitted once for all settings that leave them alike.
+ * Searches a pipeline that ends in one of Gradring's estimators. If the ranks know all earlier
+ * stages, that is one run. Otherwise each fold has a run of its own, and its earlier stages are
+ * fitted once for all settings that leave them alike.
  */
 final class PipelineSearch {
   private final List<Pipeline> settings;
@@ -58,6 +62,12 @@ final class PipelineSearch {
             .collect(
                 Collectors.groupingBy(
                     this::earlierStages, LinkedHashMap::new, Collectors.toList()));
+    Optional<SearchResult> inOneRun =
+        FusedSearch.of(settings, alike.values(), evaluator, folds)
+            .flatMap(search -> search.run(keepsModels, data));
+    if (inOneRun.isPresent()) {
+      return inOneRun.get();
+    }
     SearchResult tuned = SearchResult.empty(folds.count(), settings.size(), keepsModels);
     for (int fold = 0; fold < folds.count(); fold++) {
       Folds.Split split = folds.split(fold);
@@ -78,10 +88,8 @@ final class PipelineSearch {
 
   private void search(List<Integer> group, Folds.Split split, int fold, SearchResult tuned) {
     Pipeline first = settings.get(group.get(0));
-    PipelineModel earlier =
-        new Pipeline()
-            .setStages(Arrays.copyOf(first.getStages(), lastStage(first), PipelineStage[].class))
-            .fit(split.training());
+    List<Transformer> earlier =
+        PipelineFit.fit(List.of(first.getStages()).subList(0, lastStage(first)), split.training());
     List<Estimator<?>> last =
         group.stream()
             .<Estimator<?>>map(index -> lastEstimator(settings.get(index)).orElseThrow())
@@ -90,7 +98,7 @@ final class PipelineSearch {
         new GridSearch(last, evaluator, keepsModels)
             .run(
                 Folds.of(
-                    earlier.transform(split.training()), earlier.transform(split.validation())),
+                    FusedTransform.of(earlier, split.training()), FusedTransform.of(earlier, split.validation())),
                 null);
     for (int i = 0; i < group.size(); i++) {
       int setting = group.get(i);
@@ -102,14 +110,15 @@ final class PipelineSearch {
     }
   }
 
-  private static PipelineModel assemble(Pipeline pipeline, PipelineModel earlier, Model<?> model) {
-    List<Transformer> stages = new ArrayList<>(List.of(earlier.stages()));
+  static PipelineModel assemble(Pipeline pipeline, List<Transformer> earlier, Model<?> model) {
+    List<Transformer> stages = new ArrayList<>(earlier);
     stages.add(model);
     Arrays.stream(pipeline.getStages())
         .skip(stages.size())
         .forEach(stage -> stages.add((Transformer) stage));
-    return new PipelineModel(pipeline.uid(), stages.toArray(Transformer[]::new))
-        .setParent(pipeline);
+    return pipeline instanceof PipelineFit.Assembling own
+        ? own.modelOf(stages)
+        : new PipelineModel(pipeline.uid(), stages.toArray(Transformer[]::new)).setParent(pipeline);
   }
 
   /** Equal for settings whose earlier stages are the same, with the same values from the grid. */
@@ -129,7 +138,7 @@ final class PipelineSearch {
   }
 
   /** The index of the last stage before any {@code IndexToString}, which only adds text. */
-  private static int lastStage(Pipeline pipeline) {
+  static int lastStage(Pipeline pipeline) {
     PipelineStage[] stages = pipeline.getStages();
     int last = stages.length - 1;
     while (last >= 0 && stages[last] instanceof IndexToString) {

@@ -1,5 +1,7 @@
 package io.gradring.ml.tuning;
 
+import io.gradring.Communicator;
+
 import io.gradring.Op;
 import io.gradring.ml.rows.input.BadInputException;
 import io.gradring.ml.run.LoadedRows;
@@ -62,12 +64,17 @@ record SearchJob(
       rows.fit(requests, rows.without(fold));
     }
     if (refits) {
-      // Processors of different kinds may round a metric differently.
-      int[] best = {SearchResult.best(result.metrics, largerIsBetter)};
-      rows.communicator().broadcast(best, 0);
-      rows.fit(List.of(new Request<>(tasks().get(best[0]), result.refitted::add)), rows.whole());
+      int best = agreeOnBest(rows.communicator(), result.metrics, largerIsBetter);
+      rows.fit(List.of(new Request<>(tasks().get(best), result.refitted::add)), rows.whole());
     }
     return result;
+  }
+
+  /** Rank 0's best setting. Processors of different kinds may round a metric differently. */
+  static int agreeOnBest(Communicator communicator, double[][] metrics, boolean largerIsBetter) {
+    int[] best = {SearchResult.best(metrics, largerIsBetter)};
+    communicator.broadcast(best, 0);
+    return best[0];
   }
 
   private <M> Request<M> fitAndScore(

@@ -14,8 +14,7 @@ import org.apache.spark.unsafe.Platform;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Reads and checks one row at a time, from Spark's own format: making vector objects would take
- * longer than most fits. It is valid until the iterator moves on.
+ * Reads and checks one row at a time. It is valid until the iterator moves on.
  */
 final class CheckedRow {
   private static final int FEATURES = 0;
@@ -25,13 +24,7 @@ final class CheckedRow {
   private static final int SCORE_WEIGHT = 4;
   private static final int GROUP = 5;
 
-  /** The fields of MLlib's vector type. */
-  private static final int KIND = 0;
-
-  private static final int SIZE = 1;
-  private static final int INDICES = 2;
-  private static final int VALUES = 3;
-  private static final int FIELDS = 4;
+  
 
   double label;
   double weight = 1;
@@ -70,11 +63,10 @@ final class CheckedRow {
     if (row.isNullAt(FEATURES)) {
       throw bad(input.features(), null, "Drop such rows, or fill them in");
     }
-    InternalRow vector = row.getStruct(FEATURES, FIELDS);
-    boolean sparse = vector.getByte(KIND) == 0;
-    values = vector.getArray(VALUES);
-    indices = sparse ? vector.getArray(INDICES) : null;
-    size = sparse ? vector.getInt(SIZE) : values.numElements();
+    InternalRow vector = row.getStruct(FEATURES, VectorStruct.FIELDS);
+    values = VectorStruct.values(vector);
+    indices = VectorStruct.indices(vector);
+    size = indices == null ? values.numElements() : VectorStruct.size(vector);
     if (input.label() != null) {
       label = label(row, input.label());
     }
@@ -106,18 +98,7 @@ final class CheckedRow {
   /** Copies and checks the entries. A dense row leaves {@code columns} as it is. */
   void copyEntries(double[] into, int[] columns, int at) throws BadInputException {
     int count = entries();
-    if (values instanceof UnsafeArrayData binary) {
-      long first = binary.getBaseOffset() + UnsafeArrayData.calculateHeaderPortionInBytes(count);
-      Objects.checkFromIndexSize(at, count, into.length);
-      Platform.copyMemory(
-          binary.getBaseObject(),
-          first,
-          into,
-          Platform.DOUBLE_ARRAY_OFFSET + (long) Double.BYTES * at,
-          (long) Double.BYTES * count);
-    } else {
-      System.arraycopy(values.toDoubleArray(), 0, into, at, count);
-    }
+    VectorStruct.copy(values, into, at);
     for (int i = 0; i < count; i++) {
       if (!Double.isFinite(into[at + i])) {
         throw bad(

@@ -76,7 +76,7 @@ public record HeapBlock(
   }
 
   /** What travels in the blocks' place to say that the input is bad. */
-  static Object[] toArrays(BadInputException problem) {
+  public static Object[] toArrays(BadInputException problem) {
     return new Object[] {problem.getMessage()};
   }
 

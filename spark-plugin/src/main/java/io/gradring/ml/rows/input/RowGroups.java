@@ -43,7 +43,7 @@ public record RowGroups(
     return !scored && count > 1;
   }
 
-  boolean areDrawn() {
+  public boolean areDrawn() {
     return column == null && count > 1;
   }
 
@@ -53,7 +53,7 @@ public record RowGroups(
   }
 
   /** Gives the group of each row of a partition in turn. */
-  IntSupplier draws(int partition) {
+  public IntSupplier draws(int partition) {
     Random seeds = new Random(seed);
     for (int earlier = 0; earlier < partition; earlier++) {
       seeds.nextLong();

@@ -1,5 +1,7 @@
 package io.gradring.ml.rows.input;
 
+import org.apache.spark.sql.Row;
+
 import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
@@ -21,7 +23,8 @@ public final class RowPacker implements Iterator<Object[]> {
   private int columns = -1;
   private boolean failed;
 
-  private RowPacker(int partition, Iterator<InternalRow> rows, InputSpec input) {
+  /** The rows have the fields of {@link #select}. */
+  public RowPacker(int partition, Iterator<InternalRow> rows, InputSpec input) {
     this.rows = rows;
     this.input = input;
     this.row = new CheckedRow(input, partition);
@@ -31,9 +34,13 @@ public final class RowPacker implements Iterator<Object[]> {
             .toList();
   }
 
-  public static JavaRDD<Object[]> blocks(Dataset<?> dataset, InputSpec input) {
-    return dataset
-        .select(CheckedRow.columns(input))
+  /** The features, the label, the weight, the offset, the evaluator's weight and the group. */
+  public static Dataset<Row> select(Dataset<?> dataset, InputSpec input) {
+    return dataset.select(CheckedRow.columns(input));
+  }
+
+  public static JavaRDD<Object[]> blocks(Dataset<Row> selected, InputSpec input) {
+    return selected
         .queryExecution()
         .toRdd()
         .toJavaRDD()

@@ -1,0 +1,18 @@
+package io.gradring.ml;
+
+import org.apache.spark.ml.util.MLReader;
+import java.util.function.UnaryOperator;
+
+/** Loads one of MLlib's objects, and gives Gradring's subclass of it. */
+final class AdoptingReader {
+  private AdoptingReader() {}
+
+  static <T> MLReader<T> of(MLReader<T> mllib, UnaryOperator<T> adopt) {
+    return new MLReader<>() {
+      @Override
+      public T load(String path) {
+        return adopt.apply(mllib.session(sparkSession()).load(path));
+      }
+    };
+  }
+}

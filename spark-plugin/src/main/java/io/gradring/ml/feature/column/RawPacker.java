@@ -1,0 +1,151 @@
+package io.gradring.ml.feature.column;
+
+import org.apache.spark.sql.catalyst.util.ArrayData;
+import java.util.ArrayList;
+import org.apache.commons.lang3.ArrayUtils;
+import java.util.Arrays;
+import org.apache.spark.sql.Dataset;
+import java.util.HashMap;
+import java.util.function.IntSupplier;
+import org.apache.spark.sql.catalyst.InternalRow;
+import java.util.Iterator;
+import org.apache.spark.api.java.JavaRDD;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import org.apache.spark.sql.Row;
+import org.apache.spark.unsafe.types.UTF8String;
+import io.gradring.ml.rows.input.VectorStruct;
+
+/** Packs a partition's rows into the arrays of {@link RawBatch}es. */
+public final class RawPacker implements Iterator<Object[]> {
+  /** G1 gives an array of half a region whole regions of its own, and a region may be 1 MiB. */
+  private static final int BATCH_ENTRIES = 60_000;
+
+  private final Iterator<InternalRow> rows;
+  private final int numberColumns;
+  private final int textColumns;
+  private final int vectorColumns;
+  private final int folds;
+  private final int stack;
+  private final @Nullable IntSupplier draws;
+
+  private RawPacker(int partition, Iterator<InternalRow> rows, RawLayout layout, int stack) {
+    this.rows = rows;
+    this.numberColumns = layout.numbers().size();
+    this.textColumns = layout.texts().size();
+    this.vectorColumns = layout.vectors().size();
+    this.folds = layout.groups().count();
+    this.stack = Math.max(1, stack);
+    this.draws = layout.groups().areDrawn() ? layout.groups().draws(partition) : null;
+  }
+
+  /** The columns that {@link #batches} takes. */
+  public static Dataset<Row> select(Dataset<?> table, RawLayout layout) {
+    return table.select(layout.columns());
+  }
+
+  /** Each batch but a partition's last has a whole number of stacks of rows. */
+  public static JavaRDD<Object[]> batches(Dataset<Row> selected, RawLayout layout, int stack) {
+    return selected
+        .queryExecution()
+        .toRdd()
+        .toJavaRDD()
+        .mapPartitionsWithIndex(
+            (partition, rows) -> new RawPacker(partition, rows, layout, stack), false);
+  }
+
+  @Override
+  public boolean hasNext() {
+    return rows.hasNext();
+  }
+
+  @Override
+  public Object[] next() {
+    int width = Math.max(1, numberColumns + textColumns + vectorColumns);
+    int capacity = Math.max(1, BATCH_ENTRIES / width / stack) * stack;
+    Batch batch = new Batch(capacity);
+    while (batch.count < capacity
+        && (batch.vectorEntries < BATCH_ENTRIES || batch.count % stack != 0)
+        && rows.hasNext()) {
+      batch.add(rows.next());
+    }
+    return batch.finish().toArrays();
+  }
+
+  private final class Batch {
+    private final int[] groups;
+    private final long[] numbers;
+    private final int[] codes;
+    private final List<Map<UTF8String, Integer>> dictionaries = new ArrayList<>();
+    private final List<@Nullable Object> vectors = new ArrayList<>();
+    private int count;
+    private long vectorEntries;
+
+    Batch(int capacity) {
+      groups = new int[capacity];
+      numbers = new long[capacity * numberColumns];
+      codes = new int[capacity * textColumns];
+      for (int column = 0; column < textColumns; column++) {
+        dictionaries.add(new HashMap<>());
+      }
+    }
+
+    void add(InternalRow row) {
+      int field = 0;
+      for (int at = count * numberColumns; field < numberColumns; field++) {
+        numbers[at + field] =
+            row.isNullAt(field)
+                ? RowValues.NULL_BITS
+                : Double.doubleToLongBits(row.getDouble(field));
+      }
+      for (int column = 0; column < textColumns; column++, field++) {
+        codes[count * textColumns + column] =
+            row.isNullAt(field) ? -1 : code(dictionaries.get(column), row.getUTF8String(field));
+      }
+      for (int column = 0; column < vectorColumns; column++, field++) {
+        addVector(row.isNullAt(field) ? null : row.getStruct(field, VectorStruct.FIELDS));
+      }
+      double group = row.isNullAt(field) ? -1 : row.getDouble(field);
+      groups[count++] =
+          draws != null ? draws.getAsInt() : group >= 0 && group < folds ? (int) group : -1;
+    }
+
+    RawBatch finish() {
+      boolean full = count == groups.length;
+      return new RawBatch(
+          full ? groups : Arrays.copyOf(groups, count),
+          full ? numbers : Arrays.copyOf(numbers, count * numberColumns),
+          full ? codes : Arrays.copyOf(codes, count * textColumns),
+          dictionaries.stream().map(RawPacker::texts).toArray(),
+          vectors.toArray());
+    }
+
+    private void addVector(@Nullable InternalRow vector) {
+      ArrayData indices = vector == null ? null : VectorStruct.indices(vector);
+      double[] values = vector == null ? null : VectorStruct.values(vector).toDoubleArray();
+      vectors.add(
+          vector == null || indices == null
+              ? null
+              : ArrayUtils.add(indices.toIntArray(), VectorStruct.size(vector)));
+      vectors.add(values);
+      vectorEntries += values == null ? 0 : values.length;
+    }
+  }
+
+  private static int code(Map<UTF8String, Integer> dictionary, UTF8String text) {
+    Integer known = dictionary.get(text);
+    if (known != null) {
+      return known;
+    }
+    // The text points into a row that Spark refills.
+    dictionary.put(text.copy(), dictionary.size());
+    return dictionary.size() - 1;
+  }
+
+  private static String[] texts(Map<UTF8String, Integer> dictionary) {
+    String[] texts = new String[dictionary.size()];
+    dictionary.forEach((text, code) -> texts[code] = text.toString());
+    return texts;
+  }
+}

@@ -1,0 +1,31 @@
+package io.gradring.ml.pipeline;
+
+import io.gradring.ml.run.BlockInput;
+import org.apache.spark.sql.Dataset;
+import io.gradring.ml.run.task.InputSize;
+import io.gradring.ml.feature.column.RawBatch;
+import io.gradring.ml.feature.column.RawLayout;
+import io.gradring.ml.feature.column.RawPacker;
+import org.apache.spark.sql.Row;
+
+/** A table's raw columns as a run's input. */
+public final class RawInput {
+  private RawInput() {}
+
+  /** See {@link RawPacker#batches}. */
+  public static BlockInput of(Dataset<?> table, RawLayout layout, int stack) {
+    Dataset<Row> selected = RawPacker.select(table, layout);
+    return new BlockInput(selected, RawPacker.batches(selected, layout, stack), new Measure());
+  }
+
+  /** The size of the encoded rows, taking each raw value for one feature. */
+  private record Measure() implements BlockInput.Measure {
+    @Override
+    public InputSize of(Object[] block) {
+      RawBatch batch = RawBatch.fromArrays(block);
+      long entries = batch.entries();
+      return new InputSize(
+          batch.rows(), entries * Double.BYTES, 1, (int) (entries / batch.rows()), 1);
+    }
+  }
+}
