@@ -79,3 +79,4 @@ for part in PARTS[work]:
     areas.append(part())
     seconds.append(time.perf_counter() - start)
 print("result", *seconds, areas[0])
+spark.stop()

@@ -1,5 +1,15 @@
 package io.gradring.ml.feature;
 
+import java.util.ArrayList;
+import org.apache.commons.lang3.reflect.ConstructorUtils;
+import org.apache.spark.sql.catalyst.expressions.Expression;
+import java.util.List;
+import scala.Option;
+import org.apache.spark.sql.catalyst.plans.logical.Project;
+import io.gradring.spark.slots.ScalaLists;
+
+import org.apache.spark.sql.catalyst.analysis.UnresolvedAlias;
+
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.commons.lang3.reflect.MethodUtils;
@@ -8,6 +18,19 @@ import org.apache.spark.sql.Row;
 /** Makes DataFrames of Spark's plans. */
 public final class Frames {
   private Frames() {}
+
+  /** The columns have no names yet. It goes by name, since each Scala has another list type. */
+  static Dataset<Row> projecting(Dataset<?> like, LogicalPlan plan, List<Expression> columns) {
+    List<Expression> named = new ArrayList<>();
+    for (Expression column : columns) {
+      named.add(new UnresolvedAlias(column, Option.empty()));
+    }
+    try {
+      return of(like, ConstructorUtils.invokeConstructor(Project.class, ScalaLists.of(named), plan));
+    } catch (ReflectiveOperationException e) {
+      throw new LinkageError(Project.class.getName(), e);
+    }
+  }
 
   /** In the session of {@code like}. It goes by name, since Spark 4 has moved the class. */
   @SuppressWarnings("unchecked")

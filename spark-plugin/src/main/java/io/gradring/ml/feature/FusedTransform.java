@@ -137,12 +137,9 @@ public final class FusedTransform {
     if (!(expression instanceof ScalaUDF)) {
       return expression.mapChildren(child -> replaceIn(child, replacement));
     }
-    Expression input = ScalaLists.<Expression>call(expression, "children").get(0);
-    Expression field = new BoundReference(0, input.dataType(), input.nullable());
-    // Only the encoder has a second argument, which is a constant.
-    Expression mllib = expression.mapChildren(child -> child.equals(input) ? field : child);
     return new StageExpression(
-        input, new StageExpression.Call(replacement.name, replacement.function, mllib));
+        ScalaLists.<Expression>call(expression, "children").get(0),
+        StageExpression.Call.of(replacement.name, replacement.function, expression));
   }
 
   

@@ -99,7 +99,7 @@ public final class PlanBuilder {
         || inputs.size() < params.inputs().size()
         || !outputs.stream().allMatch(name -> distinct.add(name) && canWrite(stage, name))
         || (stage instanceof VectorAssembler assembler
-            && Assembly.keeps(assembler)
+            && Assembly.function(assembler).keeps()
             && inputs.stream().anyMatch(input -> input.isVector() && !input.sized()))) {
       return false;
     }

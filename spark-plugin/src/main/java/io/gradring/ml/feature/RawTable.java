@@ -1,5 +1,12 @@
 package io.gradring.ml.feature;
 
+import org.apache.spark.sql.Column;
+import org.apache.spark.sql.Dataset;
+import java.util.HashMap;
+import org.apache.spark.sql.Row;
+import java.util.stream.Stream;
+import org.apache.spark.sql.functions;
+
 import java.util.ArrayList;
 import org.apache.spark.ml.attribute.AttributeGroup;
 import io.gradring.ml.feature.column.Categories;
@@ -28,19 +35,37 @@ public final class RawTable {
 
   /** The columns that fill any of these slots. */
   public RawLayout layout(Set<Integer> read, RowGroups groups) {
-    List<RawLayout.Source> numbers = new ArrayList<>();
-    List<RawLayout.Source> texts = new ArrayList<>();
-    List<RawLayout.Source> vectors = new ArrayList<>();
+    List<Integer> numbers = new ArrayList<>();
+    List<Integer> texts = new ArrayList<>();
+    List<Integer> vectors = new ArrayList<>();
+    for (PlannedColumn column : used.values()) {
+      (column.isVector() ? vectors : numbers).add(column.slot());
+      texts.add(column.textSlot());
+    }
+    List.of(numbers, texts, vectors).forEach(kind -> kind.retainAll(read));
+    return new RawLayout(numbers, texts, vectors, slots, groups);
+  }
+
+  /** The layout's columns, of a table with this schema. */
+  public Dataset<Row> select(Dataset<?> table, RawLayout layout) {
+    Map<Integer, Column> bySlot = new HashMap<>();
     used.forEach(
         (name, column) -> {
-          if (read.contains(column.slot())) {
-            (column.isVector() ? vectors : numbers).add(new RawLayout.Source(name, column.slot()));
-          }
-          if (read.contains(column.textSlot())) {
-            texts.add(new RawLayout.Source(name, column.textSlot()));
-          }
+          Column values = functions.col(name);
+          bySlot.put(column.slot(), column.isVector() ? values : values.cast("double"));
+          bySlot.put(column.textSlot(), values.cast("string"));
         });
-    return new RawLayout(numbers, texts, vectors, slots, groups);
+    List<Column> columns = new ArrayList<>();
+    Stream.of(layout.numbers(), layout.texts(), layout.vectors())
+        .flatMap(List::stream)
+        .forEach(slot -> columns.add(bySlot.get(slot)));
+    String group = layout.groups().column();
+    columns.add(group == null ? functions.lit(0.0) : functions.col(group).cast("double"));
+    if (layout.groups().scored()) {
+      // Folds follow the order of rows, which a shuffle of fewer columns would change.
+      columns.add(functions.col("*"));
+    }
+    return table.select(columns.toArray(Column[]::new));
   }
 
   

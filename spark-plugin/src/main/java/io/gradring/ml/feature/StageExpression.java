@@ -1,5 +1,7 @@
 package io.gradring.ml.feature;
 
+import org.apache.spark.sql.catalyst.expressions.BoundReference;
+
 import org.apache.spark.sql.catalyst.expressions.codegen.Block;
 import org.apache.spark.sql.catalyst.expressions.codegen.CodeBlock;
 import org.apache.spark.sql.catalyst.expressions.codegen.CodeGenerator;
@@ -30,18 +32,28 @@ public final class StageExpression extends Expression implements Scala212Node, S
     private static final long serialVersionUID = 1;
 
     private final String name;
-    private final ColumnFunction function;
+    private final @Nullable ColumnFunction function;
     private final Expression mllib;
 
-    /** {@code mllib} takes its argument from the first field of a row. */
-    Call(String name, ColumnFunction function, Expression mllib) {
+    private Call(String name, @Nullable ColumnFunction function, Expression mllib) {
       this.name = name;
       this.function = function;
       this.mllib = mllib;
     }
 
+    /** Only the encoder's {@code udf} has a second argument, which is a constant. */
+    static Call of(String name, @Nullable ColumnFunction function, Expression udf) {
+      Expression input = ScalaLists.<Expression>call(udf, "children").get(0);
+      Expression field = new BoundReference(0, input.dataType(), input.nullable());
+      return new Call(name, function, udf.mapChildren(child -> child.equals(input) ? field : child));
+    }
+
+    @Nullable ColumnFunction function() {
+      return function;
+    }
+
     public @Nullable Object apply(@Nullable Object value) {
-      Object result = function.apply(value);
+      Object result = function == null ? null : function.apply(value);
       return result != null ? result : applyMllib(value);
     }
 
@@ -51,7 +63,7 @@ public final class StageExpression extends Expression implements Scala212Node, S
     }
 
     /** Its converters refill their rows. */
-    private synchronized @Nullable Object applyMllib(@Nullable Object value) {
+    synchronized @Nullable Object applyMllib(@Nullable Object value) {
       return InternalRow.copyValue(mllib.eval(new GenericInternalRow(new Object[] {value})));
     }
   }
@@ -63,6 +75,10 @@ public final class StageExpression extends Expression implements Scala212Node, S
   public StageExpression(Expression child, Call call) {
     this.child = child;
     this.call = call;
+  }
+
+  Call call() {
+    return call;
   }
 
   @Override

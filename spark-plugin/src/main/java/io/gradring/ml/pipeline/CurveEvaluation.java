@@ -1,5 +1,7 @@
 package io.gradring.ml.pipeline;
 
+import io.gradring.ml.feature.FusedScan;
+
 import java.util.ArrayList;
 import org.apache.commons.lang3.ArrayUtils;
 import java.util.Arrays;
@@ -73,10 +75,7 @@ public final class CurveEvaluation {
             functions.col(evaluator.getLabelCol()).cast("double"),
             weight == null ? functions.lit(1.0) : functions.col(weight).cast("double"));
     JavaRDD<Object[]> blocks =
-        selected
-            .queryExecution()
-            .toRdd()
-            .toJavaRDD()
+        FusedScan.rows(selected, FIELDS)
             .mapPartitions(new Packing(!score.dataType().equals(DataTypes.DoubleType)));
     try {
       return Optional.of(

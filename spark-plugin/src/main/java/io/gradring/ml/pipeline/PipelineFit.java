@@ -130,7 +130,7 @@ public final class PipelineFit {
             .run(
                 Launcher.Work.ofPasses("Pipeline", OPERATIONS),
                 new PipelineJob(layout, plan, null),
-                RawInput.of(rows, layout, 0));
+                RawInput.of(table.select(rows, layout), layout, 0));
     models.addAll(builder.models(result.fitted(), rows.sparkSession()));
   }
 
@@ -142,7 +142,7 @@ public final class PipelineFit {
     PipelineJob.Result result =
         fit.run(
             new PipelineJob(layout, plan, new Training(encoding, fit.input(), fit.spec())),
-            RawInput.of(rows, layout, fit.input().stack()),
+            RawInput.of(table.select(rows, layout), layout, fit.input().stack()),
             1);
     models.addAll(builder.models(result.fitted(), rows.sparkSession()));
     models.add(fit.model(current(), result.models().get(0)));

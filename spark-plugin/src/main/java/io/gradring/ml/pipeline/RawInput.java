@@ -13,8 +13,7 @@ public final class RawInput {
   private RawInput() {}
 
   /** See {@link RawPacker#batches}. */
-  public static BlockInput of(Dataset<?> table, RawLayout layout, int stack) {
-    Dataset<Row> selected = RawPacker.select(table, layout);
+  public static BlockInput of(Dataset<Row> selected, RawLayout layout, int stack) {
     return new BlockInput(selected, RawPacker.batches(selected, layout, stack), new Measure());
   }
 
@@ -25,7 +24,7 @@ public final class RawInput {
       RawBatch batch = RawBatch.fromArrays(block);
       long entries = batch.entries();
       return new InputSize(
-          batch.rows(), entries * Double.BYTES, 1, (int) (entries / batch.rows()), 1);
+          batch.rows(), entries * Double.BYTES, 1, (int) (entries / Math.max(1, batch.rows())), 1);
     }
   }
 }

@@ -1,5 +1,7 @@
 package io.gradring.ml.run;
 
+import io.gradring.ml.feature.FusedScan;
+
 import io.gradring.ml.run.task.FitTask;
 import org.apache.spark.sql.Row;
 
@@ -92,7 +94,7 @@ public final class PreparedFit<M, T extends Model<T>> {
     InputSpec grouped = input.in(groups);
     Dataset<Row> selected = RowPacker.select(plan.toRows().apply(fit.dataset()), grouped);
     BlockInput blocks =
-        new BlockInput(selected, RowPacker.blocks(selected, grouped), new FitRows.Measure());
+        new BlockInput(selected, RowPacker.blocks(FusedScan.rows(selected, RowPacker.FIELDS), grouped), new FitRows.Measure());
     try {
       return run(new FitRows<>(job, grouped), blocks, job.tasks().size());
     } catch (BadInputException problem) {

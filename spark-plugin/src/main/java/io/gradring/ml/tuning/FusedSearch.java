@@ -83,7 +83,7 @@ final class FusedSearch {
             data == null ? List.of() : settings.stream().map(Setting::refit).toList());
     try {
       FusedSearchJob.Result found =
-          settings.get(0).fit.run(job, RawInput.of(rows, layout, 0), settings.size());
+          settings.get(0).fit.run(job, RawInput.of(table.select(rows, layout), layout, 0), settings.size());
       SearchResult tuned = SearchResult.empty(folds.count(), settings.size(), keepsModels);
       Arrays.setAll(tuned.metrics(), fold -> found.metrics()[fold]);
       for (int at = 0; at < found.kept().size(); at++) {

@@ -16,13 +16,26 @@ public final class Dictionary<V> {
     /** More than a character takes, so that any one dictionary also fits a broadcast. */
     private static final int BYTES_OF_CHARACTER = 8;
 
+    private final long limit;
     private long bytes;
+
+    public Quota() {
+      this(MAX_BYTES);
+    }
+
+    public Quota(long limit) {
+      this.limit = limit;
+    }
+
+    public long bytes() {
+      return bytes;
+    }
 
     private void take(Object value) throws BadInputException {
       bytes +=
           BYTES_OF_ENTRY
               + (value instanceof String text ? (long) BYTES_OF_CHARACTER * text.length() : 0);
-      if (bytes > MAX_BYTES) {
+      if (bytes > limit) {
         throw new BadInputException("the columns have too many distinct values");
       }
     }

@@ -32,8 +32,8 @@ final class EncodedRows implements Iterator<InternalRow> {
       @Nullable IntUnaryOperator groups,
       boolean frees) {
     this.rows = rows;
-    this.operations = encoding.plan().bind(rows.row(), fitted, encoding.outputs());
-    this.features = rows.row().vector(encoding.features());
+    this.operations = encoding.plan().bind(rows.cursor().row(), fitted, encoding.outputs());
+    this.features = rows.cursor().row().vector(encoding.features());
     this.numbers = encoding.numbers().stream().mapToInt(Integer::intValue).toArray();
     this.groups = groups;
     this.frees = frees;
@@ -73,7 +73,7 @@ final class EncodedRows implements Iterator<InternalRow> {
   }
 
   private void encode(RawBatch from, int index) {
-    rows.select(from, index);
+    rows.cursor().select(from, index);
     try {
       if (!FeaturePlan.apply(operations)) {
         return;
@@ -85,7 +85,7 @@ final class EncodedRows implements Iterator<InternalRow> {
     @Nullable Object[] fields = new Object[1 + numbers.length];
     fields[0] = features.isNull ? null : features.toStruct();
     for (int i = 0; i < numbers.length; i++) {
-      double value = numbers[i] == Step.NO_SLOT ? RowValues.NULL : rows.row().numbers[numbers[i]];
+      double value = numbers[i] == Step.NO_SLOT ? RowValues.NULL : rows.cursor().row().numbers[numbers[i]];
       fields[1 + i] = RowValues.isNull(value) ? null : value;
     }
     if (groups != null) {

@@ -42,7 +42,7 @@ public record FeaturePlan(List<Step> steps) implements Serializable {
    */
   public Fitted[] fit(Communicator communicator, RawRows rows, IntPredicate groups)
       throws BadInputException {
-    RowValues row = rows.row();
+    RowValues row = rows.cursor().row();
     Fitted[] fitted = new Fitted[row.numbers.length];
     Map<Integer, Step.Reduction> running = new TreeMap<>();
     for (List<Step.Fitting> ready = ready(fitted); !ready.isEmpty(); ready = ready(fitted)) {
@@ -94,7 +94,7 @@ public record FeaturePlan(List<Step> steps) implements Serializable {
         RawBatch batch = rows.batch(index);
         for (int at = 0; at < batch.rows(); at++) {
           if (groups.test(batch.groups()[at])) {
-            rows.select(batch, at);
+            rows.cursor().select(batch, at);
             apply(operations);
           }
         }

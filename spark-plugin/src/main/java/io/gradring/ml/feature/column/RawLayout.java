@@ -1,35 +1,33 @@
 package io.gradring.ml.feature.column;
 
-import java.util.ArrayList;
-import org.apache.spark.sql.Column;
+import java.util.function.IntSupplier;
 import java.util.List;
 import io.gradring.ml.rows.input.RowGroups;
 import java.io.Serializable;
-import org.apache.spark.sql.functions;
+
+import java.util.function.DoubleToIntFunction;
 
 /**
- * The columns that a run reads from its table.
+ * The slots of the columns that are read from a table: doubles, strings and vectors, in that order.
+ * A double with each row's group follows them.
  *
- * @param slots how many its plans use, for raw and for derived columns
+ * @param slots how many are in use, for raw and for derived columns
  * @param groups divides the rows into folds
  */
 public record RawLayout(
-    List<Source> numbers, List<Source> texts, List<Source> vectors, int slots, RowGroups groups)
+    List<Integer> numbers, List<Integer> texts, List<Integer> vectors, int slots, RowGroups groups)
     implements Serializable {
-  public record Source(String name, int slot) implements Serializable {}
+  /** The position of the group's column. */
+  int width() {
+    return numbers.size() + texts.size() + vectors.size();
+  }
 
-  /** The numbers, the texts, the vectors and the group. */
-  Column[] columns() {
-    List<Column> columns = new ArrayList<>();
-    numbers.forEach(source -> columns.add(functions.col(source.name).cast("double")));
-    texts.forEach(source -> columns.add(functions.col(source.name).cast("string")));
-    vectors.forEach(source -> columns.add(functions.col(source.name)));
-    String group = groups.column();
-    columns.add(group == null ? functions.lit(0.0) : functions.col(group).cast("double"));
-    if (groups.scored()) {
-      // Folds follow the order of rows, which a shuffle of fewer columns would change.
-      columns.add(functions.col("*"));
+  /** From the value in a row's group column to its fold, or to -1. It takes the rows in order. */
+  DoubleToIntFunction folds(int partition) {
+    if (groups.areDrawn()) {
+      IntSupplier draws = groups.draws(partition);
+      return ignored -> draws.getAsInt();
     }
-    return columns.toArray(Column[]::new);
+    return number -> number >= 0 && number < groups.count() ? (int) number : -1;
   }
 }

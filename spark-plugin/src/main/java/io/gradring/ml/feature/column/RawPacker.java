@@ -1,5 +1,9 @@
 package io.gradring.ml.feature.column;
 
+import java.util.Optional;
+
+import java.util.function.DoubleToIntFunction;
+
 import org.apache.spark.sql.catalyst.util.ArrayData;
 import java.util.ArrayList;
 import org.apache.commons.lang3.ArrayUtils;
@@ -26,33 +30,31 @@ public final class RawPacker implements Iterator<Object[]> {
   private final int numberColumns;
   private final int textColumns;
   private final int vectorColumns;
-  private final int folds;
   private final int stack;
-  private final @Nullable IntSupplier draws;
+  private final DoubleToIntFunction folds;
 
   private RawPacker(int partition, Iterator<InternalRow> rows, RawLayout layout, int stack) {
     this.rows = rows;
     this.numberColumns = layout.numbers().size();
     this.textColumns = layout.texts().size();
     this.vectorColumns = layout.vectors().size();
-    this.folds = layout.groups().count();
+    
     this.stack = Math.max(1, stack);
-    this.draws = layout.groups().areDrawn() ? layout.groups().draws(partition) : null;
+    this.folds = layout.folds(partition);
   }
 
-  /** The columns that {@link #batches} takes. */
-  public static Dataset<Row> select(Dataset<?> table, RawLayout layout) {
-    return table.select(layout.columns());
-  }
+  
 
-  /** Each batch but a partition's last has a whole number of stacks of rows. */
+  /**
+   * {@code selected} has the layout's columns. Each batch but a partition's last has a whole number
+   * of stacks of rows.
+   */
   public static JavaRDD<Object[]> batches(Dataset<Row> selected, RawLayout layout, int stack) {
-    return selected
-        .queryExecution()
-        .toRdd()
-        .toJavaRDD()
-        .mapPartitionsWithIndex(
-            (partition, rows) -> new RawPacker(partition, rows, layout, stack), false);
+    return (stack > 1 ? Optional.<JavaRDD<Object[]>>empty() : ColumnarPacker.batches(selected, layout))
+        .orElseGet(
+            () -> selected.queryExecution().toRdd().toJavaRDD()
+                .mapPartitionsWithIndex(
+                    (partition, rows) -> new RawPacker(partition, rows, layout, stack), false));
   }
 
   @Override
@@ -77,7 +79,7 @@ public final class RawPacker implements Iterator<Object[]> {
     private final int[] groups;
     private final long[] numbers;
     private final int[] codes;
-    private final List<Map<UTF8String, Integer>> dictionaries = new ArrayList<>();
+    private final List<TextCodes> dictionaries = new ArrayList<>();
     private final List<@Nullable Object> vectors = new ArrayList<>();
     private int count;
     private long vectorEntries;
@@ -87,7 +89,7 @@ public final class RawPacker implements Iterator<Object[]> {
       numbers = new long[capacity * numberColumns];
       codes = new int[capacity * textColumns];
       for (int column = 0; column < textColumns; column++) {
-        dictionaries.add(new HashMap<>());
+        dictionaries.add(new TextCodes());
       }
     }
 
@@ -101,14 +103,12 @@ public final class RawPacker implements Iterator<Object[]> {
       }
       for (int column = 0; column < textColumns; column++, field++) {
         codes[count * textColumns + column] =
-            row.isNullAt(field) ? -1 : code(dictionaries.get(column), row.getUTF8String(field));
+            row.isNullAt(field) ? -1 : dictionaries.get(column).code(row.getUTF8String(field));
       }
       for (int column = 0; column < vectorColumns; column++, field++) {
         addVector(row.isNullAt(field) ? null : row.getStruct(field, VectorStruct.FIELDS));
       }
-      double group = row.isNullAt(field) ? -1 : row.getDouble(field);
-      groups[count++] =
-          draws != null ? draws.getAsInt() : group >= 0 && group < folds ? (int) group : -1;
+      groups[count++] = folds.applyAsInt(row.isNullAt(field) ? -1 : row.getDouble(field));
     }
 
     RawBatch finish() {
@@ -117,7 +117,7 @@ public final class RawPacker implements Iterator<Object[]> {
           full ? groups : Arrays.copyOf(groups, count),
           full ? numbers : Arrays.copyOf(numbers, count * numberColumns),
           full ? codes : Arrays.copyOf(codes, count * textColumns),
-          dictionaries.stream().map(RawPacker::texts).toArray(),
+          dictionaries.stream().map(TextCodes::texts).toArray(),
           vectors.toArray());
     }
 
@@ -133,19 +133,5 @@ public final class RawPacker implements Iterator<Object[]> {
     }
   }
 
-  private static int code(Map<UTF8String, Integer> dictionary, UTF8String text) {
-    Integer known = dictionary.get(text);
-    if (known != null) {
-      return known;
-    }
-    // The text points into a row that Spark refills.
-    dictionary.put(text.copy(), dictionary.size());
-    return dictionary.size() - 1;
-  }
-
-  private static String[] texts(Map<UTF8String, Integer> dictionary) {
-    String[] texts = new String[dictionary.size()];
-    dictionary.forEach((text, code) -> texts[code] = text.toString());
-    return texts;
-  }
+  
 }

@@ -17,9 +17,10 @@ public final class RowValues {
 
   private final Map<Integer, VectorBuffer> vectors = new HashMap<>();
   private final Map<Integer, Dictionary<String>> dictionaries = new HashMap<>();
-  private final Dictionary.Quota quota = new Dictionary.Quota();
+  private final Dictionary.Quota quota;
 
-  RowValues(int slots) {
+  RowValues(int slots, Dictionary.Quota quota) {
+    this.quota = quota;
     numbers = new double[slots];
   }
 
@@ -30,6 +31,11 @@ public final class RowValues {
   /** The same object for every row. */
   public VectorBuffer vector(int slot) {
     return vectors.computeIfAbsent(slot, first -> new VectorBuffer());
+  }
+
+  /** Whether the slot has been asked for as a vector. */
+  public boolean hasVector(int slot) {
+    return vectors.containsKey(slot);
   }
 
   /** It only ever grows. */

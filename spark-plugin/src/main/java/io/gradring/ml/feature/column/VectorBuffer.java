@@ -1,5 +1,9 @@
 package io.gradring.ml.feature.column;
 
+import org.apache.spark.ml.linalg.DenseVector;
+import org.apache.spark.ml.linalg.SparseVector;
+import org.apache.spark.ml.linalg.Vector;
+
 import org.apache.spark.sql.catalyst.util.ArrayData;
 import java.util.Arrays;
 import org.apache.spark.sql.catalyst.InternalRow;
@@ -105,6 +109,11 @@ public final class VectorBuffer {
   /** A copy, as Spark's rows hold a vector. */
   public InternalRow toStruct() {
     return VectorStruct.of(size, isDense ? null : indices, values, count);
+  }
+
+  public Vector toVector() {
+    double[] own = Arrays.copyOf(values, count);
+    return isDense ? new DenseVector(own) : new SparseVector(size, Arrays.copyOf(indices, count), own);
   }
 
   private void reserve(int entries) {

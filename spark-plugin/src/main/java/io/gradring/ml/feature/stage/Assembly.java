@@ -15,9 +15,7 @@ import org.apache.spark.ml.feature.VectorAssembler;
 import io.gradring.ml.feature.column.VectorBuffer;
 
 /** MLlib's {@code VectorAssembler}. */
-public final class Assembly {
-  private Assembly() {}
-
+public record Assembly(boolean keeps) implements ColumnFunction {
   public static StagePlanner.ModelMaker plan(VectorAssembler stage, StagePlanner planner) {
     List<PlannedColumn> inputs = planner.inputs();
     if (stage.getHandleInvalid().equals("skip")) {
@@ -26,68 +24,66 @@ public final class Assembly {
     planner.add(
         new Assemble(
             inputs.stream().mapToInt(PlannedColumn::slot).toArray(),
-            inputs.stream().map(PlannedColumn::isVector).toList(),
-            keeps(stage),
+            function(stage),
             planner.output(0, SQLDataTypes.VectorType(), Categories.UNKNOWN)));
     return (fitted, spark) -> stage;
   }
 
-  public static boolean keeps(VectorAssembler stage) {
-    return stage.getHandleInvalid().equals("keep");
-  }
-
-  public static ColumnFunction function(VectorAssembler stage) {
-    return new OfStruct(keeps(stage));
+  public static Assembly function(VectorAssembler stage) {
+    return new Assembly(stage.getHandleInvalid().equals("keep"));
   }
 
   /** MLlib's function takes its columns as one struct of doubles and vectors. */
-  private record OfStruct(boolean keeps) implements ColumnFunction {
-    @Override
-    public @Nullable Object apply(@Nullable Object struct) {
-      if (!(struct instanceof GenericInternalRow fields)) {
+  @Override
+  public @Nullable Object apply(@Nullable Object struct) {
+    if (!(struct instanceof GenericInternalRow fields)) {
+      return null;
+    }
+    Scratch scratch = Scratch.get();
+    VectorBuffer vector = scratch.output();
+    vector.clear(0);
+    for (Object field : fields.values()) {
+      if (field instanceof Double number && (keeps || !number.isNaN())) {
+        vector.append(number);
+      } else if (field instanceof InternalRow part) {
+        scratch.input().read(part);
+        vector.append(scratch.input());
+      } else {
         return null;
       }
-      Scratch scratch = Scratch.get();
-      VectorBuffer vector = scratch.output();
+    }
+    vector.compress();
+    return vector.toStruct();
+  }
+
+  @Override
+  public Step.RowOperation bind(RowValues row, int[] inputs, int output) {
+    @Nullable VectorBuffer[] parts = new VectorBuffer[inputs.length];
+    Arrays.setAll(parts, i -> row.hasVector(inputs[i]) ? row.vector(inputs[i]) : null);
+    double[] numbers = row.numbers;
+    VectorBuffer vector = row.vector(output);
+    return () -> {
       vector.clear(0);
-      for (Object field : fields.values()) {
-        if (field instanceof Double number && (keeps || !number.isNaN())) {
-          vector.append(number);
-        } else if (field instanceof InternalRow part) {
-          scratch.input().read(part);
-          vector.append(scratch.input());
+      for (int i = 0; i < inputs.length; i++) {
+        VectorBuffer part = parts[i];
+        if (part == null && (keeps || !Double.isNaN(numbers[inputs[i]]))) {
+          vector.append(RowValues.isNull(numbers[inputs[i]]) ? Double.NaN : numbers[inputs[i]]);
+        } else if (part != null && !part.isNull) {
+          vector.append(part);
         } else {
-          return null;
+          throw new BadInputException("a VectorAssembler meets a null or NaN");
         }
       }
       vector.compress();
-      return vector.toStruct();
-    }
+      return true;
+    };
   }
 
   @SuppressWarnings("ArrayRecordComponent") // Never compared.
-  private record Assemble(int[] inputs, List<Boolean> areVectors, boolean keeps, int output)
-      implements Step.Mapping {
+  private record Assemble(int[] inputs, Assembly assembly, int output) implements Step.Mapping {
     @Override
     public RowOperation bind(RowValues row, Fitted[] fitted) {
-      @Nullable VectorBuffer[] parts = new VectorBuffer[inputs.length];
-      Arrays.setAll(parts, i -> areVectors.get(i) ? row.vector(inputs[i]) : null);
-      VectorBuffer vector = row.vector(output);
-      return () -> {
-        vector.clear(0);
-        for (int i = 0; i < inputs.length; i++) {
-          VectorBuffer part = parts[i];
-          if (part == null && (keeps || !Double.isNaN(row.numbers[inputs[i]]))) {
-            vector.append(row.numbers[inputs[i]]);
-          } else if (part != null && !part.isNull) {
-            vector.append(part);
-          } else {
-            throw new BadInputException("a VectorAssembler meets a null or NaN");
-          }
-        }
-        vector.compress();
-        return true;
-      };
+      return assembly.bind(row, inputs, output);
     }
   }
 }

@@ -40,6 +40,18 @@ public record Buckets(double[] splits, boolean keeps) implements ColumnFunction 
     return bucket < 0 ? null : (double) bucket;
   }
 
+  @Override
+  public Step.RowOperation bind(RowValues row, int[] inputs, int output) {
+    return () -> {
+      double value = row.numbers[inputs[0]];
+      row.numbers[output] = RowValues.isNull(value) ? value : bucket(value);
+      if (row.numbers[output] < 0) {
+        throw new BadInputException("a Bucketizer has no bucket for " + value);
+      }
+      return true;
+    };
+  }
+
   /** Negative for an error. */
   private int bucket(double value) {
     int last = splits.length - 1;
@@ -60,14 +72,7 @@ public record Buckets(double[] splits, boolean keeps) implements ColumnFunction 
 
     @Override
     public RowOperation bind(RowValues row, Fitted[] fitted) {
-      return () -> {
-        double value = row.numbers[input];
-        row.numbers[output] = RowValues.isNull(value) ? value : buckets.bucket(value);
-        if (row.numbers[output] < 0) {
-          throw new BadInputException("a Bucketizer has no bucket for " + value);
-        }
-        return true;
-      };
+      return buckets.bind(row, inputs(), output);
     }
   }
 }

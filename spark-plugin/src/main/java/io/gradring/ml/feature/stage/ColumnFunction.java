@@ -1,10 +1,19 @@
 package io.gradring.ml.feature.stage;
 
+import io.gradring.ml.feature.column.RowValues;
+import io.gradring.ml.feature.column.Step;
+
 import org.jspecify.annotations.Nullable;
 import java.io.Serializable;
 
-/** A fitted stage's function of one column, on values as Spark's rows hold them. */
+/** A fitted stage's function of one column. */
 public interface ColumnFunction extends Serializable {
-  /** Returns null to leave the value to MLlib's own function, as for any that is an error. */
+  /**
+   * Takes a value as Spark's rows hold it. Returns null to leave it to MLlib's own function, as for
+   * any that is an error.
+   */
   @Nullable Object apply(@Nullable Object value);
+
+  /** The same on a row's slots, which throws for such a value. Earlier steps are bound already. */
+  Step.RowOperation bind(RowValues row, int[] inputs, int output);
 }

@@ -158,31 +158,8 @@ public final class Indexing {
 
     @Override
     public RowOperation bind(RowValues row, Fitted[] fitted) {
-      Lookup lookup = new Lookup(fitted[labels].labels(), keeps);
-      Dictionary<String> dictionary = row.dictionary(input);
-      return new RowOperation() {
-        private int[] byCode = new int[0];
-        private int known;
-
-        @Override
-        public boolean apply() throws BadInputException {
-          double code = row.numbers[input];
-          while (known <= code) {
-            byCode = known < byCode.length ? byCode : Arrays.copyOf(byCode, 2 * dictionary.size());
-            byCode[known] = lookup.index(UTF8String.fromString(dictionary.value(known)));
-            known++;
-          }
-          int index = Double.isNaN(code) ? lookup.index(null) : byCode[(int) code];
-          if (output == Step.NO_SLOT) {
-            return index != UNSEEN;
-          } else if (index == UNSEEN) {
-            throw new BadInputException("a StringIndexer meets a null or an unseen label");
-          }
-          row.numbers[output] = index;
-          return true;
-        }
-      };
-    }
+      return new Lookup(fitted[labels].labels(), keeps).bind(row, inputs(), output);
+ }
   }
 
   private static final class Lookup implements ColumnFunction {
@@ -197,7 +174,42 @@ public final class Indexing {
       this.invalid = (double) (keeps ? labels.length : UNSEEN);
     }
 
-    int index(@Nullable UTF8String text) {
+    @Override
+    public Step.RowOperation bind(RowValues row, int[] inputs, int output) {
+      int input = inputs[0];
+      Dictionary<String> dictionary = row.dictionary(input);
+      return new Step.RowOperation() {
+        private int[] byCode = new int[0];
+        private int known;
+
+        @Override
+        public boolean apply() throws BadInputException {
+          double code = row.numbers[input];
+          if (code >= known) {
+            lookUpNewTexts();
+          }
+          int index = Double.isNaN(code) ? invalid.intValue() : byCode[(int) code];
+          if (output == Step.NO_SLOT) {
+            return index != UNSEEN;
+          } else if (index == UNSEEN) {
+            throw new BadInputException("a StringIndexer meets a null or an unseen label");
+          }
+          row.numbers[output] = index;
+          return true;
+        }
+
+        private void lookUpNewTexts() {
+          if (byCode.length < dictionary.size()) {
+            byCode = Arrays.copyOf(byCode, 2 * dictionary.size());
+          }
+          for (; known < dictionary.size(); known++) {
+            byCode[known] = index(UTF8String.fromString(dictionary.value(known)));
+          }
+        }
+      };
+    }
+
+    private int index(UTF8String text) {
       return indices().getOrDefault(text, invalid).intValue();
     }
 

@@ -94,6 +94,23 @@ public final class OneHot implements ColumnFunction {
     return vector;
   }
 
+  @Override
+  public Step.RowOperation bind(RowValues row, int[] inputs, int output) {
+    int input = inputs[0];
+    VectorBuffer vector = row.vector(output);
+    return () -> {
+      int index = index(row.numbers[input]);
+      if (RowValues.isNull(row.numbers[input])) {
+        vector.isNull = true;
+      } else if (index < 0) {
+        throw new BadInputException("a OneHotEncoder meets an unseen value");
+      } else {
+        encode(index, vector);
+      }
+      return true;
+    };
+  }
+
   private static boolean hasEmptyName(Categories categories, Fitted[] fitted) {
     return categories.slot() != Step.NO_SLOT
         && ArrayUtils.contains(fitted[categories.slot()].labels(), "");
@@ -121,19 +138,7 @@ public final class OneHot implements ColumnFunction {
 
     @Override
     public RowOperation bind(RowValues row, Fitted[] fitted) {
-      OneHot encoder = new OneHot(categories.count(fitted), dropsLast, keeps);
-      VectorBuffer vector = row.vector(output);
-      return () -> {
-        int index = encoder.index(row.numbers[input]);
-        if (RowValues.isNull(row.numbers[input])) {
-          vector.isNull = true;
-        } else if (index < 0) {
-          throw new BadInputException("a OneHotEncoder meets an unseen value");
-        } else {
-          encoder.encode(index, vector);
-        }
-        return true;
-      };
+      return new OneHot(categories.count(fitted), dropsLast, keeps).bind(row, inputs(), output);
     }
   }
 

@@ -1,5 +1,10 @@
 package io.gradring.ml.feature.stage;
 
+import io.gradring.ml.rows.input.BadInputException;
+import io.gradring.ml.feature.column.RowValues;
+import io.gradring.ml.feature.column.Step;
+import io.gradring.ml.feature.column.VectorBuffer;
+
 import org.apache.spark.sql.catalyst.util.ArrayData;
 import org.apache.spark.ml.classification.ClassificationModel;
 import org.apache.spark.ml.linalg.DenseVector;
@@ -56,27 +61,44 @@ public final class Prediction {
       if (value == null) {
         return null;
       }
-      InternalRow struct = (InternalRow) value;
-      int size = VectorStruct.size(struct);
-      if (output == Output.RAW && size != model.numFeatures()) {
+      VectorBuffer vector = Scratch.get().output();
+      vector.read((InternalRow) value);
+      if (!takes(vector)) {
         return null;
+      } else if (output == Output.CLASS) {
+        return model.raw2prediction(vector.toVector());
       }
-      ArrayData indices = VectorStruct.indices(struct);
-      double[] values = VectorStruct.values(struct).toDoubleArray();
-      Vector vector =
-          indices == null
-              ? new DenseVector(values)
-              : new SparseVector(size, indices.toIntArray(), values);
-      return switch (output) {
-        case RAW -> dense(model.predictRaw(vector));
-        case PROBABILITY ->
-            dense(((ProbabilisticClassificationModel<Vector, ?>) model).raw2probability(vector));
-        case CLASS -> model.raw2prediction(vector);
+      double[] scores = scores(vector);
+      return VectorStruct.of(scores.length, null, scores, scores.length);
+    }
+
+    @Override
+    public Step.RowOperation bind(RowValues row, int[] inputs, int slot) {
+      VectorBuffer from = row.vector(inputs[0]);
+      VectorBuffer to = output == Output.CLASS ? null : row.vector(slot);
+      return () -> {
+        if (!takes(from)) {
+          throw new BadInputException("a model meets a null, or a vector of another size");
+        } else if (to == null) {
+          row.numbers[slot] = model.raw2prediction(from.toVector());
+        } else {
+          double[] scores = scores(from);
+          to.shape(scores.length, scores.length, true);
+          System.arraycopy(scores, 0, to.values, 0, scores.length);
+        }
+        return true;
       };
     }
 
-    private static InternalRow dense(Vector vector) {
-      return VectorStruct.of(vector.size(), null, vector.toArray(), vector.size());
+    private boolean takes(VectorBuffer vector) {
+      return !vector.isNull && (output != Output.RAW || vector.size == model.numFeatures());
+    }
+
+    private double[] scores(VectorBuffer vector) {
+      return (output == Output.RAW
+              ? model.predictRaw(vector.toVector())
+              : ((ProbabilisticClassificationModel<Vector, ?>) model).raw2probabilityInPlace(vector.toVector()))
+          .toArray();
     }
   }
 }

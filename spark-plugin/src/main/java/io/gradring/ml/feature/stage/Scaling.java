@@ -45,6 +45,20 @@ public final class Scaling {
       scale(vector);
       return vector.toStruct();
     }
+
+    @Override
+    default Step.RowOperation bind(RowValues row, int[] inputs, int output) {
+      VectorBuffer from = row.vector(inputs[0]);
+      VectorBuffer to = row.vector(output);
+      return () -> {
+        if (from.isNull || from.size != size()) {
+          throw new BadInputException("a scaler meets a null, or vectors of different sizes");
+        }
+        to.copyOf(from);
+        scale(to);
+        return true;
+      };
+    }
   }
 
   /** A scaler's parameters. */
@@ -207,17 +221,7 @@ public final class Scaling {
 
     @Override
     public RowOperation bind(RowValues row, Fitted[] fitted) {
-      VectorMap map = scaler.fitted(fitted[statistics].numbers());
-      VectorBuffer from = row.vector(input);
-      VectorBuffer to = row.vector(output);
-      return () -> {
-        if (from.isNull || from.size != map.size()) {
-          throw new BadInputException("a scaler meets a null, or vectors of different sizes");
-        }
-        to.copyOf(from);
-        map.scale(to);
-        return true;
-      };
+      return scaler.fitted(fitted[statistics].numbers()).bind(row, inputs(), output);
     }
   }
 }

@@ -16,6 +16,9 @@ import org.apache.spark.sql.catalyst.InternalRow;
  * blocks' place: an exception would be retried, and arrive buried in a job's failure.
  */
 public final class RowPacker implements Iterator<Object[]> {
+  /** How many fields of a row it reads. */
+  public static final int FIELDS = 6;
+
   private final Iterator<InternalRow> rows;
   private final InputSpec input;
   private final CheckedRow row;
@@ -39,11 +42,8 @@ public final class RowPacker implements Iterator<Object[]> {
     return dataset.select(CheckedRow.columns(input));
   }
 
-  public static JavaRDD<Object[]> blocks(Dataset<Row> selected, InputSpec input) {
-    return selected
-        .queryExecution()
-        .toRdd()
-        .toJavaRDD()
+  public static JavaRDD<Object[]> blocks(JavaRDD<InternalRow> selected, InputSpec input) {
+ return selected
         .mapPartitionsWithIndex((partition, rows) -> new RowPacker(partition, rows, input), false);
   }
 

@@ -1,5 +1,6 @@
 package io.gradring.ml.rows.input;
 
+import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
 import org.apache.spark.sql.catalyst.util.ArrayData;
 import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
 import org.apache.spark.sql.catalyst.InternalRow;
@@ -20,22 +21,47 @@ public final class VectorStruct {
   private static final byte SPARSE = 0;
   private static final byte DENSE = 1;
 
+  /** Fewer elements are quicker in a loop. */
+  private static final int MIN_BULK_COPY = 16;
+
   private VectorStruct() {}
 
-  /** Copies so many entries. A dense vector has no {@code indices}. */
+  /**
+   * Copies so many entries into Spark's binary form, which Spark then moves as one run of bytes. A
+   * dense vector has no {@code indices}.
+   */
   public static InternalRow of(int size, int @Nullable [] indices, double[] values, int entries) {
-    Object[] fields = new Object[FIELDS];
-    fields[KIND] = indices == null ? DENSE : SPARSE;
-    fields[VALUES] =
-        UnsafeArrayData.fromPrimitiveArray(
-            values, Platform.DOUBLE_ARRAY_OFFSET, entries, Double.BYTES);
-    if (indices != null) {
-      fields[SIZE] = size;
-      fields[INDICES] =
-          UnsafeArrayData.fromPrimitiveArray(
-              indices, Platform.INT_ARRAY_OFFSET, entries, Integer.BYTES);
+    // An array has its length, a bit for each element that is null, and the elements.
+    int header = UnsafeArrayData.calculateHeaderPortionInBytes(entries) / Long.BYTES;
+    int indicesAt = 1 + FIELDS;
+    int valuesAt = indicesAt + (indices == null ? 0 : header + (entries + 1) / 2);
+    long[] words = new long[valuesAt + header + entries];
+    UnsafeRow vector = new UnsafeRow(FIELDS);
+    vector.pointTo(words, Platform.LONG_ARRAY_OFFSET, Math.multiplyExact(words.length, Long.BYTES));
+    if (indices == null) {
+      vector.setByte(KIND, DENSE);
+      vector.setNullAt(SIZE);
+      vector.setNullAt(INDICES);
+    } else {
+      vector.setInt(SIZE, size);
+      vector.setLong(INDICES, span(indicesAt, valuesAt));
+      words[indicesAt] = entries;
+      long first = Platform.LONG_ARRAY_OFFSET + (long) Long.BYTES * (indicesAt + header);
+      for (int entry = 0; entry < entries; entry++) {
+        Platform.putInt(words, first + (long) Integer.BYTES * entry, indices[entry]);
+      }
     }
-    return new GenericInternalRow(fields);
+    vector.setLong(VALUES, span(valuesAt, words.length));
+    words[valuesAt] = entries;
+    for (int entry = 0; entry < entries; entry++) {
+      words[valuesAt + header + entry] = Double.doubleToRawLongBits(values[entry]);
+    }
+    return vector;
+  }
+
+  /** A field's offset and length in bytes, from those in words. */
+  private static long span(long first, long end) {
+    return (first * Long.BYTES << Integer.SIZE) | (end - first) * Long.BYTES;
   }
 
   public static int size(InternalRow vector) {
@@ -53,7 +79,7 @@ public final class VectorStruct {
 
   public static void copy(ArrayData values, double[] into, int at) {
     int count = values.numElements();
-    if (values instanceof UnsafeArrayData binary) {
+    if (values instanceof UnsafeArrayData binary && count >= MIN_BULK_COPY) {
       Objects.checkFromIndexSize(at, count, into.length);
       Platform.copyMemory(
           binary.getBaseObject(),
@@ -62,7 +88,9 @@ public final class VectorStruct {
           Platform.DOUBLE_ARRAY_OFFSET + (long) Double.BYTES * at,
           (long) Double.BYTES * count);
     } else {
-      System.arraycopy(values.toDoubleArray(), 0, into, at, count);
+      for (int i = 0; i < count; i++) {
+ into[at + i] = values.getDouble(i);
+ }
     }
   }
 }

@@ -1,0 +1,173 @@
+package io.gradring.ml.feature.column;
+
+import org.apache.spark.sql.catalyst.expressions.Alias;
+import java.util.ArrayList;
+import java.util.Arrays;
+import org.apache.spark.sql.catalyst.expressions.BoundReference;
+import org.apache.spark.sql.catalyst.expressions.Cast;
+import org.apache.spark.sql.Dataset;
+import java.util.stream.DoubleStream;
+import org.apache.spark.sql.catalyst.expressions.ExprId;
+import org.apache.spark.sql.catalyst.expressions.Expression;
+import java.util.HashMap;
+import java.util.Iterator;
+import org.apache.commons.collections4.IteratorUtils;
+import org.apache.spark.api.java.JavaRDD;
+import java.util.List;
+import org.apache.spark.sql.catalyst.expressions.Literal;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import java.util.Optional;
+import org.apache.spark.sql.Row;
+import io.gradring.spark.slots.ScalaLists;
+import org.apache.spark.unsafe.types.UTF8String;
+
+import org.apache.spark.sql.catalyst.expressions.Attribute;
+import org.apache.spark.sql.execution.FileSourceScanExec;
+import org.apache.spark.sql.execution.ProjectExec;
+import org.apache.spark.sql.execution.SparkPlan;
+import org.apache.spark.sql.execution.vectorized.WritableColumnVector;
+import org.apache.spark.sql.vectorized.ColumnVector;
+import org.apache.spark.sql.vectorized.ColumnarBatch;
+import org.apache.spark.api.java.function.Function2;
+import org.apache.spark.sql.types.DoubleType;
+import org.apache.spark.sql.types.FloatType;
+import org.apache.spark.sql.types.IntegerType;
+import org.apache.spark.sql.types.LongType;
+import java.util.function.DoubleToIntFunction;
+
+/**
+ * Packs the columnar batches of a scan of Parquet or ORC files. Spark's way through rows would
+ * first have the JVM compile a loop over all columns, which takes seconds.
+ *
+ * @param columns those of a {@link RawLayout}, bound to the scan's
+ */
+record ColumnarPacker(RawLayout layout, List<Expression> columns)
+    implements Function2<Integer, Iterator<ColumnarBatch>, Iterator<Object[]>> {
+  /** Empty unless the table only chooses and casts the columns of such a scan. */
+  static Optional<JavaRDD<Object[]>> batches(Dataset<Row> selected, RawLayout layout) {
+    if (!layout.vectors().isEmpty()
+        || !(selected.queryExecution().sparkPlan() instanceof ProjectExec project)
+        || !(project.child() instanceof FileSourceScanExec scan)
+        || !scan.supportsColumnar()
+        || !ScalaLists.call(scan, "subqueries").isEmpty()) {
+      return Optional.empty();
+    }
+    Map<ExprId, Expression> fields = new HashMap<>();
+    for (Attribute field : ScalaLists.<Attribute>call(scan, "output")) {
+      fields.put(field.exprId(), new BoundReference(fields.size(), field.dataType(), true));
+    }
+    List<Expression> columns = new ArrayList<>();
+    for (Expression named : ScalaLists.<Expression>call(project, "projectList")) {
+      Expression column = named instanceof Alias alias ? alias.child() : named;
+      if (column instanceof Attribute field) {
+        columns.add(fields.get(field.exprId()));
+      } else if (column instanceof Cast cast && cast.child() instanceof Attribute field) {
+        columns.add(column.mapChildren(child -> fields.get(field.exprId())));
+      } else if (column instanceof Literal) {
+        columns.add(column);
+      } else if (columns.size() <= layout.width()) {
+        return Optional.empty();
+      }
+    }
+    ColumnarPacker packer = new ColumnarPacker(layout, List.copyOf(columns.subList(0, layout.width() + 1)));
+    return Optional.of(scan.executeColumnar().toJavaRDD().mapPartitionsWithIndex(packer, false));
+  }
+
+  @Override
+  public Iterator<Object[]> call(Integer partition, Iterator<ColumnarBatch> batches) {
+    DoubleToIntFunction folds = layout.folds(partition);
+    return IteratorUtils.transformedIterator(batches, batch -> pack(batch, folds).toArrays());
+  }
+
+  private RawBatch pack(ColumnarBatch batch, DoubleToIntFunction folds) {
+    int rows = batch.numRows();
+    int numberColumns = layout.numbers().size();
+    long[] numbers = new long[rows * numberColumns];
+    for (int column = 0; column < numberColumns; column++) {
+      readNumbers(batch, columns.get(column), numbers, column, numberColumns);
+    }
+    Object[] texts = new Object[layout.texts().size()];
+    int[] codes = new int[rows * texts.length];
+    for (int column = 0; column < texts.length; column++) {
+      texts[column] =
+          readTexts(batch, columns.get(numberColumns + column), codes, column, texts.length);
+    }
+    long[] groupBits = new long[rows];
+    readNumbers(batch, columns.get(layout.width()), groupBits, 0, 1);
+    int[] groups = new int[rows];
+    for (int row = 0; row < rows; row++) {
+      groups[row] = folds.applyAsInt(Double.longBitsToDouble(groupBits[row]));
+    }
+    return new RawBatch(groups, numbers, codes, texts, new Object[0]);
+  }
+
+  private static void readNumbers(
+      ColumnarBatch batch, Expression column, long[] into, int first, int stride) {
+    int rows = batch.numRows();
+    Expression source = column instanceof Cast cast ? cast.child() : column;
+    ColumnVector vector =
+        source instanceof BoundReference field ? batch.column(field.ordinal()) : null;
+    double[] values = vector == null || vector.hasNull() ? null : doubles(vector, rows);
+    if (values != null) {
+      spread(values, into, first, stride);
+    } else if (column instanceof Literal constant && constant.value() instanceof Double value) {
+      spread(DoubleStream.generate(() -> value).limit(rows).toArray(), into, first, stride);
+    } else {
+      for (int row = 0; row < rows; row++) {
+        Object value = column.eval(batch.getRow(row));
+        into[first + row * stride] =
+            value == null ? RowValues.NULL_BITS : Double.doubleToLongBits((Double) value);
+      }
+    }
+  }
+
+  /** Null for the rarer types. */
+  private static double @Nullable [] doubles(ColumnVector vector, int rows) {
+    if (vector.dataType() instanceof DoubleType) {
+      return vector.getDoubles(0, rows);
+    }
+    double[] values = new double[rows];
+    if (vector.dataType() instanceof FloatType) {
+      Arrays.setAll(values, vector::getFloat);
+    } else if (vector.dataType() instanceof IntegerType) {
+      Arrays.setAll(values, vector::getInt);
+    } else if (vector.dataType() instanceof LongType) {
+      Arrays.setAll(values, row -> (double) vector.getLong(row));
+    } else {
+      return null;
+    }
+    return values;
+  }
+
+  private static void spread(double[] values, long[] into, int first, int stride) {
+    for (int row = 0; row < values.length; row++) {
+      into[first + row * stride] = Double.doubleToLongBits(values[row]);
+    }
+  }
+
+  private static String[] readTexts(
+      ColumnarBatch batch, Expression column, int[] into, int first, int stride) {
+    TextCodes texts = new TextCodes();
+    if (column instanceof BoundReference field
+        && batch.column(field.ordinal()) instanceof WritableColumnVector vector
+        && vector.hasDictionary()) {
+      // By the file's own numbers: 1 more than the code, or 0 for a text that has not come yet.
+      int[] known = new int[0];
+      for (int row = 0; row < batch.numRows(); row++) {
+        int id = vector.isNullAt(row) ? -1 : vector.getDictionaryIds().getDictId(row);
+        known = id < known.length ? known : Arrays.copyOf(known, 2 * id + 1);
+        if (id >= 0 && known[id] == 0) {
+          known[id] = 1 + texts.add(vector.getUTF8String(row));
+        }
+        into[first + row * stride] = id < 0 ? -1 : known[id] - 1;
+      }
+    } else {
+      for (int row = 0; row < batch.numRows(); row++) {
+        Object text = column.eval(batch.getRow(row));
+        into[first + row * stride] = text == null ? -1 : texts.code((UTF8String) text);
+      }
+    }
+    return texts.texts();
+  }
+}
