@@ -3,6 +3,7 @@
 import os
 import re
 import runpy
+import sys
 from pathlib import Path
 from types import ModuleType
 
@@ -28,8 +29,9 @@ def metadata(folder):
 
 def uninstall():
     """Undoes `gradring.install()`, so that the next test has MLlib to compare with."""
-    for module in classification, clustering, feature, regression, tuning:
-        module.__class__ = ModuleType
+    for name, module in list(sys.modules.items()):
+        if name.startswith("pyspark.ml") and isinstance(module, ModuleType):
+            module.__class__ = ModuleType
 
 
 class DriverLog:

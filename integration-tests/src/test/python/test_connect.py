@@ -141,6 +141,15 @@ class WithTheJar(ClientTest):
             np.testing.assert_allclose(thread.submit(fit_in_a_new_session).result(), expected)
         self.assertEqual(len(self.log.runs()), 1)
 
+    def test_the_evaluator_is_a_run_by_import_and_through_the_backend(self):
+        model = ml.Pipeline(stages=[classification.LogisticRegression(maxIter=2)]).fit(self.data)
+        scored = model.transform(self.data)
+        expected = BinaryClassificationEvaluator().evaluate(scored)
+        self.assertAlmostEqual(ml.BinaryClassificationEvaluator().evaluate(scored), expected)
+        self.spark.conf.set(BACKEND, os.environ["BACKEND"])
+        self.assertAlmostEqual(BinaryClassificationEvaluator().evaluate(scored), expected)
+        self.assertEqual(len(self.log.runs()), 2)
+
     def test_kmeans_and_pca(self):
         def servers_setting():
             self.spark.conf.set(BACKEND, os.environ["BACKEND"])

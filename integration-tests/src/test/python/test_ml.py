@@ -22,6 +22,7 @@ from support import (
     metadata,
     uninstall,
 )
+from test_pipeline import PipelineTest  # noqa: F401  (It shares this session.)
 from test_tuning import TuningTest  # noqa: F401  (It shares this session.)
 
 

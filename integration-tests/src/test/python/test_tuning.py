@@ -50,8 +50,14 @@ class TuningTest(unittest.TestCase):
         theirs = tuning.TrainValidationSplit(**self.search(regression.LinearRegression()))
         np.testing.assert_allclose(ours.validationMetrics, theirs.fit(self.data).validationMetrics)
 
-    def test_a_pipeline_takes_a_run_for_each_fold_and_earlier_setting(self):
-        scaler = StandardScaler(inputCol="features", outputCol="scaled")
+    def test_a_pipeline_takes_one_run(self):
+        self.check_pipeline(StandardScaler, runs=1)
+
+    def test_a_stage_of_the_users_takes_a_run_for_each_fold_and_earlier_setting(self):
+        self.check_pipeline(type("Own", (StandardScaler,), {}), runs=2 + 1)
+
+    def check_pipeline(self, scaler_class, runs):
+        scaler = scaler_class(inputCol="features", outputCol="scaled")
         linear = ml.LinearRegression(featuresCol="scaled", standardization=False)
         grid = tuning.ParamGridBuilder().addGrid(scaler.withStd, [True, False])
         search = self.search(linear) | {
@@ -60,7 +66,7 @@ class TuningTest(unittest.TestCase):
         }
         log = DriverLog()
         ours = ml.TrainValidationSplit(**search).fit(self.data)
-        self.assertEqual(len(log.runs()), 2 + 1)
+        self.assertEqual(len(log.runs()), runs)
         theirs = tuning.TrainValidationSplit(**search).fit(self.data)
         np.testing.assert_allclose(ours.validationMetrics, theirs.validationMetrics)
         for mine, other in (

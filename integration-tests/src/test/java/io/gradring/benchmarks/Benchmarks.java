@@ -5,6 +5,7 @@ import io.gradring.benchmarks.host.Accuracies;
 import io.gradring.benchmarks.host.AllReduceComparison;
 import io.gradring.benchmarks.host.Growth;
 import io.gradring.benchmarks.host.HorovodComparison;
+import io.gradring.benchmarks.host.JobComparison;
 import io.gradring.benchmarks.host.MllibComparison;
 import io.gradring.benchmarks.host.ModellingComparison;
 import io.gradring.benchmarks.host.MonitoringCost;
@@ -40,6 +41,7 @@ public final class Benchmarks {
       case "modelling" ->
           ModellingComparison.run(
               path(arguments, 1), List.of(arguments).subList(2, arguments.length));
+      case "job" -> JobComparison.run(List.of(arguments).subList(1, arguments.length));
       case "slots" -> MllibComparison.onManySlots();
       case "growth" ->
           Growth.run(

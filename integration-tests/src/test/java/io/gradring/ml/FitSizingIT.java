@@ -90,9 +90,13 @@ class FitSizingIT {
   }
 
   @Test
-  void onlyTheBeginningOfALargeInputIsReadTwice() {
-    assertThat(workers(logistic(), data(30_000, 1000, 1))).isEqualTo(SLOTS);
-    assertThat(ROWS_MADE.get()).isBetween(30_001L, 40_000L);
+  void theRunReadsWhatTheSampleHasPacked() {
+    for (int partitions : new int[] {1, 2, 100}) {
+      ROWS_MADE.set(0);
+      workers(logistic(), data(2000, 10, partitions));
+      assertThat(ROWS_MADE).hasValue(2000);
+    }
+    assertThat(spark.sparkContext().getPersistentRDDs().isEmpty()).isTrue();
   }
 
   @Test

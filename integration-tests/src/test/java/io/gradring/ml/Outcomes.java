@@ -1,24 +1,24 @@
 package io.gradring.ml;
 
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.within;
+
 import java.util.Arrays;
-import org.apache.commons.lang3.exception.ExceptionUtils;
-import org.apache.spark.ml.feature.ImputerModel;
-import java.util.stream.IntStream;
 import java.util.List;
+import java.util.function.Supplier;
+import java.util.stream.IntStream;
+import org.apache.commons.lang3.exception.ExceptionUtils;
+import org.apache.spark.ml.Transformer;
 import org.apache.spark.ml.classification.LogisticRegressionModel;
+import org.apache.spark.ml.feature.ImputerModel;
 import org.apache.spark.ml.feature.MaxAbsScalerModel;
 import org.apache.spark.ml.feature.MinMaxScalerModel;
 import org.apache.spark.ml.feature.OneHotEncoderModel;
-import org.apache.spark.sql.Row;
 import org.apache.spark.ml.feature.StandardScalerModel;
 import org.apache.spark.ml.feature.StringIndexerModel;
-import java.util.function.Supplier;
-import org.apache.spark.ml.Transformer;
 import org.apache.spark.ml.linalg.Vector;
 import org.apache.spark.ml.linalg.Vectors;
-
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.within;
+import org.apache.spark.sql.Row;
 
 /** Compares what Gradring's pipelines give with what MLlib's do. */
 final class Outcomes {
@@ -36,7 +36,8 @@ final class Outcomes {
   /** Numbers may differ by {@code tolerance} of their size. */
   static void assertAlike(Object found, Object expected, double tolerance) {
     if (expected instanceof Double number && Double.isFinite(number)) {
-      assertThat((Double) found).isCloseTo(number, within(tolerance * Math.max(1, Math.abs(number))));
+      assertThat((Double) found)
+          .isCloseTo(number, within(tolerance * Math.max(1, Math.abs(number))));
     } else if (expected instanceof List<?> list && found instanceof List<?> own) {
       assertThat(own).hasSameSizeAs(list);
       for (int i = 0; i < list.size(); i++) {

@@ -1,59 +1,58 @@
 package io.gradring.ml;
 
-import org.junit.jupiter.api.AfterAll;
-import org.junit.jupiter.api.AfterEach;
-import org.apache.commons.lang3.ArrayUtils;
-import java.util.concurrent.atomic.AtomicLong;
-import org.junit.jupiter.api.BeforeAll;
-import org.junit.jupiter.api.BeforeEach;
-import java.util.concurrent.CopyOnWriteArrayList;
-import org.apache.spark.ml.tuning.CrossValidatorModel;
-import org.apache.spark.sql.types.DataTypes;
-import org.apache.spark.sql.Dataset;
-import org.apache.spark.ml.Estimator;
-import io.gradring.spark.Gradring;
-import java.io.IOException;
-import org.apache.spark.ml.feature.Imputer;
-import org.apache.spark.ml.feature.ImputerModel;
-import java.util.List;
-import org.apache.spark.ml.classification.LogisticRegressionModel;
-import io.gradring.testing.Logs;
-import java.util.stream.LongStream;
-import org.junit.jupiter.params.provider.MethodSource;
-import org.apache.spark.ml.Model;
-import org.apache.spark.ml.feature.OneHotEncoder;
-import org.apache.spark.ml.tuning.ParamGridBuilder;
-import org.apache.spark.ml.param.ParamMap;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.apache.spark.ml.PipelineStage;
-import org.apache.spark.sql.Row;
-import io.gradring.spark.RunInfo;
-import io.gradring.spark.RunListener;
-import org.apache.spark.ml.feature.SQLTransformer;
-import io.gradring.testing.spark.Sessions;
-import io.gradring.testing.gpu.Simulation;
-import org.apache.spark.sql.SparkSession;
-import org.apache.spark.ml.feature.StandardScaler;
-import org.apache.spark.ml.feature.StringIndexer;
-import org.apache.spark.ml.feature.StringIndexerModel;
-import org.junit.jupiter.api.io.TempDir;
-import org.junit.jupiter.api.Test;
-import org.apache.spark.ml.Transformer;
-import org.junit.jupiter.params.provider.ValueSource;
-import org.apache.spark.ml.linalg.Vector;
-import org.apache.spark.ml.feature.VectorAssembler;
-import org.apache.spark.sql.functions;
-
-import org.apache.spark.sql.api.java.UDF1;
-import org.apache.spark.sql.streaming.StreamingQuery;
-import org.apache.spark.sql.streaming.Trigger;
-import java.nio.file.Path;
-
 import static org.apache.spark.sql.functions.col;
 import static org.apache.spark.sql.functions.expr;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.within;
+
+import io.gradring.spark.Gradring;
+import io.gradring.spark.RunInfo;
+import io.gradring.spark.RunListener;
+import io.gradring.testing.Logs;
+import io.gradring.testing.gpu.Simulation;
+import io.gradring.testing.spark.Sessions;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.LongStream;
+import org.apache.commons.lang3.ArrayUtils;
+import org.apache.spark.ml.Estimator;
+import org.apache.spark.ml.Model;
+import org.apache.spark.ml.PipelineStage;
+import org.apache.spark.ml.Transformer;
+import org.apache.spark.ml.classification.LogisticRegressionModel;
+import org.apache.spark.ml.feature.Imputer;
+import org.apache.spark.ml.feature.ImputerModel;
+import org.apache.spark.ml.feature.OneHotEncoder;
+import org.apache.spark.ml.feature.SQLTransformer;
+import org.apache.spark.ml.feature.StandardScaler;
+import org.apache.spark.ml.feature.StringIndexer;
+import org.apache.spark.ml.feature.StringIndexerModel;
+import org.apache.spark.ml.feature.VectorAssembler;
+import org.apache.spark.ml.linalg.Vector;
+import org.apache.spark.ml.param.ParamMap;
+import org.apache.spark.ml.tuning.CrossValidatorModel;
+import org.apache.spark.ml.tuning.ParamGridBuilder;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.api.java.UDF1;
+import org.apache.spark.sql.functions;
+import org.apache.spark.sql.streaming.StreamingQuery;
+import org.apache.spark.sql.streaming.Trigger;
+import org.apache.spark.sql.types.DataTypes;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Pipelines and their evaluation, beside MLlib's. */
 class PipelineIT {
@@ -109,7 +108,9 @@ class PipelineIT {
     RandomPipeline drawn = new RandomPipeline(seed);
     spark.conf().set("spark.gradring.workers", drawn.workers());
     spark.conf().set("spark.sql.codegen.wholeStage", seed % 3 > 0);
-    spark.conf().set("spark.sql.codegen.factoryMode", seed % 6 == 0 ? "NO_CODEGEN" : "CODEGEN_ONLY");
+    spark
+        .conf()
+        .set("spark.sql.codegen.factoryMode", seed % 6 == 0 ? "NO_CODEGEN" : "CODEGEN_ONLY");
     Dataset<Row> table = drawn.table(spark, false);
     Pipeline pipeline = new Pipeline().setStages(drawn.stages());
 
@@ -122,7 +123,8 @@ class PipelineIT {
       }
       assertThat(logs.lines()).noneMatch(line -> line.contains("MLlib fits"));
       assertThat(found).isInstanceOf(PipelineModel.class);
-      Outcomes.assertAlike(List.of(((PipelineModel) found).stages()), List.of(mllib.stages()), 1e-9);
+      Outcomes.assertAlike(
+          List.of(((PipelineModel) found).stages()), List.of(mllib.stages()), 1e-9);
       for (Dataset<Row> rows : List.of(table, drawn.table(spark, true))) {
         Outcomes.assertAlike(scores((PipelineModel) found, rows), scores(mllib, rows), 1e-9);
         assertThat(String.valueOf(scores(PipelineModel.of(mllib), rows)))
@@ -159,7 +161,8 @@ class PipelineIT {
     Pipeline pipeline = pipeline(features, logistic());
     PipelineModel found = pipeline.fit(table());
     assertThat(runs).hasSize(1);
-    assertThat(((LogisticRegressionModel) found.stages()[features.length]).numClasses()).isEqualTo(3);
+    assertThat(((LogisticRegressionModel) found.stages()[features.length]).numClasses())
+        .isEqualTo(3);
     Outcomes.assertAlike(stages(found), stages(pipeline.asMllib().fit(table())), 1e-6);
     assertThatThrownBy(() -> pipeline(features, logistic().setFamily("binomial")).fit(table()))
         .hasMessageContaining("has 3 classes");
@@ -178,7 +181,11 @@ class PipelineIT {
             new KMeans().setK(3),
             new PCA().setK(2).setInputCol("features").setOutputCol("components"),
             new MultilayerPerceptronClassifier().setLayers(layers).setMaxIter(3),
-            new MultilayerPerceptronClassifier().setLayers(layers).setSolver("adam").setMaxIter(2).setValidationIndicatorCol("held"))) {
+            new MultilayerPerceptronClassifier()
+                .setLayers(layers)
+                .setSolver("adam")
+                .setMaxIter(2)
+                .setValidationIndicatorCol("held"))) {
       runs.clear();
       Transformer found = pipeline(features, estimator).fit(table).stages()[features.length];
       assertThat(runs).as(estimator.uid()).hasSize(1);
@@ -206,7 +213,10 @@ class PipelineIT {
   void theMedianIsExactAndPastALimitMllibFits() {
     Dataset<Row> many = spark.range(0, 20_001, 1, 3).selectExpr("randn(1) AS x");
     var imputer = new Imputer().setStrategy("median").setInputCol("x").setOutputCol("y");
-    assertThat(((ImputerModel) pipeline(new PipelineStage[0], imputer).fit(many).stages()[0]).surrogateDF().first())
+    assertThat(
+            ((ImputerModel) pipeline(new PipelineStage[0], imputer).fit(many).stages()[0])
+                .surrogateDF()
+                .first())
         .isEqualTo(many.orderBy("x").offset(10_000).first());
 
     Dataset<Row> longTexts = spark.range(20).selectExpr("concat(id, repeat('x', 1000000)) AS text");
@@ -243,7 +253,8 @@ class PipelineIT {
 
     CrossValidatorModel expected =
         tuner
-            .copyValues(new org.apache.spark.ml.tuning.CrossValidator(tuner.uid()), ParamMap.empty())
+            .copyValues(
+                new org.apache.spark.ml.tuning.CrossValidator(tuner.uid()), ParamMap.empty())
             .setEstimator(pipeline(features, last).asMllib())
             .setEvaluator(evaluator.asMllib())
             .fit(table());
@@ -293,14 +304,17 @@ class PipelineIT {
     Dataset<Row> scored =
         spark
             .range(0, 900, 1, 4)
-            .selectExpr("round(randn(1), 1) + int(id % 7 = 0) * 1e-15 AS rawPrediction", "id % 3 AS weight")
+            .selectExpr(
+                "round(randn(1), 1) + int(id % 7 = 0) * 1e-15 AS rawPrediction", "id % 3 AS weight")
             .withColumn("label", expr("int(rawPrediction + randn(2) > 0)"));
     spark.conf().set("spark.gradring.workers", 3);
     var evaluator = new BinaryClassificationEvaluator();
-    assertThat(evaluator.evaluate(scored)).isCloseTo(evaluator.asMllib().evaluate(scored), within(1e-12));
+    assertThat(evaluator.evaluate(scored))
+        .isCloseTo(evaluator.asMllib().evaluate(scored), within(1e-12));
     evaluator.setMetricName("areaUnderPR").setWeightCol("weight").save(folder + "/saved");
     evaluator = BinaryClassificationEvaluator.load(folder + "/saved");
-    assertThat(evaluator.evaluate(scored)).isCloseTo(evaluator.asMllib().evaluate(scored), within(1e-12));
+    assertThat(evaluator.evaluate(scored))
+        .isCloseTo(evaluator.asMllib().evaluate(scored), within(1e-12));
     assertThat(runs).hasSize(2);
 
     Dataset<Row> bad = scored.withColumn("weight", col("weight").minus(1));
@@ -355,7 +369,12 @@ class PipelineIT {
         };
     return spark
         .range(0, ROWS, 1, 3)
-        .select(functions.udf(counted, DataTypes.LongType).asNondeterministic().apply(col("id")).as("id"))
+        .select(
+            functions
+                .udf(counted, DataTypes.LongType)
+                .asNondeterministic()
+                .apply(col("id"))
+                .as("id"))
         .selectExpr(
             "id",
             "sin(id) AS x",

@@ -1,36 +1,37 @@
 package io.gradring.ml;
 
-import java.util.ArrayList;
 import java.math.BigDecimal;
-import org.apache.spark.ml.feature.Bucketizer;
+import java.util.ArrayList;
 import java.util.Collections;
-import org.apache.spark.sql.Dataset;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Random;
+import java.util.SplittableRandom;
+import java.util.stream.Stream;
+import org.apache.spark.api.java.JavaSparkContext;
+import org.apache.spark.ml.PipelineStage;
+import org.apache.spark.ml.feature.Bucketizer;
 import org.apache.spark.ml.feature.Imputer;
 import org.apache.spark.ml.feature.IndexToString;
-import org.apache.spark.api.java.JavaSparkContext;
-import java.util.List;
 import org.apache.spark.ml.feature.MaxAbsScaler;
 import org.apache.spark.ml.feature.MinMaxScaler;
 import org.apache.spark.ml.feature.OneHotEncoder;
-import org.apache.spark.ml.PipelineStage;
-import java.util.Random;
+import org.apache.spark.ml.feature.StandardScaler;
+import org.apache.spark.ml.feature.StringIndexer;
+import org.apache.spark.ml.feature.VectorAssembler;
+import org.apache.spark.ml.linalg.SQLDataTypes;
+import org.apache.spark.ml.linalg.Vectors;
+import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.RowFactory;
-import org.apache.spark.ml.linalg.SQLDataTypes;
 import org.apache.spark.sql.SparkSession;
-import java.util.SplittableRandom;
-import org.apache.spark.ml.feature.StandardScaler;
-import java.util.stream.Stream;
-import org.apache.spark.ml.feature.StringIndexer;
 import org.apache.spark.sql.types.StructType;
-import org.apache.spark.ml.feature.VectorAssembler;
-import org.apache.spark.ml.linalg.Vectors;
-
-import java.util.LinkedHashSet;
 
 /** Draws tables with every kind of column and flaw, and feature stages for them. */
 final class RandomPipeline {
-  private static final String[] TEXTS = {"a", "b", "B", "", " a", "ü", "NaN", "\uFF5E", "😀", "new"};
+  private static final String[] TEXTS = {
+    "a", "b", "B", "", " a", "ü", "NaN", "\uFF5E", "😀", "new"
+  };
   private static final StructType SCHEMA =
       new StructType()
           .add("byte", "byte")
@@ -99,11 +100,13 @@ final class RandomPipeline {
   private PipelineStage stage() {
     return switch (random.nextInt(10)) {
       case 0, 1 -> {
-        String[] inputs = some(List.of("text", "SELECT", "an int", "flo'at", "decimal", last(numbers)), 3);
+        String[] inputs =
+            some(List.of("text", "SELECT", "an int", "flo'at", "decimal", last(numbers)), 3);
         yield new StringIndexer()
             .setInputCols(inputs)
             .setOutputCols(outputs(inputs.length, indices))
-            .setStringOrderType(pick("frequencyDesc", "frequencyAsc", "alphabetDesc", "alphabetAsc"))
+            .setStringOrderType(
+                pick("frequencyDesc", "frequencyAsc", "alphabetDesc", "alphabetAsc"))
             .setHandleInvalid(policy());
       }
       case 2 -> {
@@ -150,7 +153,9 @@ final class RandomPipeline {
   private PipelineStage scaler() {
     PipelineStage scaler =
         pick(
-            new StandardScaler().setWithMean(random.nextBoolean()).setWithStd(random.nextInt(4) > 0),
+            new StandardScaler()
+                .setWithMean(random.nextBoolean())
+                .setWithStd(random.nextInt(4) > 0),
             new MinMaxScaler().setMin(pick(0.0, -2.0)).setMax(3),
             new MaxAbsScaler());
     scaler.set("inputCol", last(vectors));

@@ -47,7 +47,7 @@ class NotebooksIT {
             jar,
             test("test_ml.py"));
     int written = 0;
-    for (String file : List.of("test_ml.py", "test_tuning.py")) {
+    for (String file : List.of("test_ml.py", "test_pipeline.py", "test_tuning.py")) {
       written += StringUtils.countMatches(Files.readString(Path.of(test(file))), "def test_");
     }
     assertThat(run.unittestOutput()).contains("Ran " + written + " tests");

@@ -1,7 +1,7 @@
 package io.gradring.ml;
 
-import org.apache.spark.ml.util.MLReader;
 import java.util.function.UnaryOperator;
+import org.apache.spark.ml.util.MLReader;
 
 /** Loads one of MLlib's objects, and gives Gradring's subclass of it. */
 final class AdoptingReader {

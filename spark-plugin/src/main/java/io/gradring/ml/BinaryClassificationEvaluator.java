@@ -1,11 +1,11 @@
 package io.gradring.ml;
 
 import io.gradring.ml.pipeline.CurveEvaluation;
-import org.apache.spark.sql.Dataset;
-import org.apache.spark.ml.util.MLReader;
-import org.apache.spark.ml.util.MLWriter;
 import io.gradring.ml.score.Metric;
 import org.apache.spark.ml.param.ParamMap;
+import org.apache.spark.ml.util.MLReader;
+import org.apache.spark.ml.util.MLWriter;
+import org.apache.spark.sql.Dataset;
 
 /**
  * MLlib's evaluator of two classes. It reads the rows once, sorts the scores on the workers, and is

@@ -1,14 +1,14 @@
 package io.gradring.ml;
 
-import org.apache.spark.sql.Dataset;
-import org.apache.spark.ml.util.Identifiable;
-import java.util.List;
-import org.apache.spark.ml.util.MLReader;
-import org.apache.spark.ml.util.MLWriter;
-import org.apache.spark.ml.param.ParamMap;
 import io.gradring.ml.pipeline.PipelineFit;
+import java.util.List;
 import org.apache.spark.ml.PipelineStage;
 import org.apache.spark.ml.Transformer;
+import org.apache.spark.ml.param.ParamMap;
+import org.apache.spark.ml.util.Identifiable;
+import org.apache.spark.ml.util.MLReader;
+import org.apache.spark.ml.util.MLWriter;
+import org.apache.spark.sql.Dataset;
 
 /**
  * MLlib's pipeline. It reads the raw columns once, and fits the feature stages that it knows, and

@@ -1,13 +1,13 @@
 package io.gradring.ml;
 
-import org.apache.spark.sql.Dataset;
 import io.gradring.ml.feature.FusedTransform;
 import java.util.List;
+import org.apache.spark.ml.Transformer;
+import org.apache.spark.ml.param.ParamMap;
 import org.apache.spark.ml.util.MLReader;
 import org.apache.spark.ml.util.MLWriter;
-import org.apache.spark.ml.param.ParamMap;
+import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
-import org.apache.spark.ml.Transformer;
 
 /**
  * MLlib's fitted pipeline, with MLlib's own stages, columns and errors. It scores in one step from

@@ -105,7 +105,8 @@ public final class Portable {
       return pipeline.asMllib();
     } else if (stage instanceof org.apache.spark.ml.PipelineModel pipeline) {
       return stage.copyValues(
-          new org.apache.spark.ml.PipelineModel(stage.uid(), convertAll(pipeline.stages())), NO_PARAMS);
+          new org.apache.spark.ml.PipelineModel(stage.uid(), convertAll(pipeline.stages())),
+          NO_PARAMS);
     } else if (stage instanceof CrossValidatorModel tuned) {
       var copy =
           new CrossValidatorModel(

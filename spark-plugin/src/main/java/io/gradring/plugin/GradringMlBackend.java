@@ -1,13 +1,12 @@
 package io.gradring.plugin;
 
-import java.util.stream.Stream;
-
 import io.gradring.ml.BinaryClassificationEvaluator;
 import io.gradring.ml.standin.StandIn;
 import java.util.Map;
 import java.util.Optional;
 import java.util.ServiceLoader;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.apache.spark.ml.Estimator;
 import org.apache.spark.sql.connect.plugin.MLBackendPlugin;
 

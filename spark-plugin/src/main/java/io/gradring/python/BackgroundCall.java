@@ -1,10 +1,7 @@
 package io.gradring.python;
 
-import org.apache.spark.ml.evaluation.BinaryClassificationEvaluator;
 import io.gradring.ml.pipeline.CurveEvaluation;
 import io.gradring.ml.pipeline.PipelineFit;
-import org.apache.spark.ml.PipelineStage;
-
 import io.gradring.ml.run.SharedFits;
 import io.gradring.ml.tuning.Folds;
 import io.gradring.ml.tuning.GridSearch;
@@ -31,6 +28,8 @@ import org.apache.spark.SparkContext;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.ml.Estimator;
 import org.apache.spark.ml.Model;
+import org.apache.spark.ml.PipelineStage;
+import org.apache.spark.ml.evaluation.BinaryClassificationEvaluator;
 import org.apache.spark.ml.evaluation.Evaluator;
 import org.apache.spark.ml.param.ParamMap;
 import org.apache.spark.ml.tuning.CrossValidator;

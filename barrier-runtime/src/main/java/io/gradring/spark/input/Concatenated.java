@@ -1,15 +1,15 @@
 package io.gradring.spark.input;
 
-import org.apache.spark.Dependency;
-import java.util.stream.IntStream;
-import java.util.Iterator;
-import java.util.List;
-import org.apache.spark.Partition;
 import io.gradring.spark.slots.PlacedRdd;
 import io.gradring.spark.slots.Placement;
-import org.apache.spark.rdd.RDD;
 import io.gradring.spark.slots.ScalaLists;
+import java.util.Iterator;
+import java.util.List;
+import java.util.stream.IntStream;
+import org.apache.spark.Dependency;
+import org.apache.spark.Partition;
 import org.apache.spark.TaskContext;
+import org.apache.spark.rdd.RDD;
 
 /**
  * Reads several of the input's partitions in each of its own. Spark refuses {@code coalesce} in a
@@ -18,7 +18,7 @@ import org.apache.spark.TaskContext;
 final class Concatenated<T> extends PlacedRdd<T, T> {
   private static final long serialVersionUID = 1;
 
-  private record Share(int index, List<Partition> parts) implements Partition {
+  record Share(int index, List<Partition> parts) implements Partition {
     /** Scala's compiler would add it. */
     public boolean org$apache$spark$Partition$$super$equals(Object other) {
       return equals(other);

@@ -4,16 +4,16 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.Comparator;
-import java.util.stream.IntStream;
 import java.util.List;
 import java.util.Optional;
-import java.util.Queue;
-import java.util.stream.Stream;
-
 import java.util.PriorityQueue;
+import java.util.Queue;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.apache.spark.api.java.JavaRDD;
 
 /**
- * The bytes of partitions that are read from files, with no shuffle on the way.
+ * The sizes of partitions that are computed with no shuffle.
  *
  * @param uncertain the largest file whose rows may lie in any of its partitions, or 0
  */
@@ -26,8 +26,12 @@ public record PartitionSizes(long[] bytes, long uncertain) {
   /** The other ranks wait for the slowest reader, and that wait has a deadline. */
   private static final long MAX_BYTES_OF_RANK = 8L << 30;
 
-  /** Gives each rank whole partitions. Empty if their shares would not be about equal. */
-  Optional<List<List<Integer>>> deal(int workers) {
+  /** Gives each worker whole partitions. Empty if their shares would not be about equal. */
+  public <T> Optional<JavaRDD<T>> concatenate(JavaRDD<T> input, int workers) {
+    return deal(workers).map(shares -> new Concatenated<>(input.rdd(), shares).toJavaRDD());
+  }
+
+  private Optional<List<List<Integer>>> deal(int workers) {
     List<List<Integer>> shares =
         Stream.<List<Integer>>generate(ArrayList::new).limit(workers).toList();
     long[] loads = new long[workers];
@@ -50,7 +54,12 @@ public record PartitionSizes(long[] bytes, long uncertain) {
     return mean > 0
             && uncertain <= mean
             && Arrays.stream(loads)
-                .allMatch(load -> load > 0 && load <= Math.min(MAX_IMBALANCE * (double) mean, (double) MAX_BYTES_OF_RANK))
+                .allMatch(
+                    load ->
+                        load > 0
+                            && load
+                                <= Math.min(
+                                    MAX_IMBALANCE * (double) mean, (double) MAX_BYTES_OF_RANK))
         ? Optional.of(shares)
         : Optional.empty();
   }

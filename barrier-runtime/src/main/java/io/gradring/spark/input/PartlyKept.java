@@ -1,10 +1,10 @@
 package io.gradring.spark.input;
 
-import org.apache.spark.Partition;
 import io.gradring.spark.slots.PlacedRdd;
 import io.gradring.spark.slots.Placement;
-import org.apache.spark.rdd.RDD;
+import org.apache.spark.Partition;
 import org.apache.spark.TaskContext;
+import org.apache.spark.rdd.RDD;
 
 /** The input, of which some partitions come from a cached copy. The others are never cached. */
 public final class PartlyKept<T> extends PlacedRdd<T, T> {
@@ -13,7 +13,9 @@ public final class PartlyKept<T> extends PlacedRdd<T, T> {
   private final RDD<T> original;
   private final int stride;
 
-  /** {@code kept} caches {@code original}, and serves each partition at a multiple of the stride. */
+  /**
+   * {@code kept} caches {@code original}, and serves each partition at a multiple of the stride.
+   */
   public PartlyKept(RDD<T> original, RDD<T> kept, int stride) {
     super(kept, partition -> Placement.locationsOf(kept, partition));
     this.original = original;

@@ -1,7 +1,5 @@
 package io.gradring.spark.input;
 
-import java.util.Optional;
-
 import io.gradring.spark.slots.Placement;
 import io.gradring.spark.slots.RankProfile;
 import io.gradring.spark.slots.ScalaLists;
@@ -10,6 +8,7 @@ import java.util.Arrays;
 import java.util.HashSet;
 import java.util.Iterator;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import org.apache.spark.ContextCleaner;
 import org.apache.spark.Dependency;
@@ -48,10 +47,11 @@ final class Repartitioner {
       return input;
     }
     // Ranks read their own files, unless the cluster has many more slots to read with.
-    if (!apart && 2 * workers > Math.min(sizes.bytes().length, input.context().defaultParallelism())) {
-      Optional<List<List<Integer>>> shares = sizes.deal(workers);
+    if (!apart
+        && 2 * workers > Math.min(sizes.bytes().length, input.context().defaultParallelism())) {
+      Optional<JavaRDD<T>> shares = sizes.concatenate(input, workers);
       if (shares.isPresent()) {
-        return new Concatenated<>(input.rdd(), shares.get()).toJavaRDD();
+        return shares.get();
       }
     }
     JavaRDD<T> placed = Placement.avoidingFullExecutors(input);

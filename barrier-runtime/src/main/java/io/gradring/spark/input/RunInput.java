@@ -16,7 +16,11 @@ public final class RunInput<T> {
   private final boolean immutable;
   private final PartitionSizes sizes;
 
-  private RunInput(SparkContext context, @Nullable Supplier<JavaRDD<T>> rows, boolean immutable, PartitionSizes sizes) {
+  private RunInput(
+      SparkContext context,
+      @Nullable Supplier<JavaRDD<T>> rows,
+      boolean immutable,
+      PartitionSizes sizes) {
     this.context = context;
     this.rows = rows;
     this.immutable = immutable;

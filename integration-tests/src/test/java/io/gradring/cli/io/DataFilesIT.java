@@ -10,6 +10,7 @@ import io.gradring.cli.Main;
 import io.gradring.cli.io.TrainingData.Split;
 import io.gradring.cli.io.table.ColumnRequest.Target;
 import io.gradring.cli.io.table.DataFiles;
+import io.gradring.cli.io.table.Table;
 import io.gradring.cli.option.RunOptions;
 import io.gradring.testing.spark.Sessions;
 import java.io.IOException;
@@ -219,6 +220,11 @@ class DataFilesIT {
           text.replace("\n20000,x", "\n20000,\"two\n7,lines,1\nx")
               .replace("x,0\n20001,", "x\",0\n20001,"));
       assertThat(rows(file, "--skip-lines=1", "--ignore=note")).isEqualTo(dealt);
+      // This field goes on through a whole split.
+      String lines = "\"" + "7,lines,1\n".repeat(120_000) + "\"";
+      write("large.csv", text.replace("\n9000," + padding, "\n9000," + lines));
+      assertThat(rows(file, "--skip-lines=1", "--ignore=note")).isEqualTo(dealt);
+
       write("large.csv", text.replace("\n20000,", "\n2oooo,"));
       assertRefused(file, "line 20003: column 1 (n) is '2oooo'", "--skip-lines=1", "--ignore=note");
     } finally {
@@ -263,22 +269,23 @@ class DataFilesIT {
   }
 
   private static void assertRefused(Path data, String message, String... flags) {
-    for (boolean bySpark : new boolean[] {false, true}) {
+    for (boolean inSplits : new boolean[] {false, true}) {
       assertThatIOException()
-          .isThrownBy(() -> rows(bySpark, data, flags))
+          .isThrownBy(() -> rows(inSplits, data, flags))
           .withMessageContainingAll(data.getFileName().toString(), message);
     }
   }
 
-  /** A small file is read line by line, and must give what Spark's reader gives. */
+  /** A small file is read whole, and must give what its splits give. */
   private static List<String> rows(Path data, String... flags) throws IOException {
     List<String> rows = rows(false, data, flags);
     assertThat(rows(true, data, flags)).isEqualTo(rows);
     return rows;
   }
 
-  private static List<String> rows(boolean bySpark, Path data, String... flags) throws IOException {
-    spark.conf().set("spark.sql.files.openCostInBytes", bySpark ? "0" : "4m");
+  private static List<String> rows(boolean inSplits, Path data, String... flags)
+      throws IOException {
+    spark.conf().set("spark.sql.files.openCostInBytes", inSplits ? "0" : "4m");
     Target target = List.of(flags).contains("--model=linear") ? Target.NUMBER : Target.CLASS;
     var train =
         Main.parser()
@@ -289,7 +296,13 @@ class DataFilesIT {
     var files = (TableOptions) train.mixins().get("data").mixins().get("files").userObject();
     var options = (RunOptions) train.mixins().get("options").userObject();
     return files
-        .open(data.toString(), target, false, options, spark.sparkContext().hadoopConfiguration())
+        .open(
+            data.toString(),
+            target,
+            false,
+            Table.Reading.IN_ORDER,
+            options,
+            spark.sparkContext().hadoopConfiguration())
         .step()
         .read(spark)
         .load(spark, Split.TRAIN, 2)

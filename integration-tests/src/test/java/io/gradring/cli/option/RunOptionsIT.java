@@ -3,6 +3,7 @@ package io.gradring.cli.option;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.gradring.cli.Main;
+import java.util.List;
 import org.apache.spark.SparkConf;
 import org.junit.jupiter.api.Test;
 
@@ -39,6 +40,17 @@ class RunOptionsIT {
   }
 
   @Test
+  void trainStartsExecutorsOnlyForGpusOrForSettingsOfThem() {
+    String host = "--conf=spark.gradring.backend=host";
+    assertThat(options("train", host, "--workers=3").confToParse(0).get("spark.master"))
+        .isEqualTo("local[3]");
+    for (String needs : List.of("spark.gradring.backend=nccl", "spark.executor.memory=2g")) {
+      assertThat(options("train", host, "--conf=" + needs).confToParse(0).get("spark.master"))
+          .startsWith("local-cluster[");
+    }
+  }
+
+  @Test
   void itsOwnMasterAsksForASecretThatIsNewEachTime() {
     String secret = "spark.authenticate.secret";
     assertThat(conf("train").get("spark.authenticate")).isEqualTo("true");
@@ -51,8 +63,11 @@ class RunOptionsIT {
   }
 
   private static SparkConf conf(String... arguments) {
+    return options(arguments).confForNativeWork();
+  }
+
+  private static RunOptions options(String... arguments) {
     var command = Main.parser().parseArgs(arguments).subcommand().commandSpec();
-    RunOptions options = (RunOptions) command.mixins().get("options").userObject();
-    return options.confForNativeWork();
+    return (RunOptions) command.mixins().get("options").userObject();
   }
 }

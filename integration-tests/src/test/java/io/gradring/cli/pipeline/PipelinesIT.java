@@ -267,7 +267,7 @@ class PipelinesIT {
   }
 
   @Test
-  void aRowMayStartWithAHashByEitherReader() throws IOException {
+  void aRowMayStartWithAHashInAWholeFileAndInASplit() throws IOException {
     write("flats", "flat,size,label\n" + "ground,1,a\ntop,5,b\n".repeat(5));
     fit("logistic", "flats").output();
     write("new", "# flats, 2024\nflat,size\nground,1\n# 2 upstairs,5\n# a note\ntop,5\n");

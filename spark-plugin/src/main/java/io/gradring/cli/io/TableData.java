@@ -1,11 +1,11 @@
 package io.gradring.cli.io;
 
+import io.gradring.cli.io.table.Columns;
 import io.gradring.cli.io.table.Feature;
 import io.gradring.cli.io.table.Place;
 import io.gradring.cli.io.table.TableScan;
 import io.gradring.cli.io.table.ValueParser;
 import java.io.IOException;
-import java.util.Arrays;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
@@ -13,19 +13,10 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.OptionalDouble;
-import java.util.stream.Collectors;
-import java.util.stream.IntStream;
-import org.apache.commons.lang3.ArrayUtils;
-import org.apache.spark.HashPartitioner;
-import org.apache.spark.api.java.JavaRDD;
-import org.apache.spark.api.java.function.Function;
-import org.apache.spark.ml.linalg.Vector;
-import org.apache.spark.ml.linalg.Vectors;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
-import org.apache.spark.sql.RowFactory;
 import org.apache.spark.sql.SparkSession;
-import org.apache.spark.sql.types.StructType;
+import org.apache.spark.sql.functions;
 import org.jspecify.annotations.Nullable;
 
 /** A table as training data. */
@@ -128,56 +119,14 @@ final class TableData implements TrainingData {
 
   @Override
   public Dataset<Row> load(SparkSession spark, Split split, int partitions) {
-    return spark.createDataFrame(
-        deal(split, partitions, values -> new Object[] {join(values)}), LabelledDataFrames.SCHEMA);
+    return loadColumns(spark, split, partitions)
+        .select(functions.col(Columns.LABEL).as("label"), functions.col("features"));
   }
 
   @Override
   public Dataset<Row> loadColumns(SparkSession spark, Split split, int partitions) {
-    return spark.createDataFrame(
-        deal(split, partitions, values -> values),
-        Feature.addAll(new StructType().add(LABEL, "double"), features()));
-  }
-
-  /**
-   * Rows go to partitions round-robin, so that how they are split into files does not change the
-   * model.
-   */
-  private JavaRDD<Row> deal(
-      Split split, int partitions, Function<@Nullable Object[], @Nullable Object[]> features) {
-    Map<String, Integer> indices =
-        IntStream.range(0, classes.size()).boxed().collect(Collectors.toMap(classes::get, i -> i));
-    return (split == Split.TRAIN ? train : Objects.requireNonNull(test))
-        .examples()
-        .mapValues(
-            example ->
-                ArrayUtils.addFirst(
-                    features.call(example.features()), (Object) label(example.label(), indices)))
-        .repartitionAndSortWithinPartitions(new HashPartitioner(partitions))
-        .map(row -> RowFactory.create(row._2()));
-  }
-
-  private static double label(String label, Map<String, Integer> classes) {
-    return label.isEmpty()
-        ? 0
-        : classes.isEmpty() ? ValueParser.plain(label) : Objects.requireNonNull(classes.get(label));
-  }
-
-  /** One vector of all numbers and vectors. */
-  private static Vector join(@Nullable Object[] values) {
-    if (values.length == 1 && values[0] instanceof Vector only) {
-      return only;
-    }
-    return Vectors.dense(
-        Arrays.stream(values)
-            .mapMultiToDouble(
-                (value, joined) -> {
-                  if (value instanceof Vector vector) {
-                    Arrays.stream(vector.toArray()).forEach(joined);
-                  } else {
-                    joined.accept((Double) Objects.requireNonNull(value));
-                  }
-                })
-            .toArray());
+    return split == Split.TRAIN
+        ? train.frame(partitions, classes)
+        : Objects.requireNonNull(test).frame(0, classes);
   }
 }

@@ -78,9 +78,18 @@ public final class TableOptions {
     return files.isZeroBased();
   }
 
-  /** Lists the files and detects their format, all on the driver. */
+  /**
+   * Lists the files and detects their format, all on the driver.
+   *
+   * @param reading of the training data
+   */
   public TrainingDataReader open(
-      String data, Target target, boolean encodes, RunOptions options, Configuration hadoop)
+      String data,
+      Target target,
+      boolean encodes,
+      Table.Reading reading,
+      RunOptions options,
+      Configuration hadoop)
       throws IOException {
     DataFiles train = DataFiles.list("--data", data, hadoop);
     DataFiles test = testData == null ? null : DataFiles.list("--test-data", testData, hadoop);
@@ -106,13 +115,15 @@ public final class TableOptions {
     return new TrainingDataReader(
         train.bytes(),
         spark -> {
-          TableData read = new TableData(new TableScan(spark, opener.open(spark), Set.of()));
+          TableData read =
+              new TableData(TableScan.of(spark, opener.open(spark), Set.of(), reading));
           if (test != null) {
             read.testOn(
-                new TableScan(
+                TableScan.of(
                     spark,
                     openTest(spark, read.training(), test, testFormat),
-                    Set.copyOf(read.classNames())));
+                    Set.copyOf(read.classNames()),
+                    Table.Reading.ANY_ORDER));
           }
           options.err().println(read.describe() + ".");
           return read;

@@ -1,13 +1,11 @@
 package io.gradring.cli.io;
 
 import com.esotericsoftware.kryo.Kryo;
-import io.gradring.cli.io.table.FileSplit;
 import io.gradring.cli.io.table.TableStatistics;
 import io.gradring.spark.GradringRegistrator;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Map;
 import org.apache.spark.serializer.KryoRegistrator;
 
 /** Registers what tasks that read tables send, for clusters whose serializer is Kryo. */
@@ -16,11 +14,10 @@ public final class TableRegistrator implements KryoRegistrator {
   public void registerClasses(Kryo kryo) {
     new GradringRegistrator().registerClasses(kryo);
     List.of(
-            FileSplit.class,
             TableStatistics.class,
             HashMap.class,
             HashSet.class,
-            Map[].class,
+            TableStatistics[].class,
             Object[].class,
             double[][].class,
             double[][][].class)

@@ -1,5 +1,6 @@
 package io.gradring.cli.io;
 
+import io.gradring.cli.io.table.Columns;
 import io.gradring.cli.io.table.Feature;
 import java.util.List;
 import java.util.OptionalDouble;
@@ -10,7 +11,6 @@ import org.apache.spark.sql.SparkSession;
 
 /** A data set with the columns {@code label} and {@code features}. */
 public interface TrainingData {
-  String LABEL = "gradring_label";
 
   enum Split {
     TRAIN,
@@ -52,8 +52,11 @@ public interface TrainingData {
 
   Dataset<Row> load(SparkSession spark, Split split, int partitions);
 
-  /** Loads {@link #LABEL}, and each of {@link #features} under its own name, for a pipeline. */
+  /**
+   * Loads {@link Columns#LABEL}, and each of {@link #features} under its own name, for a pipeline.
+   * Text is in lower case, and never null.
+   */
   default Dataset<Row> loadColumns(SparkSession spark, Split split, int partitions) {
-    return load(spark, split, partitions).withColumnRenamed("label", LABEL);
+    return load(spark, split, partitions).withColumnRenamed("label", Columns.LABEL);
   }
 }

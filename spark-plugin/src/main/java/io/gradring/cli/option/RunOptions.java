@@ -2,6 +2,7 @@ package io.gradring.cli.option;
 
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.ObjectMapper;
+import io.gradring.Backend;
 import io.gradring.plugin.GradringPlugin;
 import io.gradring.spark.Gradring;
 import io.gradring.spark.conf.Backends;
@@ -45,8 +46,7 @@ public final class RunOptions {
   @Option(
       names = "--master",
       paramLabel = "URL",
-      description =
-          "Run on this cluster, through your spark-submit. Default: executor JVMs on this machine.")
+      description = "Run on this cluster, through your spark-submit. Default: on this machine.")
   private @Nullable String master;
 
   @Option(
@@ -121,9 +121,23 @@ public final class RunOptions {
         : conf;
   }
 
-  /** Parsing runs in Java, and so pays for the optimising compiler once there is enough of it. */
+  /**
+   * For a command that parses so many bytes and then computes. On this machine its workers are
+   * threads of this JVM, unless they need executors: for GPUs, or for the user's settings of those.
+   */
   public SparkConf confToParse(long bytes) {
-    return bytes > MAX_BYTES_UNOPTIMISED ? conf() : confForNativeWork();
+    // Parsing runs in Java, and so pays for the optimising compiler once there is enough of it.
+    SparkConf conf = bytes > MAX_BYTES_UNOPTIMISED ? conf() : confForNativeWork();
+    boolean onHost =
+        Settings.of(conf)
+            .get(Settings.BACKEND)
+            .map(Backend.HOST::equals)
+            .orElseGet(() -> Backends.visibleGpus() == 0);
+    return isOnThisMachine()
+            && onHost
+            && settings.keySet().stream().noneMatch(key -> key.startsWith("spark.executor."))
+        ? conf.setMaster("local[" + executorsHere(conf) + "]")
+        : conf;
   }
 
   public SparkSession startSpark() {

@@ -4,8 +4,11 @@ import static io.gradring.cli.pipeline.ColumnNames.inner;
 import static org.apache.spark.sql.functions.col;
 
 import io.gradring.cli.io.TrainingData;
+import io.gradring.cli.io.table.Columns;
 import io.gradring.cli.io.table.Feature;
 import io.gradring.cli.io.table.ValueParser;
+import io.gradring.ml.feature.FusedTransform;
+import io.gradring.ml.pipeline.PipelineFit;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -13,26 +16,29 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalDouble;
-import java.util.TreeMap;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.apache.spark.ml.Pipeline;
+import org.apache.spark.ml.PipelineStage;
 import org.apache.spark.ml.Transformer;
+import org.apache.spark.ml.feature.Bucketizer;
 import org.apache.spark.ml.feature.Imputer;
 import org.apache.spark.ml.feature.MaxAbsScaler;
-import org.apache.spark.ml.feature.OneHotEncoder;
+import org.apache.spark.ml.feature.OneHotEncoderModel;
 import org.apache.spark.ml.feature.SQLTransformer;
 import org.apache.spark.ml.feature.StandardScaler;
 import org.apache.spark.ml.feature.StringIndexer;
 import org.apache.spark.ml.feature.StringIndexerModel;
 import org.apache.spark.ml.feature.VectorAssembler;
+import org.apache.spark.ml.util.Identifiable;
+import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
+import org.apache.spark.sql.functions;
 
 /** Fits the stages that turn a table's columns into one vector of scaled numbers. */
 public final class FeatureEncoder {
-  /** The category of a missing text. */
-  static final String MISSING = "?";
 
   /** Spark's time to plan each stage grows faster than the number of columns. */
   private static final int MAX_COLUMNS = 1000;
@@ -47,6 +53,7 @@ public final class FeatureEncoder {
   }
 
   private final List<Feature> features;
+  private final List<OptionalDouble> ticks;
   private final Form form;
   private final List<Transformer> stages = new ArrayList<>();
 
@@ -55,13 +62,12 @@ public final class FeatureEncoder {
 
   private final List<String> constant = new ArrayList<>();
   private final Map<String, Integer> categories = new LinkedHashMap<>();
-  private Dataset<Row> rows;
   private int width;
 
-  private FeatureEncoder(List<Feature> features, Form form, Dataset<Row> rows) {
+  private FeatureEncoder(List<Feature> features, List<OptionalDouble> ticks, Form form) {
     this.features = features;
     this.form = form;
-    this.rows = rows;
+    this.ticks = ticks;
   }
 
   /** Call it before {@link TrainingData#loadColumns}. */
@@ -77,30 +83,36 @@ public final class FeatureEncoder {
     ColumnNames.check(features);
   }
 
-  public static FeatureEncoder fit(TrainingData data, Dataset<Row> rows, Form form)
-      throws IOException {
-    Map<Boolean, List<Feature>> byUse =
-        IntStream.range(0, data.features().size())
-            .boxed()
-            .collect(
-                Collectors.partitioningBy(
-                    data::varies, Collectors.mapping(data.features()::get, Collectors.toList())));
-    FeatureEncoder encoder = new FeatureEncoder(byUse.getOrDefault(true, List.of()), form, rows);
-    byUse.getOrDefault(false, List.of()).forEach(feature -> encoder.constant.add(feature.name()));
-    encoder.cleanColumns(
-        IntStream.range(0, data.features().size())
-            .filter(data::varies)
-            .mapToObj(data::tick)
-            .toList());
-    encoder.scaleNumbers();
-    encoder.encodeText();
-    encoder.scaleVectors();
+  /** A {@code checkpointed} model needs the same bits each time, on any number of workers. */
+  public static FeatureEncoder fit(
+      TrainingData data, Dataset<Row> rows, Form form, boolean checkpointed) throws IOException {
+    List<Feature> all = data.features();
+    List<Integer> varying = IntStream.range(0, all.size()).filter(data::varies).boxed().toList();
+    FeatureEncoder encoder =
+        new FeatureEncoder(
+            varying.stream().map(all::get).toList(),
+            varying.stream().map(data::tick).toList(),
+            form);
+    IntStream.range(0, all.size())
+        .filter(i -> !data.varies(i))
+        .forEach(i -> encoder.constant.add(all.get(i).name()));
+    List<PipelineStage> stages = encoder.stagesToFit();
+    Dataset<Row> inputs = encoder.inputs(rows);
+    encoder.stages.addAll(
+        checkpointed
+            ? List.of(
+                new Pipeline()
+                    .setStages(stages.toArray(PipelineStage[]::new))
+                    .fit(inputs.coalesce(1))
+                    .stages())
+            : PipelineFit.fit(stages, inputs));
+    encoder.collectParts();
     if (encoder.parts.isEmpty()) {
       throw new IOException(
           "Every feature of --data is the same in all rows. Check --label and --ignore");
     }
     if (encoder.parts.size() > 1) {
-      encoder.add(
+      encoder.stages.add(
           new VectorAssembler()
               .setInputCols(encoder.parts.toArray(String[]::new))
               .setOutputCol(ColumnNames.FEATURES));
@@ -113,8 +125,9 @@ public final class FeatureEncoder {
     return features;
   }
 
+  /** From a table's columns, as Spark's readers give them, to the vector. */
   List<Transformer> stages() {
-    return stages;
+    return Stream.concat(Stream.of(cleaning()), stages.stream()).toList();
   }
 
   String outputColumn() {
@@ -142,7 +155,7 @@ public final class FeatureEncoder {
    */
   public Dataset<Row> encode(Dataset<Row> columns) {
     return transform(columns)
-        .select(col(TrainingData.LABEL).as("label"), col(outputColumn()).as("features"));
+        .select(col(Columns.LABEL).as("label"), col(outputColumn()).as("features"));
   }
 
   public List<UnseenCategories> unseenIn(Dataset<Row> columns) {
@@ -150,39 +163,49 @@ public final class FeatureEncoder {
   }
 
   private Dataset<Row> transform(Dataset<Row> columns) {
-    Dataset<Row> result = columns;
-    for (Transformer stage : stages) {
-      result = stage.transform(result);
+    return FusedTransform.of(stages, inputs(columns));
+  }
+
+  /** What {@link #cleaning} gives, for rows that were cleaned as they were read. */
+  private Dataset<Row> inputs(Dataset<Row> columns) {
+    List<Column> inputs = new ArrayList<>(List.of(col(Columns.LABEL)));
+    for (int i = 0; i < features.size(); i++) {
+      String column = ColumnNames.quoted(features.get(i).name());
+      inputs.add(
+          (ticks.get(i).isEmpty() ? col(column) : functions.expr(number(column, ticks.get(i))))
+              .as(named("input", i)));
     }
-    return result;
+    return columns.select(inputs.toArray(Column[]::new));
   }
 
   /** Lets the pipeline also take what Spark's CSV reader makes of the same file. */
-  private void cleanColumns(List<OptionalDouble> ticks) {
+  private Transformer cleaning() {
     String missing = ValueParser.MISSING.stream().collect(Collectors.joining("', '", "('", "')"));
-    select(
-        IntStream.range(0, features.size())
-            .mapToObj(
-                i -> {
-                  String column = ColumnNames.quoted(features.get(i).name());
-                  String text = "lower(trim(cast(" + column + " AS string)))";
-                  return switch (features.get(i).kind()) {
-                        case NUMBER -> number(column, ticks.get(i));
-                        case TEXT ->
-                            "if("
-                                + text
-                                + " NOT IN "
-                                + missing
-                                + ", "
-                                + text
-                                + ", '"
-                                + MISSING
-                                + "')";
-                        case VECTOR -> column;
-                      }
-                      + " AS "
-                      + named("input", i);
-                }));
+    return new SQLTransformer()
+        .setStatement(
+            IntStream.range(0, features.size())
+                .mapToObj(
+                    i -> {
+                      String column = ColumnNames.quoted(features.get(i).name());
+                      String text = "lower(trim(cast(" + column + " AS string)))";
+                      return switch (features.get(i).kind()) {
+                            case NUMBER -> number(column, ticks.get(i));
+                            case TEXT ->
+                                "if("
+                                    + text
+                                    + " NOT IN "
+                                    + missing
+                                    + ", "
+                                    + text
+                                    + ", '"
+                                    + Columns.MISSING
+                                    + "')";
+                            case VECTOR -> column;
+                          }
+                          + " AS "
+                          + named("input", i);
+                    })
+                .collect(Collectors.joining(", ", "SELECT *, ", " FROM __THIS__")));
   }
 
   /** Filling a column of ticks with its mean would make it constant, so it becomes 1 or 0. */
@@ -193,101 +216,89 @@ public final class FeatureEncoder {
         : "double(" + value + " <=> double('" + tick.getAsDouble() + "'))";
   }
 
-  private void scaleNumbers() {
+  private List<PipelineStage> stagesToFit() {
+    List<PipelineStage> unfitted = new ArrayList<>();
     int[] numbers = indicesOf(features, Feature.Kind.NUMBER);
     if (numbers.length > 0) {
-      add(
+      unfitted.add(
           new Imputer()
               .setInputCols(named("input", numbers))
-              .setOutputCols(named("filled", numbers))
-              .fit(rows));
-      add(
+              .setOutputCols(named("filled", numbers)));
+      unfitted.add(
           new VectorAssembler()
               .setInputCols(named("filled", numbers))
               .setOutputCol(inner("numbers")));
-      add(
+      unfitted.add(
           new StandardScaler()
               .setWithMean(form != Form.WITHOUT_INTERCEPT)
               .setInputCol(inner("numbers"))
-              .setOutputCol(inner("scaled"))
-              .fit(rows));
-      parts.add(inner("scaled"));
-      width += numbers.length;
+              .setOutputCol(inner("scaled")));
     }
-  }
-
-  private void encodeText() {
     int[] texts = indicesOf(features, Feature.Kind.TEXT);
-    if (texts.length == 0) {
-      return;
+    if (texts.length > 0) {
+      // The most common category gets the last index, and an unseen one the index after it.
+      unfitted.add(
+          new StringIndexer()
+              .setStringOrderType("frequencyAsc")
+              .setHandleInvalid("keep")
+              .setInputCols(named("input", texts))
+              .setOutputCols(named("index", texts)));
     }
-    // The most common category gets the last index, and an unseen one the index after it.
-    StringIndexerModel indexer =
-        new StringIndexer()
-            .setStringOrderType("frequencyAsc")
-            .setHandleInvalid("keep")
-            .setInputCols(named("input", texts))
-            .setOutputCols(named("index", texts))
-            .fit(rows);
-    add(indexer);
-    Map<Integer, Integer> sizes = new TreeMap<>();
-    for (int i = 0; i < texts.length; i++) {
-      if (indexer.labelsArray()[i].length > 1) {
-        sizes.put(texts[i], indexer.labelsArray()[i].length);
-        categories.put(features.get(texts[i]).name(), indexer.labelsArray()[i].length);
-      } else {
-        constant.add(features.get(texts[i]).name());
-      }
+    for (int i : indicesOf(features, Feature.Kind.VECTOR)) {
+      // Scaling by the largest values keeps a sparse vector sparse.
+      unfitted.add(
+          new MaxAbsScaler().setInputCol(named("input", i)).setOutputCol(named("scaled", i)));
     }
-    if (sizes.isEmpty()) {
-      return;
-    }
-    int[] varying = sizes.keySet().stream().mapToInt(Integer::intValue).toArray();
-    select(
-        sizes.entrySet().stream()
-            .map(
-                size ->
-                    "least("
-                        + named("index", size.getKey())
-                        + ", "
-                        + (size.getValue() - 1)
-                        + ") AS "
-                        + named("category", size.getKey())));
-    boolean dropsLast = form == Form.WITH_INTERCEPT;
-    add(
-        new OneHotEncoder()
-            .setDropLast(dropsLast)
-            .setInputCols(named("category", varying))
-            .setOutputCols(named("onehot", varying))
-            .fit(rows));
-    parts.addAll(List.of(named("onehot", varying)));
-    width += sizes.values().stream().mapToInt(size -> dropsLast ? size - 1 : size).sum();
+    return unfitted;
   }
 
-  /** Scales by the largest values, which keeps a sparse vector sparse. */
-  private void scaleVectors() {
+  private void collectParts() {
+    width = indicesOf(features, Feature.Kind.NUMBER).length;
+    if (width > 0) {
+      parts.add(inner("scaled"));
+    }
+    stages.stream()
+        .filter(StringIndexerModel.class::isInstance)
+        .findFirst()
+        .ifPresent(indexer -> encodeText(((StringIndexerModel) indexer).labelsArray()));
     for (int i : indicesOf(features, Feature.Kind.VECTOR)) {
-      add(
-          new MaxAbsScaler()
-              .setInputCol(named("input", i))
-              .setOutputCol(named("scaled", i))
-              .fit(rows));
       parts.add(named("scaled", i));
       width += features.get(i).size();
     }
   }
 
-  private void select(Stream<String> columns) {
-    add(
-        new SQLTransformer()
-            .setStatement(
-                Stream.concat(Stream.of("*"), columns)
-                    .collect(Collectors.joining(", ", "SELECT ", " FROM __THIS__"))));
-  }
-
-  private void add(Transformer stage) {
-    stages.add(stage);
-    rows = stage.transform(rows);
+  private void encodeText(String[][] labels) {
+    int[] texts = indicesOf(features, Feature.Kind.TEXT);
+    for (int i = 0; i < texts.length; i++) {
+      if (labels[i].length > 1) {
+        categories.put(features.get(texts[i]).name(), labels[i].length);
+      } else {
+        constant.add(features.get(texts[i]).name());
+      }
+    }
+    int[] varying =
+        Arrays.stream(texts).filter(i -> categories.containsKey(features.get(i).name())).toArray();
+    int[] sizes = categories.values().stream().mapToInt(Integer::intValue).toArray();
+    if (sizes.length == 0) {
+      return;
+    }
+    // The last bucket includes its upper bound, which is the index of an unseen category.
+    stages.add(
+        new Bucketizer()
+            .setSplitsArray(
+                Arrays.stream(sizes)
+                    .mapToObj(size -> IntStream.rangeClosed(0, size).asDoubleStream().toArray())
+                    .toArray(double[][]::new))
+            .setInputCols(named("index", varying))
+            .setOutputCols(named("category", varying)));
+    boolean dropsLast = form == Form.WITH_INTERCEPT;
+    stages.add(
+        new OneHotEncoderModel(Identifiable.randomUID("oneHotEncoder"), sizes)
+            .setDropLast(dropsLast)
+            .setInputCols(named("category", varying))
+            .setOutputCols(named("onehot", varying)));
+    parts.addAll(List.of(named("onehot", varying)));
+    width += Arrays.stream(sizes).sum() - (dropsLast ? sizes.length : 0);
   }
 
   static int[] indicesOf(List<Feature> features, Feature.Kind kind) {

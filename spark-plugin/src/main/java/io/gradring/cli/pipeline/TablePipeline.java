@@ -5,6 +5,7 @@ import com.fasterxml.jackson.core.JacksonException;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import io.gradring.cli.io.table.Feature;
+import io.gradring.ml.feature.FusedTransform;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -132,9 +133,12 @@ public record TablePipeline(PipelineModel model, List<Feature> features, List<St
     }
   }
 
-  /** {@code transformed} has passed the model. */
-  public List<UnseenCategories> unseenIn(Dataset<Row> transformed) {
-    return UnseenCategories.count(List.of(model.stages()), features, transformed);
+  public Dataset<Row> transform(Dataset<Row> rows) {
+    return FusedTransform.of(List.of(model.stages()), rows);
+  }
+
+  public List<UnseenCategories> unseenIn(Dataset<Row> rows) {
+    return UnseenCategories.count(List.of(model.stages()), features, transform(rows));
   }
 
   /** The columns of the model's results, each with the names of its elements if it is a vector. */

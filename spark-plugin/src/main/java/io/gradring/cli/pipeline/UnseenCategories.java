@@ -3,6 +3,7 @@ package io.gradring.cli.pipeline;
 import static org.apache.spark.sql.functions.col;
 import static org.apache.spark.sql.functions.when;
 
+import io.gradring.cli.io.table.Columns;
 import io.gradring.cli.io.table.Feature;
 import io.gradring.cli.io.table.Place;
 import java.util.List;
@@ -68,6 +69,6 @@ public record UnseenCategories(String column, long rows, String example, String 
   }
 
   private static String show(String category) {
-    return category.equals(FeatureEncoder.MISSING) ? "a missing value" : Place.quote(category);
+    return category.equals(Columns.MISSING) ? "a missing value" : Place.quote(category);
   }
 }

@@ -91,11 +91,11 @@ public final class PredictCommand implements Callable<Integer> {
         SparkSession.builder()
             .config(DataFiles.configure(options.confToParse(input.bytes())))
             .getOrCreate()) {
-      TableScan scan = new TableScan(spark, table.open(spark), Set.of());
+      TableScan scan = TableScan.of(spark, table.open(spark), Set.of(), Table.Reading.ANY_ORDER);
       options.err().println(scan.describe(scan.statistics().dropped()) + ".");
-      Predictions predictions =
-          new Predictions(spark, scan, TablePipeline.load(spark, folder, description));
-      List<UnseenCategories> unseen = predictions.unseen();
+      TablePipeline pipeline = TablePipeline.load(spark, folder, description);
+      Predictions predictions = new Predictions(spark, scan, pipeline);
+      List<UnseenCategories> unseen = pipeline.unseenIn(scan.frame(0, List.of()));
       write(predictions, scan.table(), format, hadoop);
       report(scan.statistics().rows(), unseen);
     }

@@ -7,17 +7,16 @@ import io.gradring.cli.io.table.Place;
 import io.gradring.cli.io.table.TableScan;
 import io.gradring.cli.pipeline.ColumnNames;
 import io.gradring.cli.pipeline.TablePipeline;
-import io.gradring.cli.pipeline.UnseenCategories;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.Collections;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Locale;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.commons.collections4.IteratorUtils;
+import org.apache.commons.lang3.ArrayUtils;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.ml.linalg.Vector;
 import org.apache.spark.sql.Column;
@@ -32,7 +31,6 @@ import org.jspecify.annotations.Nullable;
 
 /** A table's rows in their order, each with all its columns and then the model's results. */
 final class Predictions {
-  private static final String ROW = ColumnNames.inner("row");
 
   private final TablePipeline pipeline;
   private final List<String> names = new ArrayList<>();
@@ -41,7 +39,7 @@ final class Predictions {
   Predictions(SparkSession spark, TableScan scan, TablePipeline pipeline) throws IOException {
     this.pipeline = pipeline;
     // The pipeline gets the parsed values. The cells go through it unchanged, under other names.
-    StructType schema = new StructType().add(ROW, "long");
+    StructType schema = new StructType();
     for (StructField field : scan.table().schema().fields()) {
       if (pipeline.outputs().keySet().stream().anyMatch(field.name()::equalsIgnoreCase)) {
         throw new IOException(
@@ -54,25 +52,13 @@ final class Predictions {
       names.add(field.name().isEmpty() ? "_c" + names.size() : field.name());
     }
     JavaRDD<Row> rows =
-        scan.examples()
-            .map(
-                numbered -> {
-                  List<@Nullable Object> values = new ArrayList<>(List.of(numbered._1()));
-                  values.addAll(numbered._2().cells());
-                  Collections.addAll(values, numbered._2().features());
-                  return RowFactory.create(values.toArray());
-                });
+        scan.reread(
+            example ->
+                RowFactory.create(
+                    ArrayUtils.addAll(example.cells().toArray(), example.features())));
     transformed =
-        pipeline
-            .model()
-            .transform(
-                spark
-                    .createDataFrame(rows, Feature.addAll(schema, pipeline.features()))
-                    .orderBy(ROW));
-  }
-
-  List<UnseenCategories> unseen() {
-    return pipeline.unseenIn(transformed);
+        pipeline.transform(
+            spark.createDataFrame(rows, Feature.addAll(schema, pipeline.features())));
   }
 
   /** The rows, with each column in its own type. */

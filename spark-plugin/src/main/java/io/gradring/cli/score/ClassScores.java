@@ -40,7 +40,7 @@ final class ClassScores {
 
   static Evaluation of(
       ClassificationModel<Vector, ?> model, Dataset<Row> data, List<String> classes) {
-    JavaRDD<Row> rows = data.javaRDD();
+    JavaRDD<Row> rows = Evaluation.rowsOf(data);
     int kept = Math.max(MIN_MARGINS_OF_A_PARTITION, MARGINS / rows.getNumPartitions());
     int count = classes.size();
     List<double[][]> parts =

@@ -1,7 +1,12 @@
 package io.gradring.cli.score;
 
 import io.gradring.cli.score.Score.Measure;
+import io.gradring.ml.feature.FusedScan;
+import io.gradring.ml.feature.column.VectorBuffer;
+import io.gradring.ml.rows.input.VectorStruct;
 import java.util.List;
+import org.apache.commons.collections4.IteratorUtils;
+import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.ml.Model;
 import org.apache.spark.ml.PredictionModel;
 import org.apache.spark.ml.classification.ClassificationModel;
@@ -12,6 +17,7 @@ import org.apache.spark.ml.linalg.Vectors;
 import org.apache.spark.ml.stat.Summarizer;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
+import org.apache.spark.sql.RowFactory;
 import org.apache.spark.sql.functions;
 import org.apache.spark.util.StatCounter;
 
@@ -30,6 +36,21 @@ public record Evaluation(List<Score> scores, List<String> warnings) {
     return of(ofRegression((PredictionModel<Vector, ?>) model, data));
   }
 
+  /** The same as {@code javaRDD}, in less time. */
+  static JavaRDD<Row> rowsOf(Dataset<Row> data) {
+    return FusedScan.rows(data, 2)
+        .mapPartitions(
+            rows -> {
+              VectorBuffer features = new VectorBuffer();
+              return IteratorUtils.transformedIterator(
+                  rows,
+                  row -> {
+                    features.read(row.getStruct(1, VectorStruct.FIELDS));
+                    return RowFactory.create(row.getDouble(0), features.toVector());
+                  });
+            });
+  }
+
   private static Evaluation of(Score score) {
     return new Evaluation(List.of(score), List.of());
   }
@@ -37,7 +58,7 @@ public record Evaluation(List<Score> scores, List<String> warnings) {
   private static Score ofRegression(PredictionModel<Vector, ?> model, Dataset<Row> data) {
     // Of each partition: its rows, their labels' mean and variance, and the sum of squared errors.
     List<double[]> parts =
-        data.javaRDD()
+        rowsOf(data)
             .mapPartitions(
                 rows -> {
                   StatCounter labels = new StatCounter();
@@ -68,7 +89,7 @@ public record Evaluation(List<Score> scores, List<String> warnings) {
   private static Score ofClusters(KMeansModel model, Dataset<Row> data) {
     Vector[] centers = model.clusterCenters();
     double distance =
-        data.javaRDD()
+        rowsOf(data)
             .map(row -> (Vector) row.get(1))
             .mapToDouble(point -> Vectors.sqdist(point, centers[model.predict(point)]))
             .mean();

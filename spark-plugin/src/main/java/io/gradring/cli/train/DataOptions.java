@@ -4,6 +4,7 @@ import io.gradring.cli.io.GeneratedData;
 import io.gradring.cli.io.IdxFolder;
 import io.gradring.cli.io.TableOptions;
 import io.gradring.cli.io.TrainingDataReader;
+import io.gradring.cli.io.table.Table;
 import io.gradring.cli.option.RunOptions;
 import java.io.IOException;
 import org.apache.hadoop.conf.Configuration;
@@ -28,7 +29,12 @@ final class DataOptions {
   }
 
   /** Runs the checks that need no executors, so that bad input fails before Spark starts. */
-  TrainingDataReader open(ModelKind kind, boolean encodes, RunOptions options, Configuration hadoop)
+  TrainingDataReader open(
+      ModelKind kind,
+      boolean encodes,
+      Table.Reading reading,
+      RunOptions options,
+      Configuration hadoop)
       throws IOException {
     if (data == null) {
       options.refuse(new TableOptions(), "the generated set; give --data");
@@ -41,6 +47,6 @@ final class DataOptions {
       return TrainingDataReader.of(IdxFolder.open(data, hadoop));
     }
     files.check(options, encodes, PerceptronOptions.MAX_WEIGHTS);
-    return files.open(data, kind.target, encodes, options, hadoop);
+    return files.open(data, kind.target, encodes, reading, options, hadoop);
   }
 }

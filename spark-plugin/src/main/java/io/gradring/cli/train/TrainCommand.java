@@ -7,6 +7,7 @@ import io.gradring.cli.io.TrainingData.Split;
 import io.gradring.cli.io.TrainingDataReader;
 import io.gradring.cli.io.table.ColumnRequest;
 import io.gradring.cli.io.table.DataFiles;
+import io.gradring.cli.io.table.Table;
 import io.gradring.cli.option.RunOptions;
 import io.gradring.cli.pipeline.FeatureEncoder;
 import io.gradring.cli.pipeline.TablePipeline;
@@ -71,7 +72,12 @@ public final class TrainCommand implements Callable<Integer> {
     if (pipeline != null) {
       OutputPath.checkWritable("--pipeline", pipeline, hadoop);
     }
-    TrainingDataReader reader = data.open(model.kind(), pipeline != null, options, hadoop);
+    // Mini-batches and checkpoints depend on the order of the rows.
+    Table.Reading reading =
+        model.kind() == ModelKind.MLP || checkpoint != null
+            ? Table.Reading.IN_ORDER
+            : Table.Reading.ANY_ORDER;
+    TrainingDataReader reader = data.open(model.kind(), pipeline != null, reading, options, hadoop);
     SparkConf conf = DataFiles.configure(options.confToParse(reader.parsedBytes()));
     TrainProgressListener progress =
         new TrainProgressListener(
@@ -115,10 +121,7 @@ public final class TrainCommand implements Callable<Integer> {
     } else {
       FeatureEncoder.check(source.features());
       Dataset<Row> columns = source.loadColumns(spark, Split.TRAIN, partitions);
-      // A checkpoint is of rows with the same bits, and partitions' sums are merged in any order.
-      encoder =
-          FeatureEncoder.fit(
-              source, checkpoint == null ? columns : columns.coalesce(1), model.form());
+      encoder = FeatureEncoder.fit(source, columns, model.form(), checkpoint != null);
       report.encoding(encoder);
       rows = encoder.encode(columns);
       scored = rows;

@@ -1,19 +1,17 @@
 package io.gradring.ml.feature;
 
-import java.util.ArrayList;
-import org.apache.commons.lang3.reflect.ConstructorUtils;
-import org.apache.spark.sql.catalyst.expressions.Expression;
-import java.util.List;
-import scala.Option;
-import org.apache.spark.sql.catalyst.plans.logical.Project;
 import io.gradring.spark.slots.ScalaLists;
-
-import org.apache.spark.sql.catalyst.analysis.UnresolvedAlias;
-
-import org.apache.spark.sql.Dataset;
-import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import java.util.ArrayList;
+import java.util.List;
+import org.apache.commons.lang3.reflect.ConstructorUtils;
 import org.apache.commons.lang3.reflect.MethodUtils;
+import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
+import org.apache.spark.sql.catalyst.analysis.UnresolvedAlias;
+import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.catalyst.plans.logical.Project;
+import scala.Option;
 
 /** Makes DataFrames of Spark's plans. */
 public final class Frames {
@@ -26,7 +24,8 @@ public final class Frames {
       named.add(new UnresolvedAlias(column, Option.empty()));
     }
     try {
-      return of(like, ConstructorUtils.invokeConstructor(Project.class, ScalaLists.of(named), plan));
+      return of(
+          like, ConstructorUtils.invokeConstructor(Project.class, ScalaLists.of(named), plan));
     } catch (ReflectiveOperationException e) {
       throw new LinkageError(Project.class.getName(), e);
     }

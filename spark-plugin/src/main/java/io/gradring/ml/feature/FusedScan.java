@@ -1,39 +1,39 @@
 package io.gradring.ml.feature;
 
-import org.apache.spark.sql.catalyst.expressions.Alias;
-import java.util.ArrayList;
-import java.util.stream.Collectors;
-import org.apache.spark.sql.types.DataType;
-import org.apache.spark.sql.types.DataTypes;
-import org.apache.spark.sql.Dataset;
-import org.apache.spark.sql.catalyst.expressions.ExprId;
-import org.apache.spark.sql.catalyst.expressions.Expression;
-import java.util.HashMap;
-import org.apache.spark.sql.catalyst.InternalRow;
-import org.apache.spark.api.java.JavaRDD;
-import java.util.List;
-import org.apache.spark.sql.catalyst.expressions.Literal;
-import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
-import org.apache.spark.sql.execution.datasources.LogicalRelation;
-import java.util.Map;
-import org.apache.spark.sql.catalyst.plans.logical.Project;
+import io.gradring.ml.feature.column.ColumnarPacker;
 import io.gradring.ml.feature.column.RawLayout;
 import io.gradring.ml.feature.column.RawPacker;
-import org.apache.spark.sql.Row;
-import io.gradring.ml.rows.input.RowGroups;
-import org.apache.spark.ml.linalg.SQLDataTypes;
 import io.gradring.spark.slots.ScalaLists;
-import org.apache.spark.sql.catalyst.expressions.ScalaUDF;
-import java.util.stream.Stream;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
 import java.util.TreeMap;
-
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.ml.linalg.SQLDataTypes;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.expressions.Alias;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.CreateNamedStruct;
+import org.apache.spark.sql.catalyst.expressions.ExprId;
+import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.If;
 import org.apache.spark.sql.catalyst.expressions.IsNull;
 import org.apache.spark.sql.catalyst.expressions.KnownNotNull;
+import org.apache.spark.sql.catalyst.expressions.Literal;
+import org.apache.spark.sql.catalyst.expressions.ScalaUDF;
 import org.apache.spark.sql.catalyst.plans.logical.Filter;
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.catalyst.plans.logical.Project;
 import org.apache.spark.sql.execution.columnar.InMemoryRelation;
+import org.apache.spark.sql.execution.datasources.LogicalRelation;
+import org.apache.spark.sql.types.DataType;
+import org.apache.spark.sql.types.DataTypes;
 
 /**
  * Reads a table for a run. If its columns come from fitted stages, it reads their raw columns and
@@ -61,6 +61,26 @@ public final class FusedScan {
     }
   }
 
+  /**
+   * Packs a table that has the layout's columns. Each batch but a partition's last has a whole
+   * number of stacks of rows.
+   */
+  public static JavaRDD<Object[]> batches(Dataset<Row> selected, RawLayout layout, int stack) {
+    Optional<JavaRDD<Object[]>> direct =
+        stack > 1
+            ? Optional.empty()
+            : RawRelation.batches(selected, layout)
+                .or(() -> ColumnarPacker.batches(selected, layout));
+    return direct.orElseGet(
+        () ->
+            selected
+                .queryExecution()
+                .toRdd()
+                .toJavaRDD()
+                .mapPartitionsWithIndex(
+                    (partition, rows) -> new RawPacker(partition, rows, layout, stack), false));
+  }
+
   private JavaRDD<InternalRow> fuse(Dataset<Row> table, int fields) throws NotFusable {
     LogicalPlan top = table.queryExecution().optimizedPlan();
     LogicalPlan base = top;
@@ -72,7 +92,8 @@ public final class FusedScan {
       }
     }
     // Spark plans the base a second time, which only a plain one is sure to survive.
-    LogicalPlan leaf = base instanceof Filter filter && filter.condition().deterministic() ? filter.child() : base;
+    LogicalPlan leaf =
+        base instanceof Filter filter && filter.condition().deterministic() ? filter.child() : base;
     if (!(leaf instanceof LogicalRelation || leaf instanceof InMemoryRelation)
         || !ScalaLists.call(base, "subqueries").isEmpty()
         || aliases.values().stream().noneMatch(this::isStaged)) {
@@ -83,19 +104,13 @@ public final class FusedScan {
       outputs.add(slotOf(column));
     }
     RawLayout layout =
-        new RawLayout(
-            rawOf(DataTypes.DoubleType),
-            rawOf(DataTypes.StringType),
-            rawOf(SQLDataTypes.VectorType()),
-            slots.size(),
-            RowGroups.ONE);
-    List<Expression> read =
-        Stream.of(layout.numbers(), layout.texts(), layout.vectors())
-            .flatMap(List::stream)
-            .map(raw::get)
-            .collect(Collectors.toList());
+        RawLayout.of(
+            IntStream.range(0, slots.size())
+                .mapToObj(slot -> raw.containsKey(slot) ? raw.get(slot).dataType() : null)
+                .toList());
+    List<Expression> read = layout.inOrder().stream().map(raw::get).collect(Collectors.toList());
     read.add(new Literal(0.0, DataTypes.DoubleType));
-    return RawPacker.batches(Frames.projecting(table, base, read), layout, 0)
+    return batches(Frames.projecting(table, base, read), layout, 0)
         .mapPartitions(new StagedRows(layout, applications, outputs));
   }
 
@@ -127,7 +142,7 @@ public final class FusedScan {
         && !expression.dataType().equals(DataTypes.StringType)
         && fitsSlot(expression.dataType())) {
       // Such as the function of a model that was applied after the pipeline.
-      call = StageExpression.Call.of("UDF", null, expression);
+      call = StageExpression.Call.of("UDF", null, expression, children.get(0));
     } else {
       throw new NotFusable();
     }
@@ -179,13 +194,6 @@ public final class FusedScan {
     return expression instanceof Attribute column && aliases.containsKey(column.exprId())
         ? inline(aliases.get(column.exprId()))
         : expression.mapChildren(this::inline);
-  }
-
-  private List<Integer> rawOf(DataType type) {
-    return raw.entrySet().stream()
-        .filter(column -> column.getValue().dataType().equals(type))
-        .map(Map.Entry::getKey)
-        .toList();
   }
 
   private static boolean fitsSlot(DataType type) {

@@ -1,40 +1,44 @@
 package io.gradring.ml.feature;
 
-import org.apache.spark.sql.catalyst.expressions.Alias;
 import io.gradring.ml.feature.stage.Assembly;
-import org.apache.spark.sql.catalyst.expressions.BoundReference;
-import org.apache.spark.ml.feature.Bucketizer;
 import io.gradring.ml.feature.stage.Buckets;
 import io.gradring.ml.feature.stage.ColumnFunction;
-import io.gradring.ml.param.CommonParams;
-import org.apache.spark.sql.Dataset;
-import org.apache.spark.sql.catalyst.expressions.ExprId;
-import org.apache.spark.sql.catalyst.expressions.Expression;
-import java.util.HashMap;
+import io.gradring.ml.feature.stage.Imputation;
 import io.gradring.ml.feature.stage.Indexing;
-import java.util.function.IntFunction;
+import io.gradring.ml.feature.stage.OneHot;
+import io.gradring.ml.feature.stage.Prediction;
+import io.gradring.ml.feature.stage.Scaling;
+import io.gradring.ml.param.CommonParams;
+import io.gradring.spark.conf.SparkLinkage;
 import io.gradring.spark.driver.JarDistribution;
+import io.gradring.spark.slots.ScalaLists;
+import java.util.HashMap;
 import java.util.List;
-import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import java.util.Map;
+import java.util.function.IntFunction;
+import java.util.function.UnaryOperator;
+import org.apache.spark.ml.PipelineStage;
+import org.apache.spark.ml.Transformer;
+import org.apache.spark.ml.feature.Bucketizer;
+import org.apache.spark.ml.feature.ImputerModel;
 import org.apache.spark.ml.feature.MaxAbsScalerModel;
 import org.apache.spark.ml.feature.MinMaxScalerModel;
-import io.gradring.ml.feature.stage.OneHot;
 import org.apache.spark.ml.feature.OneHotEncoderModel;
-import org.apache.spark.ml.PipelineStage;
-import io.gradring.ml.feature.stage.Prediction;
-import org.apache.spark.sql.Row;
-import io.gradring.spark.slots.ScalaLists;
-import org.apache.spark.sql.catalyst.expressions.ScalaUDF;
-import io.gradring.ml.feature.stage.Scaling;
-import io.gradring.spark.conf.SparkLinkage;
 import org.apache.spark.ml.feature.StandardScalerModel;
 import org.apache.spark.ml.feature.StringIndexerModel;
-import org.apache.spark.ml.Transformer;
 import org.apache.spark.ml.feature.VectorAssembler;
-import org.apache.spark.sql.functions;
-
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.catalyst.expressions.Alias;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
+import org.apache.spark.sql.catalyst.expressions.ExprId;
+import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.Literal;
+import org.apache.spark.sql.catalyst.expressions.ScalaUDF;
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.functions;
+import org.apache.spark.sql.types.DataTypes;
+
 /**
  * Applies fitted stages. Each builds its own DataFrame, so the columns, metadata and filters are
  * MLlib's. Then {@link StageExpression}s take the place of the functions in its plan, and Spark
@@ -54,10 +58,11 @@ public final class FusedTransform {
   }
 
   private static Dataset<Row> apply(List<? extends Transformer> stages, Dataset<Row> data) {
-    Map<ExprId, Replacement> replacements = new HashMap<>();
+    Map<ExprId, UnaryOperator<Expression>> replacements = new HashMap<>();
     Dataset<Row> rows = data;
     for (Transformer stage : stages) {
-      Map<String, ColumnFunction> functions = isMllibs(stage) ? functionsOf(stage) : Map.of();
+      Map<String, UnaryOperator<Expression>> functions =
+          isMllibs(stage) ? replacementsOf(stage) : Map.of();
       if (functions.isEmpty()) {
         // It may run a job, or keep its input.
         rows = stage.transform(replace(rows, replacements));
@@ -68,19 +73,33 @@ public final class FusedTransform {
       rows = stage.transform(rows);
       LogicalPlan output = rows.queryExecution().analyzed();
       for (Attribute column : ScalaLists.<Attribute>call(output, "output")) {
-        ColumnFunction function = functions.get(column.name());
+        UnaryOperator<Expression> function = functions.get(column.name());
         if (function != null && !input.outputSet().contains(column)) {
-          replacements.put(
-              column.exprId(), new Replacement(stage.getClass().getSimpleName(), function));
+          replacements.put(column.exprId(), function);
         }
       }
     }
     return replace(rows, replacements);
   }
 
-  private record Replacement(String name, ColumnFunction function) {}
-
   /** By output column. Empty for a stage whose own functions stay. */
+  private static Map<String, UnaryOperator<Expression>> replacementsOf(Transformer stage) {
+    Map<String, UnaryOperator<Expression>> replacements = new HashMap<>();
+    if (stage instanceof ImputerModel imputer) {
+      double missing = imputer.getMissingValue();
+      new CommonParams(stage)
+          .outputs()
+          .forEach(name -> replacements.put(name, column -> filling(column, missing)));
+    } else {
+      String kind = stage.getClass().getSimpleName();
+      functionsOf(stage)
+          .forEach(
+              (name, function) ->
+                  replacements.put(name, column -> replaceUdf(column, kind, function)));
+    }
+    return replacements;
+  }
+
   private static Map<String, ColumnFunction> functionsOf(Transformer stage) {
     IntFunction<ColumnFunction> function;
     if (stage instanceof StringIndexerModel indexer) {
@@ -108,7 +127,8 @@ public final class FusedTransform {
     return functions;
   }
 
-  private static Dataset<Row> replace(Dataset<Row> rows, Map<ExprId, Replacement> replacements) {
+  private static Dataset<Row> replace(
+      Dataset<Row> rows, Map<ExprId, UnaryOperator<Expression>> replacements) {
     if (replacements.isEmpty()) {
       return rows;
     }
@@ -117,7 +137,8 @@ public final class FusedTransform {
   }
 
   /** Goes down the plan until it has made all replacements. */
-  private static LogicalPlan replaceIn(LogicalPlan plan, Map<ExprId, Replacement> pending) {
+  private static LogicalPlan replaceIn(
+      LogicalPlan plan, Map<ExprId, UnaryOperator<Expression>> pending) {
     if (pending.isEmpty()) {
       return plan;
     }
@@ -125,22 +146,34 @@ public final class FusedTransform {
         (LogicalPlan)
             plan.mapExpressions(
                 column -> {
-                  Replacement found =
+                  UnaryOperator<Expression> found =
                       column instanceof Alias alias ? pending.remove(alias.exprId()) : null;
-                  return found == null ? column : replaceIn(column, found);
+                  return found == null ? column : column.mapChildren(found::apply);
                 });
     return own.mapChildren(child -> replaceIn(child, pending));
   }
 
   /** Spark may have put a check for null around the function. */
-  private static Expression replaceIn(Expression expression, Replacement replacement) {
+  private static Expression replaceUdf(
+      Expression expression, String kind, ColumnFunction function) {
     if (!(expression instanceof ScalaUDF)) {
-      return expression.mapChildren(child -> replaceIn(child, replacement));
+      return expression.mapChildren(child -> replaceUdf(child, kind, function));
     }
-    return new StageExpression(
-        ScalaLists.<Expression>call(expression, "children").get(0),
-        StageExpression.Call.of(replacement.name, replacement.function, expression));
+    Expression input = ScalaLists.<Expression>call(expression, "children").get(0);
+    return new StageExpression(input, StageExpression.Call.of(kind, function, expression, input));
   }
 
-  
+  /** An imputer has Spark's own expressions, which stay for other types than double. */
+  private static Expression filling(Expression column, double missing) {
+    Expression input = column.references().iterator().next();
+    if (!input.dataType().equals(DataTypes.DoubleType)
+        || !column.dataType().equals(input.dataType())) {
+      return column;
+    }
+    Object surrogate =
+        StageExpression.substitute(column, input, new Literal(null, input.dataType())).eval(null);
+    ColumnFunction function = new Imputation.Filling(missing, (Double) surrogate);
+    return new StageExpression(
+        input, StageExpression.Call.of("ImputerModel", function, column, input));
+  }
 }

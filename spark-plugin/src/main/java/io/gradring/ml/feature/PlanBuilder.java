@@ -1,54 +1,54 @@
 package io.gradring.ml.feature;
 
-import java.util.ArrayList;
-import java.util.Arrays;
-import io.gradring.ml.feature.stage.Assembly;
-import io.gradring.ml.rows.input.BadInputException;
-import org.apache.spark.ml.feature.Bucketizer;
-import io.gradring.ml.feature.stage.Buckets;
 import io.gradring.ml.feature.column.Categories;
-import io.gradring.ml.param.CommonParams;
-import org.apache.spark.sql.types.DataType;
-import org.apache.spark.sql.types.DataTypes;
 import io.gradring.ml.feature.column.Encoding;
-import org.apache.spark.ml.Estimator;
 import io.gradring.ml.feature.column.FeaturePlan;
 import io.gradring.ml.feature.column.Fitted;
-import java.util.function.Function;
-import java.util.HashMap;
+import io.gradring.ml.feature.column.Step;
+import io.gradring.ml.feature.stage.Assembly;
+import io.gradring.ml.feature.stage.Buckets;
 import io.gradring.ml.feature.stage.Imputation;
-import org.apache.spark.ml.feature.Imputer;
-import org.apache.spark.ml.feature.IndexToString;
 import io.gradring.ml.feature.stage.Indexing;
+import io.gradring.ml.feature.stage.OneHot;
+import io.gradring.ml.feature.stage.PlannedColumn;
+import io.gradring.ml.feature.stage.Scaling;
+import io.gradring.ml.feature.stage.StagePlanner;
+import io.gradring.ml.param.CommonParams;
+import io.gradring.ml.rows.input.BadInputException;
 import io.gradring.ml.rows.input.InputSpec;
+import io.gradring.ml.rows.input.RowGroups;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import org.apache.spark.ml.feature.MaxAbsScaler;
-import org.apache.spark.ml.feature.MinMaxScaler;
-import org.apache.spark.ml.Model;
-import org.jspecify.annotations.Nullable;
-import io.gradring.ml.feature.stage.OneHot;
-import org.apache.spark.ml.feature.OneHotEncoder;
 import java.util.Optional;
-import org.apache.spark.ml.param.ParamMap;
-import org.apache.spark.ml.PipelineStage;
-import io.gradring.ml.feature.stage.PlannedColumn;
-import io.gradring.ml.rows.input.RowGroups;
-import io.gradring.ml.feature.stage.Scaling;
 import java.util.Set;
-import org.apache.spark.sql.SparkSession;
-import io.gradring.ml.feature.stage.StagePlanner;
-import org.apache.spark.ml.feature.StandardScaler;
-import io.gradring.ml.feature.column.Step;
-import org.apache.spark.ml.feature.StringIndexer;
-import org.apache.commons.lang3.StringUtils;
-import org.apache.spark.sql.types.StructField;
-import org.apache.spark.sql.types.StructType;
-import org.apache.spark.ml.Transformer;
 import java.util.TreeMap;
 import java.util.TreeSet;
+import java.util.function.Function;
+import org.apache.commons.lang3.StringUtils;
+import org.apache.spark.ml.Estimator;
+import org.apache.spark.ml.Model;
+import org.apache.spark.ml.PipelineStage;
+import org.apache.spark.ml.Transformer;
+import org.apache.spark.ml.feature.Bucketizer;
+import org.apache.spark.ml.feature.Imputer;
+import org.apache.spark.ml.feature.IndexToString;
+import org.apache.spark.ml.feature.MaxAbsScaler;
+import org.apache.spark.ml.feature.MinMaxScaler;
+import org.apache.spark.ml.feature.OneHotEncoder;
+import org.apache.spark.ml.feature.StandardScaler;
+import org.apache.spark.ml.feature.StringIndexer;
 import org.apache.spark.ml.feature.VectorAssembler;
+import org.apache.spark.ml.param.ParamMap;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.types.DataType;
+import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.sql.types.StructField;
+import org.apache.spark.sql.types.StructType;
+import org.jspecify.annotations.Nullable;
 
 /** Plans one stage after another, for as long as the ranks can do exactly what MLlib would. */
 public final class PlanBuilder {
@@ -106,8 +106,6 @@ public final class PlanBuilder {
     stages.add(new Planned(stage, plan.apply(new Planner(inputs, outputs))));
     return true;
   }
-
-  
 
   public FeaturePlan plan() {
     return new FeaturePlan(List.copyOf(steps));

@@ -1,25 +1,23 @@
 package io.gradring.ml.feature;
 
-import org.apache.spark.sql.Column;
-import org.apache.spark.sql.Dataset;
-import java.util.HashMap;
-import org.apache.spark.sql.Row;
-import java.util.stream.Stream;
-import org.apache.spark.sql.functions;
-
-import java.util.ArrayList;
-import org.apache.spark.ml.attribute.AttributeGroup;
 import io.gradring.ml.feature.column.Categories;
-import org.apache.spark.sql.types.DataType;
+import io.gradring.ml.feature.column.RawLayout;
+import io.gradring.ml.feature.stage.PlannedColumn;
+import io.gradring.ml.rows.input.RowGroups;
+import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import org.apache.spark.sql.types.NumericType;
-import io.gradring.ml.feature.stage.PlannedColumn;
-import io.gradring.ml.feature.column.RawLayout;
-import io.gradring.ml.rows.input.RowGroups;
-import org.apache.spark.ml.linalg.SQLDataTypes;
 import java.util.Set;
+import org.apache.spark.ml.attribute.AttributeGroup;
+import org.apache.spark.ml.linalg.SQLDataTypes;
+import org.apache.spark.sql.Column;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.functions;
+import org.apache.spark.sql.types.DataType;
+import org.apache.spark.sql.types.NumericType;
 import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
 
@@ -56,9 +54,7 @@ public final class RawTable {
           bySlot.put(column.textSlot(), values.cast("string"));
         });
     List<Column> columns = new ArrayList<>();
-    Stream.of(layout.numbers(), layout.texts(), layout.vectors())
-        .flatMap(List::stream)
-        .forEach(slot -> columns.add(bySlot.get(slot)));
+    layout.inOrder().forEach(slot -> columns.add(bySlot.get(slot)));
     String group = layout.groups().column();
     columns.add(group == null ? functions.lit(0.0) : functions.col(group).cast("double"));
     if (layout.groups().scored()) {
@@ -67,8 +63,6 @@ public final class RawTable {
     }
     return table.select(columns.toArray(Column[]::new));
   }
-
-  
 
   StructType schema() {
     return schema;

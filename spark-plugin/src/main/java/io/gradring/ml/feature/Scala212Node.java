@@ -1,7 +1,6 @@
 package io.gradring.ml.feature;
 
 import org.apache.spark.sql.catalyst.expressions.Expression;
-
 import org.apache.spark.sql.catalyst.trees.TreeNode;
 
 /** These methods as Spark has them under Scala 2.12. To implement this gives a class both forms. */

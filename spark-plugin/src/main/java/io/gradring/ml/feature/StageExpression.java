@@ -1,27 +1,26 @@
 package io.gradring.ml.feature;
 
+import io.gradring.ml.feature.stage.ColumnFunction;
+import io.gradring.spark.slots.ScalaLists;
+import java.io.Serializable;
+import java.util.List;
+import org.apache.commons.lang3.reflect.ConstructorUtils;
+import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.BoundReference;
-
+import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
 import org.apache.spark.sql.catalyst.expressions.codegen.Block;
 import org.apache.spark.sql.catalyst.expressions.codegen.CodeBlock;
 import org.apache.spark.sql.catalyst.expressions.codegen.CodeGenerator;
 import org.apache.spark.sql.catalyst.expressions.codegen.CodegenContext;
-import io.gradring.ml.feature.stage.ColumnFunction;
-import org.apache.commons.lang3.reflect.ConstructorUtils;
+import org.apache.spark.sql.catalyst.expressions.codegen.ExprCode;
+import org.apache.spark.sql.catalyst.trees.TreeNode;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
-import org.apache.spark.sql.catalyst.expressions.codegen.ExprCode;
-import org.apache.spark.sql.catalyst.expressions.Expression;
-import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
-import org.apache.spark.sql.catalyst.InternalRow;
-import java.util.List;
 import org.jspecify.annotations.Nullable;
-import io.gradring.spark.slots.ScalaLists;
-import java.io.Serializable;
-import org.apache.spark.sql.catalyst.trees.TreeNode;
 
 /**
- * Stands in a query's plan for one of MLlib's user-defined functions, and makes no objects of the
+ * Stands in a query's plan for one of MLlib's functions of a column, and makes no objects of the
  * values. MLlib's function still gets those that are errors, so the errors are its own.
  */
 public final class StageExpression extends Expression implements Scala212Node, Serializable {
@@ -41,11 +40,11 @@ public final class StageExpression extends Expression implements Scala212Node, S
       this.mllib = mllib;
     }
 
-    /** Only the encoder's {@code udf} has a second argument, which is a constant. */
-    static Call of(String name, @Nullable ColumnFunction function, Expression udf) {
-      Expression input = ScalaLists.<Expression>call(udf, "children").get(0);
+    /** Stands for {@code mllib}, which has one {@code input} that is no constant. */
+    static Call of(
+        String name, @Nullable ColumnFunction function, Expression mllib, Expression input) {
       Expression field = new BoundReference(0, input.dataType(), input.nullable());
-      return new Call(name, function, udf.mapChildren(child -> child.equals(input) ? field : child));
+      return new Call(name, function, substitute(mllib, input, field));
     }
 
     @Nullable ColumnFunction function() {
@@ -75,6 +74,10 @@ public final class StageExpression extends Expression implements Scala212Node, S
   public StageExpression(Expression child, Call call) {
     this.child = child;
     this.call = call;
+  }
+
+  static Expression substitute(Expression whole, Expression part, Expression other) {
+    return whole.equals(part) ? other : whole.mapChildren(child -> substitute(child, part, other));
   }
 
   Call call() {
@@ -137,12 +140,14 @@ public final class StageExpression extends Expression implements Scala212Node, S
   }
 
   @Override
-  public Expression withNewChildrenInternal(scala.collection.immutable.IndexedSeq<Expression> others) {
+  public Expression withNewChildrenInternal(
+      scala.collection.immutable.IndexedSeq<Expression> others) {
     return new StageExpression(ScalaLists.toJava(others).get(0), call);
   }
 
   @Override
-  public TreeNode<Expression> withNewChildrenInternal(scala.collection.IndexedSeq<Expression> others) {
+  public TreeNode<Expression> withNewChildrenInternal(
+      scala.collection.IndexedSeq<Expression> others) {
     return new StageExpression(ScalaLists.toJava(others).get(0), call);
   }
 

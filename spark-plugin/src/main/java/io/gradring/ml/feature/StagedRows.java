@@ -1,24 +1,23 @@
 package io.gradring.ml.feature;
 
-import io.gradring.ml.rows.input.BadInputException;
-import io.gradring.ml.feature.stage.ColumnFunction;
 import io.gradring.ml.feature.column.Dictionary;
-import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
-import org.apache.spark.sql.catalyst.InternalRow;
-import java.util.Iterator;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
-import java.util.Objects;
 import io.gradring.ml.feature.column.RawBatch;
 import io.gradring.ml.feature.column.RawCursor;
 import io.gradring.ml.feature.column.RawLayout;
 import io.gradring.ml.feature.column.RowValues;
-import java.io.Serializable;
 import io.gradring.ml.feature.column.Step;
-import org.apache.spark.unsafe.types.UTF8String;
 import io.gradring.ml.feature.column.VectorBuffer;
-
+import io.gradring.ml.feature.stage.ColumnFunction;
+import io.gradring.ml.rows.input.BadInputException;
+import java.io.Serializable;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Objects;
 import org.apache.spark.api.java.function.FlatMapFunction;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
+import org.apache.spark.unsafe.types.UTF8String;
+import org.jspecify.annotations.Nullable;
 
 /** Applies fitted stages to a partition's raw batches, and gives rows of some of the slots. */
 record StagedRows(RawLayout layout, List<Application> applications, List<Integer> outputs)
@@ -108,7 +107,8 @@ record StagedRows(RawLayout layout, List<Application> applications, List<Integer
     }
 
     private void applyMllib(Application each) {
-      Object result = each.call.applyMllib(each.struct ? boxed(each.inputs) : boxed(each.inputs[0]));
+      Object result =
+          each.call.applyMllib(each.struct ? boxed(each.inputs) : boxed(each.inputs[0]));
       VectorBuffer vector = vectors[each.output];
       if (vector == null) {
         row.numbers[each.output] = result == null ? RowValues.NULL : (Double) result;
@@ -135,7 +135,9 @@ record StagedRows(RawLayout layout, List<Application> applications, List<Integer
       } else if (RowValues.isNull(number)) {
         return null;
       }
-      return isText[slot] ? UTF8String.fromString(row.dictionary(slot).value((int) number)) : number;
+      return isText[slot]
+          ? UTF8String.fromString(row.dictionary(slot).value((int) number))
+          : number;
     }
   }
 }

@@ -1,7 +1,6 @@
 package io.gradring.ml.param;
 
 import java.util.List;
-
 import org.apache.commons.lang3.StringUtils;
 import org.apache.spark.ml.param.Params;
 import org.jspecify.annotations.Nullable;

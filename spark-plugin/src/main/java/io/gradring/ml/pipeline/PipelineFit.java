@@ -1,35 +1,35 @@
 package io.gradring.ml.pipeline;
 
-import java.util.ArrayList;
-import io.gradring.ml.rows.input.BadInputException;
-import org.apache.spark.sql.Dataset;
+import io.gradring.ml.feature.FusedTransform;
+import io.gradring.ml.feature.PlanBuilder;
+import io.gradring.ml.feature.RawTable;
 import io.gradring.ml.feature.column.Encoding;
-import org.apache.spark.ml.Estimator;
 import io.gradring.ml.feature.column.FeaturePlan;
 import io.gradring.ml.feature.column.Fitted;
-import io.gradring.ml.feature.FusedTransform;
+import io.gradring.ml.feature.column.RawLayout;
+import io.gradring.ml.rows.input.BadInputException;
 import io.gradring.ml.rows.input.InputSpec;
+import io.gradring.ml.rows.input.RowGroups;
 import io.gradring.ml.run.Launcher;
+import io.gradring.ml.run.PreparedFit;
+import io.gradring.ml.run.RefusedFitException;
+import io.gradring.ml.run.SharedFits;
+import io.gradring.ml.run.Trainable;
+import io.gradring.spark.conf.SparkLinkage;
+import java.util.ArrayList;
 import java.util.List;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
-import org.jspecify.annotations.Nullable;
 import java.util.Optional;
+import java.util.Set;
+import org.apache.spark.ml.Estimator;
 import org.apache.spark.ml.PipelineModel;
 import org.apache.spark.ml.PipelineStage;
-import io.gradring.ml.feature.PlanBuilder;
-import io.gradring.ml.run.PreparedFit;
-import io.gradring.ml.feature.column.RawLayout;
-import io.gradring.ml.feature.RawTable;
-import io.gradring.ml.run.RefusedFitException;
-import org.apache.spark.sql.Row;
-import io.gradring.ml.rows.input.RowGroups;
-import java.util.Set;
-import io.gradring.ml.run.SharedFits;
-import io.gradring.spark.conf.SparkLinkage;
-import org.apache.spark.sql.SparkSession;
-import io.gradring.ml.run.Trainable;
 import org.apache.spark.ml.Transformer;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SparkSession;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * Fits a pipeline's stages. Each stretch that the ranks know is one run, with the estimator that
@@ -121,8 +121,7 @@ public final class PipelineFit {
     }
   }
 
-  private void fitFeatures(RawTable table, PlanBuilder builder)
-      throws BadInputException {
+  private void fitFeatures(RawTable table, PlanBuilder builder) throws BadInputException {
     FeaturePlan plan = builder.plan();
     RawLayout layout = table.layout(plan.slotsRead(Set.of()), RowGroups.ONE);
     PipelineJob.Result result =

@@ -1,18 +1,18 @@
 package io.gradring.ml.pipeline;
 
-import java.util.ArrayList;
-import io.gradring.ml.rows.input.BadInputException;
 import io.gradring.ml.feature.column.FeaturePlan;
-import io.gradring.ml.run.task.FitResult;
 import io.gradring.ml.feature.column.Fitted;
+import io.gradring.ml.feature.column.RawLayout;
+import io.gradring.ml.feature.column.RawRows;
+import io.gradring.ml.rows.input.BadInputException;
+import io.gradring.ml.run.RankJob;
+import io.gradring.ml.run.RankRun;
+import io.gradring.ml.run.task.FitResult;
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
-import io.gradring.ml.run.RankJob;
-import io.gradring.ml.run.RankRun;
-import io.gradring.ml.feature.column.RawLayout;
-import io.gradring.ml.feature.column.RawRows;
 
 /** The ranks' side of a pipeline: they fit its feature stages, and then any estimator. */
 record PipelineJob(RawLayout layout, FeaturePlan plan, @Nullable Training training)

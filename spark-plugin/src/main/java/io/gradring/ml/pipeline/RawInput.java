@@ -1,20 +1,20 @@
 package io.gradring.ml.pipeline;
 
-import io.gradring.ml.run.BlockInput;
-import org.apache.spark.sql.Dataset;
-import io.gradring.ml.run.task.InputSize;
+import io.gradring.ml.feature.FusedScan;
 import io.gradring.ml.feature.column.RawBatch;
 import io.gradring.ml.feature.column.RawLayout;
-import io.gradring.ml.feature.column.RawPacker;
+import io.gradring.ml.run.BlockInput;
+import io.gradring.ml.run.task.InputSize;
+import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 
 /** A table's raw columns as a run's input. */
 public final class RawInput {
   private RawInput() {}
 
-  /** See {@link RawPacker#batches}. */
+  /** See {@link FusedScan#batches}. */
   public static BlockInput of(Dataset<Row> selected, RawLayout layout, int stack) {
-    return new BlockInput(selected, RawPacker.batches(selected, layout, stack), new Measure());
+    return new BlockInput(selected, FusedScan.batches(selected, layout, stack), new Measure());
   }
 
   /** The size of the encoded rows, taking each raw value for one feature. */

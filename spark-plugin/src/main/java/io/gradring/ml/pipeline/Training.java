@@ -1,17 +1,17 @@
 package io.gradring.ml.pipeline;
 
-import io.gradring.ml.rows.input.BadInputException;
 import io.gradring.ml.feature.column.Encoding;
-import io.gradring.ml.run.FitEach;
-import io.gradring.ml.run.task.FitResult;
 import io.gradring.ml.feature.column.Fitted;
-import java.io.IOException;
-import io.gradring.ml.rows.input.InputSpec;
-import java.util.List;
-import io.gradring.ml.run.RankRun;
 import io.gradring.ml.feature.column.RawRows;
-import java.io.Serializable;
+import io.gradring.ml.rows.input.BadInputException;
+import io.gradring.ml.rows.input.InputSpec;
+import io.gradring.ml.run.FitEach;
+import io.gradring.ml.run.RankRun;
 import io.gradring.ml.run.TaskSpec;
+import io.gradring.ml.run.task.FitResult;
+import java.io.IOException;
+import java.io.Serializable;
+import java.util.List;
 
 /** The fit of a pipeline's estimator to all of the ranks' raw rows. */
 public record Training(Encoding encoding, InputSpec input, TaskSpec<?> task)

@@ -108,7 +108,9 @@ public final class DataLoader {
   public DataSummary summarise(IntPredicate groups) {
     List<GroupSums> parts =
         IntStream.range(0, sums.size()).filter(groups).mapToObj(sums::get).toList();
-    int[] classes = {parts.stream().mapToInt(part -> part.classWeights.length).reduce(knownClasses, Math::max)};
+    int[] classes = {
+      parts.stream().mapToInt(part -> part.classWeights.length).reduce(knownClasses, Math::max)
+    };
     communicator.allReduce(classes, Op.MAX);
     long[] rows = {parts.stream().mapToLong(part -> part.rows).sum()};
     communicator.allReduce(rows, Op.SUM);

@@ -1,11 +1,10 @@
 package io.gradring.ml.rows;
 
-import org.jspecify.annotations.Nullable;
-
 import io.gradring.Communicator;
 import io.gradring.Op;
 import io.gradring.ml.rows.input.HeapBlock;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One rank's sums towards {@link ColumnMoments}. They are taken about a column's first value, so

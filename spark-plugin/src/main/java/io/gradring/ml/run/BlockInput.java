@@ -1,27 +1,16 @@
 package io.gradring.ml.run;
 
-import java.util.Arrays;
-import org.apache.spark.sql.Dataset;
-import org.apache.spark.sql.execution.datasources.FilePartition;
-import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
-import org.apache.spark.sql.execution.datasources.LogicalRelation;
-import org.jspecify.annotations.Nullable;
-import org.apache.spark.Partition;
-import io.gradring.spark.input.PartitionSizes;
-import org.apache.spark.sql.execution.datasources.PartitionedFile;
-import io.gradring.spark.input.PartlyKept;
-import org.apache.spark.sql.catalyst.plans.logical.Project;
-import io.gradring.spark.input.RunInput;
-import io.gradring.spark.slots.ScalaLists;
-import org.apache.spark.storage.StorageLevel;
-
 import io.gradring.GradringException;
 import io.gradring.codec.RecordCodec;
 import io.gradring.ml.rows.input.BadInputException;
-import io.gradring.ml.rows.input.HeapBlock;
 import io.gradring.ml.run.task.InputSize;
+import io.gradring.spark.input.PartitionSizes;
+import io.gradring.spark.input.PartlyKept;
+import io.gradring.spark.input.RunInput;
 import io.gradring.spark.slots.Placement;
+import io.gradring.spark.slots.ScalaLists;
 import java.io.Serializable;
+import java.util.Arrays;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Objects;
@@ -29,10 +18,19 @@ import java.util.Optional;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
+import org.apache.spark.Partition;
 import org.apache.spark.api.java.JavaFutureAction;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.api.java.function.FlatMapFunction;
 import org.apache.spark.rdd.PartitionPruningRDD;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.catalyst.plans.logical.Project;
+import org.apache.spark.sql.execution.datasources.FilePartition;
+import org.apache.spark.sql.execution.datasources.LogicalRelation;
+import org.apache.spark.sql.execution.datasources.PartitionedFile;
+import org.apache.spark.storage.StorageLevel;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import scala.Function1;
@@ -65,7 +63,8 @@ public final class BlockInput implements AutoCloseable {
   @Override
   public void close() {
     if (kept != null) {
-      kept.unpersist(false);
+      // Its own method would log under the name of its class, which is Gradring's.
+      kept.context().unpersistRDD(kept.id(), false);
     }
   }
 
@@ -97,13 +96,13 @@ public final class BlockInput implements AutoCloseable {
   }
 
   private boolean isLarge(long plenty) {
-    LogicalPlan plan = table.queryExecution().optimizedPlan();
+    LogicalPlan plan = source();
     double stored = 0;
     for (LogicalPlan leaf : ScalaLists.<LogicalPlan>call(plan, "collectLeaves")) {
       double bytes = leaf.stats().sizeInBytes().toDouble();
       stored += bytes < (double) plan.conf().defaultSizeInBytes() ? bytes : 0;
     }
-    // A join multiplies the estimate, and a limit or a choice of columns lowers it.
+    // A join multiplies the estimate, and a limit lowers it.
     return Math.min(stored, plan.stats().sizeInBytes().toDouble()) >= (double) plenty;
   }
 
@@ -137,14 +136,19 @@ public final class BlockInput implements AutoCloseable {
     }
   }
 
-  /** Known only where every row of some files becomes a row of the input. */
-  private PartitionSizes fileSizes() {
+  /** The plan below its choice of columns, whose estimate takes every vector for a short one. */
+  private LogicalPlan source() {
     LogicalPlan plan = table.queryExecution().optimizedPlan();
     while (plan instanceof Project project) {
       plan = project.child();
     }
+    return plan;
+  }
+
+  /** Known only where every row of some files becomes a row of the input. */
+  private PartitionSizes fileSizes() {
     Partition[] partitions = blocks.rdd().partitions();
-    if (!(plan instanceof LogicalRelation)
+    if (!(source() instanceof LogicalRelation)
         || !Arrays.stream(partitions).allMatch(FilePartition.class::isInstance)) {
       return PartitionSizes.UNKNOWN;
     }
@@ -154,7 +158,8 @@ public final class BlockInput implements AutoCloseable {
       for (PartitionedFile piece : ((FilePartition) partition).files()) {
         bytes[partition.index()] += piece.length();
         // A row group belongs to the piece that has its middle.
-        largestSplit = Math.max(largestSplit, piece.length() < piece.fileSize() ? piece.fileSize() : 0);
+        largestSplit =
+            Math.max(largestSplit, piece.length() < piece.fileSize() ? piece.fileSize() : 0);
       }
     }
     return new PartitionSizes(bytes, largestSplit);

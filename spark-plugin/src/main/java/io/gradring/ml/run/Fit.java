@@ -1,17 +1,10 @@
 package io.gradring.ml.run;
 
 import io.gradring.ml.feature.column.Categories;
-
 import io.gradring.ml.param.CommonParams;
 import io.gradring.ml.param.CommonParams.ColumnParam;
 import io.gradring.ml.rows.input.BadInputException;
 import io.gradring.spark.conf.Settings;
-import io.gradring.spark.conf.SparkConnect;
-import java.util.Map;
-import org.apache.spark.SparkContext;
-import org.apache.spark.ml.attribute.Attribute;
-import org.apache.spark.ml.attribute.BinaryAttribute;
-import org.apache.spark.ml.attribute.NominalAttribute;
 import org.apache.spark.sql.Dataset;
 
 /** One fit of an estimator to a data set, as the estimator sees it while it makes its plan. */

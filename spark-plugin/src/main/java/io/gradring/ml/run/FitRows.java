@@ -2,11 +2,11 @@ package io.gradring.ml.run;
 
 import io.gradring.ml.rows.input.BadInputException;
 import io.gradring.ml.rows.input.HeapBlock;
-import java.io.IOException;
-import io.gradring.ml.run.task.InputSize;
 import io.gradring.ml.rows.input.InputSpec;
-import java.util.Iterator;
 import io.gradring.ml.rows.input.RowPacker;
+import io.gradring.ml.run.task.InputSize;
+import java.io.IOException;
+import java.util.Iterator;
 
 /** Runs a job on rows that {@link RowPacker} has packed. */
 record FitRows<R>(RowJob<R> job, InputSpec input) implements RankJob<R> {

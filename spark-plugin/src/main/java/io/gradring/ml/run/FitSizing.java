@@ -1,12 +1,10 @@
 package io.gradring.ml.run;
 
-import io.gradring.ml.run.task.FitTask;
 import io.gradring.ml.run.task.InputSize;
 import io.gradring.ml.run.task.Workload;
 import io.gradring.spark.conf.Settings;
 import io.gradring.spark.driver.Run;
 import java.util.Locale;
-import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.util.Utils;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -18,8 +16,7 @@ import org.slf4j.LoggerFactory;
  *
  * @param dataMemory the bytes of rows that a worker may keep, or 0 if the driver cannot tell
  */
-record FitSizing(Launcher.Work job, BlockInput blocks, long dataMemory)
-    implements Run.Sizing {
+record FitSizing(Launcher.Work job, BlockInput blocks, long dataMemory) implements Run.Sizing {
   private static final Logger LOG = LoggerFactory.getLogger(Fit.class);
 
   /** A worker's operations in a step's round trips: about a millisecond's. */
@@ -40,8 +37,6 @@ record FitSizing(Launcher.Work job, BlockInput blocks, long dataMemory)
 
   /** Room for a second copy of the rows, which mini-batches and a GPU's sparse rows have. */
   private static final double ROW_COPIES = 2;
-
-  
 
   private record Choice(int workers, String reason) {}
 

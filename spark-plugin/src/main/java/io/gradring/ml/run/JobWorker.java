@@ -1,18 +1,18 @@
 package io.gradring.ml.run;
 
-import java.util.ArrayList;
-import io.gradring.ml.rows.input.BadInputException;
-import java.util.function.Consumer;
 import io.gradring.GradringException;
-import java.io.IOException;
+import io.gradring.codec.RecordCodec;
 import io.gradring.comm.InternalCommunicator;
+import io.gradring.ml.rows.input.BadInputException;
+import io.gradring.ml.rows.storage.MemoryPolicy;
+import io.gradring.ml.rows.storage.RowUsage;
+import io.gradring.spark.executor.RankWorker;
+import java.io.IOException;
+import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
-import io.gradring.ml.rows.storage.MemoryPolicy;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
-import io.gradring.spark.executor.RankWorker;
-import io.gradring.codec.RecordCodec;
-import io.gradring.ml.rows.storage.RowUsage;
 
 /**
  * Runs a job on a rank.

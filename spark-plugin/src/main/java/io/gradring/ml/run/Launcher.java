@@ -1,19 +1,19 @@
 package io.gradring.ml.run;
 
 import io.gradring.ml.rows.input.BadInputException;
-import java.util.function.Function;
-import io.gradring.ml.run.task.InputSize;
-import io.gradring.spark.driver.JarDistribution;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
-import java.util.Map;
 import io.gradring.ml.rows.storage.MemoryPolicy;
-import io.gradring.spark.driver.Run;
+import io.gradring.ml.run.task.InputSize;
+import io.gradring.ml.run.task.Workload;
 import io.gradring.spark.conf.Settings;
 import io.gradring.spark.conf.SparkConnect;
+import io.gradring.spark.driver.JarDistribution;
+import io.gradring.spark.driver.Run;
+import java.util.Map;
+import java.util.function.Function;
 import org.apache.spark.SparkContext;
 import org.apache.spark.sql.SparkSession;
-import io.gradring.ml.run.task.Workload;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** Starts a session's runs of {@link RankJob}s. */
 public final class Launcher {
@@ -24,11 +24,7 @@ public final class Launcher {
    * @param fits how many with this workload share the run
    */
   public record Work(
-      String name,
-      int workers,
-      int fits,
-      Function<InputSize, Workload> workload,
-      String stepName) {
+      String name, int workers, int fits, Function<InputSize, Workload> workload, String stepName) {
     /** Work that is no fit, with so many operations for each element of its input. */
     public static Work ofPasses(String name, double operations) {
       return new Work(

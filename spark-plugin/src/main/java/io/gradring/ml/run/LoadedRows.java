@@ -1,6 +1,5 @@
 package io.gradring.ml.run;
 
-import io.gradring.Progress;
 import io.gradring.comm.InternalCommunicator;
 import io.gradring.ml.rows.DataLoader;
 import io.gradring.ml.rows.DataSummary;
@@ -35,14 +34,9 @@ public final class LoadedRows {
   private final RowGroups groups;
   private final PackedRows all;
   private final RowSet whole;
-  
 
   LoadedRows(
-      RankRun rank,
-      DataLoader loader,
-      RowGroups groups,
-      PackedRows all,
-      DataSummary summary) {
+      RankRun rank, DataLoader loader, RowGroups groups, PackedRows all, DataSummary summary) {
     this.rank = rank;
     this.communicator = rank.communicator();
     this.loader = loader;

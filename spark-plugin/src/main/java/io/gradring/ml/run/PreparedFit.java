@@ -1,25 +1,18 @@
 package io.gradring.ml.run;
 
-import io.gradring.ml.feature.FusedScan;
-
-import io.gradring.ml.run.task.FitTask;
-import org.apache.spark.sql.Row;
-
 import io.gradring.ml.checkpoint.FitCheckpoints;
 import io.gradring.ml.checkpoint.FitIdentity;
+import io.gradring.ml.feature.FusedScan;
 import io.gradring.ml.param.CommonParams;
 import io.gradring.ml.param.CommonParams.ColumnParam;
 import io.gradring.ml.rows.input.BadInputException;
 import io.gradring.ml.rows.input.InputSpec;
 import io.gradring.ml.rows.input.RowGroups;
 import io.gradring.ml.rows.input.RowPacker;
-import io.gradring.ml.rows.storage.MemoryPolicy;
 import io.gradring.ml.run.task.FitResult;
+import io.gradring.ml.run.task.FitTask;
 import io.gradring.ml.run.task.RowForm;
 import io.gradring.ml.run.task.SolverConfig;
-import io.gradring.spark.driver.JarDistribution;
-import io.gradring.spark.driver.Run;
-import io.gradring.spark.input.RunInput;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.ArrayList;
@@ -28,11 +21,11 @@ import java.util.List;
 import java.util.Objects;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
-import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.ml.Estimator;
 import org.apache.spark.ml.Model;
 import org.apache.spark.ml.Predictor;
 import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
 import org.apache.spark.sql.functions;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.StructField;
@@ -94,7 +87,10 @@ public final class PreparedFit<M, T extends Model<T>> {
     InputSpec grouped = input.in(groups);
     Dataset<Row> selected = RowPacker.select(plan.toRows().apply(fit.dataset()), grouped);
     BlockInput blocks =
-        new BlockInput(selected, RowPacker.blocks(FusedScan.rows(selected, RowPacker.FIELDS), grouped), new FitRows.Measure());
+        new BlockInput(
+            selected,
+            RowPacker.blocks(FusedScan.rows(selected, RowPacker.FIELDS), grouped),
+            new FitRows.Measure());
     try {
       return run(new FitRows<>(job, grouped), blocks, job.tasks().size());
     } catch (BadInputException problem) {

@@ -2,8 +2,8 @@ package io.gradring.ml.run;
 
 import io.gradring.ml.rows.input.BadInputException;
 import java.io.IOException;
-import java.util.Iterator;
 import java.io.Serializable;
+import java.util.Iterator;
 
 /**
  * What every rank does with its share of a {@link BlockInput}.

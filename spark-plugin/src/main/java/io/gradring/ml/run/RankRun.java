@@ -1,24 +1,23 @@
 package io.gradring.ml.run;
 
-import io.gradring.ml.rows.input.BadInputException;
-import java.util.Comparator;
+import io.gradring.DataType;
+import io.gradring.Progress;
+import io.gradring.comm.InternalCommunicator;
 import io.gradring.ml.rows.DataLoader;
 import io.gradring.ml.rows.DataSummary;
-import io.gradring.ml.run.task.FitTask;
-import java.io.IOException;
-import io.gradring.ml.rows.input.InputSpec;
-import io.gradring.comm.InternalCommunicator;
-import java.util.Iterator;
-import io.gradring.ml.rows.storage.MemoryPolicy;
 import io.gradring.ml.rows.PackedRows;
-import io.gradring.Progress;
-import io.gradring.ml.rows.storage.RowBudget;
-import io.gradring.ml.run.task.RowForm;
 import io.gradring.ml.rows.RowStore;
+import io.gradring.ml.rows.input.BadInputException;
+import io.gradring.ml.rows.input.InputSpec;
+import io.gradring.ml.rows.storage.MemoryPolicy;
+import io.gradring.ml.rows.storage.RowBudget;
 import io.gradring.ml.rows.storage.RowUsage;
+import io.gradring.ml.run.task.FitTask;
+import io.gradring.ml.run.task.RowForm;
 import io.gradring.ml.run.task.SolverConfig;
-
-import io.gradring.DataType;
+import java.io.IOException;
+import java.util.Comparator;
+import java.util.Iterator;
 
 /** One rank's side of a run, which may load rows and fit models to them several times. */
 public final class RankRun {

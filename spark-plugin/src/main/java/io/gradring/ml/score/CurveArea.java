@@ -1,12 +1,11 @@
 package io.gradring.ml.score;
 
-import org.apache.spark.ml.evaluation.BinaryClassificationEvaluator;
-
 import io.gradring.comm.InternalCommunicator;
 import io.gradring.ml.param.CommonParams.ColumnParam;
 import io.gradring.ml.rows.input.BadInputException;
 import java.util.Arrays;
 import java.util.function.UnaryOperator;
+import org.apache.spark.ml.evaluation.BinaryClassificationEvaluator;
 
 /**
  * MLlib's {@code BinaryClassificationEvaluator}: the area under the ROC curve, or under that of
@@ -79,7 +78,8 @@ public record CurveArea(boolean roc, Score score, int bins) implements Metric {
             width > 2 && score != Score.PREDICTION
                 ? "the evaluator is for two classes, and the model has " + width
                 : "");
-        return area(communicator, ScoreCounts.of(scores, positives, negatives, ScoreCounts.ROUNDING));
+        return area(
+            communicator, ScoreCounts.of(scores, positives, negatives, ScoreCounts.ROUNDING));
       }
     };
   }

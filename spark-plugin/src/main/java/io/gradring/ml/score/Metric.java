@@ -54,14 +54,12 @@ public interface Metric extends Serializable {
               new MulticlassMetric(
                   name, multiclass.getMetricLabel(), multiclass.getBeta(), multiclass.getEps()));
     } else if (evaluator.getClass() == BinaryClassificationEvaluator.class
- || evaluator instanceof LikeMllib) {
+        || evaluator instanceof LikeMllib) {
       var binary = (BinaryClassificationEvaluator) evaluator;
       return Arrays.stream(CurveArea.Score.values())
           .filter(score -> reads(evaluator, ColumnParam.RAW_PREDICTION, estimator, score.column))
           .findFirst()
-          .map(
-              score ->
-                  CurveArea.of(binary, score));
+          .map(score -> CurveArea.of(binary, score));
     }
     return Optional.empty();
   }

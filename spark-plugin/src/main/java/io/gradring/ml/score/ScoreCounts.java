@@ -1,14 +1,14 @@
 package io.gradring.ml.score;
 
-import org.apache.spark.unsafe.array.LongArray;
-import org.apache.spark.unsafe.memory.MemoryBlock;
-import org.apache.spark.util.collection.unsafe.sort.RadixSort;
 import io.gradring.DataType;
 import io.gradring.Tensor;
 import io.gradring.comm.InternalCommunicator;
 import io.gradring.ml.rows.Tensors;
 import java.util.Arrays;
 import java.util.function.UnaryOperator;
+import org.apache.spark.unsafe.array.LongArray;
+import org.apache.spark.unsafe.memory.MemoryBlock;
+import org.apache.spark.util.collection.unsafe.sort.RadixSort;
 
 /** The weights of positive and negative rows for each distinct score, from the lowest score up. */
 @SuppressWarnings("ArrayRecordComponent") // Never compared.
@@ -95,7 +95,8 @@ record ScoreCounts(double[] scores, double[] positives, double[] negatives, doub
             return Tensors.toDoubles(theirs);
           }
         };
-    return of(exchange.apply(scores), exchange.apply(positives), exchange.apply(negatives), tolerance);
+    return of(
+        exchange.apply(scores), exchange.apply(positives), exchange.apply(negatives), tolerance);
   }
 
   /** Where each rank's range begins in this rank's scores, and where the last ends. */

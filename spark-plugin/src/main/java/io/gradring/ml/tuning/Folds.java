@@ -1,8 +1,6 @@
 package io.gradring.ml.tuning;
 
 import io.gradring.ml.feature.Frames;
-import org.apache.spark.sql.catalyst.plans.logical.Sample;
-
 import io.gradring.ml.rows.input.RowGroups;
 import java.util.function.Function;
 import java.util.function.IntFunction;
@@ -13,6 +11,7 @@ import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.catalyst.plans.logical.Sample;
 import org.apache.spark.sql.functions;
 import org.jspecify.annotations.Nullable;
 import scala.reflect.ClassTag;

@@ -1,36 +1,36 @@
 package io.gradring.ml.tuning;
 
+import io.gradring.ml.feature.FusedTransform;
+import io.gradring.ml.feature.PlanBuilder;
+import io.gradring.ml.feature.RawTable;
+import io.gradring.ml.feature.column.Encoding;
+import io.gradring.ml.feature.column.RawLayout;
+import io.gradring.ml.pipeline.PipelineFit;
+import io.gradring.ml.pipeline.RawInput;
+import io.gradring.ml.pipeline.Training;
+import io.gradring.ml.rows.input.BadInputException;
+import io.gradring.ml.rows.input.InputSpec;
+import io.gradring.ml.rows.input.RowGroups;
+import io.gradring.ml.run.PreparedFit;
+import io.gradring.ml.run.Scorable;
+import io.gradring.ml.score.Metric;
 import java.util.ArrayList;
 import java.util.Arrays;
-import io.gradring.ml.rows.input.BadInputException;
 import java.util.Collection;
-import org.apache.spark.sql.Dataset;
-import io.gradring.ml.feature.column.Encoding;
-import org.apache.spark.ml.evaluation.Evaluator;
-import io.gradring.ml.feature.FusedTransform;
 import java.util.HashSet;
-import io.gradring.ml.rows.input.InputSpec;
 import java.util.List;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
-import io.gradring.ml.score.Metric;
-import org.jspecify.annotations.Nullable;
 import java.util.Optional;
+import java.util.Set;
 import org.apache.spark.ml.Pipeline;
-import io.gradring.ml.pipeline.PipelineFit;
 import org.apache.spark.ml.PipelineModel;
 import org.apache.spark.ml.PipelineStage;
-import io.gradring.ml.feature.PlanBuilder;
-import io.gradring.ml.run.PreparedFit;
-import io.gradring.ml.pipeline.RawInput;
-import io.gradring.ml.feature.column.RawLayout;
-import io.gradring.ml.feature.RawTable;
-import org.apache.spark.sql.Row;
-import io.gradring.ml.rows.input.RowGroups;
-import io.gradring.ml.run.Scorable;
-import java.util.Set;
-import io.gradring.ml.pipeline.Training;
 import org.apache.spark.ml.Transformer;
+import org.apache.spark.ml.evaluation.Evaluator;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** Searches a pipeline in one run, which reads the raw columns once for all folds and settings. */
 final class FusedSearch {
@@ -83,7 +83,10 @@ final class FusedSearch {
             data == null ? List.of() : settings.stream().map(Setting::refit).toList());
     try {
       FusedSearchJob.Result found =
-          settings.get(0).fit.run(job, RawInput.of(table.select(rows, layout), layout, 0), settings.size());
+          settings
+              .get(0)
+              .fit
+              .run(job, RawInput.of(table.select(rows, layout), layout, 0), settings.size());
       SearchResult tuned = SearchResult.empty(folds.count(), settings.size(), keepsModels);
       Arrays.setAll(tuned.metrics(), fold -> found.metrics()[fold]);
       for (int at = 0; at < found.kept().size(); at++) {
@@ -115,7 +118,8 @@ final class FusedSearch {
     }
     for (List<Integer> run : PreparedFit.runsOf(fits)) {
       PreparedFit<?, ?> leader = fits.get(run.get(0));
-      InputSpec input = leader.input().in(RowGroups.ofColumn(2, "fold", Metric.weightOf(evaluator)));
+      InputSpec input =
+          leader.input().in(RowGroups.ofColumn(2, "fold", Metric.weightOf(evaluator)));
       Encoding encoding = PipelineFit.encodingFor(leader, input, features).orElse(null);
       if (encoding == null) {
         return false;

@@ -1,21 +1,21 @@
 package io.gradring.ml.tuning;
 
-import java.util.ArrayList;
-import io.gradring.ml.rows.input.BadInputException;
 import io.gradring.Communicator;
 import io.gradring.ml.feature.column.Encoding;
-import io.gradring.ml.run.task.FitResult;
 import io.gradring.ml.feature.column.Fitted;
-import java.io.IOException;
-import io.gradring.ml.rows.input.InputSpec;
-import java.util.Iterator;
-import java.util.List;
-import io.gradring.ml.run.RankJob;
-import io.gradring.ml.run.RankRun;
 import io.gradring.ml.feature.column.RawLayout;
 import io.gradring.ml.feature.column.RawRows;
-import java.io.Serializable;
 import io.gradring.ml.pipeline.Training;
+import io.gradring.ml.rows.input.BadInputException;
+import io.gradring.ml.rows.input.InputSpec;
+import io.gradring.ml.run.RankJob;
+import io.gradring.ml.run.RankRun;
+import io.gradring.ml.run.task.FitResult;
+import java.io.IOException;
+import java.io.Serializable;
+import java.util.ArrayList;
+import java.util.Iterator;
+import java.util.List;
 
 /**
  * The ranks' side of a pipeline's search. For each fold and variant they fit the feature stages to

@@ -93,7 +93,8 @@ public final class GridSearch {
     Dataset<?> rows = folds.rows();
     List<PreparedFit<?, ?>> fits = new ArrayList<>();
     List<SearchJob.Candidate<?>> candidates = new ArrayList<>();
-    settings.forEach(setting -> candidates.add(prepare((Scorable<?, ?>) setting, evaluator, rows, fits::add)));
+    settings.forEach(
+        setting -> candidates.add(prepare((Scorable<?, ?>) setting, evaluator, rows, fits::add)));
     List<List<Integer>> runs = PreparedFit.runsOf(fits);
     SearchResult tuned = SearchResult.empty(folds.count(), settings.size(), keepsModels);
     List<FitResult<?>> refitted = List.of();
@@ -130,7 +131,11 @@ public final class GridSearch {
             : fits.get(best).model(data, refitted.get(0)));
   }
 
-  static <M, T extends Model<T>> SearchJob.Candidate<M> prepare(Scorable<M, T> setting, Evaluator evaluator, Dataset<?> rows, Consumer<PreparedFit<?, ?>> onPrepared) {
+  static <M, T extends Model<T>> SearchJob.Candidate<M> prepare(
+      Scorable<M, T> setting,
+      Evaluator evaluator,
+      Dataset<?> rows,
+      Consumer<PreparedFit<?, ?>> onPrepared) {
     Fit fit = new Fit(setting, rows);
     PreparedFit<M, T> prepared = new PreparedFit<>(fit, setting.plan(fit));
     onPrepared.accept(prepared);

@@ -2,7 +2,6 @@ package io.gradring.ml.tuning;
 
 import io.gradring.ml.feature.FusedTransform;
 import io.gradring.ml.pipeline.PipelineFit;
-
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
@@ -98,7 +97,8 @@ final class PipelineSearch {
         new GridSearch(last, evaluator, keepsModels)
             .run(
                 Folds.of(
-                    FusedTransform.of(earlier, split.training()), FusedTransform.of(earlier, split.validation())),
+                    FusedTransform.of(earlier, split.training()),
+                    FusedTransform.of(earlier, split.validation())),
                 null);
     for (int i = 0; i < group.size(); i++) {
       int setting = group.get(i);

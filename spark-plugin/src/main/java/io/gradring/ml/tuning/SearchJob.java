@@ -1,7 +1,6 @@
 package io.gradring.ml.tuning;
 
 import io.gradring.Communicator;
-
 import io.gradring.Op;
 import io.gradring.ml.rows.input.BadInputException;
 import io.gradring.ml.run.LoadedRows;

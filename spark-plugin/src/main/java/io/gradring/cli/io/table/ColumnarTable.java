@@ -7,6 +7,8 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Objects;
 import java.util.stream.IntStream;
+import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.api.java.function.FlatMapFunction;
 import org.apache.spark.ml.linalg.SQLDataTypes;
 import org.apache.spark.ml.linalg.Vector;
 import org.apache.spark.ml.linalg.Vectors;
@@ -146,9 +148,21 @@ public record ColumnarTable(
         + (label < 0 ? "" : " with the label in " + Columns.subject(label, columns.labelName()));
   }
 
-  /** The features, the label, and for a trained model every column. Others are never read. */
   @Override
-  public Dataset<Row> read(SparkSession spark) throws IOException {
+  public <T> JavaRDD<T> read(SparkSession spark, Reading reading, FlatMapFunction<Examples, T> task)
+      throws IOException {
+    return files.reading(
+        () ->
+            select(spark, reading)
+                .javaRDD()
+                .mapPartitions(
+                    rows -> task.call(() -> rows.hasNext() ? parse(rows.next()) : null)));
+  }
+
+  /**
+   * The features, the label, the file, and for a trained model every column. Others are never read.
+   */
+  private Dataset<Row> select(SparkSession spark, Reading reading) {
     List<Column> selected = new ArrayList<>();
     for (int i = 0; i < positions.size(); i++) {
       StructField field = schema.fields()[positions.get(i)];
@@ -161,29 +175,31 @@ public record ColumnarTable(
     }
     selected.add(
         label < 0 ? functions.lit("") : column(schema.fields()[label].name()).cast("string"));
+    selected.add(functions.input_file_name().as("gradring_file"));
+    selected.add(functions.monotonically_increasing_id().as("gradring_row"));
+    selected.add(functions.input_file_block_start().as("gradring_split"));
     if (!columns.request().trained().isEmpty()) {
       selected.add(functions.col("*"));
     }
-    return files.reading(
-        () -> load(spark, files, format, schema).select(selected.toArray(Column[]::new)));
+    Dataset<Row> rows = load(spark, files, format, schema).select(selected.toArray(Column[]::new));
+    // Spark reads the largest files first.
+    return reading == Reading.ANY_ORDER || files.parts().size() == 1
+        ? rows
+        : rows.orderBy("gradring_file", "gradring_split", "gradring_row");
   }
 
-  @Override
-  public RowParser parser(FileSplit split) {
-    Place place = new Place(split.path().toString(), 0);
+  private Example parse(Row row) throws IOException {
     int count = positions.size();
-    int cells = columns.request().trained().isEmpty() ? 0 : schema.size();
-    return row -> {
-      @Nullable Object[] values = new Object[count];
-      for (int i = 0; i < count; i++) {
-        values[i] = value(i, row.get(i), place);
-      }
-      return columns.example(
-          place,
-          Objects.toString(row.get(count), "null").strip(),
-          values,
-          IntStream.range(0, cells).mapToObj(i -> row.get(count + 1 + i)).toList());
-    };
+    Place place = new Place(row.getString(count + 1), 0);
+    @Nullable Object[] values = new Object[count];
+    for (int i = 0; i < count; i++) {
+      values[i] = value(i, row.get(i), place);
+    }
+    return columns.example(
+        place,
+        Objects.toString(row.get(count), "null").strip(),
+        values,
+        IntStream.range(count + 4, row.size()).mapToObj(row::get).toList());
   }
 
   private @Nullable Object value(int feature, @Nullable Object stored, Place place)

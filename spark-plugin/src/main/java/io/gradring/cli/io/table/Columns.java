@@ -19,6 +19,15 @@ public record Columns(
     List<String> subjects)
     implements Serializable {
 
+  /** The label's column, once the rows are read. */
+  public static final String LABEL = "gradring_label";
+
+  /** Has the name of a row's class. */
+  static final String CLASS = "gradring_class_name";
+
+  /** The category of a missing text. */
+  public static final String MISSING = "?";
+
   /** What a message calls the column at {@code position}, from 0. */
   public static String subject(int position, @Nullable String name) {
     return "column " + (position + 1) + (name == null ? "" : " (" + name + ")");

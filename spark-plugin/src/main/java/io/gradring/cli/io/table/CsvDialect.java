@@ -6,7 +6,6 @@ import java.io.IOException;
 import java.io.Serializable;
 import java.util.Arrays;
 import java.util.List;
-import java.util.Map;
 import org.apache.commons.lang3.StringUtils;
 import org.jspecify.annotations.Nullable;
 
@@ -39,21 +38,6 @@ record CsvDialect(char separator, char escape, @Nullable Boolean comments, @Null
     return comments == null ? new CsvDialect(separator, escape, null, shape) : this;
   }
 
-  /** The options that make Spark's reader split as {@link #splitter} does. */
-  Map<String, String> sparkOptions() {
-    return Map.of(
-        "sep",
-        separator == '\\' ? "\\\\" : String.valueOf(separator),
-        "escape",
-        String.valueOf(escape),
-        "maxColumns",
-        String.valueOf(MAX_COLUMNS),
-        "ignoreLeadingWhiteSpace",
-        "true",
-        "ignoreTrailingWhiteSpace",
-        "true");
-  }
-
   Splitter splitter() {
     CsvParserSettings settings = new CsvParserSettings();
     settings.getFormat().setDelimiter(separator);
@@ -66,7 +50,8 @@ record CsvDialect(char separator, char escape, @Nullable Boolean comments, @Null
     settings.trimQuotedValues(true);
     CsvParser parser = new CsvParser(settings);
     return (text, place) -> {
-      if (StringUtils.countMatches(text, separator) >= MAX_COLUMNS) {
+      if (text.length() >= MAX_COLUMNS
+          && StringUtils.countMatches(text, separator) >= MAX_COLUMNS) {
         throw place.problem(
             "there are more than " + MAX_COLUMNS + " columns. Save such data as LIBSVM");
       }
@@ -76,7 +61,7 @@ record CsvDialect(char separator, char escape, @Nullable Boolean comments, @Null
     };
   }
 
-  boolean mayBeComment(String line) {
+  private boolean mayBeComment(String line) {
     return !Boolean.FALSE.equals(comments) && line.stripLeading().startsWith("#");
   }
 
@@ -96,7 +81,7 @@ record CsvDialect(char separator, char escape, @Nullable Boolean comments, @Null
   }
 
   /** Whether a line that may be a comment has the shape of a row. */
-  boolean hasFieldsOfRow(String line, Place place) throws IOException {
+  private boolean hasFieldsOfRow(String line, Place place) throws IOException {
     if (rows == null) {
       return false;
     }
@@ -106,6 +91,9 @@ record CsvDialect(char separator, char escape, @Nullable Boolean comments, @Null
 
   /** Whether a line, which may itself start in a quoted field, ends in one. */
   boolean endsInQuotes(String line, boolean startsInQuotes) {
+    if (line.indexOf('"') < 0) {
+      return startsInQuotes;
+    }
     boolean quoted = startsInQuotes;
     boolean atFieldStart = !quoted;
     for (int i = 0; i < line.length(); i++) {

@@ -73,8 +73,12 @@ public record DataFiles(
     return file.getName().matches("\\..*|_[^=]*");
   }
 
-  public void refuseHidden() throws IOException {
-    if (parts.stream().anyMatch(DataFiles::isHidden)) {
+  boolean hasHidden() {
+    return parts.stream().anyMatch(DataFiles::isHidden);
+  }
+
+  void refuseHidden() throws IOException {
+    if (hasHidden()) {
       throw new IOException(
           path + ": Spark passes over a file whose name starts with _ or a point. Rename it");
     }
@@ -99,12 +103,9 @@ public record DataFiles(
     }
   }
 
-  /** Spark's settings for these readers, unless the user has chosen others. */
+  /** Smaller splits than Spark's, so that the slots finish a large file together. */
   public static SparkConf configure(SparkConf conf) {
-    // Spark 4 refuses windows-1252 without the first. With the second, slots finish a large file
-    // together.
-    return conf.setIfMissing("spark.sql.legacy.javaCharsets", "true")
-        .setIfMissing("spark.sql.files.maxPartitionBytes", "32m");
+    return conf.setIfMissing("spark.sql.files.maxPartitionBytes", "32m");
   }
 
   public IOException noRows() {

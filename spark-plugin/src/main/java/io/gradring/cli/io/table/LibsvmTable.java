@@ -2,16 +2,13 @@ package io.gradring.cli.io.table;
 
 import java.io.IOException;
 import java.util.List;
-import java.util.Objects;
 import java.util.TreeMap;
 import java.util.regex.Pattern;
 import org.apache.commons.lang3.StringUtils;
-import org.apache.commons.lang3.mutable.MutableLong;
-import org.apache.hadoop.fs.Path;
+import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.api.java.function.FlatMapFunction;
 import org.apache.spark.ml.linalg.Vector;
 import org.apache.spark.ml.linalg.Vectors;
-import org.apache.spark.sql.Dataset;
-import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.types.StructType;
 import org.jspecify.annotations.Nullable;
@@ -23,7 +20,7 @@ import org.jspecify.annotations.Nullable;
  * @param declared the value of {@code --features}, or 0
  */
 public record LibsvmTable(TextFiles text, int firstIndex, int declared, Columns columns)
-    implements LineTable {
+    implements Table {
   /** One mistyped index should not ask for gigabytes of weights. */
   private static final int MAX_UNDECLARED_FEATURES = 1 << 22;
 
@@ -72,42 +69,19 @@ public record LibsvmTable(TextFiles text, int firstIndex, int declared, Columns 
   }
 
   @Override
-  public Dataset<Row> read(SparkSession spark) throws IOException {
-    return SparkCsvReader.lines(spark, text);
+  public <T> JavaRDD<T> read(
+      SparkSession spark, Reading reading, FlatMapFunction<Examples, T> task) {
+    return text.read(spark, reading, null, lines -> task.call(() -> next(lines)));
   }
 
-  @Override
-  public RowParser parser(FileSplit split) throws IOException {
-    Place place = new Place(split.path().toString(), 0);
-    MutableLong title =
-        new MutableLong(
-            split.start() > 0 || text.skipped() == 0
-                ? 0
-                : text.title(split.path()).stream().filter(StringUtils::isNotBlank).count());
-    return row -> {
-      String line =
-          Objects.toString(row.get(row.isNullAt(1) ? 0 : 1), "")
-              .replace(TextFiles.BYTE_ORDER_MARK, "");
-      if (line.isBlank() || title.getAndDecrement() > 0) {
-        return null;
+  private @Nullable Example next(TextRecords lines) throws IOException {
+    for (TextRecord line = lines.next(); line != null; line = lines.next()) {
+      Example example = parse(line.text(), line.place());
+      if (example != null) {
+        return example;
       }
-      text.checkDecoded(line, place);
-      return parse(line, place);
-    };
-  }
-
-  @Override
-  public void readLines(Path file, ExampleConsumer consumer) throws IOException {
-    text.read(
-        file,
-        null,
-        record -> {
-          Example example = parse(record.text(), record.place());
-          if (example != null) {
-            consumer.accept(example);
-          }
-          return true;
-        });
+    }
+    return null;
   }
 
   private @Nullable Example parse(String line, Place place) throws IOException {
@@ -153,7 +127,7 @@ public record LibsvmTable(TextFiles text, int firstIndex, int declared, Columns 
     }
     Vector features =
         Vectors.sparse(
-            size,
+            Math.max(size, trained),
             entries.keySet().stream().mapToInt(Integer::intValue).toArray(),
             entries.values().stream().mapToDouble(Double::doubleValue).toArray());
     return columns.example(

@@ -2,18 +2,26 @@ package io.gradring.cli.io.table;
 
 import java.io.IOException;
 import java.io.Serializable;
-import org.apache.spark.sql.Dataset;
-import org.apache.spark.sql.Row;
+import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.api.java.function.FlatMapFunction;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.types.StructType;
 import org.jspecify.annotations.Nullable;
 
 /** Files that one of Spark's readers reads, and what their rows mean. */
 public interface Table extends Serializable {
-  /** Parses the rows of one split, which must be given in order. */
-  interface RowParser {
-    /** Null for a title, a header or a comment. */
-    @Nullable Example parse(Row row) throws IOException;
+  /** How the files are divided among tasks. */
+  enum Reading {
+    ANY_ORDER,
+    IN_ORDER,
+    /** In order too. Only a task with a whole text file knows its lines' numbers and quotes. */
+    WHOLE_FILES
+  }
+
+  /** One task's rows, without titles, headers and comments. */
+  interface Examples {
+    /** Null at the end. */
+    @Nullable Example next() throws IOException;
   }
 
   DataFiles files();
@@ -26,7 +34,6 @@ public interface Table extends Serializable {
   /** Describes the detected format, so that the user can check it. */
   String describe();
 
-  Dataset<Row> read(SparkSession spark) throws IOException;
-
-  RowParser parser(FileSplit split) throws IOException;
+  <T> JavaRDD<T> read(SparkSession spark, Reading reading, FlatMapFunction<Examples, T> task)
+      throws IOException;
 }

@@ -3,16 +3,18 @@ package io.gradring.cli.io.table;
 import java.io.IOException;
 import java.io.Serializable;
 import java.util.Arrays;
+import java.util.Collection;
 import java.util.HashMap;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Map;
 import java.util.OptionalDouble;
 import java.util.Set;
 import org.apache.spark.ml.linalg.Vector;
 
 /**
- * What a first pass finds in some rows, which it also checks. An error is returned in {@link
- * #problem}, since Spark would retry a task that throws and bury its message in the job's failure.
+ * What a scan finds in some rows, which it also checks. An error is returned in {@link #problem},
+ * since Spark would retry a task that throws and bury its message in the job's failure.
  */
 public final class TableStatistics implements Serializable {
   private static final int MAX_CLASSES = 10_000;
@@ -21,6 +23,7 @@ public final class TableStatistics implements Serializable {
   String problem = "";
   private long rows;
   private long dropped;
+  private long values;
   private int widest;
 
   /** Each class, and how its first row spells it. */
@@ -53,6 +56,7 @@ public final class TableStatistics implements Serializable {
       return;
     }
     rows++;
+    values += missing.length;
     ColumnRequest request = columns.request();
     for (int i = 0; i < missing.length; i++) {
       Object value = example.features()[i];
@@ -63,8 +67,7 @@ public final class TableStatistics implements Serializable {
         most[i] = Math.max(most[i], number);
       } else if (value instanceof Vector vector) {
         widest = Math.max(widest, vector.size());
-      } else if (value instanceof String category && request.trained().isEmpty()) {
-        addCategories(i, Set.of(category), columns, example.place());
+        values += vector.numActives();
       }
     }
     if (request.target() == ColumnRequest.Target.NUMBER) {
@@ -75,8 +78,40 @@ public final class TableStatistics implements Serializable {
     }
   }
 
-  /** Takes in the rows that follow these. */
-  void addAll(TableStatistics later, Columns columns, Place place) throws IOException {
+  /** Of all rows, from those of the table's parts in order. It throws the first problem. */
+  static TableStatistics sum(List<TableStatistics> parts, Columns columns, DataFiles files)
+      throws IOException {
+    TableStatistics all = new TableStatistics(columns);
+    Place place = new Place(files.path().toString(), 0);
+    for (TableStatistics part : parts) {
+      if (!part.problem.isEmpty()) {
+        throw new IOException(part.problem);
+      }
+      all.addAll(part, place);
+    }
+    for (Map.Entry<Integer, Set<String>> column : all.categories.entrySet()) {
+      if (column.getValue().size() > MAX_CATEGORIES) {
+        throw place.problem(
+            columns.subjects().get(column.getKey())
+                + " has more than "
+                + MAX_CATEGORIES
+                + " different texts, as ids and free text do. Give --ignore to leave it out");
+      }
+    }
+    if (all.rows == 0) {
+      throw files.noRows();
+    }
+    return all;
+  }
+
+  /** Returns false once the feature has too many. */
+  boolean addCategories(int feature, Collection<String> texts) {
+    Set<String> seen = categories.computeIfAbsent(feature, i -> new HashSet<>());
+    return seen.size() <= MAX_CATEGORIES && (!seen.addAll(texts) || seen.size() <= MAX_CATEGORIES);
+  }
+
+  private void addAll(TableStatistics later, Place place) throws IOException {
+    values += later.values;
     rows += later.rows;
     dropped += later.dropped;
     widest = Math.max(widest, later.widest);
@@ -86,9 +121,7 @@ public final class TableStatistics implements Serializable {
     for (Map.Entry<String, String> label : later.classes.entrySet()) {
       addClass(label.getKey(), label.getValue(), Set.of(), place);
     }
-    for (Map.Entry<Integer, Set<String>> column : later.categories.entrySet()) {
-      addCategories(column.getKey(), column.getValue(), columns, place);
-    }
+    later.categories.forEach(this::addCategories);
   }
 
   public long rows() {
@@ -97,6 +130,11 @@ public final class TableStatistics implements Serializable {
 
   public long dropped() {
     return dropped;
+  }
+
+  /** About how many numbers the rows hold. */
+  long values() {
+    return values;
   }
 
   /** The length of the longest vector. */
@@ -123,18 +161,6 @@ public final class TableStatistics implements Serializable {
     return least[feature] == most[feature] && missing[feature] > 0
         ? OptionalDouble.of(least[feature])
         : OptionalDouble.empty();
-  }
-
-  private void addCategories(int feature, Set<String> values, Columns columns, Place place)
-      throws IOException {
-    Set<String> seen = categories.computeIfAbsent(feature, i -> new HashSet<>());
-    if (seen.addAll(values) && seen.size() > MAX_CATEGORIES) {
-      throw place.problem(
-          columns.subjects().get(feature)
-              + " has more than "
-              + MAX_CATEGORIES
-              + " different texts, as ids and free text do. Give --ignore to leave it out");
-    }
   }
 
   private static void checkNumber(String label, Place place) throws IOException {

@@ -29,7 +29,9 @@ public record ValueParser(boolean decimalComma, boolean dropIncomplete) implemen
       Pattern.compile("(?i)[+-]?(inf|infinity)|(?=.*\\p{Nd})\\P{L}+");
 
   public static boolean isMissing(String text) {
-    return text.length() <= LONGEST_MISSING && MISSING.contains(text.toLowerCase(Locale.ROOT));
+    return text.length() <= LONGEST_MISSING
+        && (text.isEmpty() || !Character.isDigit(text.charAt(text.length() - 1)))
+        && MISSING.contains(text.toLowerCase(Locale.ROOT));
   }
 
   /**
@@ -114,7 +116,9 @@ public record ValueParser(boolean decimalComma, boolean dropIncomplete) implemen
   @Nullable String label(String text, Place place) throws IOException {
     double value = parse(text);
     if (!Double.isNaN(value)) {
-      return BigDecimal.valueOf(value).stripTrailingZeros().toPlainString();
+      return value == (int) value
+          ? Integer.toString((int) value)
+          : BigDecimal.valueOf(value).stripTrailingZeros().toPlainString();
     }
     refuseOtherMark(text, place, "the label");
     return drops(text, place, "the label") ? null : Normalizer.normalize(text, Normalizer.Form.NFC);

@@ -1,9 +1,9 @@
 package io.gradring.ml.feature.column;
 
+import java.io.Serializable;
 import org.apache.spark.ml.attribute.Attribute;
 import org.apache.spark.ml.attribute.BinaryAttribute;
 import org.apache.spark.ml.attribute.NominalAttribute;
-import java.io.Serializable;
 import org.apache.spark.sql.types.StructField;
 
 /**

@@ -1,40 +1,38 @@
 package io.gradring.ml.feature.column;
 
-import org.apache.spark.sql.catalyst.expressions.Alias;
+import io.gradring.spark.slots.ScalaLists;
 import java.util.ArrayList;
 import java.util.Arrays;
-import org.apache.spark.sql.catalyst.expressions.BoundReference;
-import org.apache.spark.sql.catalyst.expressions.Cast;
-import org.apache.spark.sql.Dataset;
-import java.util.stream.DoubleStream;
-import org.apache.spark.sql.catalyst.expressions.ExprId;
-import org.apache.spark.sql.catalyst.expressions.Expression;
 import java.util.HashMap;
 import java.util.Iterator;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.DoubleToIntFunction;
+import java.util.stream.DoubleStream;
 import org.apache.commons.collections4.IteratorUtils;
 import org.apache.spark.api.java.JavaRDD;
-import java.util.List;
-import org.apache.spark.sql.catalyst.expressions.Literal;
-import java.util.Map;
-import org.jspecify.annotations.Nullable;
-import java.util.Optional;
+import org.apache.spark.api.java.function.Function2;
+import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
-import io.gradring.spark.slots.ScalaLists;
-import org.apache.spark.unsafe.types.UTF8String;
-
+import org.apache.spark.sql.catalyst.expressions.Alias;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
+import org.apache.spark.sql.catalyst.expressions.BoundReference;
+import org.apache.spark.sql.catalyst.expressions.Cast;
+import org.apache.spark.sql.catalyst.expressions.ExprId;
+import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.Literal;
 import org.apache.spark.sql.execution.FileSourceScanExec;
 import org.apache.spark.sql.execution.ProjectExec;
-import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.vectorized.WritableColumnVector;
-import org.apache.spark.sql.vectorized.ColumnVector;
-import org.apache.spark.sql.vectorized.ColumnarBatch;
-import org.apache.spark.api.java.function.Function2;
 import org.apache.spark.sql.types.DoubleType;
 import org.apache.spark.sql.types.FloatType;
 import org.apache.spark.sql.types.IntegerType;
 import org.apache.spark.sql.types.LongType;
-import java.util.function.DoubleToIntFunction;
+import org.apache.spark.sql.vectorized.ColumnVector;
+import org.apache.spark.sql.vectorized.ColumnarBatch;
+import org.apache.spark.unsafe.types.UTF8String;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Packs the columnar batches of a scan of Parquet or ORC files. Spark's way through rows would
@@ -42,10 +40,10 @@ import java.util.function.DoubleToIntFunction;
  *
  * @param columns those of a {@link RawLayout}, bound to the scan's
  */
-record ColumnarPacker(RawLayout layout, List<Expression> columns)
+public record ColumnarPacker(RawLayout layout, List<Expression> columns)
     implements Function2<Integer, Iterator<ColumnarBatch>, Iterator<Object[]>> {
   /** Empty unless the table only chooses and casts the columns of such a scan. */
-  static Optional<JavaRDD<Object[]>> batches(Dataset<Row> selected, RawLayout layout) {
+  public static Optional<JavaRDD<Object[]>> batches(Dataset<Row> selected, RawLayout layout) {
     if (!layout.vectors().isEmpty()
         || !(selected.queryExecution().sparkPlan() instanceof ProjectExec project)
         || !(project.child() instanceof FileSourceScanExec scan)
@@ -70,7 +68,8 @@ record ColumnarPacker(RawLayout layout, List<Expression> columns)
         return Optional.empty();
       }
     }
-    ColumnarPacker packer = new ColumnarPacker(layout, List.copyOf(columns.subList(0, layout.width() + 1)));
+    ColumnarPacker packer =
+        new ColumnarPacker(layout, List.copyOf(columns.subList(0, layout.width() + 1)));
     return Optional.of(scan.executeColumnar().toJavaRDD().mapPartitionsWithIndex(packer, false));
   }
 
@@ -87,7 +86,7 @@ record ColumnarPacker(RawLayout layout, List<Expression> columns)
     for (int column = 0; column < numberColumns; column++) {
       readNumbers(batch, columns.get(column), numbers, column, numberColumns);
     }
-    Object[] texts = new Object[layout.texts().size()];
+    String[][] texts = new String[layout.texts().size()][];
     int[] codes = new int[rows * texts.length];
     for (int column = 0; column < texts.length; column++) {
       texts[column] =

@@ -1,7 +1,7 @@
 package io.gradring.ml.feature.column;
 
-import java.util.ArrayList;
 import io.gradring.ml.rows.input.BadInputException;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;

@@ -1,13 +1,13 @@
 package io.gradring.ml.feature.column;
 
 import io.gradring.ml.rows.input.BadInputException;
-import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
-import java.util.function.IntUnaryOperator;
-import org.apache.spark.sql.catalyst.InternalRow;
 import java.util.Iterator;
-import org.jspecify.annotations.Nullable;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.function.IntUnaryOperator;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
+import org.jspecify.annotations.Nullable;
 
 /** Raw rows after their stages, with the fields that a fit reads. It ends at a problem. */
 final class EncodedRows implements Iterator<InternalRow> {
@@ -85,7 +85,8 @@ final class EncodedRows implements Iterator<InternalRow> {
     @Nullable Object[] fields = new Object[1 + numbers.length];
     fields[0] = features.isNull ? null : features.toStruct();
     for (int i = 0; i < numbers.length; i++) {
-      double value = numbers[i] == Step.NO_SLOT ? RowValues.NULL : rows.cursor().row().numbers[numbers[i]];
+      double value =
+          numbers[i] == Step.NO_SLOT ? RowValues.NULL : rows.cursor().row().numbers[numbers[i]];
       fields[1 + i] = RowValues.isNull(value) ? null : value;
     }
     if (groups != null) {

@@ -1,16 +1,16 @@
 package io.gradring.ml.feature.column;
 
-import java.util.Collections;
-import java.util.HashSet;
 import io.gradring.ml.rows.input.HeapBlock;
 import io.gradring.ml.rows.input.InputSpec;
-import java.util.function.IntUnaryOperator;
-import java.util.Iterator;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
 import io.gradring.ml.rows.input.RowPacker;
 import java.io.Serializable;
+import java.util.Collections;
+import java.util.HashSet;
+import java.util.Iterator;
+import java.util.List;
 import java.util.Set;
+import java.util.function.IntUnaryOperator;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Where an estimator finds its columns among a plan's slots.

@@ -1,21 +1,21 @@
 package io.gradring.ml.feature.column;
 
+import io.gradring.Communicator;
+import io.gradring.ml.rows.input.BadInputException;
+import java.io.Serializable;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Arrays;
-import io.gradring.ml.rows.input.BadInputException;
-import io.gradring.Communicator;
 import java.util.Deque;
 import java.util.HashSet;
-import java.util.function.IntPredicate;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.function.Predicate;
-import java.io.Serializable;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.function.IntPredicate;
+import java.util.function.Predicate;
 
 /** The steps of some feature stages, in the stages' order. A filter holds for all later steps. */
 public record FeaturePlan(List<Step> steps) implements Serializable {

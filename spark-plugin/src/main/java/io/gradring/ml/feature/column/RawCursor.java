@@ -26,7 +26,7 @@ public final class RawCursor {
     int[] codes = batch.codes().clone();
     for (int column = 0; column < textSlots.length; column++) {
       Dictionary<String> dictionary = row.dictionary(textSlots[column]);
-      String[] texts = (String[]) batch.texts()[column];
+      String[] texts = batch.texts()[column];
       int[] own = new int[texts.length];
       for (int code = 0; code < texts.length; code++) {
         own[code] = dictionary.code(texts[code]);
@@ -35,7 +35,7 @@ public final class RawCursor {
         codes[at] = codes[at] < 0 ? -1 : own[codes[at]];
       }
     }
-    return new RawBatch(batch.groups(), batch.numbers(), codes, new Object[0], batch.vectors());
+    return new RawBatch(batch.groups(), batch.numbers(), codes, new String[0][], batch.vectors());
   }
 
   /** The batch has been recoded. */
@@ -54,7 +54,8 @@ public final class RawCursor {
     }
   }
 
-  private static void fill(VectorBuffer vector, int @Nullable [] indices, double @Nullable [] values) {
+  private static void fill(
+      VectorBuffer vector, int @Nullable [] indices, double @Nullable [] values) {
     if (values == null) {
       vector.isNull = true;
       return;

@@ -1,30 +1,20 @@
 package io.gradring.ml.feature.column;
 
-import java.util.Optional;
-
-import java.util.function.DoubleToIntFunction;
-
-import org.apache.spark.sql.catalyst.util.ArrayData;
-import java.util.ArrayList;
-import org.apache.commons.lang3.ArrayUtils;
-import java.util.Arrays;
-import org.apache.spark.sql.Dataset;
-import java.util.HashMap;
-import java.util.function.IntSupplier;
-import org.apache.spark.sql.catalyst.InternalRow;
-import java.util.Iterator;
-import org.apache.spark.api.java.JavaRDD;
-import java.util.List;
-import java.util.Map;
-import org.jspecify.annotations.Nullable;
-import org.apache.spark.sql.Row;
-import org.apache.spark.unsafe.types.UTF8String;
 import io.gradring.ml.rows.input.VectorStruct;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Iterator;
+import java.util.List;
+import java.util.function.DoubleToIntFunction;
+import org.apache.commons.lang3.ArrayUtils;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.util.ArrayData;
+import org.jspecify.annotations.Nullable;
 
 /** Packs a partition's rows into the arrays of {@link RawBatch}es. */
 public final class RawPacker implements Iterator<Object[]> {
-  /** G1 gives an array of half a region whole regions of its own, and a region may be 1 MiB. */
-  private static final int BATCH_ENTRIES = 60_000;
+  /** Enough rows that their texts repeat, since each batch lists its own. */
+  private static final int BATCH_ENTRIES = 250_000;
 
   private final Iterator<InternalRow> rows;
   private final int numberColumns;
@@ -33,28 +23,15 @@ public final class RawPacker implements Iterator<Object[]> {
   private final int stack;
   private final DoubleToIntFunction folds;
 
-  private RawPacker(int partition, Iterator<InternalRow> rows, RawLayout layout, int stack) {
+  /** The rows have the layout's columns. Only the last batch may end within a stack of rows. */
+  public RawPacker(int partition, Iterator<InternalRow> rows, RawLayout layout, int stack) {
     this.rows = rows;
     this.numberColumns = layout.numbers().size();
     this.textColumns = layout.texts().size();
     this.vectorColumns = layout.vectors().size();
-    
+
     this.stack = Math.max(1, stack);
     this.folds = layout.folds(partition);
-  }
-
-  
-
-  /**
-   * {@code selected} has the layout's columns. Each batch but a partition's last has a whole number
-   * of stacks of rows.
-   */
-  public static JavaRDD<Object[]> batches(Dataset<Row> selected, RawLayout layout, int stack) {
-    return (stack > 1 ? Optional.<JavaRDD<Object[]>>empty() : ColumnarPacker.batches(selected, layout))
-        .orElseGet(
-            () -> selected.queryExecution().toRdd().toJavaRDD()
-                .mapPartitionsWithIndex(
-                    (partition, rows) -> new RawPacker(partition, rows, layout, stack), false));
   }
 
   @Override
@@ -117,7 +94,7 @@ public final class RawPacker implements Iterator<Object[]> {
           full ? groups : Arrays.copyOf(groups, count),
           full ? numbers : Arrays.copyOf(numbers, count * numberColumns),
           full ? codes : Arrays.copyOf(codes, count * textColumns),
-          dictionaries.stream().map(TextCodes::texts).toArray(),
+          dictionaries.stream().map(TextCodes::texts).toArray(String[][]::new),
           vectors.toArray());
     }
 
@@ -132,6 +109,4 @@ public final class RawPacker implements Iterator<Object[]> {
       vectorEntries += values == null ? 0 : values.length;
     }
   }
-
-  
 }

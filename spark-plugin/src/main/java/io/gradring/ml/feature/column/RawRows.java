@@ -1,19 +1,18 @@
 package io.gradring.ml.feature.column;
 
-import java.util.ArrayList;
-import org.apache.commons.lang3.ArrayUtils;
-import io.gradring.ml.rows.input.BadInputException;
-import org.apache.spark.storage.BlockId;
-import org.apache.spark.storage.BlockManager;
-import io.gradring.spark.rpc.ClassTags;
 import io.gradring.Communicator;
+import io.gradring.ml.rows.input.BadInputException;
+import io.gradring.spark.rpc.ClassTags;
+import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
-import org.jspecify.annotations.Nullable;
+import java.util.UUID;
+import org.apache.commons.lang3.ArrayUtils;
 import org.apache.spark.SparkEnv;
+import org.apache.spark.storage.BlockId;
+import org.apache.spark.storage.BlockManager;
 import org.apache.spark.storage.StorageLevel;
 import org.apache.spark.storage.TempLocalBlockId;
-import java.util.UUID;
 
 /**
  * Owns a rank's raw rows. They are blocks in Spark's storage, which so spills and encrypts them as
@@ -76,6 +75,4 @@ public final class RawRows implements AutoCloseable {
       storage.removeBlock(blocks.get(dropped++), false);
     }
   }
-
-  
 }

@@ -1,9 +1,9 @@
 package io.gradring.ml.feature.column;
 
-import io.gradring.ml.rows.input.BadInputException;
 import io.gradring.Communicator;
-import java.util.Optional;
+import io.gradring.ml.rows.input.BadInputException;
 import java.io.Serializable;
+import java.util.Optional;
 
 /** One thing that a stage does with one column. What it learns has a slot, as columns do. */
 public interface Step extends Serializable {

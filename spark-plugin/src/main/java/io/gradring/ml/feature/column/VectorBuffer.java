@@ -1,13 +1,12 @@
 package io.gradring.ml.feature.column;
 
+import io.gradring.ml.rows.input.VectorStruct;
+import java.util.Arrays;
 import org.apache.spark.ml.linalg.DenseVector;
 import org.apache.spark.ml.linalg.SparseVector;
 import org.apache.spark.ml.linalg.Vector;
-
-import org.apache.spark.sql.catalyst.util.ArrayData;
-import java.util.Arrays;
 import org.apache.spark.sql.catalyst.InternalRow;
-import io.gradring.ml.rows.input.VectorStruct;
+import org.apache.spark.sql.catalyst.util.ArrayData;
 
 /** One row's vector, refilled for each row. It is dense or sparse where MLlib's would be. */
 public final class VectorBuffer {
@@ -113,7 +112,9 @@ public final class VectorBuffer {
 
   public Vector toVector() {
     double[] own = Arrays.copyOf(values, count);
-    return isDense ? new DenseVector(own) : new SparseVector(size, Arrays.copyOf(indices, count), own);
+    return isDense
+        ? new DenseVector(own)
+        : new SparseVector(size, Arrays.copyOf(indices, count), own);
   }
 
   private void reserve(int entries) {

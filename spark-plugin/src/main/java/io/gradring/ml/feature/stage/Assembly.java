@@ -1,18 +1,18 @@
 package io.gradring.ml.feature.stage;
 
-import java.util.Arrays;
-import io.gradring.ml.rows.input.BadInputException;
 import io.gradring.ml.feature.column.Categories;
 import io.gradring.ml.feature.column.Fitted;
-import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
-import org.apache.spark.sql.catalyst.InternalRow;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
 import io.gradring.ml.feature.column.RowValues;
-import org.apache.spark.ml.linalg.SQLDataTypes;
 import io.gradring.ml.feature.column.Step;
-import org.apache.spark.ml.feature.VectorAssembler;
 import io.gradring.ml.feature.column.VectorBuffer;
+import io.gradring.ml.rows.input.BadInputException;
+import java.util.Arrays;
+import java.util.List;
+import org.apache.spark.ml.feature.VectorAssembler;
+import org.apache.spark.ml.linalg.SQLDataTypes;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
+import org.jspecify.annotations.Nullable;
 
 /** MLlib's {@code VectorAssembler}. */
 public record Assembly(boolean keeps) implements ColumnFunction {
@@ -66,8 +66,9 @@ public record Assembly(boolean keeps) implements ColumnFunction {
       vector.clear(0);
       for (int i = 0; i < inputs.length; i++) {
         VectorBuffer part = parts[i];
-        if (part == null && (keeps || !Double.isNaN(numbers[inputs[i]]))) {
-          vector.append(RowValues.isNull(numbers[inputs[i]]) ? Double.NaN : numbers[inputs[i]]);
+        double number = numbers[inputs[i]];
+        if (part == null && (keeps || !Double.isNaN(number))) {
+          vector.append(RowValues.isNull(number) ? Double.NaN : number);
         } else if (part != null && !part.isNull) {
           vector.append(part);
         } else {

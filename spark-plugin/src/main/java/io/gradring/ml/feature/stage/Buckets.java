@@ -1,15 +1,15 @@
 package io.gradring.ml.feature.stage;
 
-import java.util.Arrays;
-import io.gradring.ml.rows.input.BadInputException;
-import org.apache.spark.ml.feature.Bucketizer;
 import io.gradring.ml.feature.column.Categories;
-import org.apache.spark.sql.types.DataTypes;
 import io.gradring.ml.feature.column.Fitted;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
 import io.gradring.ml.feature.column.RowValues;
 import io.gradring.ml.feature.column.Step;
+import io.gradring.ml.rows.input.BadInputException;
+import java.util.Arrays;
+import java.util.List;
+import org.apache.spark.ml.feature.Bucketizer;
+import org.apache.spark.sql.types.DataTypes;
+import org.jspecify.annotations.Nullable;
 
 /** MLlib's {@code Bucketizer}, for one column. */
 @SuppressWarnings("ArrayRecordComponent") // Never compared.

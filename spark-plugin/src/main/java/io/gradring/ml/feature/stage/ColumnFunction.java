@@ -2,9 +2,8 @@ package io.gradring.ml.feature.stage;
 
 import io.gradring.ml.feature.column.RowValues;
 import io.gradring.ml.feature.column.Step;
-
-import org.jspecify.annotations.Nullable;
 import java.io.Serializable;
+import org.jspecify.annotations.Nullable;
 
 /** A fitted stage's function of one column. */
 public interface ColumnFunction extends Serializable {

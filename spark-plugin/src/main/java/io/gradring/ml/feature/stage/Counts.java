@@ -1,12 +1,12 @@
 package io.gradring.ml.feature.stage;
 
-import java.util.Arrays;
-import io.gradring.ml.rows.input.BadInputException;
 import io.gradring.Communicator;
 import io.gradring.ml.feature.column.Dictionary;
-import java.util.stream.IntStream;
+import io.gradring.ml.rows.input.BadInputException;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.IntStream;
 
 /** How often each value of a dictionary occurs. */
 final class Counts<V> {

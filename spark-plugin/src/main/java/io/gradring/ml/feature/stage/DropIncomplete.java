@@ -1,12 +1,12 @@
 package io.gradring.ml.feature.stage;
 
-import org.apache.commons.lang3.ArrayUtils;
-import java.util.Arrays;
 import io.gradring.ml.feature.column.Fitted;
-import java.util.List;
 import io.gradring.ml.feature.column.RowValues;
 import io.gradring.ml.feature.column.Step;
 import io.gradring.ml.feature.column.VectorBuffer;
+import java.util.Arrays;
+import java.util.List;
+import org.apache.commons.lang3.ArrayUtils;
 
 /** Drops the rows that have a null or a NaN for one of the numbers, or a null for a vector. */
 @SuppressWarnings("ArrayRecordComponent") // Never compared.

@@ -1,30 +1,31 @@
 package io.gradring.ml.feature.stage;
 
-import java.util.Arrays;
-import io.gradring.ml.rows.input.BadInputException;
-import io.gradring.ml.feature.column.Categories;
-import io.gradring.ml.param.CommonParams;
 import io.gradring.Communicator;
-import org.apache.spark.sql.types.DataType;
-import org.apache.spark.sql.types.DataTypes;
+import io.gradring.Op;
+import io.gradring.backend.host.loops.Reduction;
+import io.gradring.ml.feature.column.Categories;
 import io.gradring.ml.feature.column.Dictionary;
 import io.gradring.ml.feature.column.Fitted;
-import org.apache.spark.ml.feature.Imputer;
-import org.apache.spark.ml.feature.ImputerModel;
-import java.util.stream.IntStream;
-import java.util.List;
-import java.util.Map;
-import io.gradring.Op;
-import java.util.Optional;
-import java.util.OptionalDouble;
-import io.gradring.backend.host.loops.Reduction;
-import org.apache.spark.sql.Row;
-import org.apache.spark.sql.RowFactory;
 import io.gradring.ml.feature.column.RowValues;
 import io.gradring.ml.feature.column.Step;
+import io.gradring.ml.param.CommonParams;
+import io.gradring.ml.rows.input.BadInputException;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalDouble;
+import java.util.stream.IntStream;
+import org.apache.spark.ml.feature.Imputer;
+import org.apache.spark.ml.feature.ImputerModel;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.RowFactory;
+import org.apache.spark.sql.types.DataType;
+import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.StructType;
+import org.jspecify.annotations.Nullable;
 
-/** MLlib's {@code Imputer}. Its model's own expressions are as quick as any. */
+/** MLlib's {@code Imputer}. */
 public final class Imputation {
   /** A statistic of the numbers that are not missing. */
   interface Statistic {
@@ -52,9 +53,10 @@ public final class Imputation {
               Arrays.stream(surrogates).mapToObj(slot -> fitted[slot].numbers()[0][0]).toArray());
       StructType schema =
           DataTypes.createStructType(
-              new CommonParams(stage).inputs().stream()
-                  .map(name -> DataTypes.createStructField(name, DataTypes.DoubleType, false))
-                  .toList());
+              new CommonParams(stage)
+                  .inputs().stream()
+                      .map(name -> DataTypes.createStructField(name, DataTypes.DoubleType, false))
+                      .toList());
       return new ImputerModel(stage.uid(), spark.createDataFrame(List.of(values), schema));
     };
   }
@@ -68,16 +70,32 @@ public final class Imputation {
 
     @Override
     public RowOperation bind(RowValues row, Fitted[] fitted) {
-      double filling = Casts.through(type, fitted[surrogate].numbers()[0][0]);
+      return new Filling(missing, Casts.through(type, fitted[surrogate].numbers()[0][0]))
+          .bind(row, inputs(), output);
+    }
+  }
+
+  /** The model's function of a column of doubles. */
+  public record Filling(double missing, double surrogate) implements ColumnFunction {
+    @Override
+    public Object apply(@Nullable Object value) {
+      return value == null || isMissing((Double) value) ? surrogate : value;
+    }
+
+    @Override
+    public Step.RowOperation bind(RowValues row, int[] inputs, int output) {
+      double[] numbers = row.numbers;
+      int input = inputs[0];
       return () -> {
-        double value = row.numbers[input];
-        boolean isMissing =
-            Double.isNaN(value)
-                ? Double.isNaN(missing) || RowValues.isNull(value)
-                : value == missing;
-        row.numbers[output] = isMissing ? filling : value;
+        numbers[output] = isMissing(numbers[input]) ? surrogate : numbers[input];
         return true;
       };
+    }
+
+    private boolean isMissing(double value) {
+      return Double.isNaN(value)
+          ? Double.isNaN(missing) || RowValues.isNull(value)
+          : value == missing;
     }
   }
 

@@ -1,28 +1,28 @@
 package io.gradring.ml.feature.stage;
 
-import java.util.Arrays;
-import io.gradring.ml.rows.input.BadInputException;
-import io.gradring.ml.feature.column.Categories;
 import io.gradring.Communicator;
-import java.util.Comparator;
-import org.apache.spark.sql.types.DataType;
-import org.apache.spark.sql.types.DataTypes;
+import io.gradring.backend.host.loops.Reduction;
+import io.gradring.ml.feature.column.Categories;
 import io.gradring.ml.feature.column.Dictionary;
 import io.gradring.ml.feature.column.Fitted;
-import java.util.HashMap;
-import java.util.stream.IntStream;
-import java.util.List;
-import java.util.Map;
-import org.jspecify.annotations.Nullable;
-import org.apache.spark.sql.types.NumericType;
-import java.util.Optional;
-import io.gradring.backend.host.loops.Reduction;
 import io.gradring.ml.feature.column.RowValues;
 import io.gradring.ml.feature.column.Step;
+import io.gradring.ml.rows.input.BadInputException;
+import java.util.Arrays;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.IntStream;
+import org.apache.commons.lang3.StringUtils;
 import org.apache.spark.ml.feature.StringIndexer;
 import org.apache.spark.ml.feature.StringIndexerModel;
-import org.apache.commons.lang3.StringUtils;
+import org.apache.spark.sql.types.DataType;
+import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.sql.types.NumericType;
 import org.apache.spark.unsafe.types.UTF8String;
+import org.jspecify.annotations.Nullable;
 
 /** MLlib's {@code StringIndexer}. */
 public final class Indexing {
@@ -159,7 +159,7 @@ public final class Indexing {
     @Override
     public RowOperation bind(RowValues row, Fitted[] fitted) {
       return new Lookup(fitted[labels].labels(), keeps).bind(row, inputs(), output);
- }
+    }
   }
 
   private static final class Lookup implements ColumnFunction {

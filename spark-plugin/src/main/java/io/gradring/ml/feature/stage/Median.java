@@ -1,8 +1,8 @@
 package io.gradring.ml.feature.stage;
 
-import java.util.Arrays;
 import io.gradring.Communicator;
 import io.gradring.Op;
+import java.util.Arrays;
 import java.util.OptionalDouble;
 
 /**

@@ -1,27 +1,26 @@
 package io.gradring.ml.feature.stage;
 
-import org.apache.commons.lang3.ArrayUtils;
-
-import java.util.ArrayList;
-import java.util.Arrays;
-import java.util.concurrent.atomic.AtomicReferenceArray;
-import io.gradring.ml.rows.input.BadInputException;
-import io.gradring.ml.feature.column.Categories;
 import io.gradring.Communicator;
-import io.gradring.ml.rows.DataSummary;
-import io.gradring.ml.feature.column.Fitted;
-import org.apache.spark.sql.catalyst.InternalRow;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
-import org.apache.spark.ml.feature.OneHotEncoder;
-import org.apache.spark.ml.feature.OneHotEncoderModel;
 import io.gradring.Op;
-import java.util.Optional;
 import io.gradring.backend.host.loops.Reduction;
+import io.gradring.ml.feature.column.Categories;
+import io.gradring.ml.feature.column.Fitted;
 import io.gradring.ml.feature.column.RowValues;
-import org.apache.spark.ml.linalg.SQLDataTypes;
 import io.gradring.ml.feature.column.Step;
 import io.gradring.ml.feature.column.VectorBuffer;
+import io.gradring.ml.rows.DataSummary;
+import io.gradring.ml.rows.input.BadInputException;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.atomic.AtomicReferenceArray;
+import org.apache.commons.lang3.ArrayUtils;
+import org.apache.spark.ml.feature.OneHotEncoder;
+import org.apache.spark.ml.feature.OneHotEncoderModel;
+import org.apache.spark.ml.linalg.SQLDataTypes;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.jspecify.annotations.Nullable;
 
 /** MLlib's {@code OneHotEncoder}, for one column. */
 public final class OneHot implements ColumnFunction {

@@ -1,9 +1,9 @@
 package io.gradring.ml.feature.stage;
 
 import io.gradring.ml.feature.column.Categories;
-import org.apache.spark.sql.types.DataType;
-import org.apache.spark.ml.linalg.SQLDataTypes;
 import io.gradring.ml.feature.column.Step;
+import org.apache.spark.ml.linalg.SQLDataTypes;
+import org.apache.spark.sql.types.DataType;
 
 /**
  * A raw or derived column, as the driver knows it while it plans.

@@ -1,26 +1,22 @@
 package io.gradring.ml.feature.stage;
 
-import io.gradring.ml.rows.input.BadInputException;
 import io.gradring.ml.feature.column.RowValues;
 import io.gradring.ml.feature.column.Step;
 import io.gradring.ml.feature.column.VectorBuffer;
-
-import org.apache.spark.sql.catalyst.util.ArrayData;
-import org.apache.spark.ml.classification.ClassificationModel;
-import org.apache.spark.ml.linalg.DenseVector;
+import io.gradring.ml.rows.input.BadInputException;
+import io.gradring.ml.rows.input.VectorStruct;
 import java.util.HashMap;
-import org.apache.spark.sql.catalyst.InternalRow;
+import java.util.Map;
+import org.apache.spark.ml.Transformer;
+import org.apache.spark.ml.classification.ClassificationModel;
 import org.apache.spark.ml.classification.LinearSVCModel;
 import org.apache.spark.ml.classification.LogisticRegressionModel;
-import java.util.Map;
 import org.apache.spark.ml.classification.MultilayerPerceptronClassificationModel;
-import org.jspecify.annotations.Nullable;
 import org.apache.spark.ml.classification.ProbabilisticClassificationModel;
-import org.apache.spark.ml.linalg.SparseVector;
-import org.apache.spark.ml.Transformer;
 import org.apache.spark.ml.linalg.Vector;
-import io.gradring.ml.rows.input.VectorStruct;
+import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.functions;
+import org.jspecify.annotations.Nullable;
 
 /** The outputs of MLlib's classifiers, from the models' own methods. */
 public final class Prediction {
@@ -68,8 +64,7 @@ public final class Prediction {
       } else if (output == Output.CLASS) {
         return model.raw2prediction(vector.toVector());
       }
-      double[] scores = scores(vector);
-      return VectorStruct.of(scores.length, null, scores, scores.length);
+      return VectorStruct.of(scores(vector));
     }
 
     @Override
@@ -82,7 +77,7 @@ public final class Prediction {
         } else if (to == null) {
           row.numbers[slot] = model.raw2prediction(from.toVector());
         } else {
-          double[] scores = scores(from);
+          double[] scores = scores(from).toArray();
           to.shape(scores.length, scores.length, true);
           System.arraycopy(scores, 0, to.values, 0, scores.length);
         }
@@ -94,11 +89,11 @@ public final class Prediction {
       return !vector.isNull && (output != Output.RAW || vector.size == model.numFeatures());
     }
 
-    private double[] scores(VectorBuffer vector) {
-      return (output == Output.RAW
-              ? model.predictRaw(vector.toVector())
-              : ((ProbabilisticClassificationModel<Vector, ?>) model).raw2probabilityInPlace(vector.toVector()))
-          .toArray();
+    private Vector scores(VectorBuffer vector) {
+      return output == Output.RAW
+          ? model.predictRaw(vector.toVector())
+          : ((ProbabilisticClassificationModel<Vector, ?>) model)
+              .raw2probabilityInPlace(vector.toVector());
     }
   }
 }

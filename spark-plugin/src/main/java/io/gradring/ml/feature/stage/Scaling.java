@@ -1,29 +1,29 @@
 package io.gradring.ml.feature.stage;
 
-import java.util.Arrays;
-import io.gradring.ml.rows.input.BadInputException;
-import io.gradring.ml.feature.column.Categories;
-import io.gradring.ml.feature.column.Fitted;
-import org.apache.spark.sql.catalyst.InternalRow;
-import org.apache.spark.ml.feature.MaxAbsScaler;
-import org.apache.spark.ml.feature.MaxAbsScalerModel;
-import org.apache.spark.ml.feature.MinMaxScaler;
-import org.apache.spark.ml.feature.MinMaxScalerModel;
-import org.jspecify.annotations.Nullable;
-import io.gradring.ml.feature.column.RowValues;
-import org.apache.spark.ml.linalg.SQLDataTypes;
-import java.io.Serializable;
-import org.apache.spark.ml.feature.StandardScaler;
-import org.apache.spark.ml.feature.StandardScalerModel;
-import io.gradring.ml.feature.column.Step;
-import org.apache.spark.ml.linalg.Vector;
-import io.gradring.ml.feature.column.VectorBuffer;
-import org.apache.spark.ml.linalg.Vectors;
-
 import static io.gradring.ml.feature.stage.VectorStatistics.DEVIATION;
 import static io.gradring.ml.feature.stage.VectorStatistics.MAX;
 import static io.gradring.ml.feature.stage.VectorStatistics.MEAN;
 import static io.gradring.ml.feature.stage.VectorStatistics.MIN;
+
+import io.gradring.ml.feature.column.Categories;
+import io.gradring.ml.feature.column.Fitted;
+import io.gradring.ml.feature.column.RowValues;
+import io.gradring.ml.feature.column.Step;
+import io.gradring.ml.feature.column.VectorBuffer;
+import io.gradring.ml.rows.input.BadInputException;
+import java.io.Serializable;
+import java.util.Arrays;
+import org.apache.spark.ml.feature.MaxAbsScaler;
+import org.apache.spark.ml.feature.MaxAbsScalerModel;
+import org.apache.spark.ml.feature.MinMaxScaler;
+import org.apache.spark.ml.feature.MinMaxScalerModel;
+import org.apache.spark.ml.feature.StandardScaler;
+import org.apache.spark.ml.feature.StandardScalerModel;
+import org.apache.spark.ml.linalg.SQLDataTypes;
+import org.apache.spark.ml.linalg.Vector;
+import org.apache.spark.ml.linalg.Vectors;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.jspecify.annotations.Nullable;
 
 /** MLlib's three scalers, each with the arithmetic of its model. */
 public final class Scaling {

@@ -1,13 +1,13 @@
 package io.gradring.ml.feature.stage;
 
-import io.gradring.ml.rows.input.BadInputException;
 import io.gradring.ml.feature.column.Categories;
-import org.apache.spark.sql.types.DataType;
 import io.gradring.ml.feature.column.Fitted;
-import java.util.List;
-import org.apache.spark.sql.SparkSession;
 import io.gradring.ml.feature.column.Step;
+import io.gradring.ml.rows.input.BadInputException;
+import java.util.List;
 import org.apache.spark.ml.Transformer;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.types.DataType;
 
 /** What a stage adds its steps to. */
 public interface StagePlanner {

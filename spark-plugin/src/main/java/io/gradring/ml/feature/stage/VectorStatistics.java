@@ -1,18 +1,18 @@
 package io.gradring.ml.feature.stage;
 
-import java.util.Arrays;
-import io.gradring.ml.rows.input.BadInputException;
-import io.gradring.ml.rows.ColumnMoments;
 import io.gradring.Communicator;
-import io.gradring.ml.feature.column.Fitted;
-import java.util.List;
-import io.gradring.ml.rows.MomentSums;
 import io.gradring.Op;
-import java.util.Optional;
 import io.gradring.backend.host.loops.Reduction;
+import io.gradring.ml.feature.column.Fitted;
 import io.gradring.ml.feature.column.RowValues;
 import io.gradring.ml.feature.column.Step;
 import io.gradring.ml.feature.column.VectorBuffer;
+import io.gradring.ml.rows.ColumnMoments;
+import io.gradring.ml.rows.MomentSums;
+import io.gradring.ml.rows.input.BadInputException;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Optional;
 
 /** Learns each element's mean, standard deviation, minimum and maximum, as MLlib defines them. */
 record VectorStatistics(int input, int output) implements Step.Fitting {

@@ -3,19 +3,15 @@ package io.gradring.ml.rows.input;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
-import java.util.Objects;
 import java.util.function.IntSupplier;
 import org.apache.spark.sql.Column;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.UnsafeArrayData;
 import org.apache.spark.sql.catalyst.util.ArrayData;
 import org.apache.spark.sql.functions;
-import org.apache.spark.unsafe.Platform;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Reads and checks one row at a time. It is valid until the iterator moves on.
- */
+/** Reads and checks one row at a time. It is valid until the iterator moves on. */
 final class CheckedRow {
   private static final int FEATURES = 0;
   private static final int LABEL = 1;
@@ -23,8 +19,6 @@ final class CheckedRow {
   private static final int OFFSET = 3;
   private static final int SCORE_WEIGHT = 4;
   private static final int GROUP = 5;
-
-  
 
   double label;
   double weight = 1;

@@ -1,13 +1,12 @@
 package io.gradring.ml.rows.input;
 
-import org.apache.spark.sql.Row;
-
 import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
 import java.util.stream.IntStream;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
 import org.apache.spark.sql.catalyst.InternalRow;
 
 /**
@@ -43,8 +42,8 @@ public final class RowPacker implements Iterator<Object[]> {
   }
 
   public static JavaRDD<Object[]> blocks(JavaRDD<InternalRow> selected, InputSpec input) {
- return selected
-        .mapPartitionsWithIndex((partition, rows) -> new RowPacker(partition, rows, input), false);
+    return selected.mapPartitionsWithIndex(
+        (partition, rows) -> new RowPacker(partition, rows, input), false);
   }
 
   @Override

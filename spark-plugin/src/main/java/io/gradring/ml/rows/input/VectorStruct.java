@@ -1,13 +1,14 @@
 package io.gradring.ml.rows.input;
 
+import java.util.Objects;
+import org.apache.spark.ml.linalg.SparseVector;
+import org.apache.spark.ml.linalg.Vector;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.expressions.UnsafeArrayData;
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
 import org.apache.spark.sql.catalyst.util.ArrayData;
-import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
-import org.apache.spark.sql.catalyst.InternalRow;
-import org.jspecify.annotations.Nullable;
-import java.util.Objects;
 import org.apache.spark.unsafe.Platform;
-import org.apache.spark.sql.catalyst.expressions.UnsafeArrayData;
+import org.jspecify.annotations.Nullable;
 
 /** MLlib's vectors as Spark's rows hold them. Making vector objects takes longer than most fits. */
 public final class VectorStruct {
@@ -59,9 +60,15 @@ public final class VectorStruct {
     return vector;
   }
 
+  public static InternalRow of(Vector vector) {
+    return vector instanceof SparseVector sparse
+        ? of(sparse.size(), sparse.indices(), sparse.values(), sparse.values().length)
+        : of(vector.size(), null, vector.toArray(), vector.size());
+  }
+
   /** A field's offset and length in bytes, from those in words. */
   private static long span(long first, long end) {
-    return (first * Long.BYTES << Integer.SIZE) | (end - first) * Long.BYTES;
+    return ((first * Long.BYTES) << Integer.SIZE) | ((end - first) * Long.BYTES);
   }
 
   public static int size(InternalRow vector) {
@@ -89,8 +96,8 @@ public final class VectorStruct {
           (long) Double.BYTES * count);
     } else {
       for (int i = 0; i < count; i++) {
- into[at + i] = values.getDouble(i);
- }
+        into[at + i] = values.getDouble(i);
+      }
     }
   }
 }
