@@ -9,7 +9,7 @@ from types import ModuleType
 
 import numpy as np
 from gradring import ml
-from pyspark.ml import Pipeline, classification, clustering, feature, regression, tuning
+from pyspark.ml import Pipeline, classification, clustering, feature, regression
 from pyspark.ml.linalg import Vectors
 from pyspark.ml.tuning import TrainValidationSplitModel
 from pyspark.sql.utils import is_remote

@@ -71,11 +71,15 @@ def _installed(estimator: Any) -> type:
     )
 
 
-_REPLACEMENTS = {
-    estimator._pyspark_class: _installed(estimator)
-    for estimator in (getattr(ml, name) for name in ml.__all__)
-    if hasattr(estimator, "_pyspark_class")
-} | tuning.STAND_INS | pipeline.STAND_INS
+_REPLACEMENTS = (
+    {
+        estimator._pyspark_class: _installed(estimator)
+        for estimator in (getattr(ml, name) for name in ml.__all__)
+        if hasattr(estimator, "_pyspark_class")
+    }
+    | tuning.STAND_INS
+    | pipeline.STAND_INS
+)
 
 
 class _RedirectingModule(ModuleType):

@@ -115,7 +115,9 @@ class Pipeline(_SavedAsPysparks, pipeline.Pipeline):
         stages: list[Any] = self.getStages()
         if is_remote() or not all(isinstance(each, (Estimator, Transformer)) for each in stages):
             return PipelineModel(super()._fit(dataset).stages)
-        end = max((at + 1 for at, each in enumerate(stages) if isinstance(each, Estimator)), default=0)
+        end = max(
+            (at + 1 for at, each in enumerate(stages) if isinstance(each, Estimator)), default=0
+        )
         models: list[Any] = []
         latest: list[Any] = []
         for in_jvm, stretch in _stretches(stages[:end]):
@@ -142,7 +144,9 @@ class PipelineModel(_SavedAsPysparks, pipeline.PipelineModel):
             return super()._transform(dataset)
         for in_jvm, stretch in _stretches(self.stages):
             if in_jvm:
-                rows = java_class("ml.feature.FusedTransform").of(java_stages(stretch), dataset._jdf)
+                rows = java_class("ml.feature.FusedTransform").of(
+                    java_stages(stretch), dataset._jdf
+                )
                 dataset = DataFrame(rows, dataset.sparkSession)
             else:
                 dataset = stretch[0].transform(dataset)

@@ -3,7 +3,8 @@ package io.gradring.benchmarks.host;
 import io.gradring.benchmarks.PythonPeer;
 import io.gradring.benchmarks.StealTime;
 import io.gradring.benchmarks.Table;
-import io.gradring.python.rank.Command;
+import io.gradring.testing.Command;
+import io.gradring.testing.Project;
 import io.gradring.testing.spark.Sessions;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -21,7 +22,6 @@ import java.util.stream.Stream;
 import org.apache.commons.io.FileUtils;
 import org.apache.commons.lang3.StringUtils;
 import org.apache.spark.sql.SparkSession;
-import org.apache.spark.sql.catalyst.plans.logical.Project;
 import org.apache.spark.sql.types.StructType;
 
 /** Whole jobs, each in a new application: from a raw table to its scores. */
@@ -142,7 +142,7 @@ public final class JobComparison {
   public static final class BareParse {
     private BareParse() {}
 
-    public static void main(String[] arguments) {
+    public static void main(String[] arguments) throws IOException {
       StructType schema = new StructType();
       for (int column = 0; column < 39; column++) {
         schema = schema.add("c" + column, column < 30 ? "double" : column < 38 ? "string" : "int");
