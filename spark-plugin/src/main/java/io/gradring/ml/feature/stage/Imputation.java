@@ -1,5 +1,9 @@
 package io.gradring.ml.feature.stage;
 
+import java.lang.reflect.Constructor;
+import org.apache.commons.lang3.reflect.ConstructorUtils;
+import org.apache.spark.sql.SparkSession;
+
 import io.gradring.Communicator;
 import io.gradring.Op;
 import io.gradring.backend.host.loops.Reduction;
@@ -47,18 +51,30 @@ public final class Imputation {
       int output = planner.output(i, input.type(), Categories.UNKNOWN);
       planner.add(new Fill(input.slot(), missing, input.type(), surrogates[i], output));
     }
-    return (fitted, spark) -> {
-      Row values =
-          RowFactory.create(
-              Arrays.stream(surrogates).mapToObj(slot -> fitted[slot].numbers()[0][0]).toArray());
-      StructType schema =
-          DataTypes.createStructType(
-              new CommonParams(stage)
-                  .inputs().stream()
-                      .map(name -> DataTypes.createStructField(name, DataTypes.DoubleType, false))
-                      .toList());
-      return new ImputerModel(stage.uid(), spark.createDataFrame(List.of(values), schema));
-    };
+    return (fitted, spark) ->
+        model(
+            stage,
+            Arrays.stream(surrogates).mapToDouble(slot -> fitted[slot].numbers()[0][0]).toArray(),
+            spark);
+  }
+
+  private static ImputerModel model(Imputer stage, double[] surrogates, SparkSession spark) {
+    List<String> names = new CommonParams(stage).inputs();
+    // Spark 4.1 took arrays in the place of the DataFrame.
+    Constructor<ImputerModel> ofArrays =
+        ConstructorUtils.getAccessibleConstructor(ImputerModel.class, String.class, String[].class, double[].class);
+    if (ofArrays != null) {
+      try {
+        return ofArrays.newInstance(stage.uid(), names.toArray(String[]::new), surrogates);
+      } catch (ReflectiveOperationException e) {
+        throw new LinkageError("Cannot make a " + ImputerModel.class.getName(), e);
+      }
+    }
+    StructType schema =
+        DataTypes.createStructType(
+            names.stream().map(name -> DataTypes.createStructField(name, DataTypes.DoubleType, false)).toList());
+    Row values = RowFactory.create(Arrays.stream(surrogates).boxed().toArray());
+    return new ImputerModel(stage.uid(), spark.createDataFrame(List.of(values), schema));
   }
 
   private record Fill(int input, double missing, DataType type, int surrogate, int output)
