@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.within;
 
+import io.gradring.ml.feature.FusedScan;
 import io.gradring.spark.Gradring;
 import io.gradring.spark.RunInfo;
 import io.gradring.spark.RunListener;
@@ -18,6 +19,7 @@ import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.LongStream;
+import java.util.stream.Stream;
 import org.apache.commons.lang3.ArrayUtils;
 import org.apache.spark.ml.Estimator;
 import org.apache.spark.ml.Model;
@@ -32,18 +34,22 @@ import org.apache.spark.ml.feature.StandardScaler;
 import org.apache.spark.ml.feature.StringIndexer;
 import org.apache.spark.ml.feature.StringIndexerModel;
 import org.apache.spark.ml.feature.VectorAssembler;
+import org.apache.spark.ml.linalg.SQLDataTypes;
 import org.apache.spark.ml.linalg.Vector;
 import org.apache.spark.ml.param.ParamMap;
 import org.apache.spark.ml.tuning.CrossValidatorModel;
 import org.apache.spark.ml.tuning.ParamGridBuilder;
+import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.api.java.UDF1;
+import org.apache.spark.sql.catalyst.CatalystTypeConverters;
 import org.apache.spark.sql.functions;
 import org.apache.spark.sql.streaming.StreamingQuery;
 import org.apache.spark.sql.streaming.Trigger;
 import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.sql.types.StructType;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
@@ -104,32 +110,38 @@ class PipelineIT {
 
   @ParameterizedTest
   @MethodSource("seeds")
-  void everyModelOutputAndErrorIsMllibs(long seed) {
+  void everyModelOutputAndErrorIsMllibs(long seed, @TempDir Path folder) {
     RandomPipeline drawn = new RandomPipeline(seed);
     spark.conf().set("spark.gradring.workers", drawn.workers());
     spark.conf().set("spark.sql.codegen.wholeStage", seed % 3 > 0);
     spark
         .conf()
         .set("spark.sql.codegen.factoryMode", seed % 6 == 0 ? "NO_CODEGEN" : "CODEGEN_ONLY");
-    Dataset<Row> table = drawn.table(spark, false);
+    Dataset<Row> table =
+        seed % 2 == 0
+            ? drawn.table(spark, false)
+            : stored(drawn.table(spark, false), folder.resolve("first"));
+    Dataset<Row> later = stored(drawn.table(spark, true), folder.resolve("later"));
     Pipeline pipeline = new Pipeline().setStages(drawn.stages());
 
     Object expected = Outcomes.of(() -> pipeline.asMllib().fit(table));
+    if (!(expected instanceof org.apache.spark.ml.PipelineModel mllib)) {
+      // Of several partitions with errors, any may fail first.
+      assertThat(Outcomes.of(() -> pipeline.fit(table.coalesce(1))))
+          .isEqualTo(Outcomes.of(() -> pipeline.asMllib().fit(table.coalesce(1))));
+      return;
+    }
     try (Logs logs = new Logs()) {
-      Object found = Outcomes.of(() -> pipeline.fit(table));
-      if (!(expected instanceof org.apache.spark.ml.PipelineModel mllib)) {
-        assertThat(found).isEqualTo(expected);
-        return;
-      }
+      PipelineModel found = pipeline.fit(table);
       assertThat(logs.lines()).noneMatch(line -> line.contains("MLlib fits"));
-      assertThat(found).isInstanceOf(PipelineModel.class);
-      Outcomes.assertAlike(
-          List.of(((PipelineModel) found).stages()), List.of(mllib.stages()), 1e-9);
-      for (Dataset<Row> rows : List.of(table, drawn.table(spark, true))) {
-        Outcomes.assertAlike(scores((PipelineModel) found, rows), scores(mllib, rows), 1e-9);
-        assertThat(String.valueOf(scores(PipelineModel.of(mllib), rows)))
-            .isEqualTo(String.valueOf(scores(mllib, rows)));
+      Outcomes.assertAlike(stages(found), stages(mllib), 1e-9);
+      for (Dataset<Row> rows : List.of(table, later)) {
+        Object wanted = scores(mllib, rows);
+        Outcomes.assertAlike(scores(found, rows), wanted, 1e-9);
+        assertThat(scores(PipelineModel.of(mllib), rows)).hasToString(wanted.toString());
       }
+      assertThat(Outcomes.of(() -> asARunReads(PipelineModel.of(mllib).transform(later))))
+          .isEqualTo(Outcomes.of(() -> asARunReads(mllib.transform(later))));
     }
   }
 
@@ -323,6 +335,30 @@ class PipelineIT {
         .isEqualTo(Outcomes.of(() -> weighted.asMllib().evaluate(bad)))
         .asString()
         .contains("Weights MUST NOT be Negative");
+  }
+
+  private static Dataset<Row> stored(Dataset<Row> table, Path folder) {
+    table.write().parquet(folder.toString());
+    return spark.read().parquet(folder.toString());
+  }
+
+  /** The stages' numbers and vectors. */
+  private static List<String> asARunReads(Dataset<Row> scored) {
+    List<org.apache.spark.sql.types.DataType> types =
+        List.of(DataTypes.DoubleType, SQLDataTypes.VectorType());
+    Dataset<Row> outputs =
+        scored.select(
+            Stream.of(scored.schema().fields())
+                .filter(
+                    field ->
+                        types.contains(field.dataType()) && field.name().matches("out.*|größe"))
+                .map(field -> col(field.name()))
+                .toArray(Column[]::new));
+    StructType schema = outputs.schema();
+    return FusedScan.rows(outputs, schema.size())
+        .map(row -> CatalystTypeConverters.convertToScala(row, schema).toString())
+        .coalesce(1)
+        .collect();
   }
 
   private static Object scores(Transformer model, Dataset<Row> rows) {

@@ -19,7 +19,8 @@ class LinkageIT {
   private static final String TWINNED =
       "io/gradring/spark/ui/UiTab\\$RunPage:"
           + " jakarta/servlet/.*|io/gradring/ml/family/linear/MllibLinearModels:"
-          + " .*/LinearRegressionTrainingSummary.<init>.*|io/gradring/ml/feature/stage/Imputation: .*/ImputerModel.<init>.*";
+          + " .*/LinearRegressionTrainingSummary.<init>.*|io/gradring/ml/feature/stage/Imputation:"
+          + " .*/ImputerModel.<init>.*";
 
   private static final String REFUSED_ON_4_0_0 = "io/gradring/ml/LossParam: .*/Param.<init>.*";
 

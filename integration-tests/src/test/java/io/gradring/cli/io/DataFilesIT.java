@@ -205,7 +205,7 @@ class DataFilesIT {
         IntStream.range(0, count)
             .mapToObj(i -> i + "," + padding + "," + i % 2 + "\n")
             .collect(Collectors.joining("", "Title\nn,note,y\n", ""));
-    Path file = write("large.csv", text);
+    Path file = write("large [1], new.csv", text);
     spark.conf().set("spark.sql.files.maxPartitionBytes", "1m");
     try {
       List<String> dealt =
@@ -216,16 +216,16 @@ class DataFilesIT {
               .toList();
       assertThat(rows(file, "--skip-lines=1", "--ignore=note")).isEqualTo(dealt);
       write(
-          "large.csv",
+          "large [1], new.csv",
           text.replace("\n20000,x", "\n20000,\"two\n7,lines,1\nx")
               .replace("x,0\n20001,", "x\",0\n20001,"));
       assertThat(rows(file, "--skip-lines=1", "--ignore=note")).isEqualTo(dealt);
       // This field goes on through a whole split.
       String lines = "\"" + "7,lines,1\n".repeat(120_000) + "\"";
-      write("large.csv", text.replace("\n9000," + padding, "\n9000," + lines));
+      write("large [1], new.csv", text.replace("\n9000," + padding, "\n9000," + lines));
       assertThat(rows(file, "--skip-lines=1", "--ignore=note")).isEqualTo(dealt);
 
-      write("large.csv", text.replace("\n20000,", "\n2oooo,"));
+      write("large [1], new.csv", text.replace("\n20000,", "\n2oooo,"));
       assertRefused(file, "line 20003: column 1 (n) is '2oooo'", "--skip-lines=1", "--ignore=note");
     } finally {
       spark.conf().unset("spark.sql.files.maxPartitionBytes");

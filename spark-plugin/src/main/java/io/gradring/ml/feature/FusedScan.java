@@ -84,19 +84,16 @@ public final class FusedScan {
   private JavaRDD<InternalRow> fuse(Dataset<Row> table, int fields) throws NotFusable {
     LogicalPlan top = table.queryExecution().optimizedPlan();
     LogicalPlan base = top;
-    for (; base instanceof Project project; base = project.child()) {
+    // What lies below the stages stays Spark's to compute.
+    while (base instanceof Project project && hasStages(project)) {
       for (Expression column : ScalaLists.<Expression>call(project, "projectList")) {
         if (column instanceof Alias alias) {
           aliases.put(alias.exprId(), alias.child());
         }
       }
+      base = project.child();
     }
-    // Spark plans the base a second time, which only a plain one is sure to survive.
-    LogicalPlan leaf =
-        base instanceof Filter filter && filter.condition().deterministic() ? filter.child() : base;
-    if (!(leaf instanceof LogicalRelation || leaf instanceof InMemoryRelation)
-        || !ScalaLists.call(base, "subqueries").isEmpty()
-        || aliases.values().stream().noneMatch(this::isStaged)) {
+    if (aliases.isEmpty() || !isPlain(base) || !ScalaLists.call(top, "subqueriesAll").isEmpty()) {
       throw new NotFusable();
     }
     List<Integer> outputs = new ArrayList<>();
@@ -112,6 +109,20 @@ public final class FusedScan {
     read.add(new Literal(0.0, DataTypes.DoubleType));
     return batches(Frames.projecting(table, base, read), layout, 0)
         .mapPartitions(new StagedRows(layout, applications, outputs));
+  }
+
+  private static boolean hasStages(LogicalPlan plan) {
+    return plan instanceof Project project
+        && (ScalaLists.<Expression>call(project, "projectList").stream()
+                .anyMatch(column -> column.exists(StageExpression.class::isInstance))
+            || hasStages(project.child()));
+  }
+
+  /** Spark plans the base a second time, which only a plain one is sure to survive. */
+  private static boolean isPlain(LogicalPlan plan) {
+    return plan instanceof Project || plan instanceof Filter
+        ? isPlain(ScalaLists.<LogicalPlan>call(plan, "children").get(0))
+        : plan instanceof LogicalRelation || plan instanceof InMemoryRelation;
   }
 
   private int slotOf(Expression given) throws NotFusable {

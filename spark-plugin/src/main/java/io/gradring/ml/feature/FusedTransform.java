@@ -16,7 +16,9 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.IntFunction;
+import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
+import java.util.stream.IntStream;
 import org.apache.spark.ml.PipelineStage;
 import org.apache.spark.ml.Transformer;
 import org.apache.spark.ml.feature.Bucketizer;
@@ -95,12 +97,13 @@ public final class FusedTransform {
       functionsOf(stage)
           .forEach(
               (name, function) ->
-                  replacements.put(name, column -> replaceUdf(column, kind, function)));
+                  replacements.put(name, column -> replaceUdf(column, kind, function.get())));
     }
     return replacements;
   }
 
-  private static Map<String, ColumnFunction> functionsOf(Transformer stage) {
+  /** The functions are made later, once the stage has checked its parameters. */
+  private static Map<String, Supplier<ColumnFunction>> functionsOf(Transformer stage) {
     IntFunction<ColumnFunction> function;
     if (stage instanceof StringIndexerModel indexer) {
       function = column -> Indexing.function(indexer, column);
@@ -120,10 +123,9 @@ public final class FusedTransform {
       return Prediction.functions(stage);
     }
     List<String> outputs = new CommonParams(stage).outputs();
-    Map<String, ColumnFunction> functions = new HashMap<>();
-    for (int column = 0; column < outputs.size(); column++) {
-      functions.put(outputs.get(column), function.apply(column));
-    }
+    Map<String, Supplier<ColumnFunction>> functions = new HashMap<>();
+    IntStream.range(0, outputs.size())
+        .forEach(column -> functions.put(outputs.get(column), () -> function.apply(column)));
     return functions;
   }
 

@@ -44,6 +44,27 @@ public final class VectorBuffer {
     size++;
   }
 
+  /** Lengthens a sparse vector by some slots' numbers. Returns whether any is NaN or null. */
+  public boolean append(double[] numbers, int[] slots, int from, int to) {
+    reserve(count + to - from);
+    int entry = count;
+    int index = size;
+    boolean anyNaN = false;
+    for (int i = from; i < to; i++) {
+      double value = numbers[slots[i]];
+      if (Double.isNaN(value)) {
+        anyNaN = true;
+        value = Double.NaN;
+      }
+      indices[entry] = index++;
+      values[entry] = value;
+      entry += value != 0 ? 1 : 0;
+    }
+    count = entry;
+    size = index;
+    return anyNaN;
+  }
+
   /** Lengthens a sparse vector by the elements of another. */
   public void append(VectorBuffer part) {
     reserve(count + part.count);

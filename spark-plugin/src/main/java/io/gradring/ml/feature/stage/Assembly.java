@@ -8,6 +8,7 @@ import io.gradring.ml.feature.column.VectorBuffer;
 import io.gradring.ml.rows.input.BadInputException;
 import java.util.Arrays;
 import java.util.List;
+import java.util.stream.IntStream;
 import org.apache.spark.ml.feature.VectorAssembler;
 import org.apache.spark.ml.linalg.SQLDataTypes;
 import org.apache.spark.sql.catalyst.InternalRow;
@@ -58,22 +59,23 @@ public record Assembly(boolean keeps) implements ColumnFunction {
 
   @Override
   public Step.RowOperation bind(RowValues row, int[] inputs, int output) {
-    @Nullable VectorBuffer[] parts = new VectorBuffer[inputs.length];
-    Arrays.setAll(parts, i -> row.hasVector(inputs[i]) ? row.vector(inputs[i]) : null);
-    double[] numbers = row.numbers;
+    // The numbers between two vectors are taken in one go.
+    int[] positions =
+        IntStream.range(0, inputs.length).filter(i -> row.hasVector(inputs[i])).toArray();
+    VectorBuffer[] parts =
+        Arrays.stream(positions).mapToObj(i -> row.vector(inputs[i])).toArray(VectorBuffer[]::new);
     VectorBuffer vector = row.vector(output);
     return () -> {
       vector.clear(0);
-      for (int i = 0; i < inputs.length; i++) {
-        VectorBuffer part = parts[i];
-        double number = numbers[inputs[i]];
-        if (part == null && (keeps || !Double.isNaN(number))) {
-          vector.append(RowValues.isNull(number) ? Double.NaN : number);
-        } else if (part != null && !part.isNull) {
-          vector.append(part);
-        } else {
+      for (int part = 0, from = 0; from < inputs.length; part++) {
+        int to = part < parts.length ? positions[part] : inputs.length;
+        boolean anyNaN = from < to && vector.append(row.numbers, inputs, from, to);
+        if ((anyNaN && !keeps) || (part < parts.length && parts[part].isNull)) {
           throw new BadInputException("a VectorAssembler meets a null or NaN");
+        } else if (part < parts.length) {
+          vector.append(parts[part]);
         }
+        from = to + 1;
       }
       vector.compress();
       return true;

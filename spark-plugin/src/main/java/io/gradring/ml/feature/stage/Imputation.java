@@ -1,9 +1,5 @@
 package io.gradring.ml.feature.stage;
 
-import java.lang.reflect.Constructor;
-import org.apache.commons.lang3.reflect.ConstructorUtils;
-import org.apache.spark.sql.SparkSession;
-
 import io.gradring.Communicator;
 import io.gradring.Op;
 import io.gradring.backend.host.loops.Reduction;
@@ -14,16 +10,19 @@ import io.gradring.ml.feature.column.RowValues;
 import io.gradring.ml.feature.column.Step;
 import io.gradring.ml.param.CommonParams;
 import io.gradring.ml.rows.input.BadInputException;
+import java.lang.reflect.Constructor;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalDouble;
 import java.util.stream.IntStream;
+import org.apache.commons.lang3.reflect.ConstructorUtils;
 import org.apache.spark.ml.feature.Imputer;
 import org.apache.spark.ml.feature.ImputerModel;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.RowFactory;
+import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.StructType;
@@ -62,7 +61,8 @@ public final class Imputation {
     List<String> names = new CommonParams(stage).inputs();
     // Spark 4.1 took arrays in the place of the DataFrame.
     Constructor<ImputerModel> ofArrays =
-        ConstructorUtils.getAccessibleConstructor(ImputerModel.class, String.class, String[].class, double[].class);
+        ConstructorUtils.getAccessibleConstructor(
+            ImputerModel.class, String.class, String[].class, double[].class);
     if (ofArrays != null) {
       try {
         return ofArrays.newInstance(stage.uid(), names.toArray(String[]::new), surrogates);
@@ -72,7 +72,9 @@ public final class Imputation {
     }
     StructType schema =
         DataTypes.createStructType(
-            names.stream().map(name -> DataTypes.createStructField(name, DataTypes.DoubleType, false)).toList());
+            names.stream()
+                .map(name -> DataTypes.createStructField(name, DataTypes.DoubleType, false))
+                .toList());
     Row values = RowFactory.create(Arrays.stream(surrogates).boxed().toArray());
     return new ImputerModel(stage.uid(), spark.createDataFrame(List.of(values), schema));
   }

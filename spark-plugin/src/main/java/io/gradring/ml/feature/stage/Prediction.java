@@ -7,6 +7,7 @@ import io.gradring.ml.rows.input.BadInputException;
 import io.gradring.ml.rows.input.VectorStruct;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.function.Supplier;
 import org.apache.spark.ml.Transformer;
 import org.apache.spark.ml.classification.ClassificationModel;
 import org.apache.spark.ml.classification.LinearSVCModel;
@@ -30,7 +31,7 @@ public final class Prediction {
 
   /** By output column. Empty for any other stage. */
   @SuppressWarnings("unchecked") // These models take vectors.
-  public static Map<String, ColumnFunction> functions(Transformer stage) {
+  public static Map<String, Supplier<ColumnFunction>> functions(Transformer stage) {
     if (!(stage instanceof LogisticRegressionModel
         || stage instanceof LinearSVCModel
         || stage instanceof MultilayerPerceptronClassificationModel)) {
@@ -41,11 +42,11 @@ public final class Prediction {
       // MLlib then derives the other columns in another way.
       return Map.of();
     }
-    Map<String, ColumnFunction> functions = new HashMap<>();
-    functions.put(model.getRawPredictionCol(), new OfModel(model, Output.RAW));
-    functions.put(model.getPredictionCol(), new OfModel(model, Output.CLASS));
+    Map<String, Supplier<ColumnFunction>> functions = new HashMap<>();
+    functions.put(model.getRawPredictionCol(), () -> new OfModel(model, Output.RAW));
+    functions.put(model.getPredictionCol(), () -> new OfModel(model, Output.CLASS));
     if (model instanceof ProbabilisticClassificationModel<Vector, ?> classifier) {
-      functions.put(classifier.getProbabilityCol(), new OfModel(model, Output.PROBABILITY));
+      functions.put(classifier.getProbabilityCol(), () -> new OfModel(model, Output.PROBABILITY));
     }
     return functions;
   }
