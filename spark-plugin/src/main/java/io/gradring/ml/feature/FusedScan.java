@@ -120,9 +120,9 @@ public final class FusedScan {
 
   /** Spark plans the base a second time, which only a plain one is sure to survive. */
   private static boolean isPlain(LogicalPlan plan) {
-    return plan instanceof Project || plan instanceof Filter
+    return (plan instanceof Project || plan instanceof Filter)
         ? isPlain(ScalaLists.<LogicalPlan>call(plan, "children").get(0))
-        : plan instanceof LogicalRelation || plan instanceof InMemoryRelation;
+        : (plan instanceof LogicalRelation || plan instanceof InMemoryRelation);
   }
 
   private int slotOf(Expression given) throws NotFusable {
