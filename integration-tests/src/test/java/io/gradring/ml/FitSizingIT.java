@@ -90,6 +90,12 @@ class FitSizingIT {
   }
 
   @Test
+  void aLargeRddOfOnePartitionTakesAllSlots() {
+    assertThat(workers(logistic(), data(30_000, 1000, 1))).isEqualTo(SLOTS);
+    assertThat(ROWS_MADE).hasValue(30_000);
+  }
+
+  @Test
   void theRunReadsWhatTheSampleHasPacked() {
     for (int partitions : new int[] {1, 2, 100}) {
       ROWS_MADE.set(0);

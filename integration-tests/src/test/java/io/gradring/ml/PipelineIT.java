@@ -10,6 +10,7 @@ import io.gradring.ml.feature.FusedScan;
 import io.gradring.spark.Gradring;
 import io.gradring.spark.RunInfo;
 import io.gradring.spark.RunListener;
+import io.gradring.testing.Eventually;
 import io.gradring.testing.Logs;
 import io.gradring.testing.gpu.Simulation;
 import io.gradring.testing.spark.Sessions;
@@ -21,6 +22,9 @@ import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.apache.commons.lang3.ArrayUtils;
+import org.apache.spark.SparkEnv;
+import org.apache.spark.memory.MemoryManager;
+import org.apache.spark.memory.MemoryMode;
 import org.apache.spark.ml.Estimator;
 import org.apache.spark.ml.Model;
 import org.apache.spark.ml.PipelineStage;
@@ -50,6 +54,7 @@ import org.apache.spark.sql.streaming.StreamingQuery;
 import org.apache.spark.sql.streaming.Trigger;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.StructType;
+import org.apache.spark.storage.TestBlockId;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
@@ -93,6 +98,7 @@ class PipelineIT {
   void reset() {
     spark.conf().set("spark.gradring.backend", "host");
     spark.conf().unset("spark.gradring.workers");
+    spark.conf().unset("spark.gradring.dataMemory");
     spark.conf().unset("spark.sql.codegen.factoryMode");
     spark.conf().unset("spark.sql.codegen.wholeStage");
     ROWS_MADE.set(0);
@@ -164,6 +170,29 @@ class PipelineIT {
         .doesNotContain("UDF(struct");
     assertThat(((LogisticRegressionModel) found.stages()[features.length]).summary().accuracy())
         .isGreaterThan(0.6);
+  }
+
+  @Test
+  void rawAndEncodedRowsSpillWhenNoMemoryIsLeft() {
+    spark.conf().set("spark.gradring.dataMemory", "4k");
+    PipelineStage[] features = features();
+    List<Transformer> expected = stages(pipeline(features, mllibLogistic()).asMllib().fit(table()));
+
+    // Raw rows are in Spark's storage, whatever dataMemory is.
+    MemoryManager memory = SparkEnv.get().memoryManager();
+    long all = memory.maxOnHeapStorageMemory();
+    Eventually.holds(
+        () ->
+            assertThat(memory.acquireStorageMemory(new TestBlockId("all"), all, MemoryMode.ON_HEAP))
+                .isTrue());
+    try (Logs logs = new Logs()) {
+      PipelineModel found = pipeline(features, logistic().setNumWorkers(2)).fit(table());
+      assertThat(runs).hasSize(1);
+      assertThat(logs.lines()).anyMatch(line -> line.contains("spilled"));
+      Outcomes.assertAlike(stages(found), expected, 1e-6);
+    } finally {
+      memory.releaseStorageMemory(all, MemoryMode.ON_HEAP);
+    }
   }
 
   @Test

@@ -87,6 +87,12 @@ class NotebooksIT {
             + """
             println("Rows: " + Gradring.on(spark.range(10)).workers(2).run((comm: Communicator, rows: java.util.Iterator[java.lang.Long]) => rows.asScala.size))
             println("Ranks: " + Gradring.on[AnyRef](spark).run((comm: Communicator, none: java.util.Iterator[AnyRef]) => comm.rank))
+            import io.gradring.ml.{BinaryClassificationEvaluator, LogisticRegression, Pipeline, PipelineModel}
+            import org.apache.spark.ml.feature.{StringIndexer, VectorAssembler}
+            val table = spark.range(20).selectExpr("id % 2 AS label", "string(id % 2) AS text")
+            val stages = Array(new StringIndexer().setInputCol("text").setOutputCol("index"), new VectorAssembler().setInputCols(Array("index")).setOutputCol("features"), new LogisticRegression().setMaxIter(2))
+            val fitted: PipelineModel = new Pipeline().setStages(stages).fit(table)
+            println("AUC: " + new BinaryClassificationEvaluator().evaluate(fitted.transform(table)))
             val clock = new java.util.Timer(true)
             Gradring.on(readings).run((comm: Communicator, rows: java.util.Iterator[Reading]) => clock.purge())
             """);
@@ -110,6 +116,7 @@ class NotebooksIT {
             "The sum of squares is 338350.0",
             "Rows: [5, 5]",
             "Ranks: [0, 1]",
+            "AUC: 1.0",
             "Cannot send the worker",
             "name: clock");
   }

@@ -258,7 +258,7 @@ class DataFilesIT {
     assertRefused(vectors, "column 3 (other) holds 'array<double>'");
     assertThat(rows(vectors, "--ignore=other")).isEqualTo(ROWS);
 
-    Path gaps = folder.resolve("gaps");
+    Path gaps = folder.resolve("gaps of 5% + more");
     table.selectExpr("nullif(a, 3) a", "b", "y").write().format(format).save(gaps.toString());
     assertRefused(gaps, "column 1 (a) is missing");
     assertThat(rows(gaps, "--drop-incomplete")).containsExactly(ROWS.get(0), ROWS.get(2));

@@ -1,12 +1,15 @@
 package io.gradring.cli.io.table;
 
 import java.io.IOException;
+import java.net.URI;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Locale;
 import java.util.Objects;
 import java.util.stream.IntStream;
+import org.apache.hadoop.fs.Path;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.api.java.function.FlatMapFunction;
 import org.apache.spark.ml.linalg.SQLDataTypes;
@@ -152,11 +155,28 @@ public record ColumnarTable(
   public <T> JavaRDD<T> read(SparkSession spark, Reading reading, FlatMapFunction<Examples, T> task)
       throws IOException {
     return files.reading(
-        () ->
-            select(spark, reading)
-                .javaRDD()
-                .mapPartitions(
-                    rows -> task.call(() -> rows.hasNext() ? parse(rows.next()) : null)));
+        () -> select(spark, reading).javaRDD().mapPartitions(rows -> task.call(examples(rows))));
+  }
+
+  private Examples examples(Iterator<Row> rows) {
+    return new Examples() {
+      private String uri = "";
+      private Place place = new Place("", 0);
+
+      @Override
+      public @Nullable Example next() throws IOException {
+        if (!rows.hasNext()) {
+          return null;
+        }
+        Row row = rows.next();
+        String file = row.getString(positions.size() + 1);
+        if (!file.equals(uri)) {
+          uri = file;
+          place = new Place(new Path(URI.create(uri)).toString(), 0);
+        }
+        return parse(row, place);
+      }
+    };
   }
 
   /**
@@ -188,9 +208,8 @@ public record ColumnarTable(
         : rows.orderBy("gradring_file", "gradring_split", "gradring_row");
   }
 
-  private Example parse(Row row) throws IOException {
+  private Example parse(Row row, Place place) throws IOException {
     int count = positions.size();
-    Place place = new Place(row.getString(count + 1), 0);
     @Nullable Object[] values = new Object[count];
     for (int i = 0; i < count; i++) {
       values[i] = value(i, row.get(i), place);
