@@ -29,16 +29,27 @@ typedef unsigned short u16;
 
 #define MAX_BLOCKS 1024
 #define INLINE static inline __attribute__((device, always_inline))
-#define KERNEL(name, fields) \
-  ARGUMENTS(name, fields);   \
-  extern "C" __attribute__((global)) void name(struct PASTE(name, arguments) a)
+#define KERNEL_WITH(attributes, name, fields) \
+  ARGUMENTS(name, fields);                    \
+  extern "C" __attribute__((global, attributes)) void name(struct PASTE(name, arguments) a)
+#define KERNEL(name, fields) KERNEL_WITH(, name, fields)
+
+// Left alone, the driver gives a long kernel so many registers that only two blocks run together.
+#define LONG_KERNEL(name, fields) KERNEL_WITH(launch_bounds(BLOCK_THREADS, 4), name, fields)
+
 #define EACH(i, n)                                                     \
   for (i64 i = (i64)blockIdx.x * BLOCK_THREADS + threadIdx.x; i < (n); \
        i += (i64)gridDim.x * BLOCK_THREADS)
 #define EACH_ROW(r, n) for (i64 r = blockIdx.x; r < (n); r += gridDim.x)
 #define EACH_COLUMN(c, n) for (i64 c = threadIdx.x; c < (n); c += BLOCK_THREADS)
 #define SUMMING(...)
+#define INDEPENDENT ROLLED
 #define PREFETCH(first, count)
+#define UNROLLED _Pragma("unroll")
+#define ROLLED _Pragma("nounroll")
+
+// So many loads of a thread should be under way at once, or it waits for each in turn.
+#define READ_AHEAD 4
 
 // Shared variables are volatile, or clang moves their loads above a barrier.
 #define SHARED static __attribute__((shared)) volatile
@@ -94,9 +105,13 @@ struct kernel_entry {
       __attribute__((used, aligned(8), section("gradring_kernels"))) = {                     \
           QUOTE(name), QUOTE(ISA), PASTE(name, run), sizeof(struct PASTE(name, arguments))}; \
   static void name(struct PASTE(name, arguments) a)
+#define LONG_KERNEL KERNEL
 #define EACH(i, n) for (i64 i = 0; i < (n); i++)
 #define EACH_ROW EACH
 #define EACH_COLUMN EACH
+#define UNROLLED _Pragma("GCC unroll 8")
+#define ROLLED
+#define READ_AHEAD 1
 #define SHARED
 #define BARRIER()
 #define FIRST_THREAD 1
@@ -109,10 +124,13 @@ struct kernel_entry {
 #define sum_over_block(mine) (mine)
 #define sum_over_team(mine, threads) (mine)
 #define max_over_team(mine, threads) (mine)
+#define of_lane(mine, lane) (mine)
+#define first_lane_where(condition) ((condition) ? 0 : -1)
 
 // Allows the compiler to reorder these sums in the loop that follows, and so to vectorise it.
 #define PRAGMA(...) _Pragma(#__VA_ARGS__)
 #define SUMMING(...) PRAGMA(omp simd reduction(+ : __VA_ARGS__))
+#define INDEPENDENT PRAGMA(omp simd)
 
 // Starts to load these elements into the cache. A GPU hides the wait by itself.
 #define PREFETCH(first, count)                                          \

@@ -57,27 +57,20 @@ KERNEL(loosen_bounds, i64 rows; i64 k; const double *moves; double rounding; con
   add_to_totals(a.total, &open, 1);
 }
 
-// Turns a row's products with the centres into lower bounds on its distances from them.
-INLINE void bound_distances(double *__restrict bounds, const double *center_norms, i64 k,
-                            double norm, double scale, double rounding) {
-  _Pragma("GCC unroll 4") for (i64 j = LANE(TEAM); j < k; j += TEAM) {
-    const double square = (1 - rounding) * (norm + center_norms[j]) - 2 * scale * bounds[j];
-    bounds[j] = sqrt_f64(square > 0 ? square : 0);
-  }
-}
-
 // Four sums, since a CPU would wait for each addition to one.
 INLINE double dense_square(const double *x, double scale, const double *center, i64 columns) {
 #define SQUARE_AT(c) ((scale * x[c] - center[c]) * (scale * x[c] - center[c]))
   const i64 quarter = columns / 16 * 4;
   double s0 = 0, s1 = 0, s2 = 0, s3 = 0;
   SUMMING(s0, s1, s2, s3)
+  ROLLED
   for (i64 c = LANE(TEAM); c < quarter; c += TEAM) {
     s0 += SQUARE_AT(c);
     s1 += SQUARE_AT(c + quarter);
     s2 += SQUARE_AT(c + 2 * quarter);
     s3 += SQUARE_AT(c + 3 * quarter);
   }
+  ROLLED
   for (i64 c = 4 * quarter + LANE(TEAM); c < columns; c += TEAM) s0 += SQUARE_AT(c);
   return sum_over_team((s0 + s1) + (s2 + s3), TEAM);
 #undef SQUARE_AT
@@ -88,6 +81,7 @@ INLINE double dense_square(const double *x, double scale, const double *center, 
 INLINE double sparse_square(const double *x, const int *indices, i64 length, double scale,
                             const double *center, double rest, double error) {
   double sum = 0;
+  ROLLED
   for (i64 e = 0; e < length; e++) {
     const double c = center[indices[e]], apart = scale * x[e] - c, less = rest - c * c;
     error += (rest - less) - c * c;
@@ -97,23 +91,49 @@ INLINE double sparse_square(const double *x, const int *indices, i64 length, dou
   return sum + (rest + error > 0 ? rest + error : 0);
 }
 
-// The first of equals.
-INLINE i64 least_bound(const double *bounds, i64 k) {
-  double least = __builtin_inf();
-  i64 at = 0;
-  for (i64 j = LANE(TEAM); j < k; j += TEAM) {
-    if (bounds[j] < least) least = bounds[j], at = j;
-  }
-  const double of_team = -max_over_team(-least, TEAM);
-  return (i64)-max_over_team(-(double)(least == of_team ? at : k), TEAM);
+// What turns a row's product with a centre into a lower bound on their squared distance.
+struct row_terms {
+  const double *center_norms;
+  double norm, scale, rounding;
+};
+
+INLINE double square_bound(struct row_terms row, const double *products, i64 j) {
+  const double square =
+      (1 - row.rounding) * (row.norm + row.center_norms[j]) - 2 * row.scale * products[j];
+  return square > 0 ? square : 0;
 }
 
-// Each lane reads and writes only its own bounds, and hands them to the others by a sum.
-KERNEL(nearest_centers, i64 rows; i64 columns; const int *starts; const int *indices;
+// Gives the centre with the least bound, the first of equals. `next` gets a bound on the squared
+// distance of every other centre, of those that this lane looks at.
+INLINE int least_bound(struct row_terms row, const double *products, int k, double *next) {
+  double least = __builtin_inf(), second = least;
+  int at = 0;
+  ROLLED
+  for (int from = LANE(TEAM); from < k; from += READ_AHEAD * TEAM) {
+    double squares[READ_AHEAD];
+    UNROLLED
+    for (int i = 0; i < READ_AHEAD; i++) {
+      squares[i] = square_bound(row, products, from + i * TEAM < k ? from + i * TEAM : from);
+    }
+    UNROLLED
+    for (int i = 0; i < READ_AHEAD; i++) {
+      if (from + i * TEAM >= k || !(squares[i] < second)) continue;
+      second = squares[i] < least ? least : squares[i];
+      if (squares[i] < least) least = squares[i], at = from + i * TEAM;
+    }
+  }
+  const double of_team = -max_over_team(-least, TEAM);
+  const int first = (int)-max_over_team(-(double)(least == of_team ? at : k), TEAM);
+  *next = at == first ? second : least;
+  return first;
+}
+
+// Each lane reads and writes only its own bounds.
+LONG_KERNEL(nearest_centers, i64 rows; i64 columns; const int *starts; const int *indices;
        const double *values; const double *norms; i64 unit; i64 k; const double *centers;
        const double *center_norms; const double *norm_errors; double rounding; i64 guessed;
-       double *bounds; int *nearest; double *squares;) {
-  const int lane = LANE(TEAM);
+       i64 keeps; double *bounds; int *nearest; double *squares;) {
+  const int lane = LANE(TEAM), k = (int)a.k;
 #define SQUARE_TO(j)                                                                        \
   (a.starts ? sparse_square(a.values + first, a.indices + first, length, scale,             \
                             a.centers + (j)*a.columns, a.center_norms[j], a.norm_errors[j]) \
@@ -121,31 +141,36 @@ KERNEL(nearest_centers, i64 rows; i64 columns; const int *starts; const int *ind
   EACH_WARP_ROW (r) {
     const i64 first = FIRST_ENTRY(r), length = FIRST_ENTRY(r + 1) - first;
     const double scale = a.unit ? 1 / sqrt_f64(a.norms[r]) : 1;
-    double *bounds = a.bounds + r * a.k;
-    if (!a.guessed) {
-      bound_distances(bounds, a.center_norms, a.k, a.unit ? 1 : a.norms[r], scale, a.rounding);
+    double *bounds = a.bounds + r * k, next = 0;
+    const struct row_terms row = {a.center_norms, a.unit ? 1 : a.norms[r], scale, a.rounding};
+    const int guess =
+        a.guessed ? of_lane(lane == 0 ? a.nearest[r] : 0, 0) : least_bound(row, bounds, k, &next);
+    if (a.keeps && !a.guessed) {
+      INDEPENDENT
+      for (i64 j = lane; j < k; j += TEAM) bounds[j] = sqrt_f64(square_bound(row, bounds, j));
     }
-    const i64 guess = a.guessed ? (i64)sum_over_team(lane == 0 ? a.nearest[r] : 0, TEAM)
-                                : least_bound(bounds, a.k);
-    i64 nearest = guess;
+    int nearest = guess;
     double least = SQUARE_TO(guess), limit = sqrt_f64(least);
-    if ((guess & (TEAM - 1)) == lane) bounds[guess] = limit;
+    if (a.keeps && (guess & (TEAM - 1)) == lane) bounds[guess] = limit;
     limit *= 1 + a.rounding;
-    for (i64 from = 0; from < a.k; from += TEAM) {
-      const double mine =
-          from + lane < a.k && from + lane != guess ? bounds[from + lane] : __builtin_inf();
-      if (-max_over_team(-mine, TEAM) > limit) continue;
-      for (int owner = 0; owner < TEAM && from + owner < a.k; owner++) {
-        const i64 j = from + owner;
-        if (sum_over_team(lane == owner ? mine : 0, TEAM) > limit) continue;
+    const int any_open = first_lane_where(!(sqrt_f64(next) > limit)) >= 0;
+    for (int from = 0; any_open && from < k; from += TEAM) {
+      const int own = from + lane;
+      int waits = own < k && own != guess;
+      const double mine = !waits    ? 0
+                          : a.keeps ? bounds[own]
+                                    : sqrt_f64(square_bound(row, bounds, own));
+      for (int owner; (owner = first_lane_where(waits && !(mine > limit))) >= 0;) {
+        const int j = from + owner;
         const double square = SQUARE_TO(j), distance = sqrt_f64(square);
-        if (lane == owner) bounds[j] = distance;
+        waits &= lane != owner;
+        if (a.keeps && lane == owner) bounds[j] = distance;
         if (square < least || (square == least && j < nearest)) {
           nearest = j, least = square, limit = distance * (1 + a.rounding);
         }
       }
     }
-    if (lane == 0) a.nearest[r] = (int)nearest, a.squares[r] = least;
+    if (lane == 0) a.nearest[r] = nearest, a.squares[r] = least;
   }
 #undef SQUARE_TO
 }

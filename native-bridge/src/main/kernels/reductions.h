@@ -15,6 +15,16 @@ INLINE double shuffle(double mine, int distance) {
   return mine;
 }
 
+INLINE int of_lane(int mine, int lane) {
+  return __nvvm_shfl_sync_idx_i32(~0u, mine, lane, WARP_THREADS - 1);
+}
+
+// Gives -1 if the condition holds in no lane of the warp.
+INLINE int first_lane_where(bool condition) {
+  const u32 lanes = __nvvm_vote_ballot_sync(~0u, condition);
+  return lanes ? __builtin_ctz(lanes) : -1;
+}
+
 // Every thread gets the result.
 #define REDUCTION(name, combined)                                            \
   INLINE double name##_of(double x, double y) { return combined; }           \

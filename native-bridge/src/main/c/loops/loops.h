@@ -21,5 +21,4 @@ struct fold {
 #define VECTOR_BYTES 16
 #endif
 
-#define UNROLLED _Pragma("GCC unroll 8")
 #define LEAST(a, b) ((a) < (b) ? (a) : (b))

@@ -282,6 +282,11 @@ static void parse_kernel(struct parser *p) {
   expect(p, ".param");
   kernel->parameter = parse_variable(p, PARAM);
   expect(p, ")");
+  // These guide the compiler's use of registers.
+  while (accept(p, ".maxntid") || accept(p, ".minnctapersm")) {
+    do take_name(p, 0);
+    while (accept(p, ","));
+  }
   expect(p, "{");
   parse_scope(p);
   for (int i = 0; i < kernel->length; i++) kernel->code[i].target = kernel->length;

@@ -13,7 +13,7 @@ void *grow(void *array, size_t count, size_t element_bytes);
 enum opcode {
   ADD, SUB, MUL, MAD, DIV, REM, MIN, MAX, ABS, NEG, RCP, SQRT,
   AND, OR, XOR, NOT, SHL, SHR, SHF, BFE, POPC, CLZ,
-  SETP, SELP, CVT, MOV, LD, ST, ATOM, SHFL, MEMBAR, BAR, BRA
+  SETP, SELP, CVT, MOV, LD, ST, ATOM, SHFL, VOTE, MEMBAR, BAR, BRA
 };
 
 // The modifiers that change what an instruction does here. The decoder checks the others too.

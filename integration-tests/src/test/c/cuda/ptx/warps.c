@@ -55,19 +55,36 @@ static void wait_here(struct ptx_launch *launch, struct warp *warp, uint32_t mas
   for (int i = 0; i < warp->depth; i++) warp->paths[i].mask &= ~mask;
 }
 
+// Gives the lanes that go on, or none while some that they name have yet to come.
+static uint32_t meet(struct ptx_launch *launch, struct warp *warp, uint32_t mask, int names) {
+  uint32_t members = 0;
+  for (int lane = 0; lane < WARP_SIZE; lane++) {
+    if (mask >> lane & 1) members |= warp->registers[names][lane];
+  }
+  if (!(members & ~mask)) return mask;
+  wait_here(launch, warp, mask);
+  if (warp->waiting != ALL_LANES) return 0;
+  converge(launch, warp, warp->waiting_at + 1);
+  return ALL_LANES;
+}
+
+static void ballot(struct ptx_launch *launch, struct warp *warp, uint32_t mask) {
+  const struct instruction *in = launch->current;
+  lanes *r = warp->registers;
+  uint32_t votes = 0;
+  mask = meet(launch, warp, mask, in->sources[1]);
+  for (int lane = 0; lane < WARP_SIZE; lane++) {
+    votes |= (uint32_t)(r[in->sources[0]][lane] & 1) << lane & mask;
+  }
+  for (int lane = 0; lane < WARP_SIZE; lane++) {
+    if (mask >> lane & 1) r[in->destinations[0]][lane] = votes & r[in->sources[1]][lane];
+  }
+}
+
 static void shuffle(struct ptx_launch *launch, struct warp *warp, uint32_t mask) {
   const struct instruction *in = launch->current;
   lanes *r = warp->registers, values;
-  uint32_t members = 0;
-  for (int lane = 0; lane < WARP_SIZE; lane++) {
-    if (mask >> lane & 1) members |= r[in->sources[3]][lane];
-  }
-  if (members & ~mask) {
-    wait_here(launch, warp, mask);
-    if (warp->waiting != ALL_LANES) return;
-    converge(launch, warp, warp->waiting_at + 1);
-    mask = ALL_LANES;
-  }
+  mask = meet(launch, warp, mask, in->sources[3]);
   memcpy(values, r[in->sources[0]], sizeof values);
   for (int lane = 0; lane < WARP_SIZE; lane++) {
     if (!(mask >> lane & 1)) continue;
@@ -115,6 +132,9 @@ static void run_warp(struct ptx_launch *launch, struct warp *warp, int time_slic
         break;
       case SHFL:
         shuffle(launch, warp, mask);
+        break;
+      case VOTE:
+        ballot(launch, warp, mask);
         break;
       case MEMBAR:
         fence(launch, warp, mask);

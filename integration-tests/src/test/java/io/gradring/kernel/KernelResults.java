@@ -10,7 +10,9 @@ import io.gradring.comm.InternalCommunicator;
 import io.gradring.gradient.compress.TopKSelector;
 import io.gradring.memory.DeviceTensor;
 import io.gradring.ml.family.glm.LinkFunction;
+import io.gradring.ml.family.loss.FormulaLoss;
 import io.gradring.ml.family.loss.MarginLoss;
+import io.gradring.ml.rows.DeviceChunk;
 import io.gradring.ml.rows.sparse.RowBatch;
 import io.gradring.ml.rows.sparse.RowSums;
 import io.gradring.ml.rows.sparse.SparseProducts;
@@ -57,6 +59,9 @@ public final class KernelResults {
 
   /** A team of one, of several and of a warp; a block; and more than its registers hold. */
   private static final int[][] LOGITS = {{300, 1}, {70, 3}, {9, 256}, {5, 257}, {3, 2501}};
+
+  /** Tiles of the most rows, of a few and of the fewest, of which a stripe has several. */
+  private static final int[][] DENSE_ROWS = {{2500, 3}, {170, 128}, {17, 1024}, {9, 2048}};
 
   private static final int[][] PRODUCTS = {
     {1, 1, 1},
@@ -128,6 +133,9 @@ public final class KernelResults {
     }
     for (int[] shape : LOGITS) {
       run("SoftmaxLoss", shape[0], shape[1]);
+    }
+    for (int[] shape : DENSE_ROWS) {
+      run("DenseLoss", shape[0], shape[1]);
     }
     for (int width : new int[] {1, 3, 9}) {
       sparseProducts("few and long", 3, 2600, row -> 2100 + row, width);
@@ -223,6 +231,7 @@ public final class KernelResults {
               .run();
       case "LogisticLoss", "HingeLoss", "SquaredLoss" ->
           launch.with("labels", whole(type, n, 0, 2)).with("weights", whole(type, n, 0, 3)).run();
+      case "DenseLoss" -> denseLosses(name, rows, columns);
       case "SoftmaxLoss" -> {
         Tensor total = gaussian(DataType.FLOAT64, 1, 1);
         MarginLoss.softmax(kernels)
@@ -316,6 +325,33 @@ public final class KernelResults {
     }
   }
 
+  /** The host gets the same sums from two products. */
+  private void denseLosses(String name, int rows, int columns) {
+    for (FormulaLoss.Formula formula : FormulaLoss.Formula.values()) {
+      FormulaLoss loss = new FormulaLoss(kernels, formula);
+      Tensor x = gaussian(rows * columns, 1);
+      Tensor model = gaussian(columns + 1, 1 / Math.sqrt(columns));
+      Tensor labels = whole(type, rows, 0, 2);
+      Tensor weights = whole(type, rows, 0, 3);
+      Tensor slopes = gaussian(columns + 1, 1);
+      Tensor total = gaussian(DataType.FLOAT64, 1, 1);
+      if (loss.readsRowsOnce(type, columns)) {
+        DeviceChunk chunk = new DeviceChunk(labels, weights, x, null);
+        loss.addDense(chunk, model, 0.25, comm.newScratch(), slopes, total);
+      } else {
+        Tensor z = comm.tensor(type, rows);
+        Tensor ones = comm.tensor(type, rows);
+        kernels.fill(ones, 1);
+        kernels.multiply(GemmShape.of(rows, 1, columns), x, model.slice(0, columns), 0, z);
+        loss.apply(model.slice(columns, 1), labels, weights, 0.25, z, total);
+        kernels.multiply(GemmShape.of(1, columns, rows), z, x, 1, slopes.slice(0, columns));
+        kernels.multiply(GemmShape.of(1, 1, rows), z, ones, 1, slopes.slice(columns, 1));
+      }
+      keep("product in " + name + " " + formula, slopes);
+      keep("product in " + name + " total " + formula, total);
+    }
+  }
+
   /** For the kernels of K-means and PCA. Each takes the arguments that it has. */
   private void onRows(String kernel, String name, int rows, int columns, boolean compressed) {
     SparseRows x = sparse(rows, columns);
@@ -353,11 +389,13 @@ public final class KernelResults {
     } else {
       launch.with("starts", null).with("indices", null);
     }
-    for (long flag = 0; flag < 2; flag++) {
+    for (long pass = 0; pass < 3; pass++) {
+      long flag = pass % 2;
       // Of the guessed bounds, some are past every distance. The others start as products.
       launch.with(
           "bounds", flag == 1 ? whole(type, rows * k, 0, 4 + columns) : gaussian(rows * k, 1));
-      launch.with("unit", compressed ? flag : 1 - flag).with("guessed", flag).run();
+      launch.with("unit", compressed ? flag : 1 - flag).with("guessed", flag);
+      launch.with("keeps", pass < 2 ? 1L : 0L).run();
     }
   }
 

@@ -23,6 +23,7 @@ import io.gradring.ml.LinearRegression;
 import io.gradring.ml.LogisticRegression;
 import io.gradring.ml.MultilayerPerceptronClassifier;
 import io.gradring.ml.PCA;
+import io.gradring.ml.Pipeline;
 import io.gradring.spark.conf.Backends;
 import io.gradring.testing.Command;
 import io.gradring.testing.Project;
@@ -41,7 +42,13 @@ import java.util.stream.Stream;
 import jcuda.driver.JCudaDriver;
 import org.apache.commons.lang3.ArrayUtils;
 import org.apache.spark.SparkConf;
+import org.apache.spark.ml.PipelineStage;
 import org.apache.spark.ml.evaluation.BinaryClassificationEvaluator;
+import org.apache.spark.ml.feature.Imputer;
+import org.apache.spark.ml.feature.OneHotEncoder;
+import org.apache.spark.ml.feature.StandardScaler;
+import org.apache.spark.ml.feature.StringIndexer;
+import org.apache.spark.ml.feature.VectorAssembler;
 import org.apache.spark.ml.linalg.Matrices;
 import org.apache.spark.ml.tuning.ParamGridBuilder;
 import org.apache.spark.sql.SparkSession;
@@ -248,6 +255,42 @@ class GpuSuiteIT extends CommunicatorContract implements GradientContract {
                     .build())
             .setEvaluator(new BinaryClassificationEvaluator());
     assertAsOnTheHost(1e-9, () -> tuner.fit(data).avgMetrics());
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void aPipelineGivesTheHostBackendsScores(boolean tuned) {
+    var table =
+        spark
+            .range(0, 400, 1, 2)
+            .selectExpr(
+                "if(id % 9 = 0, null, sin(id)) AS x",
+                "concat('c', id * id % 23) AS city",
+                "if(sin(id) + sin(id * id) > 0.2, 'yes', 'no') AS answer");
+    var logistic = new LogisticRegression().setRegParam(0.01).setMaxIter(5).setNumWorkers(2);
+    PipelineStage[] stages = {
+      new StringIndexer().setInputCol("answer").setOutputCol("label"),
+      new StringIndexer().setInputCol("city").setOutputCol("index").setHandleInvalid("keep"),
+      new OneHotEncoder().setInputCol("index").setOutputCol("hot"),
+      new Imputer().setInputCol("x").setOutputCol("filled"),
+      new VectorAssembler().setInputCols(new String[] {"filled", "hot"}).setOutputCol("all"),
+      new StandardScaler().setInputCol("all").setOutputCol("features"),
+      logistic
+    };
+    var pipeline = new Pipeline().setStages(stages);
+    var evaluator = new BinaryClassificationEvaluator();
+    var tuner =
+        new CrossValidator()
+            .setEstimator(pipeline)
+            .setEstimatorParamMaps(
+                new ParamGridBuilder().addGrid(logistic.regParam(), new double[] {0.01, 1}).build())
+            .setEvaluator(evaluator);
+    assertAsOnTheHost(
+        1e-9,
+        () ->
+            tuned
+                ? tuner.fit(table).avgMetrics()
+                : new double[] {evaluator.evaluate(pipeline.fit(table).transform(table))});
   }
 
   /** With 40 clusters there are more than columns, and no bounds are kept between iterations. */

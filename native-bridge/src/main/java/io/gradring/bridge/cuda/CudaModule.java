@@ -27,7 +27,7 @@ public final class CudaModule implements KernelModule {
   /** Must equal the constant in dialect.h. */
   private static final int MAX_BLOCKS = 1024;
 
-  private static final int MAX_WORDS = 16;
+  private static final int MAX_WORDS = 24;
 
   private final CUmodule module = new CUmodule();
   private final Map<String, CUfunction> functions = new HashMap<>();

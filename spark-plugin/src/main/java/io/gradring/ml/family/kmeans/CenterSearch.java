@@ -117,6 +117,7 @@ final class CenterSearch implements AutoCloseable {
     Found last = kept.get(chunk.first());
     Found found = last == null ? allocate(chunk) : last;
     boolean reusesBounds = last != null && trustsKept;
+    boolean keeps = kept.containsKey(chunk.first());
     int batchRows = (int) (found.bounds().count() / k);
     for (int first = 0; first < chunk.count(); first += batchRows) {
       int count = Math.min(batchRows, chunk.count() - first);
@@ -141,6 +142,7 @@ final class CenterSearch implements AutoCloseable {
               centers.normErrors(),
               rounding,
               reusesBounds ? 1 : 0,
+              keeps ? 1 : 0,
               bounds,
               found.nearest().slice(first, count),
               found.squares().slice(first, count)));

@@ -131,11 +131,13 @@ final class KMeansKernels {
 
   /**
    * Finds each row's nearest centre, the first of equals, and its squared distance. It measures
-   * only the distances that their bounds leave open, and makes those bounds tight.
+   * only the distances that their bounds leave open.
    *
    * @param normErrors what each centre's norm lost in rounding
    * @param guessed 1 if {@code bounds} are left from an earlier pass, and {@code nearest} holds the
    *     centres to try first; 0 if {@code bounds} holds the products of the rows and the centres
+   * @param keeps 1 to leave bounds for the next pass, tight where they were measured, as a guessed
+   *     pass must; 0 to leave the products as they are
    */
   record NearestCenters(
       long rows,
@@ -151,20 +153,22 @@ final class KMeansKernels {
       @Operand(count = "k", type = FLOAT64) Tensor normErrors,
       double rounding,
       long guessed,
+      long keeps,
       @Operand(count = "rows * k", type = FLOAT64) Tensor bounds,
       @Operand(count = "rows", type = INT32) Tensor nearest,
       @Operand(count = "rows", type = FLOAT64) Tensor squares)
       implements WarpPerRow, Entries {
     @Override
     public void runInJava(long row) {
-      if (guessed == 0) {
-        boundDistances(row);
-      }
       long guess = guessed == 0 ? minBound(row) : getInteger(nearest, row);
+      for (long j = 0; keeps != 0 && guessed == 0 && j < k; j++) {
+        set(bounds, row * k + j, Math.sqrt(squareBound(row, j)));
+      }
       long best = guess;
       double least = measure(row, guess);
       for (long j = 0; j < k; j++) {
-        if (j != guess && get(bounds, row * k + j) <= Math.sqrt(least) * (1 + rounding)) {
+        double bound = keeps == 0 ? Math.sqrt(squareBound(row, j)) : get(bounds, row * k + j);
+        if (j != guess && bound <= Math.sqrt(least) * (1 + rounding)) {
           double square = measure(row, j);
           if (square < least || (square == least && j < best)) {
             best = j;
@@ -176,20 +180,18 @@ final class KMeansKernels {
       set(squares, row, least);
     }
 
-    private void boundDistances(long row) {
+    private double squareBound(long row, long center) {
       double norm = unit == 0 ? get(norms, row) : 1;
-      for (long j = 0; j < k; j++) {
-        double square =
-            (1 - rounding) * (norm + get(centerNorms, j))
-                - 2 * scale(unit, norms, row) * get(bounds, row * k + j);
-        set(bounds, row * k + j, Math.sqrt(Math.max(0, square)));
-      }
+      return Math.max(
+          0,
+          (1 - rounding) * (norm + get(centerNorms, center))
+              - 2 * scale(unit, norms, row) * get(bounds, row * k + center));
     }
 
     private long minBound(long row) {
       long least = 0;
       for (long j = 1; j < k; j++) {
-        least = get(bounds, row * k + j) < get(bounds, row * k + least) ? j : least;
+        least = squareBound(row, j) < squareBound(row, least) ? j : least;
       }
       return least;
     }
@@ -208,7 +210,9 @@ final class KMeansKernels {
         square += apart * apart;
       }
       square += starts == null ? 0 : Math.max(0, rest + error);
-      set(bounds, row * k + center, Math.sqrt(square));
+      if (keeps != 0) {
+        set(bounds, row * k + center, Math.sqrt(square));
+      }
       return square;
     }
   }

@@ -5,6 +5,7 @@ import io.gradring.Tensor;
 import io.gradring.comm.InternalCommunicator;
 import io.gradring.kernel.GemmShape;
 import io.gradring.kernel.Kernels;
+import io.gradring.ml.family.loss.FormulaLoss;
 import io.gradring.ml.family.loss.MarginLoss;
 import io.gradring.ml.rows.DeviceChunk;
 import io.gradring.ml.rows.PackedRows;
@@ -113,6 +114,14 @@ final class LinearObjective implements Objective {
   }
 
   void add(DeviceChunk chunk) {
+    if (chunk.sparse() == null
+        && loss instanceof FormulaLoss known
+        && known.readsRowsOnce(rowModel.type(), columns)) {
+      Tensor at = rowModel.slice(0, columns + 1L);
+      Tensor to = rowSlopes.slice(0, columns + 1L);
+      known.addDense(chunk, at, lossScale, alone.sumMemory(), to, sum.loss());
+      return;
+    }
     Tensor z = margins.slice(0, (long) chunk.rows() * width);
     alone.products().multiply(chunk, width, rowCoefficients(), z);
     addLoss(chunk, z);

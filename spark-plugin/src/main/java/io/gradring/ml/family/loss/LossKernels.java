@@ -102,6 +102,26 @@ final class LossKernels {
   }
 
   /**
+   * A {@link FormulaLoss} of dense rows, with its slopes by the model. The rows are cut into tiles,
+   * which are dealt to the stripes in turn. Each stripe gets a row of {@code slopes}.
+   */
+  record DenseLoss(
+      long stripes,
+      long rows,
+      long columns,
+      long tileRows,
+      long threadsInDot,
+      long formula,
+      @Operand(count = "rows * columns") Tensor x,
+      @Operand(count = "columns + 1") Tensor model,
+      @Operand(count = "rows") Tensor labels,
+      @Operand(count = "rows") Tensor weights,
+      double scale,
+      @Operand(count = "stripes * columns + stripes") Tensor slopes,
+      @Operand(count = "1", type = FLOAT64) Tensor total)
+      implements Kernel.GpuOnly, Kernel.BlockPerItem {}
+
+  /**
    * {@code threads} is how many of a GPU's threads share a row: part of a warp, or a whole block.
    */
   record SoftmaxLoss(

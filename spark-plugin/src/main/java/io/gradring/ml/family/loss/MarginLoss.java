@@ -11,21 +11,15 @@ public interface MarginLoss {
   void apply(Tensor offsets, Tensor labels, Tensor weights, double scale, Tensor z, Tensor total);
 
   static MarginLoss logistic(Kernels kernels) {
-    return (offsets, labels, weights, scale, z, total) ->
-        kernels.launch(
-            new LossKernels.LogisticLoss(z.count(), offsets, labels, weights, scale, z, total));
+    return new FormulaLoss(kernels, FormulaLoss.Formula.LOGISTIC);
   }
 
   static MarginLoss hinge(Kernels kernels) {
-    return (offsets, labels, weights, scale, z, total) ->
-        kernels.launch(
-            new LossKernels.HingeLoss(z.count(), offsets, labels, weights, scale, z, total));
+    return new FormulaLoss(kernels, FormulaLoss.Formula.HINGE);
   }
 
   static MarginLoss squared(Kernels kernels) {
-    return (offsets, labels, weights, scale, z, total) ->
-        kernels.launch(
-            new LossKernels.SquaredLoss(z.count(), offsets, labels, weights, scale, z, total));
+    return new FormulaLoss(kernels, FormulaLoss.Formula.SQUARED);
   }
 
   /** The cross-entropy, with a margin for each class. */

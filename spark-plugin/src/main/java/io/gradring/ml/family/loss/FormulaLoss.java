@@ -1,0 +1,98 @@
+package io.gradring.ml.family.loss;
+
+import io.gradring.DataType;
+import io.gradring.Tensor;
+import io.gradring.kernel.GemmShape;
+import io.gradring.kernel.Kernel;
+import io.gradring.kernel.Kernels;
+import io.gradring.memory.ScratchTensor;
+import io.gradring.ml.rows.DeviceChunk;
+
+/** A loss of one margin for each row, whose formula the kernels know. */
+public record FormulaLoss(Kernels kernels, Formula formula) implements MarginLoss {
+  /** loss_kernels.h has the same numbers. */
+  public enum Formula {
+    LOGISTIC(0),
+    HINGE(1),
+    SQUARED(2);
+
+    private final int code;
+
+    Formula(int code) {
+      this.code = code;
+    }
+  }
+
+  private static final int TILE_BYTES = 32768;
+  private static final int MIN_TILE_ROWS = 4;
+
+  /** About as many blocks as the largest GPUs run at once. */
+  private static final int MAX_STRIPES = 1024;
+
+  private static final int MIN_TILES_IN_STRIPE = 2;
+
+  @Override
+  public void apply(
+      Tensor offsets, Tensor labels, Tensor weights, double scale, Tensor z, Tensor total) {
+    long n = z.count();
+    kernels.launch(
+        switch (formula) {
+          case LOGISTIC ->
+              new LossKernels.LogisticLoss(n, offsets, labels, weights, scale, z, total);
+          case HINGE -> new LossKernels.HingeLoss(n, offsets, labels, weights, scale, z, total);
+          case SQUARED -> new LossKernels.SquaredLoss(n, offsets, labels, weights, scale, z, total);
+        });
+  }
+
+  /** Whether {@link #addDense} takes such rows. A CPU's chunk stays in its cache without that. */
+  public boolean readsRowsOnce(DataType type, int columns) {
+    return kernels.needsTiles() && columns > 0 && tileRows(type, columns) >= MIN_TILE_ROWS;
+  }
+
+  /**
+   * Adds {@code scale} times the weighted loss of a dense chunk to the total, and its slopes by the
+   * model to {@code slopes}. The model ends with the intercept.
+   */
+  public void addDense(
+      DeviceChunk chunk,
+      Tensor model,
+      double scale,
+      ScratchTensor scratch,
+      Tensor slopes,
+      Tensor total) {
+    int width = (int) model.count();
+    int columns = width - 1;
+    int tileRows = tileRows(model.type(), columns);
+    int stripes = Math.min(MAX_STRIPES, (chunk.rows() - 1) / (MIN_TILES_IN_STRIPE * tileRows) + 1);
+    Tensor memory = scratch.of(model.type(), stripes * (width + 1L));
+    Tensor ones = memory.slice((long) stripes * width, stripes);
+    Tensor byStripe = memory.slice(0, (long) stripes * width);
+    kernels.fill(ones, 1);
+    kernels.launch(
+        new LossKernels.DenseLoss(
+            stripes,
+            chunk.rows(),
+            columns,
+            tileRows,
+            threadsInDot(columns, tileRows),
+            formula.code,
+            chunk.values(),
+            model,
+            chunk.labels(),
+            chunk.weights(),
+            scale,
+            byStripe,
+            total));
+    kernels.multiply(GemmShape.of(1, width, stripes), ones, byStripe, 1, slopes);
+  }
+
+  private static int tileRows(DataType type, int columns) {
+    return Math.min(Kernel.BLOCK_THREADS, TILE_BYTES / type.bytes() / columns);
+  }
+
+  /** Enough to occupy the block, and to keep a warp's rows off each other's memory banks. */
+  private static int threadsInDot(int columns, int tileRows) {
+    int toOccupy = Integer.highestOneBit(Kernel.BLOCK_THREADS / tileRows);
+    return Math.max(Math.min(32, toOccupy), Math.min(16, Integer.lowestOneBit(columns)));
+  }
+}
