@@ -12,8 +12,8 @@ import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.types.StructType;
 
 /** Builds data frames with the columns {@code label} and {@code features}. */
-public final class LabelledDataFrames {
-  public static final StructType SCHEMA =
+final class LabelledDataFrames {
+  private static final StructType SCHEMA =
       new StructType()
           .add("label", "double", false)
           .add("features", SQLDataTypes.VectorType(), false);

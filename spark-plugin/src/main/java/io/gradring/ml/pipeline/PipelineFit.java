@@ -58,17 +58,7 @@ public final class PipelineFit {
 
   /** Returns each stage's model, or the stage itself if it is a transformer. */
   public static List<Transformer> fit(List<PipelineStage> stages, Dataset<?> data) {
-    int end = stages.size();
-    while (end > 0 && !(stages.get(end - 1) instanceof Estimator)) {
-      end--;
-    }
-    PipelineFit fit = new PipelineFit(data);
-    while (fit.models.size() < end) {
-      List<PipelineStage> rest = stages.subList(fit.models.size(), end);
-      SparkLinkage.call("fit a pipeline", () -> fit.fitSome(rest));
-    }
-    stages.subList(end, stages.size()).forEach(fit::fitAlone);
-    return fit.models;
+    return SparkLinkage.call("fit a pipeline", () -> new PipelineFit(data).fitAll(stages));
   }
 
   /** An empty table with the columns that the planned stages leave. */
@@ -87,8 +77,20 @@ public final class PipelineFit {
         : builder.encoding(input);
   }
 
-  /** Fits at least the first stage, and returns all models so far. */
-  private List<Transformer> fitSome(List<PipelineStage> stages) {
+  private List<Transformer> fitAll(List<PipelineStage> stages) {
+    int end = stages.size();
+    while (end > 0 && !(stages.get(end - 1) instanceof Estimator)) {
+      end--;
+    }
+    while (models.size() < end) {
+      fitSome(stages.subList(models.size(), end));
+    }
+    stages.subList(end, stages.size()).forEach(this::fitAlone);
+    return models;
+  }
+
+  /** Fits at least the first stage. */
+  private void fitSome(List<PipelineStage> stages) {
     RawTable table = new RawTable(current().schema());
     PlanBuilder builder = new PlanBuilder(table);
     int planned = builder.addAll(stages);
@@ -107,7 +109,6 @@ public final class PipelineFit {
           refused.getMessage());
       stages.subList(0, planned).forEach(this::fitAlone);
     }
-    return models;
   }
 
   private void run(RawTable table, PlanBuilder builder, @Nullable PipelineStage next)

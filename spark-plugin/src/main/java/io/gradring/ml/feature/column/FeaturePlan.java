@@ -53,8 +53,7 @@ public record FeaturePlan(List<Step> steps) implements Serializable {
                   step ->
                       step instanceof Step.Mapping mapping
                           ? mapping.bind(row, fitted)
-                          : running.get(step.output()))
-              .filter(Objects::nonNull)
+                          : Objects.requireNonNull(running.get(step.output())))
               .toArray(Step.RowOperation[]::new);
       BadInputException.agree(communicator, pass(rows, groups, operations));
       for (Step.Fitting step : ready) {
@@ -72,7 +71,6 @@ public record FeaturePlan(List<Step> steps) implements Serializable {
   /** What computes {@code outputs} for the current row. */
   Step.RowOperation[] bind(RowValues row, Fitted[] fitted, Set<Integer> outputs) {
     return needed(step -> false, outputs).stream()
-        .filter(Step.Mapping.class::isInstance)
         .map(step -> ((Step.Mapping) step).bind(row, fitted))
         .toArray(Step.RowOperation[]::new);
   }
