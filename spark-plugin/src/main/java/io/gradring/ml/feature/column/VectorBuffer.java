@@ -20,9 +20,9 @@ public final class VectorBuffer {
   public int[] indices = new int[16];
   public double[] values = new double[16];
 
-  /** Makes it a sparse vector with no entries. */
-  public void clear(int length) {
-    shape(length, 0, false);
+  /** Makes it a sparse vector with no elements. */
+  public void clear() {
+    shape(0, 0, false);
   }
 
   /** Sets its form, and leaves the entries to the caller. */
@@ -108,7 +108,7 @@ public final class VectorBuffer {
       makeDense();
     } else if (isDense) {
       int length = size;
-      clear(0);
+      clear();
       for (int index = 0; index < length; index++) {
         append(values[index]);
       }

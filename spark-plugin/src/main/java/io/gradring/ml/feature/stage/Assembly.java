@@ -1,7 +1,6 @@
 package io.gradring.ml.feature.stage;
 
 import io.gradring.ml.feature.column.Categories;
-import io.gradring.ml.feature.column.Fitted;
 import io.gradring.ml.feature.column.RowValues;
 import io.gradring.ml.feature.column.Step;
 import io.gradring.ml.feature.column.VectorBuffer;
@@ -23,7 +22,7 @@ public record Assembly(boolean keeps) implements ColumnFunction {
       planner.add(DropIncomplete.of(inputs));
     }
     planner.add(
-        new Assemble(
+        new FixedMapping(
             inputs.stream().mapToInt(PlannedColumn::slot).toArray(),
             function(stage),
             planner.output(0, SQLDataTypes.VectorType(), Categories.UNKNOWN)));
@@ -42,7 +41,7 @@ public record Assembly(boolean keeps) implements ColumnFunction {
     }
     Scratch scratch = Scratch.get();
     VectorBuffer vector = scratch.output();
-    vector.clear(0);
+    vector.clear();
     for (Object field : fields.values()) {
       if (field instanceof Double number && (keeps || !number.isNaN())) {
         vector.append(number);
@@ -66,7 +65,7 @@ public record Assembly(boolean keeps) implements ColumnFunction {
         Arrays.stream(positions).mapToObj(i -> row.vector(inputs[i])).toArray(VectorBuffer[]::new);
     VectorBuffer vector = row.vector(output);
     return () -> {
-      vector.clear(0);
+      vector.clear();
       for (int part = 0, from = 0; from < inputs.length; part++) {
         int to = part < parts.length ? positions[part] : inputs.length;
         boolean anyNaN = from < to && vector.append(row.numbers, inputs, from, to);
@@ -80,13 +79,5 @@ public record Assembly(boolean keeps) implements ColumnFunction {
       vector.compress();
       return true;
     };
-  }
-
-  @SuppressWarnings("ArrayRecordComponent") // Never compared.
-  private record Assemble(int[] inputs, Assembly assembly, int output) implements Step.Mapping {
-    @Override
-    public RowOperation bind(RowValues row, Fitted[] fitted) {
-      return assembly.bind(row, inputs, output);
-    }
   }
 }

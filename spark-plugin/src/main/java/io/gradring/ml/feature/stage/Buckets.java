@@ -1,7 +1,6 @@
 package io.gradring.ml.feature.stage;
 
 import io.gradring.ml.feature.column.Categories;
-import io.gradring.ml.feature.column.Fitted;
 import io.gradring.ml.feature.column.RowValues;
 import io.gradring.ml.feature.column.Step;
 import io.gradring.ml.rows.input.BadInputException;
@@ -23,7 +22,7 @@ public record Buckets(double[] splits, boolean keeps) implements ColumnFunction 
       Buckets buckets = function(stage, i);
       Categories categories = new Categories(Step.NO_SLOT, buckets.splits.length - 1);
       int output = planner.output(i, DataTypes.DoubleType, categories);
-      planner.add(new Assign(inputs.get(i).slot(), buckets, output));
+      planner.add(new FixedMapping(new int[] {inputs.get(i).slot()}, buckets, output));
     }
     return (fitted, spark) -> stage;
   }
@@ -62,17 +61,5 @@ public record Buckets(double[] splits, boolean keeps) implements ColumnFunction 
     }
     int found = Arrays.binarySearch(splits, value);
     return found >= 0 ? found : -found - 2;
-  }
-
-  private record Assign(int input, Buckets buckets, int output) implements Step.Mapping {
-    @Override
-    public int[] inputs() {
-      return new int[] {input};
-    }
-
-    @Override
-    public RowOperation bind(RowValues row, Fitted[] fitted) {
-      return buckets.bind(row, inputs(), output);
-    }
   }
 }
