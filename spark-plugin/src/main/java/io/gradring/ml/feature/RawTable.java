@@ -53,15 +53,8 @@ public final class RawTable {
           bySlot.put(column.slot(), column.isVector() ? values : values.cast("double"));
           bySlot.put(column.textSlot(), values.cast("string"));
         });
-    List<Column> columns = new ArrayList<>();
-    layout.inOrder().forEach(slot -> columns.add(bySlot.get(slot)));
-    String group = layout.groups().column();
-    columns.add(group == null ? functions.lit(0.0) : functions.col(group).cast("double"));
-    if (layout.groups().scored()) {
-      // Folds follow the order of rows, which a shuffle of fewer columns would change.
-      columns.add(functions.col("*"));
-    }
-    return table.select(columns.toArray(Column[]::new));
+    return table.select(
+        layout.groups().selection(layout.inOrder().stream().map(bySlot::get).toList()));
   }
 
   StructType schema() {

@@ -42,15 +42,10 @@ final class CheckedRow {
     List<Column> columns = new ArrayList<>(List.of(functions.col(input.features())));
     RowGroups groups = input.groups();
     for (String name :
-        Arrays.asList(
-            input.label(), input.weight(), input.offset(), groups.scoreWeight(), groups.column())) {
+        Arrays.asList(input.label(), input.weight(), input.offset(), groups.scoreWeight())) {
       columns.add(name == null ? functions.lit(0.0) : functions.col(name).cast("double"));
     }
-    if (groups.scored()) {
-      // Folds follow the order of rows, which a shuffle of fewer columns would change.
-      columns.add(functions.col("*"));
-    }
-    return columns.toArray(Column[]::new);
+    return groups.selection(columns);
   }
 
   void read(InternalRow row) throws BadInputException {

@@ -1,8 +1,12 @@
 package io.gradring.ml.rows.input;
 
 import java.io.Serializable;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Random;
 import java.util.function.IntSupplier;
+import org.apache.spark.sql.Column;
+import org.apache.spark.sql.functions;
 import org.apache.spark.util.random.XORShiftRandom;
 import org.jspecify.annotations.Nullable;
 
@@ -50,6 +54,17 @@ public record RowGroups(
   /** How many groups are stored, with the twins for rows of weight 0. */
   public int stored() {
     return scored ? 2 * count : count;
+  }
+
+  /** What to select of a table: these values, and then each row's group as a double. */
+  public Column[] selection(List<Column> values) {
+    List<Column> columns = new ArrayList<>(values);
+    columns.add(column == null ? functions.lit(0.0) : functions.col(column).cast("double"));
+    if (scored) {
+      // Folds follow the order of rows, which a shuffle of fewer columns would change.
+      columns.add(functions.col("*"));
+    }
+    return columns.toArray(Column[]::new);
   }
 
   /** Gives the group of each row of a partition in turn. */
