@@ -16,7 +16,12 @@ from pyspark.sql.utils import is_remote
 from gradring._driver import connect
 from gradring._driver.jvm import background_call, java_class, wait_for
 from gradring._estimators.params import param, set_params, with_accessors
-from gradring._estimators.pipeline import BinaryClassificationEvaluator, Pipeline, PipelineModel
+from gradring._estimators.pipeline import (
+    BinaryClassificationEvaluator,
+    Pipeline,
+    PipelineModel,
+    wrap_models,
+)
 from gradring._estimators.portable import portable
 from gradring._estimators.tuning import CrossValidator, TrainValidationSplit
 
@@ -119,16 +124,12 @@ class _Estimator(JavaParams):
             call = background_call().fitAll([each._java_obj for each in settings], dataset._jdf)
             models = wait_for(call, draw=True)
             if models.isPresent():
-                wrapped = [each._wrap(model) for each, model in zip(settings, models.get())]
-                return enumerate(wrapped)
+                return enumerate(wrap_models(settings, models.get()))
         return super().fitMultiple(dataset, paramMaps)  # type: ignore[misc, no-any-return]
 
     def _trains_in_jvm(self) -> bool:
         """False for a user's subclass with a `_fit` of its own, which must be called."""
         return type(self)._fit.__module__.startswith("gradring.")
-
-    def _wrap(self, java_model: Any) -> Any:
-        return self._copyValues(self._create_model(java_model))
 
     def _java_constructor(self) -> Any:
         """Makes `_java_obj` from a uid. Under Spark Connect that is only the class's name."""

@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Any
 
 from pyspark.errors import IllegalArgumentException
 from pyspark.ml import Estimator, Transformer, classification, evaluation, feature, pipeline
-from pyspark.ml.util import MLReader
 from pyspark.sql import DataFrame
 from pyspark.sql.utils import is_remote
 
 from gradring._driver import connect
 from gradring._driver.jvm import background_call, java_class, wait_for
+from gradring._estimators.adoption import AdoptingReader, copy_as, under_pysparks_name
 
 # The stages that the JVM's pipeline knows. A subclass may work in a way of its own.
 _KNOWN = {
@@ -49,10 +49,14 @@ def java_stages(stages: Sequence[Any]) -> list[Any]:
     return [stage._java_obj for stage in stages]
 
 
+def wrap_model(estimator: Any, java_model: Any) -> Any:
+    return estimator._copyValues(estimator._create_model(java_model))
+
+
 def wrap_models(stages: Sequence[Any], java_models: Sequence[Any]) -> list[Any]:
     """What each stage's `fit` would have returned."""
     return [
-        stage if isinstance(stage, Transformer) else stage._copyValues(stage._create_model(model))
+        stage if isinstance(stage, Transformer) else wrap_model(stage, model)
         for stage, model in zip(stages, java_models)
     ]
 
@@ -77,15 +81,6 @@ def _fit_in_jvm(stages: list[Any], dataset: DataFrame) -> list[Any]:
     return list(Pipeline._plain_class(stages=stages).fit(dataset).stages)
 
 
-class _AdoptingReader(MLReader[Any]):
-    def __init__(self, plain: Any, adopt: Callable[[Any], Any]) -> None:
-        super().__init__()
-        self._plain, self._adopt = plain, adopt
-
-    def load(self, path: str) -> Any:
-        return self._adopt(self._plain.read().session(self.sparkSession).load(path))
-
-
 class _SavedAsPysparks:
     """List it before PySpark's class. PySpark saves the name of an object's class."""
 
@@ -93,7 +88,7 @@ class _SavedAsPysparks:
 
     @classmethod
     def _convert(cls, stage: Any, target: Any) -> Any:
-        return stage._copyValues(target()._resetUid(stage.uid))
+        return copy_as(target, stage)
 
     def _to_plain(self) -> Any:
         return self._convert(self, self._plain_class)
@@ -103,7 +98,7 @@ class _SavedAsPysparks:
 
     @classmethod
     def read(cls) -> Any:
-        return _AdoptingReader(cls._plain_class, lambda saved: cls._convert(saved, cls))
+        return AdoptingReader(cls._plain_class, lambda saved: cls._convert(saved, cls))
 
 
 class Pipeline(_SavedAsPysparks, pipeline.Pipeline):
@@ -182,8 +177,7 @@ def _stand_in(own: Any) -> type:
         def __subclasscheck__(cls, subclass: type) -> bool:
             return (plain if cls is stand_in else cls) in getattr(subclass, "__mro__", ())
 
-    members = {"__module__": plain.__module__, "__doc__": plain.__doc__}
-    stand_in: type = AlsoPlain(plain.__name__, (own,), members)
+    stand_in: type = under_pysparks_name(own, plain, AlsoPlain)
     return stand_in
 
 

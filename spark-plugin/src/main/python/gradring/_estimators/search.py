@@ -19,6 +19,7 @@ from gradring._estimators.pipeline import (
     PipelineModel,
     java_stages,
     runs_in_jvm,
+    wrap_model,
     wrap_models,
 )
 
@@ -59,7 +60,7 @@ class Search:
         return self._in_jvm(
             estimator._java_obj,
             points,
-            lambda index, model: estimator.copy(grid[index])._wrap(model),
+            lambda index, model: wrap_model(estimator.copy(grid[index]), model),
             folds,
             data,
             refit=refit,

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 from pyspark.errors import AnalysisException
 from pyspark.ml import tuning
-from pyspark.ml.util import MLReader, MLWriter
+from pyspark.ml.util import MLWriter
 from pyspark.sql import Column, DataFrame, functions
 from pyspark.sql.utils import is_remote
 
 from gradring._driver.jvm import java_class
+from gradring._estimators.adoption import AdoptingReader, copy_as, under_pysparks_name
 from gradring._estimators.pipeline import Pipeline
 from gradring._estimators.portable import portable
 from gradring._estimators.search import Found, Search, knows_all_stages, split_stages
@@ -95,15 +96,9 @@ class _TrainValidationSplit(_Searching, tuning.TrainValidationSplit):
         return tuning.TrainValidationSplitModel(found.best_model, found.metrics[0], sub_models)
 
 
-def _under_pysparks_name(tuner: type, original: type) -> Any:
-    """PySpark saves the name of a tuner's class."""
-    members = {"__module__": original.__module__, "__doc__": original.__doc__}
-    return type(original.__name__, (tuner,), members)
-
-
 # What `gradring.install()` puts in the place of each of PySpark's tuners.
 STAND_INS = {
-    original: _under_pysparks_name(tuner, original)
+    original: under_pysparks_name(tuner, original)
     for original, tuner in (
         (tuning.CrossValidator, _CrossValidator),
         (tuning.TrainValidationSplit, _TrainValidationSplit),
@@ -117,14 +112,14 @@ class _SavedTwice:
     _stand_in: Any
 
     def write(self) -> Any:
-        return _Writer(_copy_as(self._stand_in, self))
+        return _Writer(copy_as(self._stand_in, self))
 
     @classmethod
     def read(cls) -> Any:
-        return _Reader(cls)
+        return _Reader(cls._stand_in, lambda saved: copy_as(cls, saved))
 
     def _to_java(self) -> Any:
-        return portable(_copy_as(self._stand_in, self))._to_java()
+        return portable(copy_as(self._stand_in, self))._to_java()
 
 
 class _Writer(MLWriter):
@@ -138,23 +133,14 @@ class _Writer(MLWriter):
         self._tuner.write().session(self.sparkSession).save(path + _OWN)
 
 
-class _Reader(MLReader[Any]):
-    def __init__(self, tuner_class: Any) -> None:
-        super().__init__()
-        self._class = tuner_class
-
+class _Reader(AdoptingReader):
     def load(self, path: str) -> Any:
         try:
             self.sparkSession.read.text(path + _OWN + "/metadata").first()
             path += _OWN
         except AnalysisException:
             pass  # PySpark's own tuner saved it.
-        saved = self._class._stand_in.read().session(self.sparkSession).load(path)
-        return _copy_as(self._class, saved)
-
-
-def _copy_as(tuner_class: Any, tuner: Any) -> Any:
-    return tuner._copyValues(tuner_class()._resetUid(tuner.uid))
+        return super().load(path)
 
 
 class CrossValidator(_SavedTwice, _CrossValidator):

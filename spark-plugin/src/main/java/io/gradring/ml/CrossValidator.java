@@ -33,8 +33,8 @@ public final class CrossValidator extends org.apache.spark.ml.tuning.CrossValida
   }
 
   public static MLReader<org.apache.spark.ml.tuning.CrossValidator> read() {
-    return TunerFiles.reader(
-        org.apache.spark.ml.tuning.CrossValidator.read(),
+    return AdoptingReader.of(
+        TunerFiles.reader(org.apache.spark.ml.tuning.CrossValidator.read()),
         saved -> saved.copyValues(new CrossValidator(saved.uid()), ParamMap.empty()));
   }
 

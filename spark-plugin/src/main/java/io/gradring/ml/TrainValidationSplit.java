@@ -34,8 +34,8 @@ public final class TrainValidationSplit extends org.apache.spark.ml.tuning.Train
   }
 
   public static MLReader<org.apache.spark.ml.tuning.TrainValidationSplit> read() {
-    return TunerFiles.reader(
-        org.apache.spark.ml.tuning.TrainValidationSplit.read(),
+    return AdoptingReader.of(
+        TunerFiles.reader(org.apache.spark.ml.tuning.TrainValidationSplit.read()),
         saved -> saved.copyValues(new TrainValidationSplit(saved.uid()), ParamMap.empty()));
   }
 

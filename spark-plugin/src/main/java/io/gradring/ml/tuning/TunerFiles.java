@@ -2,7 +2,6 @@ package io.gradring.ml.tuning;
 
 import java.io.IOException;
 import java.io.UncheckedIOException;
-import java.util.function.UnaryOperator;
 import org.apache.hadoop.fs.Path;
 import org.apache.spark.ml.util.MLReader;
 import org.apache.spark.ml.util.MLWritable;
@@ -35,7 +34,7 @@ public final class TunerFiles {
   }
 
   /** Also reads what MLlib's own tuner saved. */
-  public static <T> MLReader<T> reader(MLReader<T> mllib, UnaryOperator<T> adopt) {
+  public static <T> MLReader<T> reader(MLReader<T> mllib) {
     return new MLReader<>() {
       @Override
       public T load(String path) {
@@ -43,7 +42,7 @@ public final class TunerFiles {
         try {
           boolean exact =
               own.getFileSystem(sparkSession().sessionState().newHadoopConf()).exists(own);
-          return adopt.apply(mllib.session(sparkSession()).load(exact ? own.toString() : path));
+          return mllib.session(sparkSession()).load(exact ? own.toString() : path);
         } catch (IOException e) {
           throw new UncheckedIOException("Cannot load a tuner from " + path, e);
         }
