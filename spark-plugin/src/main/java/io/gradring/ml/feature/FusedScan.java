@@ -1,6 +1,7 @@
 package io.gradring.ml.feature;
 
 import io.gradring.ml.feature.column.ColumnarPacker;
+import io.gradring.ml.feature.column.RawBatch;
 import io.gradring.ml.feature.column.RawLayout;
 import io.gradring.ml.feature.column.RawPacker;
 import io.gradring.spark.slots.ScalaLists;
@@ -65,8 +66,8 @@ public final class FusedScan {
    * Packs a table that has the layout's columns. Each batch but a partition's last has a whole
    * number of stacks of rows.
    */
-  public static JavaRDD<Object[]> batches(Dataset<Row> selected, RawLayout layout, int stack) {
-    Optional<JavaRDD<Object[]>> direct =
+  public static JavaRDD<RawBatch> batches(Dataset<Row> selected, RawLayout layout, int stack) {
+    Optional<JavaRDD<RawBatch>> direct =
         stack > 1
             ? Optional.empty()
             : RawRelation.batches(selected, layout)
@@ -83,16 +84,7 @@ public final class FusedScan {
 
   private JavaRDD<InternalRow> fuse(Dataset<Row> table, int fields) throws NotFusable {
     LogicalPlan top = table.queryExecution().optimizedPlan();
-    LogicalPlan base = top;
-    // What lies below the stages stays Spark's to compute.
-    while (base instanceof Project project && hasStages(project)) {
-      for (Expression column : ScalaLists.<Expression>call(project, "projectList")) {
-        if (column instanceof Alias alias) {
-          aliases.put(alias.exprId(), alias.child());
-        }
-      }
-      base = project.child();
-    }
+    LogicalPlan base = collectAliases(top);
     if (aliases.isEmpty() || !isPlain(base) || !ScalaLists.call(top, "subqueriesAll").isEmpty()) {
       throw new NotFusable();
     }
@@ -111,11 +103,23 @@ public final class FusedScan {
         .mapPartitions(new StagedRows(layout, applications, outputs));
   }
 
-  private static boolean hasStages(LogicalPlan plan) {
-    return plan instanceof Project project
-        && (ScalaLists.<Expression>call(project, "projectList").stream()
-                .anyMatch(column -> column.exists(StageExpression.class::isInstance))
-            || hasStages(project.child()));
+  /** Returns what lies below the lowest stage, which stays Spark's to compute. */
+  private LogicalPlan collectAliases(LogicalPlan plan) {
+    if (!(plan instanceof Project project)) {
+      return plan;
+    }
+    LogicalPlan base = collectAliases(project.child());
+    List<Expression> columns = ScalaLists.call(project, "projectList");
+    if (aliases.isEmpty()
+        && columns.stream().noneMatch(column -> column.exists(StageExpression.class::isInstance))) {
+      return plan;
+    }
+    for (Expression column : columns) {
+      if (column instanceof Alias alias) {
+        aliases.put(alias.exprId(), alias.child());
+      }
+    }
+    return base;
   }
 
   /** Spark plans the base a second time, which only a plain one is sure to survive. */

@@ -30,11 +30,11 @@ public final class RawRelation extends BaseRelation implements TableScan {
   private final SparkSession spark;
   private final StructType schema;
   private final RawLayout layout;
-  private final JavaRDD<Object[]> batches;
+  private final JavaRDD<RawBatch> batches;
   private final long bytes;
 
   private RawRelation(
-      SparkSession spark, StructType schema, JavaRDD<Object[]> batches, long bytes) {
+      SparkSession spark, StructType schema, JavaRDD<RawBatch> batches, long bytes) {
     this.spark = spark;
     this.schema = schema;
     this.layout = layoutOf(schema);
@@ -44,7 +44,7 @@ public final class RawRelation extends BaseRelation implements TableScan {
 
   /** The batches have the {@link #layoutOf} the schema, and about so many bytes. */
   public static Dataset<Row> frame(
-      SparkSession spark, StructType schema, JavaRDD<Object[]> batches, long bytes) {
+      SparkSession spark, StructType schema, JavaRDD<RawBatch> batches, long bytes) {
     return spark.baseRelationToDataFrame(new RawRelation(spark, schema, batches, bytes));
   }
 
@@ -54,7 +54,7 @@ public final class RawRelation extends BaseRelation implements TableScan {
   }
 
   /** Empty unless {@code selected} only chooses columns of such a table, for a wanted layout. */
-  static Optional<JavaRDD<Object[]>> batches(Dataset<Row> selected, RawLayout wanted) {
+  static Optional<JavaRDD<RawBatch>> batches(Dataset<Row> selected, RawLayout wanted) {
     if (!(selected.queryExecution().optimizedPlan() instanceof Project project
         && project.child() instanceof LogicalRelation leaf
         && leaf.relation() instanceof RawRelation table
@@ -74,9 +74,7 @@ public final class RawRelation extends BaseRelation implements TableScan {
     int[] numbers = among(table.layout.numbers(), positions);
     int[] texts = among(table.layout.texts(), positions);
     int[] vectors = among(table.layout.vectors(), positions);
-    return Optional.of(
-        table.batches.map(
-            batch -> RawBatch.fromArrays(batch).columns(numbers, texts, vectors).toArrays()));
+    return Optional.of(table.batches.map(batch -> batch.columns(numbers, texts, vectors)));
   }
 
   @Override

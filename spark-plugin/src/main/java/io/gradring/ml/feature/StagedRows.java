@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Applies fitted stages to a partition's raw batches, and gives rows of some of the slots. */
 record StagedRows(RawLayout layout, List<Application> applications, List<Integer> outputs)
-    implements FlatMapFunction<Iterator<Object[]>, InternalRow> {
+    implements FlatMapFunction<Iterator<RawBatch>, InternalRow> {
   /** Dictionaries start afresh when they have grown to this size. */
   private static final long MAX_DICTIONARY_BYTES = 16 << 20;
 
@@ -32,7 +32,7 @@ record StagedRows(RawLayout layout, List<Application> applications, List<Integer
       implements Serializable {}
 
   @Override
-  public Iterator<InternalRow> call(Iterator<Object[]> batches) {
+  public Iterator<InternalRow> call(Iterator<RawBatch> batches) {
     return new Iterator<>() {
       private Evaluation evaluation = new Evaluation();
       private @Nullable RawBatch batch;
@@ -44,7 +44,7 @@ record StagedRows(RawLayout layout, List<Application> applications, List<Integer
           if (evaluation.quota.bytes() > MAX_DICTIONARY_BYTES) {
             evaluation = new Evaluation();
           }
-          batch = evaluation.recode(RawBatch.fromArrays(batches.next()));
+          batch = evaluation.recode(batches.next());
           next = 0;
         }
         return batch != null && next < batch.rows();

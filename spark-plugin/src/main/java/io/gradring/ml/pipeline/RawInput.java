@@ -14,7 +14,10 @@ public final class RawInput {
 
   /** See {@link FusedScan#batches}. */
   public static BlockInput of(Dataset<Row> selected, RawLayout layout, int stack) {
-    return new BlockInput(selected, FusedScan.batches(selected, layout, stack), new Measure());
+    return new BlockInput(
+        selected,
+        FusedScan.batches(selected, layout, stack).map(RawBatch::toArrays),
+        new Measure());
   }
 
   /** The size of the encoded rows, taking each raw value for one feature. */

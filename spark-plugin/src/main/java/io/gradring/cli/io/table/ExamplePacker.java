@@ -2,8 +2,8 @@ package io.gradring.cli.io.table;
 
 import io.gradring.ml.feature.RawRelation;
 import io.gradring.ml.feature.column.RawBatch;
+import io.gradring.ml.feature.column.RawBatchBuilder;
 import io.gradring.ml.feature.column.RawLayout;
-import io.gradring.ml.feature.column.RawPacker;
 import io.gradring.ml.rows.input.VectorStruct;
 import java.io.IOException;
 import java.util.Arrays;
@@ -40,12 +40,10 @@ final class ExamplePacker implements Iterator<Object[]> {
   private final Set<String> known;
   private final TableStatistics statistics;
   private final RawLayout layout;
-  private final Iterator<Object[]> batches;
 
   /** Where each value of a row goes among the layout's columns. */
   private final int[] fields;
 
-  private @Nullable Example ahead;
   private boolean stopped;
   private boolean ended;
 
@@ -56,22 +54,6 @@ final class ExamplePacker implements Iterator<Object[]> {
     this.statistics = new TableStatistics(columns);
     this.layout = RawRelation.layoutOf(schema(columns));
     this.fields = IntStream.range(0, layout.slots()).map(layout.inOrder()::indexOf).toArray();
-    this.batches =
-        new RawPacker(
-            0,
-            new Iterator<>() {
-              @Override
-              public boolean hasNext() {
-                return hasRow();
-              }
-
-              @Override
-              public InternalRow next() {
-                return takeRow();
-              }
-            },
-            layout,
-            0);
   }
 
   static StructType schema(Columns columns) {
@@ -88,11 +70,11 @@ final class ExamplePacker implements Iterator<Object[]> {
 
   @Override
   public Object[] next() {
-    ended = !batches.hasNext();
-    if (ended) {
+    RawBatch batch = readBatch();
+    ended = batch == null;
+    if (batch == null) {
       return new Object[] {statistics};
     }
-    RawBatch batch = RawBatch.fromArrays(batches.next());
     String[][] texts = batch.texts();
     for (int column = 0; column < texts.length - 1; column++) {
       String[] categories = texts[column];
@@ -106,31 +88,34 @@ final class ExamplePacker implements Iterator<Object[]> {
     return batch.toArrays();
   }
 
-  private boolean hasRow() {
+  /** Null if no rows are left, or after a problem. */
+  private @Nullable RawBatch readBatch() {
+    RawBatchBuilder batch = new RawBatchBuilder(layout, 1);
+    long before = statistics.rows();
     try {
-      while (ahead == null && !stopped) {
+      while (!stopped && !batch.isFull()) {
         Example example = examples.next();
         if (example == null) {
           stopped = true;
-          break;
+        } else {
+          statistics.add(example, columns, known);
+          if (!example.dropped()) {
+            batch.add(toRow(example), 0);
+          }
         }
-        statistics.add(example, columns, known);
-        ahead = example.dropped() ? null : example;
       }
     } catch (IOException e) {
       statistics.problem = String.valueOf(e.getMessage());
-      stopped = true;
+      return null;
     }
-    return ahead != null;
+    return statistics.rows() == before ? null : batch.build();
   }
 
-  private InternalRow takeRow() {
-    Example example = Objects.requireNonNull(ahead);
-    ahead = null;
+  private InternalRow toRow(Example example) {
     boolean numeric = columns.request().target() == ColumnRequest.Target.NUMBER;
     @Nullable Object[] values =
         columns.request().encodes() ? example.features() : new Object[] {join(example.features())};
-    @Nullable Object[] row = new Object[fields.length + 1];
+    @Nullable Object[] row = new Object[fields.length];
     row[fields[0]] = numeric ? ValueParser.plain(example.label()) : 0.0;
     for (int i = 0; i < values.length; i++) {
       Object value = values[i];
@@ -142,7 +127,6 @@ final class ExamplePacker implements Iterator<Object[]> {
       row[fields[i + 1]] = value;
     }
     row[fields[fields.length - 1]] = UTF8String.fromString(numeric ? "" : example.label());
-    row[fields.length] = 0.0;
     return new GenericInternalRow(row);
   }
 

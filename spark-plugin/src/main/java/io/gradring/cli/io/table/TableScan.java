@@ -100,12 +100,9 @@ public final class TableScan {
   public String describe(long dropped) {
     int count = table.columns().features().size();
     long missing = IntStream.range(0, count).mapToLong(statistics::missing).sum();
-    return "Read "
-        + statistics.rows()
-        + " rows of "
-        + features().stream().mapToInt(Feature::size).sum()
-        + " features, as "
-        + table.describe()
+    int width = features().stream().mapToInt(Feature::size).sum();
+    return "Read %s rows of %s features, as %s"
+            .formatted(statistics.rows(), width, table.describe())
         + (dropped == 0 ? "" : ". Incomplete rows left out: " + dropped)
         + (missing == 0 ? "" : ". Missing values to fill in: " + missing);
   }
@@ -127,7 +124,7 @@ public final class TableScan {
         spark,
         schema,
         (partitions == 0 ? batches : share(batches, partitions))
-            .map(batch -> finish(RawBatch.fromArrays(batch), numbers, width).toArrays()),
+            .map(batch -> finish(RawBatch.fromArrays(batch), numbers, width)),
         statistics.values() * Double.BYTES);
   }
 

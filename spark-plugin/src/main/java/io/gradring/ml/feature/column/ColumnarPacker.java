@@ -41,9 +41,9 @@ import org.jspecify.annotations.Nullable;
  * @param columns those of a {@link RawLayout}, bound to the scan's
  */
 public record ColumnarPacker(RawLayout layout, List<Expression> columns)
-    implements Function2<Integer, Iterator<ColumnarBatch>, Iterator<Object[]>> {
+    implements Function2<Integer, Iterator<ColumnarBatch>, Iterator<RawBatch>> {
   /** Empty unless the table only chooses and casts the columns of such a scan. */
-  public static Optional<JavaRDD<Object[]>> batches(Dataset<Row> selected, RawLayout layout) {
+  public static Optional<JavaRDD<RawBatch>> batches(Dataset<Row> selected, RawLayout layout) {
     if (!layout.vectors().isEmpty()
         || !(selected.queryExecution().sparkPlan() instanceof ProjectExec project)
         || !(project.child() instanceof FileSourceScanExec scan)
@@ -74,9 +74,9 @@ public record ColumnarPacker(RawLayout layout, List<Expression> columns)
   }
 
   @Override
-  public Iterator<Object[]> call(Integer partition, Iterator<ColumnarBatch> batches) {
+  public Iterator<RawBatch> call(Integer partition, Iterator<ColumnarBatch> batches) {
     DoubleToIntFunction folds = layout.folds(partition);
-    return IteratorUtils.transformedIterator(batches, batch -> pack(batch, folds).toArrays());
+    return IteratorUtils.transformedIterator(batches, batch -> pack(batch, folds));
   }
 
   private RawBatch pack(ColumnarBatch batch, DoubleToIntFunction folds) {
