@@ -11,7 +11,6 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -20,12 +19,12 @@ import java.util.function.DoubleSupplier;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.apache.commons.io.FileUtils;
-import org.apache.commons.lang3.StringUtils;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.types.StructType;
 
 /** Whole jobs, each in a new application: from a raw table to its scores. */
 public final class JobComparison {
+  private static final String WORKS = "steps,pipeline,tuning,train,tenfold";
   private static final String GRADRING = "Gradring";
   private static final String BARE = "Bare Spark, parsing once";
   private static final String SKLEARN = "pandas and scikit-learn";
@@ -44,22 +43,15 @@ public final class JobComparison {
   }
 
   public static void run(List<String> arguments) throws IOException {
-    Map<String, String> options =
-        new HashMap<>(
-            Map.of("works", "steps,pipeline,tuning,train,tenfold", "rounds", "3", "share", "1"));
-    for (String argument : arguments) {
-      if (options.replace(
-              StringUtils.substringBefore(argument, "="), StringUtils.substringAfter(argument, "="))
-          == null) {
-        throw new IllegalArgumentException("The head of bin/benchmark has no " + argument);
-      }
-    }
+    NamedArguments options =
+        new NamedArguments(arguments, Map.of("works", WORKS, "rounds", "3", "share", "1"));
+    List<String> works = options.words("works", WORKS);
     Path folder = Files.createTempDirectory(Project.path("integration-tests/target"), "job");
     try {
-      output(PythonPeer.script("job_table.py", folder.toString(), options.get("share")).command());
+      output(PythonPeer.script("job_table.py", folder.toString(), options.text("share")).command());
       StealTime steal = new StealTime();
-      for (String work : options.get("works").split(",", -1)) {
-        new JobComparison(folder).compare(work, Integer.parseInt(options.get("rounds")));
+      for (String work : works) {
+        new JobComparison(folder).compare(work, options.integer("rounds"));
       }
       steal.print();
     } finally {

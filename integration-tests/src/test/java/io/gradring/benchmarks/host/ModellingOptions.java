@@ -1,6 +1,5 @@
 package io.gradring.benchmarks.host;
 
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 
@@ -22,8 +21,9 @@ record ModellingOptions(
   private static final String SIDES = "gradring,mllib,sklearn";
 
   static ModellingOptions parse(List<String> arguments) {
-    Map<String, String> given =
-        new HashMap<>(
+    NamedArguments given =
+        new NamedArguments(
+            arguments,
             Map.of(
                 "works",
                 WORKS,
@@ -37,31 +37,12 @@ record ModellingOptions(
                 "4",
                 "share",
                 "1"));
-    for (String argument : arguments) {
-      String[] parts = argument.split("=", 2);
-      if (parts.length < 2 || given.replace(parts[0], parts[1]) == null) {
-        throw unknown(argument);
-      }
-    }
     return new ModellingOptions(
-        words(given.get("works"), WORKS),
-        words(given.get("sides"), SIDES),
-        Integer.parseInt(given.get("rounds")),
-        words(given.get("once"), WORKS),
-        Integer.parseInt(given.get("parallelism")),
-        Double.parseDouble(given.get("share")));
-  }
-
-  private static List<String> words(String list, String known) {
-    List<String> words = list.isEmpty() ? List.of() : List.of(list.split(",", -1));
-    if (!List.of(known.split(",", -1)).containsAll(words)) {
-      throw unknown(list);
-    }
-    return words;
-  }
-
-  private static IllegalArgumentException unknown(String argument) {
-    return new IllegalArgumentException(
-        "Cannot read '" + argument + "'. The head of bin/benchmark lists the arguments");
+        given.words("works", WORKS),
+        given.words("sides", SIDES),
+        given.integer("rounds"),
+        given.words("once", WORKS),
+        given.integer("parallelism"),
+        Double.parseDouble(given.text("share")));
   }
 }
