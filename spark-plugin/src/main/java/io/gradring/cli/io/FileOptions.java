@@ -144,13 +144,10 @@ public final class FileOptions {
           : LibsvmTable.resembles(asText(files)) ? FileFormat.LIBSVM : FileFormat.CSV;
     }
     if (binary.isPresent() ? binary.get() != declared : !declared.isText()) {
+      String found = binary.map(format -> format.title() + ", ").orElse("");
       throw new IOException(
-          files.parts().get(0)
-              + " is "
-              + binary.map(format -> format.title() + ", ").orElse("")
-              + "not "
-              + declared.title()
-              + ". Leave out --format");
+          "%s is %snot %s. Leave out --format"
+              .formatted(files.parts().get(0), found, declared.title()));
     }
     return declared;
   }

@@ -24,6 +24,7 @@ public record IdxFolder(
     SplitFiles train, SplitFiles test, int classes, SerializableConfiguration hadoop)
     implements TrainingData, Serializable {
   private static final int IMAGE_DIMENSIONS = 3;
+  private static final String ADVICE = "--data names the folder of Fashion-MNIST's four files";
 
   record SplitFiles(Path images, Path labels, IdxFile.IdxShape shape) implements Serializable {}
 
@@ -40,8 +41,7 @@ public record IdxFolder(
     FileSystem files = new Path(folder).getFileSystem(hadoop);
     Path path = files.makeQualified(new Path(folder));
     if (!files.getFileStatus(path).isDirectory()) {
-      throw new FileNotFoundException(
-          path + " is not a folder. --data names the folder of Fashion-MNIST's four files");
+      throw new FileNotFoundException(path + " is not a folder. " + ADVICE);
     }
 
     IntSummaryStatistics labels = new IntSummaryStatistics();
@@ -49,13 +49,9 @@ public record IdxFolder(
     SplitFiles test = check(path, "t10k", hadoop, labels);
     if (train.shape().columns() != test.shape().columns()) {
       throw new IOException(
-          train.images()
-              + " has images of "
-              + train.shape().columns()
-              + " pixels, but "
-              + test.images()
-              + " of "
-              + test.shape().columns());
+          "%s has images of %s pixels, but %s of %s"
+              .formatted(
+                  train.images(), train.shape().columns(), test.images(), test.shape().columns()));
     }
 
     return new IdxFolder(
@@ -75,8 +71,8 @@ public record IdxFolder(
   }
 
   private Iterator<Row> read(SplitFiles files, int from, int to) throws IOException {
-    byte[][] images = range(files.images(), IMAGE_DIMENSIONS, columns(), from, to);
-    byte[][] labels = range(files.labels(), 1, 1, from, to);
+    byte[][] images = range(files.images(), IMAGE_DIMENSIONS, from, to);
+    byte[][] labels = range(files.labels(), 1, from, to);
     return IntStream.range(0, to - from)
         .mapToObj(
             row -> {
@@ -90,20 +86,16 @@ public record IdxFolder(
         .iterator();
   }
 
-  private byte[][] range(Path file, int dimensions, int width, int from, int to)
-      throws IOException {
+  private byte[][] range(Path file, int dimensions, int from, int to) throws IOException {
     byte[][] kept = new byte[to - from][];
     try {
       IdxFile.read(
           file,
           dimensions,
           hadoop.value(),
-          (first, rows) -> {
-            for (int row = Math.max(first, from);
-                row < Math.min(first + rows.length / width, to);
-                row++) {
-              kept[row - from] =
-                  Arrays.copyOfRange(rows, (row - first) * width, (row - first + 1) * width);
+          (bytes, row) -> {
+            if (row >= from && row < to) {
+              kept[row - from] = bytes.clone();
             }
           });
     } catch (FileNotFoundException e) {
@@ -118,27 +110,14 @@ public record IdxFolder(
       throws IOException {
     Path images = find(folder, prefix + "-images", "idx3-ubyte", hadoop);
     Path labels = find(folder, prefix + "-labels", "idx1-ubyte", hadoop);
-    IdxFile.IdxShape shape = IdxFile.read(images, IMAGE_DIMENSIONS, hadoop, (first, rows) -> {});
+    IdxFile.IdxShape shape = IdxFile.read(images, IMAGE_DIMENSIONS, hadoop, (bytes, row) -> {});
     IdxFile.IdxShape labelShape =
         IdxFile.read(
-            labels,
-            1,
-            hadoop,
-            (first, rows) -> {
-              for (byte label : rows) {
-                seenLabels.accept(Byte.toUnsignedInt(label));
-              }
-            });
+            labels, 1, hadoop, (label, row) -> seenLabels.accept(Byte.toUnsignedInt(label[0])));
     if (labelShape.rows() != shape.rows()) {
       throw new IOException(
-          images
-              + " has "
-              + shape.rows()
-              + " images, but "
-              + labels
-              + " has "
-              + labelShape.rows()
-              + " labels");
+          "%s has %s images, but %s has %s labels"
+              .formatted(images, shape.rows(), labels, labelShape.rows()));
     }
     return new SplitFiles(images, labels, shape);
   }
@@ -154,11 +133,6 @@ public record IdxFolder(
         .orElseThrow(
             () ->
                 new FileNotFoundException(
-                    folder
-                        + " has no "
-                        + stem
-                        + "-"
-                        + format
-                        + ".gz. --data names the folder of Fashion-MNIST's four files"));
+                    "%s has no %s-%s.gz. %s".formatted(folder, stem, format, ADVICE)));
   }
 }

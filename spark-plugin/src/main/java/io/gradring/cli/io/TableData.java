@@ -38,10 +38,8 @@ final class TableData implements TrainingData {
     }
     if (classes.size() == 1) {
       throw new IOException(
-          path
-              + " has only the label "
-              + Place.quote(classes.get(0))
-              + ", and a classifier needs two. Check --label");
+          "%s has only the label %s, and a classifier needs two. Check --label"
+              .formatted(path, Place.quote(classes.get(0))));
     }
     refuseLabelsDifferingInCase(path);
   }
@@ -53,11 +51,7 @@ final class TableData implements TrainingData {
       String other = spellings.put(label.toLowerCase(Locale.ROOT), label);
       if (other != null && label.length() > 1) {
         throw new IOException(
-            path
-                + " has the labels "
-                + Place.quote(other)
-                + " and "
-                + Place.quote(label)
+            "%s has the labels %s and %s".formatted(path, Place.quote(other), Place.quote(label))
                 + ", which differ only in case. Spell them alike, or rename one");
       }
     }

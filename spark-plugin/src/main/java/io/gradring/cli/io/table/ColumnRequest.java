@@ -5,11 +5,9 @@ import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Optional;
 import java.util.Set;
-import java.util.function.BiPredicate;
+import java.util.function.Predicate;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -46,18 +44,21 @@ public record ColumnRequest(
 
   /** Picks from the columns' {@code names}. {@code shown} is how a message quotes them. */
   public Selection select(List<String> names, Place place, String shown) throws IOException {
+    Names columns = new Names(names, place, Place.quote(shown));
     if (!trained.isEmpty()) {
       List<Integer> features = new ArrayList<>();
       for (Feature feature : trained) {
-        features.add(findTrained(feature.name(), names, place, shown));
+        features.add(columns.findTrained(feature.name()));
       }
-      return new Selection(
-          target == Target.NONE || label == null ? -1 : findTrained(label, names, place, shown),
-          features,
-          Set.of());
+      int labelAt = target == Target.NONE || label == null ? -1 : columns.findTrained(label);
+      return new Selection(labelAt, features, Set.of());
     }
-    int labelAt = label == null ? defaultLabel(names) : find("--label", label, names, place, shown);
-    Set<Integer> left = findAll("--ignore", ignored, names, place, shown);
+    int last = target == Target.NONE ? -1 : names.size() - 1;
+    int labelAt =
+        label == null
+            ? columns.named("label"::equalsIgnoreCase).findFirst().orElse(last)
+            : columns.find("--label", label);
+    Set<Integer> left = columns.findAll("--ignore", ignored);
     if (left.contains(labelAt) && target != Target.NONE) {
       throw place.problem("--ignore names the label's column. Give --label for another");
     }
@@ -72,73 +73,52 @@ public record ColumnRequest(
               + " --skip-lines for a title");
     }
     return new Selection(
-        target == Target.NONE ? -1 : labelAt,
-        features,
-        findAll("--text", text, names, place, shown));
+        target == Target.NONE ? -1 : labelAt, features, columns.findAll("--text", text));
   }
 
-  private int defaultLabel(List<String> names) {
-    return named("label", names, String::equalsIgnoreCase).stream()
-        .findFirst()
-        .orElse(target == Target.NONE ? -1 : names.size() - 1);
-  }
-
-  private static Set<Integer> findAll(
-      String flag, List<String> columns, List<String> names, Place place, String shown)
-      throws IOException {
-    Set<Integer> found = new HashSet<>();
-    for (String column : columns) {
-      found.add(find(flag, column, names, place, shown));
+  private record Names(List<String> all, Place place, String quoted) {
+    Set<Integer> findAll(String flag, List<String> columns) throws IOException {
+      Set<Integer> found = new HashSet<>();
+      for (String column : columns) {
+        found.add(find(flag, column));
+      }
+      return found;
     }
-    return found;
-  }
 
-  private static int find(String flag, String column, List<String> names, Place place, String shown)
-      throws IOException {
-    if (column.matches("[1-9]\\d{0,6}") && Integer.parseInt(column) <= names.size()) {
-      return Integer.parseInt(column) - 1;
+    int find(String flag, String column) throws IOException {
+      if (column.matches("[1-9]\\d{0,6}") && Integer.parseInt(column) <= all.size()) {
+        return Integer.parseInt(column) - 1;
+      }
+      int found = byName(column);
+      if (found < 0) {
+        throw place.problem(
+            "%s %s does not name one column of %s. Give a name, or a number from 1 to %s,"
+                    .formatted(flag, column, quoted, all.size())
+                + " or --skip-lines for a title");
+      }
+      return found;
     }
-    return byName(column, names)
-        .orElseThrow(
-            () ->
-                place.problem(
-                    flag
-                        + " "
-                        + column
-                        + " does not name one column of "
-                        + Place.quote(shown)
-                        + ". Give a name, or a number from 1 to "
-                        + names.size()
-                        + ", or --skip-lines for a title"));
-  }
 
-  private static int findTrained(String column, List<String> names, Place place, String shown)
-      throws IOException {
-    return byName(column, names)
-        .orElseThrow(
-            () ->
-                place.problem(
-                    "the model needs one column named "
-                        + Place.quote(column)
-                        + ", but the columns are "
-                        + Place.quote(shown)
-                        + ". Name them as in the training data, or give --skip-lines for a title"));
-  }
+    int findTrained(String column) throws IOException {
+      int found = byName(column);
+      if (found < 0) {
+        throw place.problem(
+            "the model needs one column named %s, but the columns are %s"
+                    .formatted(Place.quote(column), quoted)
+                + ". Name them as in the training data, or give --skip-lines for a title");
+      }
+      return found;
+    }
 
-  /** Letter case counts only between names that differ in nothing else. */
-  private static Optional<Integer> byName(String column, List<String> names) {
-    return Stream.of(
-            named(column, names, String::equals), named(column, names, String::equalsIgnoreCase))
-        .filter(found -> found.size() == 1)
-        .map(found -> found.get(0))
-        .findFirst();
-  }
+    /** -1 unless just one has it. Letter case counts only between names that are else alike. */
+    private int byName(String column) {
+      int[] found =
+          named(all.contains(column) ? column::equals : column::equalsIgnoreCase).toArray();
+      return found.length == 1 ? found[0] : -1;
+    }
 
-  private static List<Integer> named(
-      String column, List<String> names, BiPredicate<String, String> same) {
-    return IntStream.range(0, names.size())
-        .filter(i -> same.test(names.get(i), column))
-        .boxed()
-        .toList();
+    IntStream named(Predicate<String> matches) {
+      return IntStream.range(0, all.size()).filter(i -> matches.test(all.get(i)));
+    }
   }
 }

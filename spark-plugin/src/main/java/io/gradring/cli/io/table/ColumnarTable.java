@@ -3,7 +3,6 @@ package io.gradring.cli.io.table;
 import java.io.IOException;
 import java.net.URI;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Locale;
@@ -16,6 +15,7 @@ import org.apache.spark.ml.linalg.SQLDataTypes;
 import org.apache.spark.ml.linalg.Vector;
 import org.apache.spark.ml.linalg.Vectors;
 import org.apache.spark.sql.Column;
+import org.apache.spark.sql.DataFrameReader;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
@@ -49,7 +49,8 @@ public record ColumnarTable(
     Place place = new Place(files.path().toString(), 0);
     files.refuseHidden();
     Dataset<Row> data =
-        files.reading(() -> load(spark, files, format, schemaOf(spark, files, format)));
+        files.reading(
+            () -> load(spark.read().schema(schemaOf(spark, files, format)), files, format));
     List<String> names = List.of(data.columns());
     ColumnRequest.Selection chosen = request.select(names, place, String.join(", ", names));
     List<Feature> features = new ArrayList<>();
@@ -63,9 +64,7 @@ public record ColumnarTable(
           || (trained != null
               && (kind == Feature.Kind.VECTOR) != (trained.kind() == Feature.Kind.VECTOR))) {
         throw place.problem(
-            subject
-                + " holds "
-                + Place.quote(type.simpleString())
+            "%s holds %s".formatted(subject, Place.quote(type.simpleString()))
                 + (trained == null
                     ? ", but a feature is a number, text or an ML vector. Give --ignore to leave it"
                         + " out, or convert it, as with array_to_vector"
@@ -113,32 +112,20 @@ public record ColumnarTable(
         .sum();
   }
 
-  private static Dataset<Row> load(
-      SparkSession spark, DataFiles files, FileFormat format, StructType schema) {
-    return spark
-        .read()
-        .format(format.toString())
-        .schema(schema)
-        .load(DataFiles.literal(files.path()));
+  private static Dataset<Row> load(DataFrameReader reader, DataFiles files, FileFormat format) {
+    return reader.format(format.toString()).load(DataFiles.literal(files.path()));
   }
 
   /** ORC files keep a vector's fields, but not that it is one. */
   private static StructType schemaOf(SparkSession spark, DataFiles files, FileFormat format) {
-    String vector = SQLDataTypes.VectorType().catalogString();
-    return new StructType(
-        Arrays.stream(
-                spark
-                    .read()
-                    .format(format.toString())
-                    .load(DataFiles.literal(files.path()))
-                    .schema()
-                    .fields())
-            .map(
-                field ->
-                    field.dataType().catalogString().equals(vector)
-                        ? DataTypes.createStructField(field.name(), SQLDataTypes.VectorType(), true)
-                        : field)
-            .toArray(StructField[]::new));
+    DataType vector = SQLDataTypes.VectorType();
+    StructField[] fields = load(spark.read(), files, format).schema().fields().clone();
+    for (int i = 0; i < fields.length; i++) {
+      if (fields[i].dataType().catalogString().equals(vector.catalogString())) {
+        fields[i] = DataTypes.createStructField(fields[i].name(), vector, true);
+      }
+    }
+    return new StructType(fields);
   }
 
   private static Column column(String name) {
@@ -201,7 +188,8 @@ public record ColumnarTable(
     if (!columns.request().trained().isEmpty()) {
       selected.add(functions.col("*"));
     }
-    Dataset<Row> rows = load(spark, files, format, schema).select(selected.toArray(Column[]::new));
+    Dataset<Row> rows =
+        load(spark.read().schema(schema), files, format).select(selected.toArray(Column[]::new));
     // Spark reads the largest files first.
     return reading == Reading.ANY_ORDER || files.parts().size() == 1
         ? rows
@@ -242,12 +230,8 @@ public record ColumnarTable(
     }
     if (vector.size() != expected.size()) {
       throw place.problem(
-          subject
-              + " has a vector of "
-              + vector.size()
-              + " numbers, and the training data's first has "
-              + expected.size()
-              + ". Give them one length");
+          "%s has a vector of %s numbers, and the training data's first has %s. Give them one length"
+              .formatted(subject, vector.size(), expected.size()));
     }
     return vector;
   }

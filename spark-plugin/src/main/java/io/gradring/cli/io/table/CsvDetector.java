@@ -20,13 +20,15 @@ public final class CsvDetector {
       @Nullable Character separator, @Nullable Boolean header, @Nullable Boolean comments) {}
 
   private final ColumnRequest request;
-  private final TextRecord first;
+  private final Place place;
+  private final String line;
   private final List<String> top;
   private final List<List<String>> below;
 
   private CsvDetector(ColumnRequest request, TextRecord first, List<List<String>> rows) {
     this.request = request;
-    this.first = first;
+    place = first.place();
+    line = first.text();
     top = rows.get(0).subList(0, CsvTable.filled(rows.get(0)));
     below = rows.subList(1, rows.size());
   }
@@ -119,26 +121,24 @@ public final class CsvDetector {
     boolean header;
     ColumnRequest.Selection chosen;
     if (request.trained().isEmpty()) {
-      chosen = request.select(top, first.place(), first.text());
+      chosen = request.select(top, place, line);
       header = declared == null ? startsWithHeader(chosen) : declared;
     } else {
       String needed = request.trained().get(0).name();
       header = declared == null ? top.contains(needed) || !needed.matches("_c\\d+") : declared;
-      chosen = request.select(header ? top : unnamed, first.place(), first.text());
+      chosen = request.select(header ? top : unnamed, place, line);
     }
     List<String> names = header ? List.copyOf(top) : unnamed;
     List<Feature> features = new ArrayList<>();
     List<String> subjects = new ArrayList<>();
     for (int column : chosen.features()) {
       if (names.get(column).isEmpty()) {
-        throw first
-            .place()
-            .problem(
-                "column "
-                    + (column + 1)
-                    + " has no name, like the row numbers that pandas and R write. Name it, or give"
-                    + " --ignore "
-                    + (column + 1));
+        throw place.problem(
+            "column "
+                + (column + 1)
+                + " has no name, like the row numbers that pandas and R write. Name it, or give"
+                + " --ignore "
+                + (column + 1));
       }
       boolean isText =
           request.encodes() && (chosen.text().contains(column) || isMostlyText(column, header));
@@ -157,8 +157,7 @@ public final class CsvDetector {
         text,
         hasNumberFirst
             ? dialect
-            : dialect.withRows(
-                new CsvDialect.HashRows(names.size(), header ? first.place().line() : 0)),
+            : dialect.withRows(new CsvDialect.HashRows(names.size(), header ? place.line() : 0)),
         !header
             ? CsvTable.Header.NONE
             : declared == null ? CsvTable.Header.IN_THE_FIRST_FILE : CsvTable.Header.IN_EVERY_FILE,
@@ -210,11 +209,8 @@ public final class CsvDetector {
       ambiguous = counts || (isName(label) && below.stream().noneMatch(row -> row.contains(label)));
     }
     if (ambiguous) {
-      throw first
-          .place()
-          .problem(
-              Place.quote(first.text())
-                  + " may be a header or a row. Give --header yes or --header no");
+      throw place.problem(
+          Place.quote(line) + " may be a header or a row. Give --header yes or --header no");
     }
     return false;
   }

@@ -19,7 +19,11 @@ import org.jspecify.annotations.Nullable;
 record CsvDialect(char separator, char escape, @Nullable Boolean comments, @Nullable HashRows rows)
     implements Serializable {
   /** A line that starts with # is a row if it has so many fields, and lies below the header. */
-  record HashRows(int columns, long headerLine) implements Serializable {}
+  record HashRows(int columns, long headerLine) implements Serializable {
+    boolean fit(List<String> fields) {
+      return fields.size() >= columns && CsvTable.filled(fields) <= columns;
+    }
+  }
 
   static final String SEPARATORS = ",;\t|";
   static final int MAX_COLUMNS = 1 << 20;
@@ -61,32 +65,21 @@ record CsvDialect(char separator, char escape, @Nullable Boolean comments, @Null
     };
   }
 
-  private boolean mayBeComment(String line) {
-    return !Boolean.FALSE.equals(comments) && line.stripLeading().startsWith("#");
-  }
-
   /**
    * Without {@code --comments}, throws for a line such as "#N/A,2,3", which could also be a row.
    */
   boolean isComment(String line, Place place) throws IOException {
-    if (!mayBeComment(line)) {
+    String text = line.stripLeading();
+    if (Boolean.FALSE.equals(comments) || !text.startsWith("#")) {
       return false;
     }
-    String text = line.stripLeading();
     if (comments == null && !text.startsWith("# ") && StringUtils.containsAny(text, SEPARATORS)) {
       throw place.problem(
           Place.quote(text) + " may be a comment or a row. Give --comments yes or --comments no");
     }
-    return rows == null || place.line() <= rows.headerLine() || !hasFieldsOfRow(text, place);
-  }
-
-  /** Whether a line that may be a comment has the shape of a row. */
-  private boolean hasFieldsOfRow(String line, Place place) throws IOException {
-    if (rows == null) {
-      return false;
-    }
-    List<String> fields = splitter().split(line.strip(), place);
-    return fields.size() >= rows.columns() && CsvTable.filled(fields) <= rows.columns();
+    return rows == null
+        || place.line() <= rows.headerLine()
+        || !rows.fit(splitter().split(text.strip(), place));
   }
 
   /** Whether a line, which may itself start in a quoted field, ends in one. */

@@ -83,7 +83,11 @@ public record CsvTable(
   @Override
   public <T> JavaRDD<T> read(
       SparkSession spark, Reading reading, FlatMapFunction<Examples, T> task) {
-    return text.read(spark, reading, dialect, records -> task.call(new RecordParser(records)));
+    return text.read(
+        spark,
+        reading,
+        dialect,
+        records -> task.call(records.parsedBy(new RecordParser(records.startsFile()))));
   }
 
   /** The number of fields, without the empty ones that trailing separators leave. */
@@ -96,33 +100,24 @@ public record CsvTable(
   }
 
   /** Parses the records of one split in order, and passes over headers. */
-  private final class RecordParser implements Examples {
+  private final class RecordParser implements TextRecords.Parser {
     private final CsvDialect.Splitter splitter = dialect.splitter();
     private final int[] features = positions.stream().mapToInt(Integer::intValue).toArray();
-    private final TextRecords records;
     private boolean first;
 
-    RecordParser(TextRecords records) {
-      this.records = records;
-      first = records.startsFile();
+    RecordParser(boolean startsFile) {
+      first = startsFile;
     }
 
     @Override
-    public @Nullable Example next() throws IOException {
-      for (TextRecord next = records.next(); next != null; next = records.next()) {
-        List<String> fields = splitter.split(next.text(), next.place());
-        Example example = filled(fields) == 0 ? null : parse(fields, next.place());
-        if (example != null) {
-          return example;
-        }
+    public @Nullable Example parse(String line, Place place) throws IOException {
+      List<String> fields = splitter.split(line, place);
+      int filled = filled(fields);
+      if (filled == 0) {
+        return null;
       }
-      return null;
-    }
-
-    private @Nullable Example parse(List<String> fields, Place place) throws IOException {
       boolean startsFile = first;
       first = false;
-      int filled = filled(fields);
       if (header != Header.NONE
           && fields.get(0).equalsIgnoreCase(names.get(0))
           && filled == filled(names)
@@ -139,10 +134,7 @@ public record CsvTable(
       }
       if (filled > names.size() || fields.size() < names.size()) {
         throw place.problem(
-            "there are "
-                + filled
-                + " fields, but the first line has "
-                + names.size()
+            "there are %s fields, but the first line has %s".formatted(filled, names.size())
                 + (separator() == ','
                         && filled > names.size()
                         && SPLIT_NUMBER.matcher(String.join(",", fields)).find()

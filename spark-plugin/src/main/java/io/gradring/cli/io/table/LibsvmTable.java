@@ -37,10 +37,8 @@ public record LibsvmTable(TextFiles text, int firstIndex, int declared, Columns 
         request.trained().isEmpty() ? List.of(Feature.vector(declared)) : request.trained();
     if (features.size() > 1 || features.get(0).kind() != Feature.Kind.VECTOR) {
       throw new IOException(
-          text.files().path()
-              + " is a LIBSVM file, but the model was trained on a table. Give "
-              + text.files().flag()
-              + " such a table");
+          "%s is a LIBSVM file, but the model was trained on a table. Give %s such a table"
+              .formatted(text.files().path(), text.files().flag()));
     }
     return new LibsvmTable(
         text,
@@ -71,17 +69,7 @@ public record LibsvmTable(TextFiles text, int firstIndex, int declared, Columns 
   @Override
   public <T> JavaRDD<T> read(
       SparkSession spark, Reading reading, FlatMapFunction<Examples, T> task) {
-    return text.read(spark, reading, null, lines -> task.call(() -> next(lines)));
-  }
-
-  private @Nullable Example next(TextRecords lines) throws IOException {
-    for (TextRecord line = lines.next(); line != null; line = lines.next()) {
-      Example example = parse(line.text(), line.place());
-      if (example != null) {
-        return example;
-      }
-    }
-    return null;
+    return text.read(spark, reading, null, lines -> task.call(lines.parsedBy(this::parse)));
   }
 
   private @Nullable Example parse(String line, Place place) throws IOException {
@@ -92,9 +80,8 @@ public record LibsvmTable(TextFiles text, int firstIndex, int declared, Columns 
     }
     if (StringUtils.containsAny(words[0], values.decimalComma() ? ":" : ":,")) {
       throw place.problem(
-          "it starts with "
-              + Place.quote(words[0])
-              + ", not with one label. For a CSV file, give --format csv");
+          "it starts with %s, not with one label. For a CSV file, give --format csv"
+              .formatted(Place.quote(words[0])));
     }
     TreeMap<Integer, Double> entries = new TreeMap<>();
     for (int i = words.length > 1 && words[1].startsWith("qid:") ? 2 : 1; i < words.length; i++) {
@@ -119,10 +106,7 @@ public record LibsvmTable(TextFiles text, int firstIndex, int declared, Columns 
     int trained = columns.features().get(0).size();
     if (trained > 0 && size > trained) {
       throw place.problem(
-          "there are "
-              + size
-              + " features, but the training data has "
-              + trained
+          "there are %s features, but the training data has %s".formatted(size, trained)
               + ". Train with --features and the number in both");
     }
     Vector features =
@@ -150,10 +134,7 @@ public record LibsvmTable(TextFiles text, int firstIndex, int declared, Columns 
       return (int) position;
     }
     throw place.problem(
-        "the index "
-            + Place.quote(index)
-            + " lies beyond "
-            + most
-            + " features. If it is right, give --features with their number");
+        "the index %s lies beyond %s features".formatted(Place.quote(index), most)
+            + ". If it is right, give --features with their number");
   }
 }

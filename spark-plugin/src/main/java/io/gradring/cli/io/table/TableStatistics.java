@@ -92,10 +92,9 @@ public final class TableStatistics implements Serializable {
     for (Map.Entry<Integer, Set<String>> column : all.categories.entrySet()) {
       if (column.getValue().size() > MAX_CATEGORIES) {
         throw place.problem(
-            columns.subjects().get(column.getKey())
-                + " has more than "
-                + MAX_CATEGORIES
-                + " different texts, as ids and free text do. Give --ignore to leave it out");
+            "%s has more than %s different texts, as ids and free text do"
+                    .formatted(columns.subjects().get(column.getKey()), MAX_CATEGORIES)
+                + ". Give --ignore to leave it out");
       }
     }
     if (all.rows == 0) {
@@ -167,10 +166,9 @@ public final class TableStatistics implements Serializable {
     if (Double.isNaN(ValueParser.plain(label))) {
       ValueParser.refuseFormatting(label, place, "the label");
       throw place.problem(
-          "the label is "
-              + Place.quote(label)
-              + ", but --model linear needs a number, as does glm. Give another --model, or --label"
-              + " for another column");
+          "the label is %s, but --model linear needs a number, as does glm"
+                  .formatted(Place.quote(label))
+              + ". Give another --model, or --label for another column");
     }
   }
 
@@ -186,9 +184,8 @@ public final class TableStatistics implements Serializable {
     }
     if (!known.isEmpty() && !known.contains(label)) {
       throw place.problem(
-          "--test-data has the label "
-              + Place.quote(label)
-              + ", which --data lacks. Spell them alike");
+          "--test-data has the label %s, which --data lacks. Spell them alike"
+              .formatted(Place.quote(label)));
     }
   }
 }

@@ -47,10 +47,8 @@ public record TextFiles(DataFiles files, String encoding, int skipped) implement
     for (Path part : files.parts()) {
       if (!part.equals(files.path()) && !part.getParent().equals(files.path())) {
         throw new IOException(
-            part.getParent()
-                + " is a folder. "
-                + files.flag()
-                + " names a file, or a folder of files alone");
+            "%s is a folder. %s names a file, or a folder of files alone"
+                .formatted(part.getParent(), files.flag()));
       }
       try (BufferedReader lines = open(part)) {
         TextRecords records = new TextRecords(this, dialect, part, lines::readLine, true);

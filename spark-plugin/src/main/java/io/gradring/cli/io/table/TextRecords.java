@@ -13,6 +13,11 @@ final class TextRecords {
     @Nullable String next() throws IOException;
   }
 
+  interface Parser {
+    /** Null for a record that is no row, such as a header. */
+    @Nullable Example parse(String text, Place place) throws IOException;
+  }
+
   static final int MAX_CHARACTERS = 1 << 23;
 
   private final TextFiles text;
@@ -38,6 +43,18 @@ final class TextRecords {
 
   boolean startsFile() {
     return startsFile;
+  }
+
+  Table.Examples parsedBy(Parser parser) {
+    return () -> {
+      for (TextRecord next = next(); next != null; next = next()) {
+        Example example = parser.parse(next.text(), next.place());
+        if (example != null) {
+          return example;
+        }
+      }
+      return null;
+    };
   }
 
   /** Null at the end. */

@@ -139,18 +139,14 @@ public record ValueParser(boolean decimalComma, boolean dropIncomplete) implemen
   }
 
   static String missing(String text, String subject) {
-    return subject
-        + " is missing ("
-        + Place.quote(text)
-        + "). Fill it in, or give --drop-incomplete to leave such rows out";
+    return "%s is missing (%s). Fill it in, or give --drop-incomplete to leave such rows out"
+        .formatted(subject, Place.quote(text));
   }
 
   private void refuseOtherMark(String text, Place place, String subject) throws IOException {
     if (looksNumeric(text)) {
       throw place.problem(
-          subject
-              + " is "
-              + Place.quote(text)
+          "%s is %s".formatted(subject, Place.quote(text))
               + (decimalComma
                   ? ", with a point, but --decimal-comma was given"
                   : ". Give --decimal-comma if that is a decimal comma")
