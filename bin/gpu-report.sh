@@ -71,16 +71,19 @@ run_steps() {
   # Nothing is timed in these, and they spend most of their time starting processes.
   due=250
   start host bash -c describe_host
-  start suite "$suite" --exclude-tag alone
-  start python "$suite" --python
+  start contract "$suite" --details testfeed --exclude-tag 'alone|fits'
+  start fits "$suite" --details testfeed --include-tag fits
+  for part in estimator:estimator faults:faults torch:torch 'others:[!eft]*'; do
+    start "python-${part%:*}" env "GRADRING_PYTHON_CASES=${part#*:}" "$suite" --python
+  done
   start sanitizer "$suite" --sanitize --include-tag kernels
   finish
-  step 30 abort "$suite" --include-tag alone
+  step 28 abort "$suite" --include-tag alone
   export ROUNDS=${ROUNDS:-3}
-  for part in 35:perceptron 40:dense 40:sparse 35:kmeans 25:glm 25:tuning 30:ddp 35:allreduce; do
+  for part in 50:perceptron 38:dense 40:sparse 22:kmeans 17:glm 22:tuning 28:ddp 30:allreduce; do
     step "${part%:*}" "benchmark-${part#*:}" "$benchmark" gpu "${part#*:}"
   done
-  step 45 benchmark-nccl "$benchmark" nccl
+  step 65 benchmark-nccl "$benchmark" nccl
 }
 
 write_report() {

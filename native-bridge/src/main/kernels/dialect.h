@@ -34,8 +34,10 @@ typedef unsigned short u16;
   extern "C" __attribute__((global, attributes)) void name(struct PASTE(name, arguments) a)
 #define KERNEL(name, fields) KERNEL_WITH(, name, fields)
 
-// Left alone, the driver gives a long kernel so many registers that only two blocks run together.
-#define LONG_KERNEL(name, fields) KERNEL_WITH(launch_bounds(BLOCK_THREADS, 4), name, fields)
+// Left alone, the driver gives a long kernel so many registers that few blocks run together. This
+// one leaves room for so many on a multiprocessor.
+#define LONG_KERNEL(blocks, name, fields) \
+  KERNEL_WITH(launch_bounds(BLOCK_THREADS, blocks), name, fields)
 
 #define EACH(i, n)                                                     \
   for (i64 i = (i64)blockIdx.x * BLOCK_THREADS + threadIdx.x; i < (n); \
@@ -105,7 +107,7 @@ struct kernel_entry {
       __attribute__((used, aligned(8), section("gradring_kernels"))) = {                     \
           QUOTE(name), QUOTE(ISA), PASTE(name, run), sizeof(struct PASTE(name, arguments))}; \
   static void name(struct PASTE(name, arguments) a)
-#define LONG_KERNEL KERNEL
+#define LONG_KERNEL(blocks, name, fields) KERNEL(name, fields)
 #define EACH(i, n) for (i64 i = 0; i < (n); i++)
 #define EACH_ROW EACH
 #define EACH_COLUMN EACH
@@ -113,7 +115,7 @@ struct kernel_entry {
 #define ROLLED
 #define READ_AHEAD 1
 #define SHARED
-#define BARRIER()
+#define BARRIER() ((void)0)
 #define FIRST_THREAD 1
 #define TEAM_THREADS(wanted) 1
 #define EACH_TEAM(item, n, threads) for (int item = 0; item < (n); item++)

@@ -129,7 +129,7 @@ INLINE int least_bound(struct row_terms row, const double *products, int k, doub
 }
 
 // Each lane reads and writes only its own bounds.
-LONG_KERNEL(nearest_centers, i64 rows; i64 columns; const int *starts; const int *indices;
+LONG_KERNEL(3, nearest_centers, i64 rows; i64 columns; const int *starts; const int *indices;
        const double *values; const double *norms; i64 unit; i64 k; const double *centers;
        const double *center_norms; const double *norm_errors; double rounding; i64 guessed;
        i64 keeps; double *bounds; int *nearest; double *squares;) {

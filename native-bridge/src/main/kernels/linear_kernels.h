@@ -7,6 +7,11 @@ KERNEL(TYPED(scale_rows), i64 rows; i64 columns; const real *factors; const real
   }
 }
 
+KERNEL(TYPED(add_multiple), i64 n; const real *factor; const real *x; real *y;) {
+  const real factor = a.factor[0];
+  EACH (i, a.n) a.y[i] += factor * a.x[i];
+}
+
 KERNEL(TYPED(penalise), i64 n; const real *scales; const real *l2; const real *x; real *gradient;
        double *total;) {
   double sum = 0;

@@ -45,7 +45,7 @@ MARGIN_LOSS(squared_loss, SQUARED)
 // A block copies a tile of whole rows to shared memory, and takes both their margins and their
 // slopes from there. So it reads the rows once, where two products would read them twice. The model
 // and each stripe's slopes end with the intercept's.
-LONG_KERNEL(TYPED(dense_loss), i64 stripes; i64 rows; i64 columns; i64 tile_rows; i64 threads_in_dot;
+LONG_KERNEL(4, TYPED(dense_loss), i64 stripes; i64 rows; i64 columns; i64 tile_rows; i64 threads_in_dot;
        i64 formula; const real *x; const real *model; const real *labels; const real *weights;
        double scale; real *slopes; double *total;) {
   // FormulaLoss.java has the first two too.

@@ -14,6 +14,7 @@ import io.gradring.bridge.gpu.KernelModule;
  */
 public interface Kernel {
   int BLOCK_THREADS = KernelModule.BLOCK_THREADS;
+  int WARP_THREADS = 32;
 
   /**
    * Computes one item on host memory, through {@link HostElements}. This serves a jar without the

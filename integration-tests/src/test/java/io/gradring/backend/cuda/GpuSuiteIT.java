@@ -144,6 +144,17 @@ class GpuSuiteIT extends CommunicatorContract implements GradientContract {
           comm.barrier();
           return free[0];
         };
+    // At its first kernel, a process takes memory for the threads' stacks, and keeps it.
+    ranks()
+        .check(
+            RANKS,
+            comm -> {
+              Tensor both = comm.tensor(DataType.FLOAT32, 32);
+              int next = (comm.rank() + 1) % RANKS;
+              int last = (comm.rank() + RANKS - 1) % RANKS;
+              comm.sendReceive(both.slice(0, 16), next, both.slice(16, 16), last);
+              comm.allReduce(both, Op.SUM);
+            });
     long before = ranks().run(RANKS, freeBytes).get(0);
     Ranks.Check stuck =
         comm -> {
@@ -170,6 +181,7 @@ class GpuSuiteIT extends CommunicatorContract implements GradientContract {
     assertThat(ranks().run(RANKS, freeBytes).get(0)).isGreaterThan(before - (512 << 20));
   }
 
+  @Tag("fits")
   @ParameterizedTest
   @EnumSource
   void anEstimatorReachesTheHostBackendsObjective(Data.Form form) {
@@ -190,6 +202,7 @@ class GpuSuiteIT extends CommunicatorContract implements GradientContract {
     assertThat(objectives[1]).isCloseTo(objectives[0], within(1e-8));
   }
 
+  @Tag("fits")
   @Test
   void boundsAndTheHuberLossGiveTheHostBackendsModels() {
     var data = Data.frame(spark, Data.rows(Data.Form.MIXED, 2, 1, 1), 2);
@@ -208,6 +221,7 @@ class GpuSuiteIT extends CommunicatorContract implements GradientContract {
     assertThat(huber.fit(data).scale()).isCloseTo(scale, within(1e-5));
   }
 
+  @Tag("fits")
   @ParameterizedTest
   @CsvSource({"poisson, log, DENSE", "binomial, probit, MIXED"})
   void aGeneralizedLinearModelIsTheHostBackends(String family, String link, Data.Form form) {
@@ -222,6 +236,7 @@ class GpuSuiteIT extends CommunicatorContract implements GradientContract {
     assertAsOnTheHost(1e-8, () -> estimator.fit(data).summary().tValues());
   }
 
+  @Tag("fits")
   @ParameterizedTest
   @ValueSource(strings = {"l-bfgs", "adam"})
   void aPerceptronStopsWhereTheHostBackendDoes(String solver) {
@@ -241,6 +256,7 @@ class GpuSuiteIT extends CommunicatorContract implements GradientContract {
     assertAsOnTheHost(1e-3, () -> estimator.fit(data).weights().toArray());
   }
 
+  @Tag("fits")
   @ParameterizedTest
   @EnumSource
   void aSearchGivesTheHostBackendsMetrics(Data.Form form) {
@@ -257,6 +273,7 @@ class GpuSuiteIT extends CommunicatorContract implements GradientContract {
     assertAsOnTheHost(1e-9, () -> tuner.fit(data).avgMetrics());
   }
 
+  @Tag("fits")
   @ParameterizedTest
   @ValueSource(booleans = {false, true})
   void aPipelineGivesTheHostBackendsScores(boolean tuned) {
@@ -294,6 +311,7 @@ class GpuSuiteIT extends CommunicatorContract implements GradientContract {
   }
 
   /** With 40 clusters there are more than columns, and no bounds are kept between iterations. */
+  @Tag("fits")
   @ParameterizedTest
   @CsvSource({
     "DENSE, 5, euclidean",
@@ -318,6 +336,7 @@ class GpuSuiteIT extends CommunicatorContract implements GradientContract {
   }
 
   /** A component's sign is arbitrary. */
+  @Tag("fits")
   @ParameterizedTest
   @EnumSource
   void pcaFindsTheHostBackendsComponents(Data.Form form) {
@@ -334,6 +353,7 @@ class GpuSuiteIT extends CommunicatorContract implements GradientContract {
   }
 
   /** In the last case the rows stream from a file. */
+  @Tag("fits")
   @ParameterizedTest
   @CsvSource({"float64, 0", "float32, 0", "float64, 9k"})
   void aFitRepeatsBitForBitAndIsTheHostBackends(String precision, String memory) {
@@ -357,6 +377,7 @@ class GpuSuiteIT extends CommunicatorContract implements GradientContract {
     }
   }
 
+  @Tag("fits")
   @Test
   void trainsToTheHostBackendsLoss() throws IOException {
     JsonNode gpu = train("nccl");

@@ -5,6 +5,7 @@ import io.gradring.Tensor;
 import io.gradring.kernel.GemmShape;
 import io.gradring.kernel.Kernels;
 import io.gradring.memory.DeviceTensor;
+import io.gradring.memory.MemoryLimits;
 import io.gradring.memory.ScratchTensor;
 import io.gradring.ml.rows.sparse.RowBatch;
 import java.util.ArrayList;
@@ -71,7 +72,10 @@ final class CenterSearch implements AutoCloseable {
     this.kernels = points.communicator.kernels();
     this.mayKeep = mayKeep;
     this.scratch = points.communicator.newScratch();
-    this.batchBytes = points.communicator.memoryLimits().batchBytes();
+    // A GPU idles at the end of each launch, so it takes longer batches where it has the room.
+    MemoryLimits limits = points.communicator.memoryLimits();
+    long affordable = Math.min(limits.residentBatchBytes() / 2, limits.freeBytes() / 16);
+    this.batchBytes = Math.max(limits.batchBytes(), affordable);
     this.rounding = 2 * (points.columns + 16) * Math.ulp(1.0);
   }
 

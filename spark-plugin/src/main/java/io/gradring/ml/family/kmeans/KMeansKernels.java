@@ -21,8 +21,6 @@ final class KMeansKernels {
   private KMeansKernels() {}
 
   private interface WarpPerRow extends Kernel {
-    int WARP_THREADS = 32;
-
     @Override
     default long usefulBlocks(long rows) {
       return (rows * WARP_THREADS + BLOCK_THREADS - 1) / BLOCK_THREADS;

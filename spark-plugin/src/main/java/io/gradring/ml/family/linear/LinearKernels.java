@@ -34,6 +34,19 @@ public final class LinearKernels {
     }
   }
 
+  /** y += factor x, with a factor that the host has not read. */
+  record AddMultiple(
+      long n,
+      @Operand(count = "1") Tensor factor,
+      @Operand(count = "n") Tensor x,
+      @Operand(count = "n") Tensor y)
+      implements Kernel {
+    @Override
+    public void runInJava(long i) {
+      set(y, i, get(y, i) + get(factor, 0) * get(x, i));
+    }
+  }
+
   /** Turns columns that lie end to end into a row-major matrix. */
   record Interleave(
       long rows,

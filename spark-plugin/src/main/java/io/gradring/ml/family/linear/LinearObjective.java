@@ -131,12 +131,13 @@ final class LinearObjective implements Objective {
   /** Turns the chunk's products into the loss's slopes, and adds those for the intercepts. */
   void addLoss(DeviceChunk chunk, Tensor z) {
     loss.apply(intercepts(rowModel), chunk.labels(), chunk.weights(), lossScale, z, sum.loss());
-    kernels.multiply(
-        GemmShape.of(1, width, chunk.rows()),
-        ones.slice(0, chunk.rows()),
-        z,
-        1,
-        intercepts(rowSlopes));
+    Tensor each = ones.slice(0, chunk.rows());
+    // Here and below, cuBLAS takes several times as long over a product that is one vector wide.
+    if (width == 1) {
+      kernels.addDot(each, z, intercepts(slopes));
+    } else {
+      kernels.multiply(GemmShape.of(1, width, chunk.rows()), each, z, 1, intercepts(rowSlopes));
+    }
   }
 
   /** Moves float32 sums to the float64 ones. */
@@ -147,12 +148,13 @@ final class LinearObjective implements Objective {
 
   /** Corrects the sums, as if the rows had been centred. */
   void endPass() {
-    kernels.multiply(
-        GemmShape.of(columns, width, 1),
-        negatedCentres,
-        intercepts(slopes),
-        1,
-        coefficients(slopes));
+    Tensor to = coefficients(slopes);
+    if (width == 1) {
+      kernels.launch(
+          new LinearKernels.AddMultiple(columns, intercepts(slopes), negatedCentres, to));
+    } else {
+      kernels.multiply(GemmShape.of(columns, width, 1), negatedCentres, intercepts(slopes), 1, to);
+    }
   }
 
   /** Once the gradient is summed over the ranks. */

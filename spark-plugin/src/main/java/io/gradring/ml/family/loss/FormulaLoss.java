@@ -74,7 +74,7 @@ public record FormulaLoss(Kernels kernels, Formula formula) implements MarginLos
             chunk.rows(),
             columns,
             tileRows,
-            threadsInDot(columns, tileRows),
+            threadsInDot(columns * model.type().bytes()),
             formula.code,
             chunk.values(),
             model,
@@ -90,9 +90,8 @@ public record FormulaLoss(Kernels kernels, Formula formula) implements MarginLos
     return Math.min(Kernel.BLOCK_THREADS, TILE_BYTES / type.bytes() / columns);
   }
 
-  /** Enough to occupy the block, and to keep a warp's rows off each other's memory banks. */
-  private static int threadsInDot(int columns, int tileRows) {
-    int toOccupy = Integer.highestOneBit(Kernel.BLOCK_THREADS / tileRows);
-    return Math.max(Math.min(32, toOccupy), Math.min(16, Integer.lowestOneBit(columns)));
+  /** One for each 32 bytes was quickest on an H100, up to a warp. */
+  private static int threadsInDot(int rowBytes) {
+    return Math.min(Kernel.WARP_THREADS, Integer.highestOneBit(Math.max(1, rowBytes / 32)));
   }
 }

@@ -135,8 +135,6 @@ final class LossKernels {
       @Operand(count = "1", type = FLOAT64) Tensor total,
       long threads)
       implements Kernel {
-    private static final int WARP_THREADS = 32;
-
     SoftmaxLoss(Tensor bias, Tensor labels, Tensor weights, double scale, Tensor z, Tensor total) {
       this(
           labels.count(),

@@ -79,6 +79,12 @@ public final class SparseKernels {
       @Nullable @Operand(count = Operand.UNCHECKED, type = INT32) Tensor targets,
       long width,
       @Operand(count = "tiles * width") Tensor carries,
-      @Operand(count = Operand.UNCHECKED) Tensor z)
-      implements Kernel.GpuOnly, Kernel.BlockPerItem {}
+      @Operand(count = Operand.UNCHECKED) Tensor z,
+      long warps)
+      implements Kernel.GpuOnly {
+    @Override
+    public long usefulBlocks(long items) {
+      return Kernel.GpuOnly.super.usefulBlocks(items * warps * WARP_THREADS);
+    }
+  }
 }

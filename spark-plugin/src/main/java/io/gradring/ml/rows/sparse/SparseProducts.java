@@ -2,6 +2,7 @@ package io.gradring.ml.rows.sparse;
 
 import io.gradring.Tensor;
 import io.gradring.comm.InternalCommunicator;
+import io.gradring.kernel.Kernel;
 import io.gradring.kernel.Kernels;
 import io.gradring.memory.ScratchTensor;
 import io.gradring.ml.rows.sparse.SparseKernels.AddCarries;
@@ -75,8 +76,9 @@ public final class SparseProducts {
             x.indices(),
             x.values(),
             input));
+    int warps = Math.min(width, Kernel.BLOCK_THREADS / Kernel.WARP_THREADS);
     kernels.launch(
-        new AddCarries(tiles, x.firstRows(), x.starts(), x.targets(), width, sums, output));
+        new AddCarries(tiles, x.firstRows(), x.starts(), x.targets(), width, sums, output, warps));
   }
 
   private static void checkShapes(SparseRows x, int width, Tensor w, Tensor z) {
