@@ -1,6 +1,7 @@
 package io.gradring.ml;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.within;
 
 import io.gradring.testing.Logs;
@@ -33,6 +34,7 @@ class StandInIT {
                   .setMaxIter(5)
                   .setInitMode(start)
                   .setDistanceMeasure(distance)
+                  .setSolver(seed % 3 == 0 ? "row" : "block")
                   .setSeed(++seed);
           KMeansModel expected = mllib.fit(data);
           KMeansModel found =
@@ -45,6 +47,9 @@ class StandInIT {
         }
       }
       assertThat(logs.lines()).noneMatch(line -> line.contains("MLlib fits"));
+      var gaps = data.selectExpr("if(a < 0.1, null, features) AS features");
+      assertThatThrownBy(() -> new io.gradring.ml.standin.KMeans().fit(gaps))
+          .hasMessageContaining("Vectors MUST NOT be Null");
     }
   }
 }

@@ -1,20 +1,31 @@
 package io.gradring.ml.standin;
 
 import io.gradring.ml.family.kmeans.KMeansPlan;
+import io.gradring.ml.feature.FusedScan;
+import io.gradring.ml.rows.input.VectorStruct;
 import io.gradring.ml.run.Fit;
 import io.gradring.ml.run.PreparedFit;
 import io.gradring.spark.conf.SparkLinkage;
+import io.gradring.spark.driver.JarDistribution;
 import java.util.Arrays;
 import java.util.function.Supplier;
 import org.apache.spark.ml.clustering.KMeansModel;
+import org.apache.spark.ml.linalg.VectorUDT;
 import org.apache.spark.ml.param.ParamMap;
+import org.apache.spark.ml.util.DatasetUtils;
+import org.apache.spark.ml.util.DatasetUtils$;
 import org.apache.spark.ml.util.Identifiable;
 import org.apache.spark.ml.util.MLWriter;
+import org.apache.spark.mllib.linalg.Vector;
+import org.apache.spark.mllib.linalg.Vectors;
+import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.catalyst.InternalRow;
 
 /** See {@link StandIn}. */
 public final class KMeans extends org.apache.spark.ml.clustering.KMeans implements StandIn {
   private static final long serialVersionUID = 1;
+  private static final VectorUDT VECTORS = new VectorUDT();
 
   public KMeans() {
     this(Identifiable.randomUID("kmeans"));
@@ -28,7 +39,7 @@ public final class KMeans extends org.apache.spark.ml.clustering.KMeans implemen
 
   @Override
   public KMeansModel fit(Dataset<?> data) {
-    double[] centers = mllibStart(data);
+    double[] centers = SparkLinkage.call("start KMeans", () -> mllibStart(data));
     io.gradring.ml.KMeans gradring = copyValues(new io.gradring.ml.KMeans(uid()), ParamMap.empty());
     Supplier<KMeansModel> fromCenters =
         () -> {
@@ -42,11 +53,26 @@ public final class KMeans extends org.apache.spark.ml.clustering.KMeans implemen
    * A script's seed must give the clusters that it gave before, so MLlib draws the first centres.
    */
   private double[] mllibStart(Dataset<?> data) {
-    org.apache.spark.ml.clustering.KMeans start =
-        copyValues(new org.apache.spark.ml.clustering.KMeans(uid()), ParamMap.empty());
-    return Arrays.stream(start.setMaxIter(0).fit(data).clusterCenters())
+    transformSchema(data.schema());
+    JarDistribution.ship(data.sparkSession().sparkContext());
+    Column features =
+        DatasetUtils$.MODULE$.checkNonNanVectors(
+            DatasetUtils.columnToVector(data, getFeaturesCol()));
+    Vector[] centers =
+        new org.apache.spark.mllib.clustering.KMeans()
+            .setK(getK())
+            .setInitializationMode(getInitMode())
+            .setInitializationSteps(getInitSteps())
+            .setDistanceMeasure(getDistanceMeasure())
+            .setSeed(getSeed())
+            .initialize(FusedScan.rows(data.select(features), 1).map(KMeans::vectorOf).rdd());
+    return Arrays.stream(centers)
         .flatMapToDouble(center -> Arrays.stream(center.toArray()))
         .toArray();
+  }
+
+  private static Vector vectorOf(InternalRow row) {
+    return Vectors.fromML(VECTORS.deserialize(row.getStruct(0, VectorStruct.FIELDS)));
   }
 
   @Override
