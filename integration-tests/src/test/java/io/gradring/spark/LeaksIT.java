@@ -56,7 +56,7 @@ class LeaksIT {
           () ->
               assertThat(holdings(spark).threads())
                   .doesNotHaveDuplicates()
-                  .noneMatch(name -> name.matches("gradring-(async|nccl-handle|gpu).*")));
+                  .noneMatch(name -> name.matches("gradring-(async|nccl-handle|gpu|reports).*")));
       Holdings before = holdings(spark);
       int descriptors = descriptors();
       runMany(spark, 200);
