@@ -1,5 +1,6 @@
 """A client with no JVM, against the Spark Connect server in SPARK_REMOTE."""
 
+import faulthandler
 import gc
 import importlib.util
 import os
@@ -40,6 +41,7 @@ class ClientTest(unittest.TestCase):
         cls.spark.stop()
 
     def setUp(self):
+        self.addCleanup(gc.collect)
         self.folder = self.enterContext(tempfile.TemporaryDirectory())
         self.addCleanup(support.uninstall)
 
@@ -220,4 +222,8 @@ class WithoutTheJar(ClientTest):
 
 
 if __name__ == "__main__":
+    # PySpark's finalizers call gRPC, which deadlocks if a collection starts inside another call.
+    gc.disable()
+    # Shows where a client hangs, before ConnectIT gives up on it.
+    faulthandler.dump_traceback_later(200)
     unittest.main()

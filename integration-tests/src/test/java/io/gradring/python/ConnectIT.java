@@ -1,7 +1,6 @@
 package io.gradring.python;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatCode;
 
 import io.gradring.testing.Command;
 import io.gradring.testing.Daemons;
@@ -12,14 +11,13 @@ import io.gradring.testing.Tools;
 import io.gradring.testing.spark.Distribution;
 import java.io.File;
 import java.io.IOException;
-import java.net.InetAddress;
-import java.net.ServerSocket;
-import java.net.Socket;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import java.util.regex.Pattern;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -29,6 +27,9 @@ import org.junit.jupiter.api.io.TempDir;
 @Tag("slow")
 class ConnectIT {
   private static final String BACKEND = "io.gradring.plugin.GradringMlBackend";
+  private static final Pattern STARTED = Pattern.compile("server started at: (\\S+)\\n");
+
+  private record Server(String address, Path log) {}
 
   @TempDir Path folder;
   @AutoClose private final Daemons servers = new Daemons();
@@ -36,12 +37,12 @@ class ConnectIT {
   @Test
   void aClientTrainsOnExecutorsAndAServerWithoutTheJarLoadsWhatItSaved() throws IOException {
     Distribution spark = Distribution.SPARK_4_1;
-    String withJar = startWithJar(spark, "local-cluster[2,1,1024]");
+    Server withJar = startWithJar(spark, "local-cluster[2,1,1024]");
     runClient(spark, withJar, "WithTheJar");
 
-    String withoutJar = start(spark, "local[1]");
+    Server withoutJar = start(spark, "local[1]");
     runClient(spark, withoutJar, "WithoutTheJar");
-    assertThat(runJvmClient(spark, withoutJar).lines())
+    assertThat(runJvmClient(spark, withoutJar.address()).lines())
         .hasSize(3)
         .allMatch(
             line -> line.matches("Cannot run .* from a Spark Connect client .*spark-submit.*"));
@@ -58,7 +59,7 @@ class ConnectIT {
         "WithTheJar.test_a_new_session_has_the_servers_backend_and_mllibs_default_seed");
   }
 
-  private String startWithJar(Distribution spark, String master) throws IOException {
+  private Server startWithJar(Distribution spark, String master) throws IOException {
     return start(
         spark,
         master,
@@ -68,15 +69,15 @@ class ConnectIT {
         "spark.connect.ml.backend.classes=" + BACKEND);
   }
 
-  /** Returns the server's address, once it listens. */
-  private String start(Distribution spark, String master, String... options) throws IOException {
-    int port = freePort();
+  /** Returns once the server listens. */
+  private Server start(Distribution spark, String master, String... options) throws IOException {
     List<String> line = new ArrayList<>(Command.in(folder, spark.program("spark-submit")));
     Collections.addAll(line, "--master", master, "--driver-java-options", NotebooksIT.logToFile());
     for (String setting :
         List.of(
             "spark.connect.grpc.binding.address=127.0.0.1",
-            "spark.connect.grpc.binding.port=" + port,
+            // A port that is free now may be taken before the server binds it.
+            "spark.connect.grpc.binding.port=0",
             "spark.sql.shuffle.partitions=2",
             "spark.ui.enabled=false")) {
       Collections.addAll(line, "--conf", setting);
@@ -88,24 +89,17 @@ class ConnectIT {
         "org.apache.spark.sql.connect.service.SparkConnectServer",
         "spark-internal");
     Map<String, String> environment = spark.environment();
-    environment.put("DRIVER_LOG", folder.resolve("driver.log").toString());
-    Path output = folder.resolve("server-" + port + ".log");
+    Path log = Files.createTempFile(folder, "driver", ".log");
+    Path output = Files.createTempFile(folder, "server", ".out");
+    environment.put("DRIVER_LOG", log.toString());
     servers.start(line, environment, output);
     Eventually.holds(
-        () ->
-            assertThatCode(() -> new Socket(InetAddress.getLoopbackAddress(), port).close())
-                .as(() -> Manual.read(output))
-                .doesNotThrowAnyException());
-    return "sc://127.0.0.1:" + port;
+        () -> assertThat(Manual.read(log)).as(() -> Manual.read(output)).containsPattern(STARTED));
+    String address = STARTED.matcher(Manual.read(log)).results().toList().get(0).group(1);
+    return new Server("sc://" + address, log);
   }
 
-  private static int freePort() throws IOException {
-    try (ServerSocket socket = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
-      return socket.getLocalPort();
-    }
-  }
-
-  private void runClient(Distribution spark, String server, String... tests) {
+  private void runClient(Distribution spark, Server server, String... tests) {
     Path programs = Tools.path("python-without-py4j/bin");
     List<String> line =
         new ArrayList<>(
@@ -118,9 +112,9 @@ class ConnectIT {
                     + Tools.path("client-" + spark.version())
                     + File.pathSeparator
                     + Project.jar(),
-                "SPARK_REMOTE=" + server,
+                "SPARK_REMOTE=" + server.address(),
                 "BACKEND=" + BACKEND,
-                "DRIVER_LOG=" + folder.resolve("driver.log"),
+                "DRIVER_LOG=" + server.log(),
                 "SAVED=" + folder.resolve("saved"),
                 "python",
                 NotebooksIT.test("test_connect.py")));
