@@ -192,7 +192,7 @@
                 <configuration>
                   <skip>${skip.archive}</skip>
                   <async>true</async>
-                  <executable>${root}/.ci/class-archive</executable>
+                  <executable>${root}/bin/class-archive</executable>
                   <arguments>
                     <argument>${java.home}</argument>
                     <argument>${own.spark}</argument>

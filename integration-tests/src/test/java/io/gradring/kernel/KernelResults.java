@@ -335,13 +335,13 @@ public final class KernelResults {
       Tensor weights = whole(type, rows, 0, 3);
       Tensor slopes = gaussian(columns + 1, 1);
       Tensor total = gaussian(DataType.FLOAT64, 1, 1);
+      Tensor ones = comm.tensor(type, rows);
+      kernels.fill(ones, 1);
       if (loss.readsRowsOnce(type, columns)) {
         DeviceChunk chunk = new DeviceChunk(labels, weights, x, null);
-        loss.addDense(chunk, model, 0.25, comm.newScratch(), slopes, total);
+        loss.addDense(chunk, model, ones, 0.25, comm.newScratch(), slopes, total);
       } else {
         Tensor z = comm.tensor(type, rows);
-        Tensor ones = comm.tensor(type, rows);
-        kernels.fill(ones, 1);
         kernels.multiply(GemmShape.of(rows, 1, columns), x, model.slice(0, columns), 0, z);
         loss.apply(model.slice(columns, 1), labels, weights, 0.25, z, total);
         kernels.multiply(GemmShape.of(1, columns, rows), z, x, 1, slopes.slice(0, columns));

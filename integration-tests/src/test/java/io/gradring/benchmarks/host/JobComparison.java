@@ -91,7 +91,8 @@ public final class JobComparison {
             List.of(
                 System.getenv("JOB_SPARK_HOME") + "/bin/spark-submit",
                 "--master=local-cluster[2,1,4096]",
-                "--executor-memory=4g",
+                // Under this master, spark-submit ignores --executor-memory.
+                "--conf=spark.executor.memory=4g",
                 "--conf=spark.ui.enabled=false"));
     if (side.equals("gradring")) {
       line.addAll(List.of("--jars=" + Project.jar(), "--py-files=" + Project.jar()));

@@ -4,6 +4,8 @@ import io.gradring.ml.feature.column.ColumnarPacker;
 import io.gradring.ml.feature.column.RawBatch;
 import io.gradring.ml.feature.column.RawLayout;
 import io.gradring.ml.feature.column.RawPacker;
+import io.gradring.ml.feature.stage.ColumnFunction;
+import io.gradring.ml.feature.stage.VectorUdf;
 import io.gradring.spark.slots.ScalaLists;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -35,6 +37,8 @@ import org.apache.spark.sql.execution.columnar.InMemoryRelation;
 import org.apache.spark.sql.execution.datasources.LogicalRelation;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
+import org.jspecify.annotations.Nullable;
+import scala.Function1;
 
 /**
  * Reads a table for a run. If its columns come from fitted stages, it reads their raw columns and
@@ -151,13 +155,13 @@ public final class FusedScan {
     StageExpression.Call call;
     if (expression instanceof StageExpression stage) {
       call = stage.call();
-    } else if (expression instanceof ScalaUDF
+    } else if (expression instanceof ScalaUDF udf
         && children.size() == 1
         && expression.deterministic()
         && !expression.dataType().equals(DataTypes.StringType)
         && fitsSlot(expression.dataType())) {
       // Such as the function of a model that was applied after the pipeline.
-      call = StageExpression.Call.of("UDF", null, expression, children.get(0));
+      call = StageExpression.Call.of("UDF", direct(udf, children.get(0)), udf, children.get(0));
     } else {
       throw new NotFusable();
     }
@@ -176,6 +180,17 @@ public final class FusedScan {
             !expression.dataType().equals(DataTypes.DoubleType)));
     slots.put(expression, slots.size());
     return slots.size() - 1;
+  }
+
+  /** Null unless it is MLlib's, and takes a vector. */
+  @SuppressWarnings("unchecked") // It has one argument.
+  private static @Nullable ColumnFunction direct(ScalaUDF udf, Expression input) {
+    return FusedTransform.isMllibs(udf.function())
+            && input.dataType().equals(SQLDataTypes.VectorType())
+        ? new VectorUdf(
+            (Function1<Object, Object>) udf.function(),
+            !udf.dataType().equals(DataTypes.DoubleType))
+        : null;
   }
 
   /** Without aliases, and without Spark's checks for null, which the stages make themselves. */

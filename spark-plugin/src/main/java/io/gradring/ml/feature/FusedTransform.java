@@ -19,7 +19,6 @@ import java.util.function.IntFunction;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
-import org.apache.spark.ml.PipelineStage;
 import org.apache.spark.ml.Transformer;
 import org.apache.spark.ml.feature.Bucketizer;
 import org.apache.spark.ml.feature.ImputerModel;
@@ -55,8 +54,8 @@ public final class FusedTransform {
     return SparkLinkage.call("apply a pipeline", () -> apply(stages, data.toDF()));
   }
 
-  static boolean isMllibs(PipelineStage stage) {
-    return stage.getClass().getName().startsWith(MLLIB);
+  static boolean isMllibs(Object stageOrFunction) {
+    return stageOrFunction.getClass().getName().startsWith(MLLIB);
   }
 
   private static Dataset<Row> apply(List<? extends Transformer> stages, Dataset<Row> data) {

@@ -19,7 +19,10 @@ import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
 import org.apache.spark.unsafe.types.UTF8String;
 import org.jspecify.annotations.Nullable;
 
-/** Applies fitted stages to a partition's raw batches, and gives rows of some of the slots. */
+/**
+ * Applies fitted stages to a partition's raw batches, and gives rows of some of the slots. As with
+ * Spark's own, each is valid until the next.
+ */
 record StagedRows(RawLayout layout, List<Application> applications, List<Integer> outputs)
     implements FlatMapFunction<Iterator<RawBatch>, InternalRow> {
   /** Dictionaries start afresh when they have grown to this size. */
@@ -131,7 +134,7 @@ record StagedRows(RawLayout layout, List<Application> applications, List<Integer
       VectorBuffer vector = vectors[slot];
       double number = row.numbers[slot];
       if (vector != null) {
-        return vector.isNull ? null : vector.toStruct();
+        return vector.isNull ? null : vector.asStruct();
       } else if (RowValues.isNull(number)) {
         return null;
       }

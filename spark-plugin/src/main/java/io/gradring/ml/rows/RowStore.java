@@ -33,6 +33,7 @@ public final class RowStore implements AutoCloseable {
   private final DataType type;
   private final RowBudget budget;
   private final ScratchTensor widened;
+  private final ChunkMemory resident;
   private final List<StoredChunk> chunks = new ArrayList<>();
 
   private int columns;
@@ -47,6 +48,7 @@ public final class RowStore implements AutoCloseable {
     this.type = type;
     this.budget = budget;
     this.widened = communicator.newScratch();
+    this.resident = new ChunkMemory(communicator);
   }
 
   public DataType type() {
@@ -139,6 +141,7 @@ public final class RowStore implements AutoCloseable {
     try (budget;
         OverflowStore closed = overflow) {
       chunks.forEach(StoredChunk::free);
+      resident.close();
       widened.close();
     }
   }
@@ -246,8 +249,7 @@ public final class RowStore implements AutoCloseable {
   }
 
   private StoredChunk allocate(DeviceChunk.Shape shape, int group) {
-    return new StoredChunk(
-        shape, group, communicator.privateTensor(DataType.UINT8, shape.bytes()), 0);
+    return new StoredChunk(shape, group, resident.allocate(shape.bytes(), budget.room()), 0);
   }
 
   private static void replace(Tensor integers, IntUnaryOperator change) {

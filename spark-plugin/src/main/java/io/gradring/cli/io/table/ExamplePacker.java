@@ -9,10 +9,12 @@ import java.io.IOException;
 import java.util.Arrays;
 import java.util.Iterator;
 import java.util.List;
+import java.util.Locale;
 import java.util.Objects;
 import java.util.Set;
 import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
+import org.apache.commons.lang3.StringUtils;
 import org.apache.spark.ml.linalg.Vector;
 import org.apache.spark.ml.linalg.Vectors;
 import org.apache.spark.sql.catalyst.InternalRow;
@@ -131,6 +133,10 @@ final class ExamplePacker implements Iterator<Object[]> {
   }
 
   private String lowerCase(String text) {
+    if (StringUtils.isAsciiPrintable(text)) {
+      // Spark 4 would load ICU, and analyse each text's words.
+      return text.toLowerCase(Locale.ROOT);
+    }
     return lower
         .eval(new GenericInternalRow(new Object[] {UTF8String.fromString(text)}))
         .toString();

@@ -119,7 +119,7 @@ final class LinearObjective implements Objective {
         && known.readsRowsOnce(rowModel.type(), columns)) {
       Tensor at = rowModel.slice(0, columns + 1L);
       Tensor to = rowSlopes.slice(0, columns + 1L);
-      known.addDense(chunk, at, lossScale, alone.sumMemory(), to, sum.loss());
+      known.addDense(chunk, at, ones, lossScale, alone.sumMemory(), to, sum.loss());
       return;
     }
     Tensor z = margins.slice(0, (long) chunk.rows() * width);

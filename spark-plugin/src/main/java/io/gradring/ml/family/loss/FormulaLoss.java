@@ -51,11 +51,13 @@ public record FormulaLoss(Kernels kernels, Formula formula) implements MarginLos
 
   /**
    * Adds {@code scale} times the weighted loss of a dense chunk to the total, and its slopes by the
-   * model to {@code slopes}. The model ends with the intercept.
+   * model to {@code slopes}. The model ends with the intercept, and there are {@code ones} for all
+   * rows.
    */
   public void addDense(
       DeviceChunk chunk,
       Tensor model,
+      Tensor ones,
       double scale,
       ScratchTensor scratch,
       Tensor slopes,
@@ -64,10 +66,7 @@ public record FormulaLoss(Kernels kernels, Formula formula) implements MarginLos
     int columns = width - 1;
     int tileRows = tileRows(model.type(), columns);
     int stripes = Math.min(MAX_STRIPES, (chunk.rows() - 1) / (MIN_TILES_IN_STRIPE * tileRows) + 1);
-    Tensor memory = scratch.of(model.type(), stripes * (width + 1L));
-    Tensor ones = memory.slice((long) stripes * width, stripes);
-    Tensor byStripe = memory.slice(0, (long) stripes * width);
-    kernels.fill(ones, 1);
+    Tensor byStripe = scratch.of(model.type(), (long) stripes * width);
     kernels.launch(
         new LossKernels.DenseLoss(
             stripes,
@@ -83,7 +82,7 @@ public record FormulaLoss(Kernels kernels, Formula formula) implements MarginLos
             scale,
             byStripe,
             total));
-    kernels.multiply(GemmShape.of(1, width, stripes), ones, byStripe, 1, slopes);
+    kernels.multiply(GemmShape.of(1, width, stripes), ones.slice(0, stripes), byStripe, 1, slopes);
   }
 
   private static int tileRows(DataType type, int columns) {

@@ -9,7 +9,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.DoubleToIntFunction;
-import java.util.stream.DoubleStream;
 import org.apache.commons.collections4.IteratorUtils;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.api.java.function.Function2;
@@ -25,6 +24,7 @@ import org.apache.spark.sql.catalyst.expressions.Literal;
 import org.apache.spark.sql.execution.FileSourceScanExec;
 import org.apache.spark.sql.execution.ProjectExec;
 import org.apache.spark.sql.execution.vectorized.WritableColumnVector;
+import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DoubleType;
 import org.apache.spark.sql.types.FloatType;
 import org.apache.spark.sql.types.IntegerType;
@@ -32,7 +32,6 @@ import org.apache.spark.sql.types.LongType;
 import org.apache.spark.sql.vectorized.ColumnVector;
 import org.apache.spark.sql.vectorized.ColumnarBatch;
 import org.apache.spark.unsafe.types.UTF8String;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Packs the columnar batches of a scan of Parquet or ORC files. Spark's way through rows would
@@ -42,6 +41,9 @@ import org.jspecify.annotations.Nullable;
  */
 public record ColumnarPacker(RawLayout layout, List<Expression> columns)
     implements Function2<Integer, Iterator<ColumnarBatch>, Iterator<RawBatch>> {
+  /** Columns become rows in tiles that stay in the first cache. */
+  private static final int TILE_ROWS = 64;
+
   /** Empty unless the table only chooses and casts the columns of such a scan. */
   public static Optional<JavaRDD<RawBatch>> batches(Dataset<Row> selected, RawLayout layout) {
     if (!layout.vectors().isEmpty()
@@ -83,8 +85,11 @@ public record ColumnarPacker(RawLayout layout, List<Expression> columns)
     int rows = batch.numRows();
     int numberColumns = layout.numbers().size();
     long[] numbers = new long[rows * numberColumns];
-    for (int column = 0; column < numberColumns; column++) {
-      readNumbers(batch, columns.get(column), numbers, column, numberColumns);
+    for (int from = 0; from < rows; from += TILE_ROWS) {
+      int to = Math.min(rows, from + TILE_ROWS);
+      for (int column = 0; column < numberColumns; column++) {
+        readNumbers(batch, columns.get(column), from, to, numbers, column, numberColumns);
+      }
     }
     String[][] texts = new String[layout.texts().size()][];
     int[] codes = new int[rows * texts.length];
@@ -93,7 +98,7 @@ public record ColumnarPacker(RawLayout layout, List<Expression> columns)
           readTexts(batch, columns.get(numberColumns + column), codes, column, texts.length);
     }
     long[] groupBits = new long[rows];
-    readNumbers(batch, columns.get(layout.width()), groupBits, 0, 1);
+    readNumbers(batch, columns.get(layout.width()), 0, rows, groupBits, 0, 1);
     int[] groups = new int[rows];
     for (int row = 0; row < rows; row++) {
       groups[row] = folds.applyAsInt(Double.longBitsToDouble(groupBits[row]));
@@ -102,18 +107,28 @@ public record ColumnarPacker(RawLayout layout, List<Expression> columns)
   }
 
   private static void readNumbers(
-      ColumnarBatch batch, Expression column, long[] into, int first, int stride) {
-    int rows = batch.numRows();
+      ColumnarBatch batch,
+      Expression column,
+      int from,
+      int to,
+      long[] into,
+      int first,
+      int stride) {
     Expression source = column instanceof Cast cast ? cast.child() : column;
     ColumnVector vector =
         source instanceof BoundReference field ? batch.column(field.ordinal()) : null;
-    double[] values = vector == null || vector.hasNull() ? null : doubles(vector, rows);
-    if (values != null) {
-      spread(values, into, first, stride);
-    } else if (column instanceof Literal constant && constant.value() instanceof Double value) {
-      spread(DoubleStream.generate(() -> value).limit(rows).toArray(), into, first, stride);
+    DataType type = vector == null || vector.hasNull() ? null : vector.dataType();
+    if (vector != null && type instanceof DoubleType) {
+      for (int row = from; row < to; row++) {
+        into[first + row * stride] = Double.doubleToLongBits(vector.getDouble(row));
+      }
+    } else if (vector != null
+        && (type instanceof FloatType || type instanceof IntegerType || type instanceof LongType)) {
+      for (int row = from; row < to; row++) {
+        into[first + row * stride] = Double.doubleToLongBits(widened(vector, type, row));
+      }
     } else {
-      for (int row = 0; row < rows; row++) {
+      for (int row = from; row < to; row++) {
         Object value = column.eval(batch.getRow(row));
         into[first + row * stride] =
             value == null ? RowValues.NULL_BITS : Double.doubleToLongBits((Double) value);
@@ -121,28 +136,11 @@ public record ColumnarPacker(RawLayout layout, List<Expression> columns)
     }
   }
 
-  /** Null for the rarer types. */
-  private static double @Nullable [] doubles(ColumnVector vector, int rows) {
-    if (vector.dataType() instanceof DoubleType) {
-      return vector.getDoubles(0, rows);
+  private static double widened(ColumnVector vector, DataType type, int row) {
+    if (type instanceof FloatType) {
+      return vector.getFloat(row);
     }
-    double[] values = new double[rows];
-    if (vector.dataType() instanceof FloatType) {
-      Arrays.setAll(values, vector::getFloat);
-    } else if (vector.dataType() instanceof IntegerType) {
-      Arrays.setAll(values, vector::getInt);
-    } else if (vector.dataType() instanceof LongType) {
-      Arrays.setAll(values, row -> (double) vector.getLong(row));
-    } else {
-      return null;
-    }
-    return values;
-  }
-
-  private static void spread(double[] values, long[] into, int first, int stride) {
-    for (int row = 0; row < values.length; row++) {
-      into[first + row * stride] = Double.doubleToLongBits(values[row]);
-    }
+    return type instanceof IntegerType ? vector.getInt(row) : (double) vector.getLong(row);
   }
 
   private static String[] readTexts(

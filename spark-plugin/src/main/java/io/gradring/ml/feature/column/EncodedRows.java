@@ -9,7 +9,10 @@ import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
 import org.jspecify.annotations.Nullable;
 
-/** Raw rows after their stages, with the fields that a fit reads. It ends at a problem. */
+/**
+ * Raw rows after their stages, with the fields that a fit reads. It ends at a problem. A row is
+ * valid until the next call.
+ */
 final class EncodedRows implements Iterator<InternalRow> {
   private final RawRows rows;
   private final Step.RowOperation[] operations;
@@ -83,7 +86,7 @@ final class EncodedRows implements Iterator<InternalRow> {
       return;
     }
     @Nullable Object[] fields = new Object[1 + numbers.length];
-    fields[0] = features.isNull ? null : features.toStruct();
+    fields[0] = features.isNull ? null : features.asStruct();
     for (int i = 0; i < numbers.length; i++) {
       double value =
           numbers[i] == Step.NO_SLOT ? RowValues.NULL : rows.cursor().row().numbers[numbers[i]];

@@ -6,6 +6,7 @@ import org.apache.spark.ml.linalg.DenseVector;
 import org.apache.spark.ml.linalg.SparseVector;
 import org.apache.spark.ml.linalg.Vector;
 import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
 import org.apache.spark.sql.catalyst.util.ArrayData;
 
 /** One row's vector, refilled for each row. It is dense or sparse where MLlib's would be. */
@@ -19,6 +20,8 @@ public final class VectorBuffer {
 
   public int[] indices = new int[16];
   public double[] values = new double[16];
+
+  private final UnsafeRow struct = new UnsafeRow(VectorStruct.FIELDS);
 
   /** Makes it a sparse vector with no elements. */
   public void clear() {
@@ -87,6 +90,15 @@ public final class VectorBuffer {
     System.arraycopy(other.indices, 0, indices, 0, isDense ? 0 : count);
   }
 
+  public void copyOf(Vector other) {
+    double[] stored = other instanceof SparseVector sparse ? sparse.values() : other.toArray();
+    shape(other.size(), stored.length, other instanceof DenseVector);
+    System.arraycopy(stored, 0, values, 0, count);
+    if (other instanceof SparseVector sparse) {
+      System.arraycopy(sparse.indices(), 0, indices, 0, count);
+    }
+  }
+
   public void makeDense() {
     if (!isDense && count < size) {
       reserve(size);
@@ -129,6 +141,11 @@ public final class VectorBuffer {
   /** A copy, as Spark's rows hold a vector. */
   public InternalRow toStruct() {
     return VectorStruct.of(size, isDense ? null : indices, values, count);
+  }
+
+  /** As {@link #toStruct}, but valid only until the next call. */
+  public InternalRow asStruct() {
+    return VectorStruct.fill(struct, size, isDense ? null : indices, values, count);
   }
 
   public Vector toVector() {

@@ -78,9 +78,7 @@ public final class Prediction {
         } else if (to == null) {
           row.numbers[slot] = model.raw2prediction(from.toVector());
         } else {
-          double[] scores = scores(from).toArray();
-          to.shape(scores.length, scores.length, true);
-          System.arraycopy(scores, 0, to.values, 0, scores.length);
+          to.copyOf(scores(from));
         }
         return true;
       };

@@ -1,5 +1,6 @@
 package io.gradring.ml.rows.input;
 
+import java.util.Arrays;
 import java.util.Objects;
 import org.apache.spark.ml.linalg.SparseVector;
 import org.apache.spark.ml.linalg.Vector;
@@ -32,13 +33,24 @@ public final class VectorStruct {
    * dense vector has no {@code indices}.
    */
   public static InternalRow of(int size, int @Nullable [] indices, double[] values, int entries) {
+    return fill(new UnsafeRow(FIELDS), size, indices, values, entries);
+  }
+
+  /** The same, in a row of {@link #FIELDS} that is new, or that this has filled before. */
+  public static InternalRow fill(
+      UnsafeRow vector, int size, int @Nullable [] indices, double[] values, int entries) {
     // An array has its length, a bit for each element that is null, and the elements.
     int header = UnsafeArrayData.calculateHeaderPortionInBytes(entries) / Long.BYTES;
     int indicesAt = 1 + FIELDS;
     int valuesAt = indicesAt + (indices == null ? 0 : header + (entries + 1) / 2);
-    long[] words = new long[valuesAt + header + entries];
-    UnsafeRow vector = new UnsafeRow(FIELDS);
-    vector.pointTo(words, Platform.LONG_ARRAY_OFFSET, Math.multiplyExact(words.length, Long.BYTES));
+    int end = valuesAt + header + entries;
+    long[] words = (long[]) vector.getBaseObject();
+    if (words == null || words.length < end) {
+      words = new long[end];
+    } else {
+      Arrays.fill(words, 0, valuesAt + header, 0);
+    }
+    vector.pointTo(words, Platform.LONG_ARRAY_OFFSET, Math.multiplyExact(end, Long.BYTES));
     if (indices == null) {
       vector.setByte(KIND, DENSE);
       vector.setNullAt(SIZE);
@@ -52,7 +64,7 @@ public final class VectorStruct {
         Platform.putInt(words, first + (long) Integer.BYTES * entry, indices[entry]);
       }
     }
-    vector.setLong(VALUES, span(valuesAt, words.length));
+    vector.setLong(VALUES, span(valuesAt, end));
     words[valuesAt] = entries;
     for (int entry = 0; entry < entries; entry++) {
       words[valuesAt + header + entry] = Double.doubleToRawLongBits(values[entry]);

@@ -6,7 +6,7 @@ import org.apache.spark.ml.feature.StringIndexer;
 import org.apache.spark.ml.feature.VectorAssembler;
 import org.apache.spark.sql.SparkSession;
 
-/** Loads the classes that most of the tests' JVMs need, for their class archive. */
+/** Loads the classes that most commands and tests need, for a class archive. */
 final class LoadClasses {
   public static void main(String[] arguments) throws Exception {
     try (SparkSession spark = start("local[2]")) {
