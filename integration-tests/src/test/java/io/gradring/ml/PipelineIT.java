@@ -40,6 +40,7 @@ import org.apache.spark.ml.feature.StringIndexerModel;
 import org.apache.spark.ml.feature.VectorAssembler;
 import org.apache.spark.ml.linalg.SQLDataTypes;
 import org.apache.spark.ml.linalg.Vector;
+import org.apache.spark.ml.linalg.Vectors;
 import org.apache.spark.ml.param.ParamMap;
 import org.apache.spark.ml.tuning.CrossValidatorModel;
 import org.apache.spark.ml.tuning.ParamGridBuilder;
@@ -300,7 +301,10 @@ class PipelineIT {
             .setEvaluator(evaluator.asMllib())
             .fit(table());
     assertThat(found.avgMetrics()).containsExactly(expected.avgMetrics(), within(1e-9));
-    Outcomes.assertAlike(stages(found.bestModel()), stages(expected.bestModel()), 1e-6);
+    // Centring changes no score, so rounding chooses between the two best settings.
+    ParamMap best = grid[Vectors.dense(found.avgMetrics()).argmax()];
+    Outcomes.assertAlike(
+        stages(found.bestModel()), stages(expected.getEstimator().fit(table(), best)), 1e-6);
     Outcomes.assertAlike(stages(found.subModels()[1][2]), stages(expected.subModels()[1][2]), 1e-6);
 
     ROWS_MADE.set(0);
