@@ -69,7 +69,7 @@ run_steps() {
   export -f describe_host
   export jar python
   # Nothing is timed in these, and they spend most of their time starting processes.
-  due=250
+  due=245
   start host bash -c describe_host
   start contract "$suite" --details testfeed --exclude-tag 'alone|fits'
   start fits "$suite" --details testfeed --include-tag fits
@@ -80,10 +80,10 @@ run_steps() {
   finish
   step 28 abort "$suite" --include-tag alone
   export ROUNDS=${ROUNDS:-3}
-  for part in 50:perceptron 38:dense 40:sparse 22:kmeans 17:glm 22:tuning 28:ddp 30:allreduce; do
+  for part in 50:perceptron 38:dense 40:sparse 22:kmeans 17:glm 22:tuning 22:trees 28:ddp 30:allreduce; do
     step "${part%:*}" "benchmark-${part#*:}" "$benchmark" gpu "${part#*:}"
   done
-  step 65 benchmark-nccl "$benchmark" nccl
+  step 55 benchmark-nccl "$benchmark" nccl
 }
 
 write_report() {

@@ -106,6 +106,23 @@ def check_mllib_script(test, data, folder, turn_gradring_on):
     test.assertEqual(len(log.runs()), 1)
 
 
+def check_trees(test, data, turn_gradring_on, names):
+    """Gradring's classes, and then PySpark's with Gradring in their place, grow MLlib's trees."""
+
+    def fit(module, name):
+        more = {"maxIter": 2} if name.startswith("GBT") else {}
+        model = getattr(module, name)(seed=1, maxDepth=2, leafCol="leaf", **more).fit(data)
+        return type(model), [row.leaf for row in model.transform(data).collect()]
+
+    modules = {name: classification if "Class" in name else regression for name in names}
+    expected = [fit(module, name) for name, module in modules.items()]
+    log = DriverLog()
+    test.assertEqual([fit(ml, name) for name in names], expected)
+    turn_gradring_on()
+    test.assertEqual([fit(module, name) for name, module in modules.items()], expected)
+    test.assertEqual(len(log.runs()), 2 * len(names))
+
+
 def check_kmeans_and_pca(test, data, folder, turn_gradring_on):
     """Fits Gradring's classes, and then PySpark's with Gradring in their place."""
 

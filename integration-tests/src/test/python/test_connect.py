@@ -158,6 +158,12 @@ class WithTheJar(ClientTest):
 
         support.check_kmeans_and_pca(self, self.data, self.folder, servers_setting)
 
+    def test_a_forest(self):
+        def servers_setting():
+            self.spark.conf.set(BACKEND, os.environ["BACKEND"])
+
+        support.check_trees(self, self.data, servers_setting, ["RandomForestClassifier"])
+
     def test_install_needs_no_backend(self):
         gradring.install()
         regression.LinearRegression(numWorkers=2).save(self.folder + "/it")

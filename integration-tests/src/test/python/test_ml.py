@@ -18,6 +18,7 @@ from support import (
     check_kmeans_and_pca,
     check_mllib_script,
     check_perceptron_stops_early,
+    check_trees,
     labelled_rows,
     metadata,
     uninstall,
@@ -152,6 +153,18 @@ class EstimatorsTest(unittest.TestCase):
     def test_kmeans_and_pca(self):
         with tempfile.TemporaryDirectory() as folder:
             check_kmeans_and_pca(self, self.data, folder, gradring.install)
+
+    def test_trees(self):
+        names = ["DecisionTreeRegressor", "RandomForestClassifier", "GBTClassifier"]
+        check_trees(self, self.data, gradring.install, names)
+
+    def test_boosting_keeps_mllibs_checkpoint_interval_and_is_saved_with_its_workers(self):
+        boosting = ml.GBTRegressor(numWorkers=2)
+        self.assertEqual(boosting.getCheckpointInterval(), 10)
+        self.assertFalse(boosting.hasParam("precision"))
+        with tempfile.TemporaryDirectory() as folder:
+            boosting.save(folder + "/it")
+            self.assertEqual(ml.GBTRegressor.load(folder + "/it").getNumWorkers(), 2)
 
     def test_install_keeps_mllibs_clusters_for_several_settings(self):
         def costs():

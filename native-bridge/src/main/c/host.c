@@ -4,9 +4,6 @@
 #include <string.h>
 
 #include "loops/loops.h"
-
-#define MAX_ARGUMENT_WORDS 16
-
 extern const struct kernel_entry __start_gradring_kernels[], __stop_gradring_kernels[];
 
 // How many of baseline, avx2 and avx512 this CPU runs.

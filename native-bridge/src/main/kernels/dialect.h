@@ -9,6 +9,7 @@ typedef long long i64;
 typedef unsigned long long u64;
 typedef unsigned int u32;
 typedef unsigned short u16;
+typedef unsigned char u8;
 
 // Pastes the precision of the current instantiation onto a name: TYPED(dot) is dot_f32 or dot_f64.
 #define PASTE_NOW(name, suffix) name##_##suffix
@@ -20,6 +21,11 @@ typedef unsigned short u16;
     fields                        \
   }
 
+// A kernel whose helpers take its arguments declares those first, and then uses KERNEL_OF.
+#define KERNEL(name, fields) \
+  ARGUMENTS(name, fields);   \
+  KERNEL_OF(name)
+
 #define BLOCK_THREADS 256
 #define WARP_THREADS 32
 
@@ -29,15 +35,15 @@ typedef unsigned short u16;
 
 #define MAX_BLOCKS 1024
 #define INLINE static inline __attribute__((device, always_inline))
-#define KERNEL_WITH(attributes, name, fields) \
-  ARGUMENTS(name, fields);                    \
+#define KERNEL_WITH(attributes, name) \
   extern "C" __attribute__((global, attributes)) void name(struct PASTE(name, arguments) a)
-#define KERNEL(name, fields) KERNEL_WITH(, name, fields)
+#define KERNEL_OF(name) KERNEL_WITH(, name)
 
 // Left alone, the driver gives a long kernel so many registers that few blocks run together. This
 // one leaves room for so many on a multiprocessor.
 #define LONG_KERNEL(blocks, name, fields) \
-  KERNEL_WITH(launch_bounds(BLOCK_THREADS, blocks), name, fields)
+  ARGUMENTS(name, fields);                \
+  KERNEL_WITH(launch_bounds(BLOCK_THREADS, blocks), name)
 
 #define EACH(i, n)                                                     \
   for (i64 i = (i64)blockIdx.x * BLOCK_THREADS + threadIdx.x; i < (n); \
@@ -49,6 +55,7 @@ typedef unsigned short u16;
 #define PREFETCH(first, count)
 #define UNROLLED _Pragma("unroll")
 #define ROLLED _Pragma("nounroll")
+#define UNROLLED_ON_HOST ROLLED
 
 // So many loads of a thread should be under way at once, or it waits for each in turn.
 #define READ_AHEAD 4
@@ -95,11 +102,14 @@ struct kernel_entry {
   u64 argument_bytes;
 };
 
+// Launchers have room for so many.
+#define MAX_ARGUMENT_WORDS 24
+
 #define QUOTE_NOW(text) #text
 #define QUOTE(text) QUOTE_NOW(text)
-#define KERNEL(name, fields)                                                                 \
-  ARGUMENTS(name, fields);                                                                   \
+#define KERNEL_OF(name)                                                                      \
   static void name(struct PASTE(name, arguments) a);                                         \
+  _Static_assert(sizeof(struct PASTE(name, arguments)) <= 8 * MAX_ARGUMENT_WORDS, #name);    \
   static void PASTE(name, run)(const void *words) {                                          \
     name(*(const struct PASTE(name, arguments) *)words);                                     \
   }                                                                                          \
@@ -113,6 +123,7 @@ struct kernel_entry {
 #define EACH_COLUMN EACH
 #define UNROLLED _Pragma("GCC unroll 8")
 #define ROLLED
+#define UNROLLED_ON_HOST _Pragma("GCC unroll 4")
 #define READ_AHEAD 1
 #define SHARED
 #define BARRIER() ((void)0)

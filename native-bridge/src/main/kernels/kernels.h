@@ -13,6 +13,7 @@
 #include "kmeans_kernels.h"
 #include "kmeans_start_kernels.h"
 #include "pca_kernels.h"
+#include "tree_kernels.h"
 
 #define WIDEN(x) (x)
 #define NARROW(x) ((real)(x))

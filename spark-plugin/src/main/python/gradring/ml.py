@@ -30,6 +30,10 @@ __all__ = [
     "PCA",
     "BinaryClassificationEvaluator",
     "CrossValidator",
+    "DecisionTreeClassifier",
+    "DecisionTreeRegressor",
+    "GBTClassifier",
+    "GBTRegressor",
     "GeneralizedLinearRegression",
     "KMeans",
     "LinearRegression",
@@ -38,6 +42,8 @@ __all__ = [
     "MultilayerPerceptronClassifier",
     "Pipeline",
     "PipelineModel",
+    "RandomForestClassifier",
+    "RandomForestRegressor",
     "TrainValidationSplit",
     "portable",
 ]
@@ -65,7 +71,6 @@ class _Estimator(JavaParams):
 
     _java_name: str
     _pyspark_class: Any
-    _default_precision = "float64"
 
     numWorkers: Param[int] = param(
         "numWorkers",
@@ -77,19 +82,9 @@ class _Estimator(JavaParams):
         "a folder that all executors see, where a fit keeps checkpoints and resumes from them",
         TypeConverters.toString,
     )
-    checkpointInterval: Param[int] = param(
-        "checkpointInterval",
-        "the steps between checkpoints; 0 is 10 iterations, or an epoch of mini-batches",
-        TypeConverters.toInt,
-    )
-    precision: Param[str] = param(
-        "precision",
-        "float64 or float32 rows; for a perceptron, float32 or tf32 products in mini-batches",
-        TypeConverters.toString,
-    )
 
     def __init_subclass__(cls) -> None:
-        if cls.__module__ == __name__:
+        if cls.__module__ == __name__ and not cls.__name__.startswith("_"):
             cls._java_name, cls._pyspark_class = cls.__name__, cls.__bases__[1]
 
     def __init__(self, **params: Any) -> None:
@@ -97,8 +92,7 @@ class _Estimator(JavaParams):
         java_estimator = self._java_constructor()
         super().__init__()
         self._java_obj: Any = java_estimator(self.uid)
-        self._setDefault(numWorkers=0, checkpointDir="", checkpointInterval=0)
-        self._setDefault(precision=self._default_precision)
+        self._setDefault(numWorkers=0, checkpointDir="", **self._more_defaults())
         self.setParams(**params)
 
     def setParams(self: _Self, **params: Any) -> _Self:
@@ -126,6 +120,9 @@ class _Estimator(JavaParams):
             if models.isPresent():
                 return enumerate(wrap_models(settings, models.get()))
         return super().fitMultiple(dataset, paramMaps)  # type: ignore[misc, no-any-return]
+
+    def _more_defaults(self) -> dict[str, Any]:
+        return {}
 
     def _trains_in_jvm(self) -> bool:
         """False for a user's subclass with a `_fit` of its own, which must be called."""
@@ -161,7 +158,28 @@ class _Estimator(JavaParams):
         return wait_for(background_call().fit(self._java_obj, dataset._jdf), draw=True)
 
 
-class LogisticRegression(_Estimator, classification.LogisticRegression):
+@with_accessors
+class _Solver(_Estimator):
+    """The base of all estimators but the trees."""
+
+    _default_precision = "float64"
+
+    checkpointInterval: Param[int] = param(
+        "checkpointInterval",
+        "the steps between checkpoints; 0 is 10 iterations, or an epoch of mini-batches",
+        TypeConverters.toInt,
+    )
+    precision: Param[str] = param(
+        "precision",
+        "float64 or float32 rows; for a perceptron, float32 or tf32 products in mini-batches",
+        TypeConverters.toString,
+    )
+
+    def _more_defaults(self) -> dict[str, Any]:
+        return {"checkpointInterval": 0, "precision": self._default_precision}
+
+
+class LogisticRegression(_Solver, classification.LogisticRegression):
     """Binomial and multinomial logistic regression."""
 
     def setParams(self, **params: Any) -> LogisticRegression:
@@ -170,19 +188,19 @@ class LogisticRegression(_Estimator, classification.LogisticRegression):
         return self
 
 
-class LinearRegression(_Estimator, regression.LinearRegression):
+class LinearRegression(_Solver, regression.LinearRegression):
     """Linear regression, under the squared or the Huber loss."""
 
 
-class GeneralizedLinearRegression(_Estimator, regression.GeneralizedLinearRegression):
+class GeneralizedLinearRegression(_Solver, regression.GeneralizedLinearRegression):
     """Generalized linear regression, of every family and link."""
 
 
-class LinearSVC(_Estimator, classification.LinearSVC):
+class LinearSVC(_Solver, classification.LinearSVC):
     """A linear support vector machine."""
 
 
-class KMeans(_Estimator, clustering.KMeans):
+class KMeans(_Solver, clustering.KMeans):
     """K-means. A seed gives another start than PySpark's, and the same one on any workers."""
 
     def __init__(self, **params: Any) -> None:
@@ -191,12 +209,36 @@ class KMeans(_Estimator, clustering.KMeans):
         self._setDefault(seed=-1689246527)
 
 
-class PCA(_Estimator, feature.PCA):
+class PCA(_Solver, feature.PCA):
     """Principal component analysis."""
 
 
+class DecisionTreeClassifier(_Estimator, classification.DecisionTreeClassifier):
+    """A decision tree for classes."""
+
+
+class DecisionTreeRegressor(_Estimator, regression.DecisionTreeRegressor):
+    """A decision tree for numbers."""
+
+
+class RandomForestClassifier(_Estimator, classification.RandomForestClassifier):
+    """A random forest for classes."""
+
+
+class RandomForestRegressor(_Estimator, regression.RandomForestRegressor):
+    """A random forest for numbers."""
+
+
+class GBTClassifier(_Estimator, classification.GBTClassifier):
+    """Boosted trees for two classes."""
+
+
+class GBTRegressor(_Estimator, regression.GBTRegressor):
+    """Boosted trees for numbers."""
+
+
 @with_accessors
-class MultilayerPerceptronClassifier(_Estimator, classification.MultilayerPerceptronClassifier):
+class MultilayerPerceptronClassifier(_Solver, classification.MultilayerPerceptronClassifier):
     """A perceptron. The added solvers `adam` and `sgd` take `maxIter` as epochs of mini-batches."""
 
     _default_precision = "float32"

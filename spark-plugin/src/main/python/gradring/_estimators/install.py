@@ -57,7 +57,7 @@ def _installed(estimator: Any) -> type:
     name = estimator.__name__
     stand_in = type(
         name,
-        (ml._Estimator, estimator._pyspark_class),
+        estimator.__bases__,
         {"_java_name": "standin." + estimator._java_name},
     )
     return type(

@@ -8,7 +8,7 @@ from itertools import groupby
 from typing import Any
 
 from pyspark.errors import IllegalArgumentException
-from pyspark.ml import Estimator, Transformer, classification, evaluation, feature, pipeline
+from pyspark.ml import Estimator, Transformer, classification, evaluation, feature, pipeline, regression
 from pyspark.sql import DataFrame
 from pyspark.sql.utils import is_remote
 
@@ -33,9 +33,15 @@ _KNOWN = {
     feature.StringIndexer,
     feature.StringIndexerModel,
     feature.VectorAssembler,
+    classification.DecisionTreeClassificationModel,
+    classification.GBTClassificationModel,
     classification.LinearSVCModel,
     classification.LogisticRegressionModel,
     classification.MultilayerPerceptronClassificationModel,
+    classification.RandomForestClassificationModel,
+    regression.DecisionTreeRegressionModel,
+    regression.GBTRegressionModel,
+    regression.RandomForestRegressionModel,
 }
 
 

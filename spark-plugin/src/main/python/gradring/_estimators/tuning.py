@@ -144,12 +144,12 @@ class _Reader(AdoptingReader):
 
 
 class CrossValidator(_SavedTwice, _CrossValidator):
-    """PySpark's cross-validation. For Gradring's linear models, the search is one run."""
+    """PySpark's cross-validation. For Gradring's linear models and trees, the search is one run."""
 
     _stand_in = STAND_INS[tuning.CrossValidator]
 
 
 class TrainValidationSplit(_SavedTwice, _TrainValidationSplit):
-    """PySpark's search on one split. For Gradring's linear models, it is one run."""
+    """PySpark's search on one split. For Gradring's linear models and trees, it is one run."""
 
     _stand_in = STAND_INS[tuning.TrainValidationSplit]

@@ -1,5 +1,9 @@
 package io.gradring.gradient;
 
+import java.util.function.Consumer;
+import io.gradring.DataType;
+import java.util.function.Supplier;
+
 import io.gradring.Communicator;
 import io.gradring.GradringException;
 import io.gradring.Tensor;
@@ -43,6 +47,8 @@ import org.slf4j.LoggerFactory;
  * <p>The folder keeps the last two checkpoints, and serves one run at a time.
  */
 public final class Checkpoints {
+  private record Growing(Supplier<long[]> values, Consumer<long[]> restore) {}
+
   private static final Logger LOG = LoggerFactory.getLogger(Checkpoints.class);
   private static final String STEP_KEY = "gradring.step";
   private static final String DESCRIPTION = "description.";
@@ -63,6 +69,7 @@ public final class Checkpoints {
   private final Map<String, String> declared = new TreeMap<>();
   private final Map<String, DeviceTensor> shared = new TreeMap<>();
   private final Map<String, DeviceTensor> perRank = new TreeMap<>();
+  private final Map<String, Growing> growing = new TreeMap<>();
   private final List<SavedState> states = new ArrayList<>();
   private final NoticePoll notices;
   private boolean restored;
@@ -95,6 +102,15 @@ public final class Checkpoints {
   /** Declares a tensor that is the same on all ranks, such as the weights. Rank 0's is saved. */
   public Checkpoints shared(String name, Tensor tensor) {
     declare(shared, name, communicator.own(tensor));
+    return this;
+  }
+
+  /**
+   * Declares numbers that are the same on all ranks, and of which each checkpoint may have another
+   * count. Rank 0's {@code values} are saved, and every rank's {@code restore} gets them back.
+   */
+  public Checkpoints growing(String name, Supplier<long[]> values, Consumer<long[]> restore) {
+    declare(growing, name, new Growing(values, restore));
     return this;
   }
 
@@ -160,7 +176,7 @@ public final class Checkpoints {
         writer.write(Part.OWN, Map.of(), perRank);
       }
       if (communicator.rank() == 0) {
-        writer.write(Part.SHARED, metadata(step), shared);
+        writeShared(writer, step);
       }
       writer.commit(0, lastStep);
     }
@@ -180,6 +196,29 @@ public final class Checkpoints {
     return notices.isDue();
   }
 
+  private void writeShared(CheckpointWriter writer, long step) {
+    Runnable closeCopies = communicator.tensorScope();
+    Map<String, DeviceTensor> tensors = new TreeMap<>(shared);
+    growing.forEach(
+        (name, list) -> {
+          long[] values = list.values.get();
+          DeviceTensor copy = communicator.privateTensor(DataType.INT64, values.length);
+          copy.copyFrom(values);
+          tensors.put(name, copy);
+        });
+    writer.write(Part.SHARED, metadata(step), tensors);
+    closeCopies.run();
+  }
+
+  private long[] readGrowing(SafetensorsFile file, String name) throws IOException {
+    long[] values = new long[Math.toIntExact(file.count(name))];
+    try (DeviceTensor copy = communicator.privateTensor(DataType.INT64, values.length)) {
+      file.load(Map.of(name, copy));
+      copy.copyTo(values);
+    }
+    return values;
+  }
+
   private Map<String, String> metadata(long step) {
     Map<String, String> metadata = new TreeMap<>(declared);
     metadata.put(STEP_KEY, Long.toString(step));
@@ -189,6 +228,7 @@ public final class Checkpoints {
   private Restored load(CheckpointStore.Found found) {
     SafetensorsFile own = found.own();
     SafetensorsFile common = found.shared();
+    Map<String, long[]> lists = new TreeMap<>();
     try {
       if (own != null) {
         refuseDifferences(found.entry(), own.shapes(), shapes(perRank));
@@ -196,6 +236,9 @@ public final class Checkpoints {
       }
       if (common != null) {
         common.load(shared);
+        for (String name : growing.keySet()) {
+          lists.put(name, readGrowing(common, name));
+        }
       }
     } catch (IOException | FSError e) {
       throw new GradringException(
@@ -210,6 +253,10 @@ public final class Checkpoints {
           perRank.keySet());
     }
     shared.values().forEach(tensor -> communicator.broadcast(tensor, 0));
+    growing.forEach(
+        (name, list) ->
+            list.restore.accept(
+                communicator.broadcastObject(lists.getOrDefault(name, new long[0]), 0)));
     lastStep = found.entry().step();
     states.forEach(state -> state.afterRestore.run());
     return new Restored(lastStep, found.workers());
@@ -221,6 +268,7 @@ public final class Checkpoints {
     stored.putAll(file.shapes());
     Map<String, String> expected = metadata(entry.step());
     expected.putAll(shapes(shared));
+    growing.keySet().forEach(name -> expected.put(name, stored.getOrDefault(name, "a list")));
     refuseDifferences(entry, stored, expected);
   }
 

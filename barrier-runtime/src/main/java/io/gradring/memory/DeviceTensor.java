@@ -209,6 +209,16 @@ public final class DeviceTensor implements Tensor {
     queueWrite(values, DataType.INT32);
   }
 
+  public void queueCopyFrom(long[] values) {
+    queueWrite(values, DataType.INT64);
+  }
+
+  /** Copies these int64 elements to the start of an array, which may be longer. */
+  public void copyToStartOf(long[] values) {
+    Objects.checkFromIndexSize(0, count, values.length);
+    held("copyTo", () -> owner.device().read(address, type, values, DataType.INT64, count));
+  }
+
   private void queueWrite(Object array, DataType arrayType) {
     if (arrayType != type) {
       throw new IllegalArgumentException("Cannot queue a copy of " + arrayType + " to " + this);

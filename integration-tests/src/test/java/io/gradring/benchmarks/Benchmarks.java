@@ -1,5 +1,7 @@
 package io.gradring.benchmarks;
 
+import io.gradring.benchmarks.host.TreeComparison;
+
 import io.gradring.benchmarks.gpu.GpuBenchmark;
 import io.gradring.benchmarks.host.Accuracies;
 import io.gradring.benchmarks.host.AllReduceComparison;
@@ -42,6 +44,7 @@ public final class Benchmarks {
           ModellingComparison.run(
               path(arguments, 1), List.of(arguments).subList(2, arguments.length));
       case "job" -> JobComparison.run(List.of(arguments).subList(1, arguments.length));
+      case "trees" -> TreeComparison.run(List.of(arguments).subList(1, arguments.length));
       case "slots" -> MllibComparison.onManySlots();
       case "growth" ->
           Growth.run(

@@ -34,6 +34,8 @@ class KernelDeclarationsIT {
           "u16",
           DataType.BFLOAT16,
           "u16",
+          DataType.UINT8,
+          "u8",
           DataType.INT32,
           "int",
           DataType.INT64,

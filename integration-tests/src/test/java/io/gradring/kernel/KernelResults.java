@@ -148,6 +148,7 @@ public final class KernelResults {
       rowSums("ends on cuts", 256, 3, 6, row -> row / 128 * 4);
       rowSums("wide", 200, 300, 2, row -> row % 2);
       rowSums("many", size == Size.FULL ? 300_000 : 600, 2, 300, row -> random.nextInt(300));
+      new TreeKernelCases(comm, random, this::keep).run(size == Size.FULL ? 30_000 : 1100);
     }
     for (int[] sizes : size == Size.FULL ? PRODUCTS : new int[0][]) {
       for (int variant = 0; variant < 12; variant++) {
@@ -223,6 +224,9 @@ public final class KernelResults {
           "SumPieces",
           "AddCarriedPieces" -> {
         // A CPU and a GPU have different kernels for these, so rowSums runs them.
+      }
+      case "RouteRows", "AddHistograms", "SubtractHistograms", "AddLeaves", "SetTargets" -> {
+        // TreeKernelCases runs these.
       }
       case "PackTriangle" ->
           launch

@@ -161,7 +161,7 @@ class ShippedPtxIT {
   void noKernelAddsFloatsAtomically() throws IOException {
     assertThat(ptx().lines().filter(line -> line.matches("\\s*(atom|red)\\..*")))
         .isNotEmpty()
-        .allMatch(line -> line.contains(".add.u32"));
+        .allMatch(line -> line.matches(".*\\.add\\.u(32|64)\\s.*"));
   }
 
   private static String ptx() throws IOException {

@@ -1,6 +1,6 @@
 package io.gradring.toy;
 
-import io.gradring.ml.param.SharedParams;
+import io.gradring.ml.param.RunParams;
 import io.gradring.ml.run.Fit;
 import io.gradring.ml.run.FitPlan;
 import io.gradring.ml.run.Scorable;
@@ -25,7 +25,7 @@ public final class NaiveBayes extends org.apache.spark.ml.classification.NaiveBa
 
   public NaiveBayes(String uid) {
     super(uid);
-    SharedParams.setDefaults(this, "float64");
+    RunParams.setDefaults(this);
   }
 
   @Override

@@ -32,7 +32,7 @@ import org.apache.spark.sql.Dataset;
  */
 public final class CustomRegression
     extends Regressor<Vector, CustomRegression, CustomRegressionModel>
-    implements DefaultParamsWritable, SolverParams, Trainable<CustomRegressionModel> {
+    implements SharedParams, DefaultParamsWritable, SolverParams, Trainable<CustomRegressionModel> {
   private static final long serialVersionUID = 1;
 
   private final String uid;
@@ -195,7 +195,7 @@ public final class CustomRegression
 
   @Override
   public CustomRegression setPrecision(String value) {
-    return (CustomRegression) Trainable.super.setPrecision(value);
+    return (CustomRegression) SharedParams.super.setPrecision(value);
   }
 
   @Override
@@ -210,6 +210,6 @@ public final class CustomRegression
 
   @Override
   public CustomRegression setCheckpointInterval(int value) {
-    return (CustomRegression) Trainable.super.setCheckpointInterval(value);
+    return (CustomRegression) SharedParams.super.setCheckpointInterval(value);
   }
 }

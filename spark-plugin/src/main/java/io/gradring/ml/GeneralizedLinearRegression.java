@@ -20,7 +20,7 @@ import org.apache.spark.sql.Dataset;
 /** MLlib's generalized linear regression, trained in one barrier stage. */
 public final class GeneralizedLinearRegression
     extends org.apache.spark.ml.regression.GeneralizedLinearRegression
-    implements Scorable<GlmSolution, GeneralizedLinearRegressionModel> {
+    implements SharedParams, Scorable<GlmSolution, GeneralizedLinearRegressionModel> {
   private static final long serialVersionUID = 1;
 
   public GeneralizedLinearRegression() {
@@ -76,7 +76,7 @@ public final class GeneralizedLinearRegression
 
   @Override
   public GeneralizedLinearRegression setPrecision(String value) {
-    return (GeneralizedLinearRegression) Scorable.super.setPrecision(value);
+    return (GeneralizedLinearRegression) SharedParams.super.setPrecision(value);
   }
 
   @Override
@@ -91,7 +91,7 @@ public final class GeneralizedLinearRegression
 
   @Override
   public GeneralizedLinearRegression setCheckpointInterval(int value) {
-    return (GeneralizedLinearRegression) Scorable.super.setCheckpointInterval(value);
+    return (GeneralizedLinearRegression) SharedParams.super.setCheckpointInterval(value);
   }
 
   @Override

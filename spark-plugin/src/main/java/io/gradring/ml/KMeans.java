@@ -1,5 +1,7 @@
 package io.gradring.ml;
 
+import io.gradring.ml.param.RunParams;
+
 import io.gradring.ml.family.kmeans.KMeansPlan;
 import io.gradring.ml.param.SharedParams;
 import io.gradring.ml.run.Fit;
@@ -14,7 +16,7 @@ import org.apache.spark.sql.Dataset;
 
 /** MLlib's K-means, trained in one barrier stage. */
 public final class KMeans extends org.apache.spark.ml.clustering.KMeans
-    implements Trainable<KMeansModel> {
+    implements SharedParams, Trainable<KMeansModel> {
   private static final long serialVersionUID = 1;
 
   public KMeans() {
@@ -24,8 +26,7 @@ public final class KMeans extends org.apache.spark.ml.clustering.KMeans
   public KMeans(String uid) {
     super(uid);
     SharedParams.setDefaults(this, "float64");
-    // MLlib derives the default seed from the name of the class.
-    setDefault(seed(), (long) getClass().getSuperclass().getName().hashCode());
+    RunParams.keepMllibsSeed(this);
   }
 
   public static KMeans load(String path) {
@@ -64,7 +65,7 @@ public final class KMeans extends org.apache.spark.ml.clustering.KMeans
 
   @Override
   public KMeans setPrecision(String value) {
-    return (KMeans) Trainable.super.setPrecision(value);
+    return (KMeans) SharedParams.super.setPrecision(value);
   }
 
   @Override
@@ -79,7 +80,7 @@ public final class KMeans extends org.apache.spark.ml.clustering.KMeans
 
   @Override
   public KMeans setCheckpointInterval(int value) {
-    return (KMeans) Trainable.super.setCheckpointInterval(value);
+    return (KMeans) SharedParams.super.setCheckpointInterval(value);
   }
 
   @Override

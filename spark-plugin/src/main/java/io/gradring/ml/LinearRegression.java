@@ -21,7 +21,7 @@ import org.apache.spark.sql.Dataset;
 
 /** MLlib's linear regression, trained in one barrier stage. */
 public final class LinearRegression extends org.apache.spark.ml.regression.LinearRegression
-    implements Scorable<LeastSquaresSolution, LinearRegressionModel> {
+    implements SharedParams, Scorable<LeastSquaresSolution, LinearRegressionModel> {
   private static final long serialVersionUID = 1;
 
   public LinearRegression() {
@@ -81,7 +81,7 @@ public final class LinearRegression extends org.apache.spark.ml.regression.Linea
 
   @Override
   public LinearRegression setPrecision(String value) {
-    return (LinearRegression) Scorable.super.setPrecision(value);
+    return (LinearRegression) SharedParams.super.setPrecision(value);
   }
 
   @Override
@@ -96,7 +96,7 @@ public final class LinearRegression extends org.apache.spark.ml.regression.Linea
 
   @Override
   public LinearRegression setCheckpointInterval(int value) {
-    return (LinearRegression) Scorable.super.setCheckpointInterval(value);
+    return (LinearRegression) SharedParams.super.setCheckpointInterval(value);
   }
 
   @Override

@@ -19,7 +19,7 @@ import org.apache.spark.sql.Dataset;
 
 /** MLlib's linear support vector machine, trained in one barrier stage. */
 public final class LinearSVC extends org.apache.spark.ml.classification.LinearSVC
-    implements Scorable<LinearModel, LinearSVCModel> {
+    implements SharedParams, Scorable<LinearModel, LinearSVCModel> {
   private static final long serialVersionUID = 1;
 
   public LinearSVC() {
@@ -76,7 +76,7 @@ public final class LinearSVC extends org.apache.spark.ml.classification.LinearSV
 
   @Override
   public LinearSVC setPrecision(String value) {
-    return (LinearSVC) Scorable.super.setPrecision(value);
+    return (LinearSVC) SharedParams.super.setPrecision(value);
   }
 
   @Override
@@ -91,7 +91,7 @@ public final class LinearSVC extends org.apache.spark.ml.classification.LinearSV
 
   @Override
   public LinearSVC setCheckpointInterval(int value) {
-    return (LinearSVC) Scorable.super.setCheckpointInterval(value);
+    return (LinearSVC) SharedParams.super.setCheckpointInterval(value);
   }
 
   @Override

@@ -26,7 +26,7 @@ import org.jspecify.annotations.Nullable;
 
 /** MLlib's logistic regression, trained in one barrier stage. */
 public final class LogisticRegression extends org.apache.spark.ml.classification.LogisticRegression
-    implements Scorable<LogisticSolution, LogisticRegressionModel> {
+    implements SharedParams, Scorable<LogisticSolution, LogisticRegressionModel> {
   private static final long serialVersionUID = 1;
 
   private @Nullable LinearModel initial;
@@ -135,7 +135,7 @@ public final class LogisticRegression extends org.apache.spark.ml.classification
 
   @Override
   public LogisticRegression setPrecision(String value) {
-    return (LogisticRegression) Scorable.super.setPrecision(value);
+    return (LogisticRegression) SharedParams.super.setPrecision(value);
   }
 
   @Override
@@ -150,7 +150,7 @@ public final class LogisticRegression extends org.apache.spark.ml.classification
 
   @Override
   public LogisticRegression setCheckpointInterval(int value) {
-    return (LogisticRegression) Scorable.super.setCheckpointInterval(value);
+    return (LogisticRegression) SharedParams.super.setCheckpointInterval(value);
   }
 
   @Override

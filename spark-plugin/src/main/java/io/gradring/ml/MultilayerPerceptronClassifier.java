@@ -44,7 +44,7 @@ import scala.Option;
 public final class MultilayerPerceptronClassifier
     extends ProbabilisticClassifier<
         Vector, MultilayerPerceptronClassifier, MultilayerPerceptronClassificationModel>
-    implements DefaultParamsWritable,
+    implements SharedParams, DefaultParamsWritable,
         SolverParams,
         Trainable<MultilayerPerceptronClassificationModel> {
   private static final long serialVersionUID = 1;
@@ -388,7 +388,7 @@ public final class MultilayerPerceptronClassifier
    */
   @Override
   public MultilayerPerceptronClassifier setPrecision(String value) {
-    return (MultilayerPerceptronClassifier) Trainable.super.setPrecision(value);
+    return (MultilayerPerceptronClassifier) SharedParams.super.setPrecision(value);
   }
 
   @Override
@@ -403,6 +403,6 @@ public final class MultilayerPerceptronClassifier
 
   @Override
   public MultilayerPerceptronClassifier setCheckpointInterval(int value) {
-    return (MultilayerPerceptronClassifier) Trainable.super.setCheckpointInterval(value);
+    return (MultilayerPerceptronClassifier) SharedParams.super.setCheckpointInterval(value);
   }
 }

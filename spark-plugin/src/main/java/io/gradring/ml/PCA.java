@@ -14,7 +14,7 @@ import org.apache.spark.ml.util.Identifiable;
 import org.apache.spark.sql.Dataset;
 
 /** MLlib's principal component analysis, fitted in one barrier stage. */
-public final class PCA extends org.apache.spark.ml.feature.PCA implements Trainable<PCAModel> {
+public final class PCA extends org.apache.spark.ml.feature.PCA implements SharedParams, Trainable<PCAModel> {
   private static final long serialVersionUID = 1;
 
   public PCA() {
@@ -64,7 +64,7 @@ public final class PCA extends org.apache.spark.ml.feature.PCA implements Traina
 
   @Override
   public PCA setPrecision(String value) {
-    return (PCA) Trainable.super.setPrecision(value);
+    return (PCA) SharedParams.super.setPrecision(value);
   }
 
   @Override
@@ -79,7 +79,7 @@ public final class PCA extends org.apache.spark.ml.feature.PCA implements Traina
 
   @Override
   public PCA setCheckpointInterval(int value) {
-    return (PCA) Trainable.super.setCheckpointInterval(value);
+    return (PCA) SharedParams.super.setCheckpointInterval(value);
   }
 
   @Override

@@ -99,6 +99,11 @@ public final class SafetensorsFile {
     return values;
   }
 
+  /** The elements of a tensor that is known to be in the file. */
+  public long count(String name) {
+    return header.path(name).path("shape").path(0).asLong();
+  }
+
   /** Fills tensors that are known to be in the file with these shapes. */
   public void load(Map<String, DeviceTensor> tensors) throws IOException {
     try (FSDataInputStream in = files.open(path)) {

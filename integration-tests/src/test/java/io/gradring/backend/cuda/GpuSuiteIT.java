@@ -1,5 +1,9 @@
 package io.gradring.backend.cuda;
 
+import org.apache.spark.ml.Estimator;
+import io.gradring.ml.GBTClassifier;
+import io.gradring.ml.RandomForestClassifier;
+
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.within;
@@ -16,6 +20,7 @@ import io.gradring.gradient.GradientContract;
 import io.gradring.kernel.KernelResults;
 import io.gradring.ml.CrossValidator;
 import io.gradring.ml.Data;
+import io.gradring.ml.SameTrees;
 import io.gradring.ml.GeneralizedLinearRegression;
 import io.gradring.ml.GlmData;
 import io.gradring.ml.KMeans;
@@ -200,6 +205,22 @@ class GpuSuiteIT extends CommunicatorContract implements GradientContract {
       objectives[i] = history[history.length - 1];
     }
     assertThat(objectives[1]).isCloseTo(objectives[0], within(1e-8));
+  }
+
+  @Tag("fits")
+  @ParameterizedTest
+  @EnumSource
+  void treesHaveTheHostBackendsBits(Data.Form form) {
+    var data = Data.frame(spark, Data.rows(form, 2, 1, 1), 2);
+    for (Estimator<?> trees :
+        List.of(
+            new RandomForestClassifier().setMaxDepth(8).setNumWorkers(2),
+            new GBTClassifier().setMaxIter(5).setNumWorkers(2))) {
+      spark.conf().set("spark.gradring.backend", "host");
+      Object expected = trees.fit(data);
+      spark.conf().set("spark.gradring.backend", "auto");
+      SameTrees.assertSame(trees.fit(data), expected, 0);
+    }
   }
 
   @Tag("fits")

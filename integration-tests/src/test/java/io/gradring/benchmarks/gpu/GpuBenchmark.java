@@ -31,7 +31,7 @@ public final class GpuBenchmark {
   static final int ROUNDS =
       SIMULATED ? 1 : Integer.parseInt(System.getenv().getOrDefault("ROUNDS", "5"));
   static final List<String> PARTS =
-      List.of("perceptron", "dense", "sparse", "kmeans", "glm", "tuning", "ddp", "allreduce");
+      List.of("perceptron", "dense", "sparse", "kmeans", "glm", "tuning", "trees", "ddp", "allreduce");
   static final String GRADRING = "Gradring";
   static final Map<String, String> ON_NCCL = Map.of("spark.gradring.backend", "nccl");
 
@@ -102,6 +102,7 @@ public final class GpuBenchmark {
       case "kmeans" -> onOneGpu(KMeansComparison::run);
       case "glm" -> onOneGpu(LinearFitComparison::glm);
       case "tuning" -> onOneGpu(LinearFitComparison::tuning);
+      case "trees" -> TreesOnGpu.run();
       case "ddp" -> DdpComparison.run();
       default -> QueuedAllReduce.run(folderOf(stack.get(Kind.COLLECTIVES)));
     }

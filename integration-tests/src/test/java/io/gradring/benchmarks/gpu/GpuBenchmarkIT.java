@@ -34,6 +34,7 @@ class GpuBenchmarkIT {
           .contains("Ran and checked: Gradring")
           .containsPattern("Ran and checked: Gradring, PyTorch|Skipped PyTorch: \\S+");
     }
+    assertThat(section(output, "trees")).contains("Ran and checked: Gradring, One core");
     assertThat(section(output, "dense")).contains(", Copy");
     assertThat(section(output, "allreduce").lines())
         .filteredOn("Ran and checked: Gradring, C loop"::equals)

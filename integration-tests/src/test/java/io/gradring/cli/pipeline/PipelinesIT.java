@@ -1,5 +1,7 @@
 package io.gradring.cli.pipeline;
 
+import java.util.Arrays;
+
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
 
@@ -230,6 +232,26 @@ class PipelinesIT {
 
     fit("svc", write("sparse", "-1 1:200\n+1 3:1\n-1 1:300\n+1 3:4\n")).output();
     assertThat(lastColumn("sparse")).containsExactly(-1, 1, -1, 1);
+  }
+
+  @Test
+  void treesLearnWhatNoLineCan() throws IOException {
+    StringBuilder classes = new StringBuilder("shop,hour,busy\n");
+    StringBuilder numbers = new StringBuilder("hour,guests\n");
+    for (int row = 0; row < 240; row++) {
+      boolean day = row % 24 >= 9 && row % 24 < 17;
+      boolean north = row / 24 % 2 == 0;
+      classes.append("%s,%d,%d\n".formatted(north ? "north" : "south", row % 24, day && north ? 1 : 0));
+      numbers.append("%d,%s\n".formatted(row % 24, day ? 7.5 : 0.5));
+    }
+    JsonNode boosting = fit("boosting", write("shops", classes.toString()), "--trees=3").json();
+    assertThat(boosting.get("trees").asInt()).isEqualTo(3);
+    assertThat(boosting.get("trainingAccuracy").asDouble()).isEqualTo(1);
+    assertThat(Arrays.stream(lastColumn("shops")).filter(busy -> busy > 0.5)).hasSize(40);
+
+    JsonNode tree = fit("tree", write("guests", numbers.toString()), "--regression", "--depth=2").json();
+    assertThat(tree.get("trainingRmse").asDouble()).isZero();
+    assertThat(Arrays.stream(lastColumn("guests")).sum()).isEqualTo(80 * 7.5 + 160 * 0.5);
   }
 
   @Test

@@ -36,6 +36,7 @@ public final class TestRows {
             stack,
             false,
             null,
+            false,
             RowGroups.ONE);
     DataLoader loader = new DataLoader(comm, input, stack == 0, false);
     loader.read(blocks, columns -> {}, store);

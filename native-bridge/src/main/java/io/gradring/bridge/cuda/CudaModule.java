@@ -27,6 +27,7 @@ public final class CudaModule implements KernelModule {
   /** Must equal the constant in dialect.h. */
   private static final int MAX_BLOCKS = 1024;
 
+  /** This must equal MAX_ARGUMENT_WORDS in dialect.h. */
   private static final int MAX_WORDS = 24;
 
   private final CUmodule module = new CUmodule();

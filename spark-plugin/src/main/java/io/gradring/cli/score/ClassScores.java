@@ -1,5 +1,7 @@
 package io.gradring.cli.score;
 
+import org.apache.spark.ml.classification.DecisionTreeClassificationModel;
+
 import io.gradring.cli.io.table.Place;
 import io.gradring.cli.score.Score.Measure;
 import io.gradring.ml.score.CurveArea;
@@ -94,6 +96,10 @@ final class ClassScores {
         row -> {
           int label = (int) row.getDouble(0);
           Vector raw = model.predictRaw((Vector) row.get(1));
+          if (model instanceof DecisionTreeClassificationModel tree) {
+            // Its raw scores are a leaf's counts, which say more of the leaf's size than of the class.
+            tree.raw2probabilityInPlace(raw);
+          }
           int prediction = raw.argmax();
           labels[label]++;
           predictions[prediction]++;

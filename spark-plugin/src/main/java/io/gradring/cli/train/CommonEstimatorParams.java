@@ -1,15 +1,17 @@
 package io.gradring.cli.train;
 
-import io.gradring.ml.param.SharedParams;
+import io.gradring.ml.param.RunParams;
 
 /**
  * The params that every estimator takes. With 0 workers it chooses their number, and an empty
  * folder name turns checkpoints off.
  */
 record CommonEstimatorParams(int workers, String checkpointFolder, int checkpointInterval) {
-  <E extends SharedParams> E appliedTo(E estimator) {
+  <E extends RunParams> E appliedTo(E estimator) {
     estimator.setNumWorkers(workers).setCheckpointDir(checkpointFolder);
-    estimator.setCheckpointInterval(checkpointInterval);
+    if (checkpointInterval > 0) {
+      estimator.set("checkpointInterval", checkpointInterval);
+    }
     return estimator;
   }
 }

@@ -30,7 +30,7 @@ final class DataOptions {
 
   /** Runs the checks that need no executors, so that bad input fails before Spark starts. */
   TrainingDataReader open(
-      ModelKind kind,
+      ModelOptions model,
       boolean encodes,
       Table.Reading reading,
       RunOptions options,
@@ -39,7 +39,7 @@ final class DataOptions {
     if (data == null) {
       options.refuse(new TableOptions(), "the generated set; give --data");
       options.err().println("No --data: training on a small generated set.");
-      return TrainingDataReader.of(new GeneratedData(kind == ModelKind.SVC ? 2 : 10));
+      return TrainingDataReader.of(new GeneratedData(model.takesTwoClasses() ? 2 : 10));
     }
     options.require(!data.isEmpty(), "--data needs the name of a file or folder");
     if (IdxFolder.isAt(data, hadoop)) {
@@ -47,6 +47,6 @@ final class DataOptions {
       return TrainingDataReader.of(IdxFolder.open(data, hadoop));
     }
     files.check(options, encodes, PerceptronOptions.MAX_WEIGHTS);
-    return files.open(data, kind.target, encodes, reading, options, hadoop);
+    return files.open(data, model.target(), encodes, reading, options, hadoop);
   }
 }

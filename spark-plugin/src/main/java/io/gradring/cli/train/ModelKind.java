@@ -13,6 +13,9 @@ enum ModelKind {
   GLM(
       Target.NUMBER,
       "--penalty --iterations --tolerance --no-intercept --family --link --variance-power"),
+  TREE(Target.CLASS, "--regression --depth --bins --seed"),
+  FOREST(Target.CLASS, "--regression --depth --bins --seed --trees --subsample"),
+  BOOSTING(Target.CLASS, "--regression --depth --bins --seed --trees --subsample --shrinkage"),
   KMEANS(Target.NONE, "--k --iterations --tolerance --seed"),
   PCA(Target.NONE, "--k");
 
@@ -22,6 +25,20 @@ enum ModelKind {
   ModelKind(Target target, String flags) {
     this.target = target;
     this.flags = flags;
+  }
+
+  boolean growsTrees() {
+    return this == TREE || this == FOREST || this == BOOSTING;
+  }
+
+  /** What its progress counts. */
+  String stepName() {
+    return switch (this) {
+      case MLP -> "epoch";
+      case TREE, FOREST -> "level";
+      case BOOSTING -> "round";
+      default -> "iteration";
+    };
   }
 
   Set<String> flags() {

@@ -26,37 +26,47 @@ final class ModelOptions {
       paramLabel = "KIND",
       description =
           "mlp (a perceptron), logistic, linear, svc (a linear support vector machine), glm (a"
-              + " generalized linear model), kmeans or pca.")
+              + " generalized linear model), tree, forest, boosting, kmeans or pca.")
   private ModelKind kind = ModelKind.MLP;
 
   @Mixin private PerceptronOptions perceptron = new PerceptronOptions();
   @Mixin private LinearOptions linear = new LinearOptions();
   @Mixin private GlmOptions glm = new GlmOptions();
+  @Mixin private TreeOptions trees = new TreeOptions();
   @Mixin private SizeOption size = new SizeOption();
 
   ModelKind kind() {
     return kind;
   }
 
+  ColumnRequest.Target target() {
+    return trees.predictsNumbers() ? ColumnRequest.Target.NUMBER : kind.target;
+  }
+
   void check(RunOptions options) {
     if (kind != ModelKind.MLP) {
       options.refuse(new PerceptronOptions(), "--model " + kind, kind.flags());
     }
-    for (Object group : List.of(new LinearOptions(), new GlmOptions(), new SizeOption())) {
+    for (Object group : List.of(new LinearOptions(), new GlmOptions(), new TreeOptions(), new SizeOption())) {
       options.refuse(group, "--model " + kind, kind.flags());
     }
     perceptron.check(options);
     linear.check(options);
     glm.check(options);
+    trees.check(options);
     int least = kind == ModelKind.KMEANS ? 2 : 1;
     options.require(size.k >= least, "--k must be at least " + least);
+  }
+
+  boolean takesTwoClasses() {
+    return (kind == ModelKind.SVC || kind == ModelKind.BOOSTING) && !trees.predictsNumbers();
   }
 
   FeatureEncoder.Form form() {
     if (kind.target == ColumnRequest.Target.NONE) {
       return FeatureEncoder.Form.DISTANCES;
     }
-    return linear.fitsIntercept()
+    return linear.fitsIntercept() && !kind.growsTrees()
         ? FeatureEncoder.Form.WITH_INTERCEPT
         : FeatureEncoder.Form.WITHOUT_INTERCEPT;
   }
@@ -68,11 +78,10 @@ final class ModelOptions {
       CommonEstimatorParams common,
       RunOptions options)
       throws IOException {
-    if (kind == ModelKind.SVC && classes > 2) {
+    if (takesTwoClasses() && classes > 2) {
       throw new IOException(
-          "--model svc takes two classes, but --data has "
-              + classes
-              + ". Give --model logistic, or --label for another column");
+          "--model %s takes two classes, but --data has %s. Give --model %s, or --label for another column"
+              .formatted(kind, classes, kind.growsTrees() ? ModelKind.FOREST : ModelKind.LOGISTIC));
     }
     options.require(
         kind != ModelKind.PCA || size.k <= features,
@@ -82,6 +91,9 @@ final class ModelOptions {
       case LOGISTIC -> linear.logistic(rows, common);
       case LINEAR -> linear.linear(rows, common);
       case SVC -> linear.svc(rows, common);
+      case TREE -> trees.tree(rows, perceptron.seed(), common);
+      case FOREST -> trees.forest(rows, perceptron.seed(), common);
+      case BOOSTING -> trees.boosting(rows, perceptron.seed(), common);
       case GLM -> {
         var model = linear.withFlags(glm.estimator(), common).fit(rows);
         yield new FittedModel(

@@ -73,7 +73,7 @@ final class PerceptronOptions {
   @Option(
       names = "--seed",
       paramLabel = "N",
-      description = "mlp, kmeans: for the random start, and the order of examples.")
+      description = "mlp, kmeans, trees: for the random start, and the order or samples of rows.")
   private long seed = 1;
 
   void check(RunOptions options) {

@@ -30,6 +30,9 @@ import picocli.CommandLine.Option;
 
 @Command(name = "train", description = "Train a model on a table or on images.")
 public final class TrainCommand implements Callable<Integer> {
+  /** Trees draw their samples in each partition, and should not depend on the workers. */
+  private static final int PARTITIONS_OF_TREES = 12;
+
   @Mixin private DataOptions data = new DataOptions();
 
   @Option(
@@ -56,7 +59,7 @@ public final class TrainCommand implements Callable<Integer> {
   @Option(
       names = "--checkpoint-every",
       paramLabel = "STEPS",
-      description = "0 is after each epoch, or 10 iterations.")
+      description = "0 is after each epoch, or 10 iterations, levels or rounds.")
   private int checkpointEvery;
 
   @Mixin private ModelOptions model = new ModelOptions();
@@ -72,16 +75,16 @@ public final class TrainCommand implements Callable<Integer> {
     if (pipeline != null) {
       OutputPath.checkWritable("--pipeline", pipeline, hadoop);
     }
-    // Mini-batches and checkpoints depend on the order of the rows.
+    // Mini-batches, trees and checkpoints depend on the order of the rows.
     Table.Reading reading =
-        model.kind() == ModelKind.MLP || checkpoint != null
+        model.kind() == ModelKind.MLP || model.kind().growsTrees() || checkpoint != null
             ? Table.Reading.IN_ORDER
             : Table.Reading.ANY_ORDER;
-    TrainingDataReader reader = data.open(model.kind(), pipeline != null, reading, options, hadoop);
+    TrainingDataReader reader = data.open(model, pipeline != null, reading, options, hadoop);
     SparkConf conf = DataFiles.configure(options.confToParse(reader.parsedBytes()));
     TrainProgressListener progress =
         new TrainProgressListener(
-            options.err(), model.kind() == ModelKind.MLP ? "epoch" : "iteration");
+            options.err(), model.kind().stepName());
     Gradring.addListener(progress);
     try (SparkSession spark = SparkSession.builder().config(conf).getOrCreate()) {
       train(spark, reader.step().read(spark)).print(options, progress.run());
@@ -106,11 +109,12 @@ public final class TrainCommand implements Callable<Integer> {
   }
 
   private TrainReport train(SparkSession spark, TrainingData source) throws IOException {
-    int partitions =
+    int workers =
         options.workers() > 0 ? options.workers() : spark.sparkContext().defaultParallelism();
+    int partitions = model.kind().growsTrees() ? PARTITIONS_OF_TREES : workers;
     TrainReport report = new TrainReport(model.kind());
     List<String> classes =
-        model.kind().target == ColumnRequest.Target.CLASS ? source.classSpellings() : List.of();
+        model.target() == ColumnRequest.Target.CLASS ? source.classSpellings() : List.of();
 
     Dataset<Row> rows;
     Dataset<Row> scored;

@@ -36,11 +36,13 @@ final class TrainProgressListener implements RunListener {
     }
     err.printf(
         Locale.ROOT,
-        "%s %2d/%d  loss %.4f  %,.0f examples/s%n",
+        "%s %2d/%d%s  %,.0f examples/s%n",
         stepName,
         progress.step(),
         progress.steps(),
-        progress.loss(),
+        Double.isNaN(progress.loss())
+            ? ""
+            : String.format(Locale.ROOT, "  loss %.4f", progress.loss()),
         progress.examplesPerSecond());
   }
 

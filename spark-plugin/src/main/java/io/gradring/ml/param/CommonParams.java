@@ -56,6 +56,11 @@ public record CommonParams(Params stage) {
     return (Integer) get("maxIter", 0);
   }
 
+  /** 0 leaves it to the solver, and -1 is for none. */
+  public int checkpointInterval() {
+    return (Integer) get("checkpointInterval", 0);
+  }
+
   public double tol() {
     return (Double) get("tol", 0.0);
   }

@@ -94,6 +94,20 @@ public record DeviceChunk(
     return (int) labels.count();
   }
 
+  /** A copy of these float64 rows. */
+  public HeapBlock toHeap(int columns) {
+    return new HeapBlock(
+        columns,
+        0,
+        Tensors.toDoubles(labels),
+        Tensors.toDoubles(weights),
+        Tensors.toDoubles(values),
+        sparse == null ? new int[0] : Tensors.toInts(sparse.starts()),
+        sparse == null ? new int[0] : Tensors.toInts(sparse.indices()),
+        Tensors.toDoubles(offsets),
+        Tensors.toDoubles(scoreWeights));
+  }
+
   /** Every tensor of a dense chunk. */
   List<Tensor> parts() {
     return List.of(values, labels, weights, offsets, scoreWeights);

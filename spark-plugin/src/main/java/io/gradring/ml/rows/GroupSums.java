@@ -52,8 +52,8 @@ final class GroupSums {
   }
 
   private static void addRow(HeapBlock block, int row, RowChecksum checksum) {
-    int first = block.isSparse() ? block.starts()[row] : row * block.columns();
-    int end = block.isSparse() ? block.starts()[row + 1] : first + block.columns();
+    int first = block.start(row);
+    int end = block.start(row + 1);
     checksum.beginRow(block.labels()[row], block.weights()[row]);
     for (int e = first; e < end; e++) {
       checksum.add(block.isSparse() ? block.indices()[e] : e - first, block.values()[e]);

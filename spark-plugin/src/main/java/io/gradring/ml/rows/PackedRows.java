@@ -1,5 +1,7 @@
 package io.gradring.ml.rows;
 
+import io.gradring.comm.InternalCommunicator;
+
 import io.gradring.DataType;
 import io.gradring.ml.rows.input.RowGroups;
 import java.util.List;
@@ -36,6 +38,19 @@ public final class PackedRows {
   /** Returns how many of the bytes wanted for a copy of some rows the budget has room for. */
   public long reserveCopy(long wanted) {
     return store.budget().reserveCopy(wanted);
+  }
+
+  /** Takes the place of {@link #reserveCopy}. */
+  public Pages.Room newPageRoom(InternalCommunicator communicator) {
+    return new Pages.Room(communicator, store.budget());
+  }
+
+  /** How many numbers the rows' features are stored as. */
+  public long entries() {
+    return chunks.stream()
+        .map(StoredChunk::shape)
+        .mapToLong(shape -> shape.sparse() == null ? shape.values() : shape.sparse().entries())
+        .sum();
   }
 
   public DataType chunkType() {

@@ -34,9 +34,11 @@ public final class LoadedRows {
   private final RowGroups groups;
   private final PackedRows all;
   private final RowSet whole;
+  private final FitContext.SizeCheck heap;
 
   LoadedRows(
-      RankRun rank, DataLoader loader, RowGroups groups, PackedRows all, DataSummary summary) {
+      RankRun rank, DataLoader loader, RowGroups groups, PackedRows all, DataSummary summary, FitContext.SizeCheck heap) {
+    this.heap = heap;
     this.rank = rank;
     this.communicator = rank.communicator();
     this.loader = loader;
@@ -110,6 +112,6 @@ public final class LoadedRows {
     if (rank.countsFits()) {
       recorder.reportNothing();
     }
-    return new FitContext(communicator, rows.rows(), rows.summary(), recorder, validation);
+    return new FitContext(communicator, rows.rows(), rows.summary(), recorder, validation, heap);
   }
 }

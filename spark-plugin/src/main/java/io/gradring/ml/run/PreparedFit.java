@@ -1,5 +1,7 @@
 package io.gradring.ml.run;
 
+import io.gradring.ml.param.SharedParams;
+
 import io.gradring.ml.checkpoint.FitCheckpoints;
 import io.gradring.ml.checkpoint.FitIdentity;
 import io.gradring.ml.feature.FusedScan;
@@ -161,8 +163,9 @@ public final class PreparedFit<M, T extends Model<T>> {
     }
     // Where float32 is the default, the task itself says which numbers it rounds.
     boolean rounds =
-        fit.estimator.getPrecision().equals("float32")
-            && !fit.estimator.getDefault(fit.estimator.precision()).contains("float32");
+        fit.estimator instanceof SharedParams solver
+            && solver.getPrecision().equals("float32")
+            && !solver.getDefault(solver.precision()).contains("float32");
     return new InputSpec(
         params.features(),
         params.column(ColumnParam.LABEL),
@@ -172,13 +175,14 @@ public final class PreparedFit<M, T extends Model<T>> {
         form.stack(),
         rounds,
         params.column(ColumnParam.OFFSET),
+        form.numbered(),
         validation == null ? RowGroups.ONE : RowGroups.ofValidation(validation));
   }
 
   private static SolverConfig config(Fit fit, FitPlan<?, ?> plan) {
     int iterations = fit.params.maxIter();
     String folder = fit.estimator.getCheckpointDir();
-    if (folder.isEmpty()) {
+    if (folder.isEmpty() || fit.params.checkpointInterval() < 0) {
       return new SolverConfig(iterations, fit.params.tol(), null, 0, FitIdentity.NONE);
     } else if (iterations > FitCheckpoints.MAX_ITERATIONS) {
       throw fit.refusal(
@@ -192,7 +196,7 @@ public final class PreparedFit<M, T extends Model<T>> {
           fit.params.tol(),
           // Executors have working folders of their own.
           files.makeQualified(path).toString(),
-          fit.estimator.getCheckpointInterval(),
+          fit.params.checkpointInterval(),
           plan.identity().apply(FitIdentity.of(fit.estimator)));
     } catch (IOException e) {
       throw new UncheckedIOException("Cannot keep checkpoints in " + folder, e);

@@ -1,5 +1,7 @@
 package io.gradring.ml.run;
 
+import io.gradring.ml.run.task.FitContext;
+
 import io.gradring.DataType;
 import io.gradring.Progress;
 import io.gradring.comm.InternalCommunicator;
@@ -70,7 +72,9 @@ public final class RankRun {
       rows.afterLoading(
           heap.beforeTraining(
               communicator, largest.modelSize(summary, columns), job.returnedModels()));
-      R result = job.run(new LoadedRows(this, loader, input.groups(), packed, summary));
+      FitContext.SizeCheck later =
+          size -> heap.beforeTraining(communicator, size, job.returnedModels());
+      R result = job.run(new LoadedRows(this, loader, input.groups(), packed, summary, later));
       usage = rows.usage();
       return result;
     }

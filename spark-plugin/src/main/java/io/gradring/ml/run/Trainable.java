@@ -1,6 +1,6 @@
 package io.gradring.ml.run;
 
-import io.gradring.ml.param.SharedParams;
+import io.gradring.ml.param.RunParams;
 import java.lang.reflect.Modifier;
 import java.util.Optional;
 import org.apache.spark.ml.Estimator;
@@ -13,7 +13,7 @@ import org.apache.spark.sql.types.StructType;
  *
  * @param <T> MLlib's model
  */
-public interface Trainable<T extends Model<T>> extends SharedParams {
+public interface Trainable<T extends Model<T>> extends RunParams {
   /** Checks the parameters, and starts no job. */
   FitPlan<?, T> plan(Fit fit);
 

@@ -1,5 +1,7 @@
 package io.gradring.ml.score;
 
+import io.gradring.ml.rows.UnevenParts;
+
 import io.gradring.DataType;
 import io.gradring.Tensor;
 import io.gradring.comm.InternalCommunicator;
@@ -78,25 +80,9 @@ record ScoreCounts(double[] scores, double[] positives, double[] negatives, doub
     int[] starts = rangeStarts(communicator);
     long[] sent = new long[ranks];
     Arrays.setAll(sent, rank -> starts[rank + 1] - starts[rank]);
-    long[] received = new long[ranks];
-    try (Tensor mine = communicator.tensor(DataType.INT64, ranks);
-        Tensor theirs = communicator.tensor(DataType.INT64, ranks)) {
-      mine.copyFrom(sent);
-      communicator.allToAll(mine, theirs);
-      theirs.copyTo(received);
-    }
-    UnaryOperator<double[]> exchange =
-        column -> {
-          try (Tensor mine = communicator.tensor(DataType.FLOAT64, column.length);
-              Tensor theirs =
-                  communicator.tensor(DataType.FLOAT64, Arrays.stream(received).sum())) {
-            mine.copyFrom(column);
-            communicator.allToAllV(mine, sent, theirs, received);
-            return Tensors.toDoubles(theirs);
-          }
-        };
+    UnevenParts parts = UnevenParts.of(communicator, sent);
     return of(
-        exchange.apply(scores), exchange.apply(positives), exchange.apply(negatives), tolerance);
+        parts.exchange(scores), parts.exchange(positives), parts.exchange(negatives), tolerance);
   }
 
   /** Where each rank's range begins in this rank's scores, and where the last ends. */

@@ -1,5 +1,8 @@
 package io.gradring.ml.standin;
 
+import io.gradring.ml.param.RunParams;
+import io.gradring.ml.param.SharedParams;
+
 import io.gradring.ml.family.kmeans.KMeansPlan;
 import io.gradring.ml.feature.FusedScan;
 import io.gradring.ml.rows.input.VectorStruct;
@@ -23,7 +26,7 @@ import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.catalyst.InternalRow;
 
 /** See {@link StandIn}. */
-public final class KMeans extends org.apache.spark.ml.clustering.KMeans implements StandIn {
+public final class KMeans extends org.apache.spark.ml.clustering.KMeans implements StandIn, SharedParams {
   private static final long serialVersionUID = 1;
   private static final VectorUDT VECTORS = new VectorUDT();
 
@@ -33,8 +36,7 @@ public final class KMeans extends org.apache.spark.ml.clustering.KMeans implemen
 
   public KMeans(String uid) {
     super(uid);
-    // MLlib derives the default seed from the name of the class.
-    setDefault(seed(), (long) getClass().getSuperclass().getName().hashCode());
+    RunParams.keepMllibsSeed(this);
   }
 
   @Override

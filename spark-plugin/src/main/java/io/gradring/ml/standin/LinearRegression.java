@@ -1,12 +1,14 @@
 package io.gradring.ml.standin;
 
+import io.gradring.ml.param.SharedParams;
+
 import org.apache.spark.ml.regression.LinearRegressionModel;
 import org.apache.spark.ml.util.MLWriter;
 import org.apache.spark.sql.Dataset;
 
 /** See {@link StandIn}. */
 public final class LinearRegression extends org.apache.spark.ml.regression.LinearRegression
-    implements StandIn {
+    implements StandIn, SharedParams {
   private static final long serialVersionUID = 1;
 
   public LinearRegression() {}

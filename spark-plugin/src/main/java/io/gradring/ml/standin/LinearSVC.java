@@ -1,12 +1,14 @@
 package io.gradring.ml.standin;
 
+import io.gradring.ml.param.SharedParams;
+
 import org.apache.spark.ml.classification.LinearSVCModel;
 import org.apache.spark.ml.util.MLWriter;
 import org.apache.spark.sql.Dataset;
 
 /** See {@link StandIn}. */
 public final class LinearSVC extends org.apache.spark.ml.classification.LinearSVC
-    implements StandIn {
+    implements StandIn, SharedParams {
   private static final long serialVersionUID = 1;
 
   public LinearSVC() {}

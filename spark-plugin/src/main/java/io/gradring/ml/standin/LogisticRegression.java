@@ -1,12 +1,14 @@
 package io.gradring.ml.standin;
 
+import io.gradring.ml.param.SharedParams;
+
 import org.apache.spark.ml.classification.LogisticRegressionModel;
 import org.apache.spark.ml.util.MLWriter;
 import org.apache.spark.sql.Dataset;
 
 /** See {@link StandIn}. */
 public final class LogisticRegression extends org.apache.spark.ml.classification.LogisticRegression
-    implements StandIn {
+    implements StandIn, SharedParams {
   private static final long serialVersionUID = 1;
 
   public LogisticRegression() {}

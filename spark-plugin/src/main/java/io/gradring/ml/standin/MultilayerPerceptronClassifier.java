@@ -1,5 +1,8 @@
 package io.gradring.ml.standin;
 
+import io.gradring.ml.param.RunParams;
+import io.gradring.ml.param.SharedParams;
+
 import org.apache.spark.ml.classification.MultilayerPerceptronClassificationModel;
 import org.apache.spark.ml.util.Identifiable;
 import org.apache.spark.ml.util.MLWriter;
@@ -7,7 +10,7 @@ import org.apache.spark.sql.Dataset;
 
 /** See {@link StandIn}. */
 public final class MultilayerPerceptronClassifier
-    extends org.apache.spark.ml.classification.MultilayerPerceptronClassifier implements StandIn {
+    extends org.apache.spark.ml.classification.MultilayerPerceptronClassifier implements StandIn, SharedParams {
   private static final long serialVersionUID = 1;
 
   public MultilayerPerceptronClassifier() {
@@ -16,8 +19,7 @@ public final class MultilayerPerceptronClassifier
 
   public MultilayerPerceptronClassifier(String uid) {
     super(uid);
-    // MLlib derives the default seed from the name of the class.
-    setDefault(seed(), (long) getClass().getSuperclass().getName().hashCode());
+    RunParams.keepMllibsSeed(this);
   }
 
   @Override

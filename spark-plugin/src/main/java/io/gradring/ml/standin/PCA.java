@@ -1,12 +1,14 @@
 package io.gradring.ml.standin;
 
+import io.gradring.ml.param.SharedParams;
+
 import org.apache.spark.ml.feature.PCAModel;
 import org.apache.spark.ml.util.Identifiable;
 import org.apache.spark.ml.util.MLWriter;
 import org.apache.spark.sql.Dataset;
 
 /** See {@link StandIn}. */
-public final class PCA extends org.apache.spark.ml.feature.PCA implements StandIn {
+public final class PCA extends org.apache.spark.ml.feature.PCA implements StandIn, SharedParams {
   private static final long serialVersionUID = 1;
 
   public PCA() {

@@ -1,6 +1,6 @@
 package io.gradring.ml.standin;
 
-import io.gradring.ml.param.SharedParams;
+import io.gradring.ml.param.RunParams;
 import io.gradring.ml.run.RefusedFitException;
 import java.util.function.Supplier;
 import org.apache.spark.ml.Estimator;
@@ -17,7 +17,7 @@ import org.slf4j.LoggerFactory;
  * {@code META-INF/services/org.apache.spark.ml.Estimator}, and has the simple name of its
  * superclass.
  */
-public interface StandIn extends SharedParams {
+public interface StandIn extends RunParams {
   /** Leaves to MLlib all that Gradring refuses, so bad rows also get MLlib's own errors. */
   default <M extends Model<M>> M fitWith(
       Estimator<M> gradring, Dataset<?> data, Supplier<M> mllib) {

@@ -1,5 +1,8 @@
 package io.gradring.ml.feature.stage;
 
+import io.gradring.ml.score.FlatTrees;
+import org.apache.spark.ml.PredictionModel;
+
 import io.gradring.ml.feature.column.RowValues;
 import io.gradring.ml.feature.column.Step;
 import io.gradring.ml.feature.column.VectorBuffer;
@@ -19,7 +22,7 @@ import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.functions;
 import org.jspecify.annotations.Nullable;
 
-/** The outputs of MLlib's classifiers, from the models' own methods. */
+/** The outputs of MLlib's classifiers and trees. */
 public final class Prediction {
   private enum Output {
     RAW,
@@ -32,7 +35,12 @@ public final class Prediction {
   /** By output column. Empty for any other stage. */
   @SuppressWarnings("unchecked") // These models take vectors.
   public static Map<String, Supplier<ColumnFunction>> functions(Transformer stage) {
-    if (!(stage instanceof LogisticRegressionModel
+    FlatTrees.Output trees = FlatTrees.outputOf(stage).orElse(null);
+    if (trees != null && !trees.classifies()) {
+      PredictionModel<?, ?> regression = (PredictionModel<?, ?>) stage;
+      return Map.of(regression.getPredictionCol(), () -> new TreeScores(regression, false));
+    } else if (!(trees != null
+        || stage instanceof LogisticRegressionModel
         || stage instanceof LinearSVCModel
         || stage instanceof MultilayerPerceptronClassificationModel)) {
       return Map.of();
@@ -43,7 +51,7 @@ public final class Prediction {
       return Map.of();
     }
     Map<String, Supplier<ColumnFunction>> functions = new HashMap<>();
-    functions.put(model.getRawPredictionCol(), () -> new OfModel(model, Output.RAW));
+    functions.put(model.getRawPredictionCol(), () -> trees == null ? new OfModel(model, Output.RAW) : new TreeScores(model, true));
     functions.put(model.getPredictionCol(), () -> new OfModel(model, Output.CLASS));
     if (model instanceof ProbabilisticClassificationModel<Vector, ?> classifier) {
       functions.put(classifier.getProbabilityCol(), () -> new OfModel(model, Output.PROBABILITY));

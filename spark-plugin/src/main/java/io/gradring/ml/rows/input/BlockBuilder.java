@@ -80,7 +80,7 @@ final class BlockBuilder {
             sparse ? Arrays.copyOf(values, entries) : denseValues(),
             Arrays.copyOf(starts, sparse ? rows + 1 : 0),
             Arrays.copyOf(indices, sparse ? entries : 0),
-            Arrays.copyOf(offsets, input.offset() == null ? 0 : rows),
+            Arrays.copyOf(offsets, input.offset() == null && !input.numbered() ? 0 : rows),
             Arrays.copyOf(scoreWeights, input.groups().scoreWeight() == null ? 0 : rows));
     rows = 0;
     indexed = false;

@@ -48,6 +48,11 @@ public record HeapBlock(
     return labels.length;
   }
 
+  /** Where the row's entries begin among the values. */
+  public int start(int row) {
+    return isSparse() ? starts[row] : row * columns;
+  }
+
   public SparseArrays sparse() {
     return new SparseArrays(columns, starts, indices, values);
   }

@@ -13,6 +13,8 @@ import org.jspecify.annotations.Nullable;
  *     weights divided by its length, as the stacks of MLlib's perceptron have
  * @param float32 whether all numbers are rounded to float32 as they are read
  * @param offset a column that is added to the margins
+ * @param numbered whether rows have a {@link RowNumbers number} in the offset's place. Those of
+ *     weight 0 are then kept
  */
 public record InputSpec(
     String features,
@@ -23,6 +25,7 @@ public record InputSpec(
     int stack,
     boolean float32,
     @Nullable String offset,
+    boolean numbered,
     RowGroups groups)
     implements Serializable {
   /** A block of this size is still in the cache for its second product. */
@@ -40,7 +43,7 @@ public record InputSpec(
 
   public InputSpec in(RowGroups others) {
     return new InputSpec(
-        features, label, weight, labels, blockBytes, stack, float32, offset, others);
+        features, label, weight, labels, blockBytes, stack, float32, offset, numbered, others);
   }
 
   public int classes() {

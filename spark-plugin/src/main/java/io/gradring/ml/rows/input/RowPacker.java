@@ -22,11 +22,14 @@ public final class RowPacker implements Iterator<Object[]> {
   private final InputSpec input;
   private final CheckedRow row;
   private final List<BlockBuilder> builders;
+  private final int partition;
+  private int packed;
   private int columns = -1;
   private boolean failed;
 
   /** The rows have the fields of {@link #select}. */
   public RowPacker(int partition, Iterator<InternalRow> rows, InputSpec input) {
+    this.partition = partition;
     this.rows = rows;
     this.input = input;
     this.row = new CheckedRow(input, partition);
@@ -71,16 +74,23 @@ public final class RowPacker implements Iterator<Object[]> {
 
   private void fillOneBlock() throws BadInputException {
     RowGroups groups = input.groups();
-    while (rows.hasNext()) {
+    long first = input.numbered() ? RowNumbers.first(partition, packed++) : 0;
+    for (int read = 0; rows.hasNext(); read++) {
+      if (input.numbered() && read == RowNumbers.MAX_ROWS_IN_BLOCK) {
+        return;
+      }
       row.read(rows.next());
       if (columns >= 0 && row.size != columns) {
         throw BadInputException.mixedSizes(input, columns, row.size);
       }
       columns = row.size;
       // A row of no weight counts for nothing, even in the statistics and the number of classes.
-      if (row.weight > 0 || groups.scored()) {
-        BlockBuilder builder =
-            builders.get(row.weight > 0 ? row.group : groups.count() + row.group);
+      boolean trains = row.weight > 0 || input.numbered();
+      if (input.numbered()) {
+        row.offset = (double) (first + read);
+      }
+      if (trains || groups.scored()) {
+        BlockBuilder builder = builders.get(trains ? row.group : groups.count() + row.group);
         builder.add(row);
         if (builder.isFull()) {
           return;

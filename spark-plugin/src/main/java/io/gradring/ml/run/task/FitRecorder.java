@@ -134,13 +134,18 @@ public final class FitRecorder {
     if (monitor != null) {
       monitor.observe(iteration);
     }
+    report(iteration, config.maxIterations(), value);
+  }
+
+  /** Tells the driver of a step that leaves nothing in the history. */
+  public void report(long step, long steps, double value) {
     FitPace pace = paceSoFar(examples);
     reported = pace;
     if (reports) {
       communicator.report(
           new Progress(
-              iteration,
-              config.maxIterations(),
+              step,
+              steps,
               value,
               pace.examplesPerSecond(),
               resumedAt > 0 ? Map.of(RESUMED_AT, (double) resumedAt) : Map.of()));

@@ -1,0 +1,316 @@
+// The passes that grow decision trees. TreeKernels.java declares each kernel, and its tables.
+#pragma once
+
+// A row's state is its node, and in the low bits how often the tree's sample has the row.
+#define COUNT_BITS 5
+#define COUNT_OF(state) ((state) & ((1 << COUNT_BITS) - 1))
+
+#define BINNED_ROWS      \
+  i64 columns;           \
+  i64 bin_bytes;         \
+  const int *starts;     \
+  const u8 *bins;        \
+  const int *first_bins; \
+  const int *zero_bins
+
+// The forms of binned rows, by the bytes of an entry. Callers pass a constant for each.
+enum { BYTE_BINS = 1, SHORT_BINS = 2, SPARSE_BINS = 4 };
+#define IN_EACH_FORM(call, ...)           \
+  if (a.bin_bytes == BYTE_BINS) {         \
+    call(BYTE_BINS, __VA_ARGS__);         \
+  } else if (a.bin_bytes == SHORT_BINS) { \
+    call(SHORT_BINS, __VA_ARGS__);        \
+  } else {                                \
+    call(SPARSE_BINS, __VA_ARGS__);       \
+  }
+
+INLINE int dense_bin(int form, const u8 *bins, i64 at) {
+  return form == BYTE_BINS ? bins[at] : ((const u16 *)bins)[at];
+}
+
+ARGUMENTS(route_rows, i64 rows; BINNED_ROWS; const int *rules; const int *sets; int *states;);
+
+INLINE int sparse_bin(const struct route_rows_arguments *a, i64 r, int column) {
+  const int *entries = (const int *)a->bins, first = a->first_bins[column];
+  int at = a->starts[r], left = a->starts[r + 1] - at;
+  if (left == 0) return a->zero_bins[column];
+  for (; left > 1; left -= left / 2) at += entries[at + left / 2 - 1] < first ? left / 2 : 0;
+  const int entry = entries[at];
+  return entry >= first && entry < a->first_bins[column + 1] ? entry - first : a->zero_bins[column];
+}
+
+// A node that is not split sends its rows to itself, so the first step needs no branch.
+INLINE void route_each(int form, const struct route_rows_arguments *a) {
+  EACH (r, a->rows) {
+    const int state = a->states[r];
+    int node = state >> COUNT_BITS;
+    do {
+      const int *rule = a->rules + 3 * node, limit = rule[1];
+      const int bin = form == SPARSE_BINS ? sparse_bin(a, r, rule[0])
+                                          : dense_bin(form, a->bins, r * a->columns + rule[0]);
+      node = rule[2] + (limit >= 0 ? bin > limit : a->sets[~limit + (bin >> 5)] >> (bin & 31) & 1);
+    } while (a->rules[3 * node + 2] != node);
+    a->states[r] = node << COUNT_BITS | COUNT_OF(state);
+  }
+}
+
+KERNEL_OF(route_rows){IN_EACH_FORM(route_each, &a)}
+
+ARGUMENTS(add_histograms, i64 rows; BINNED_ROWS; const int *states; const int *slots;
+          const int *lists; const double *targets; const double *weights; i64 classes; i64 stats;
+          double weight_scale; double sum_scale; double square_scale; i64 first; i64 words;
+          u64 * histograms;);
+
+// What a bin sums. Callers on the host pass a constant.
+enum { MOMENTS, CLASS_COUNTS, CLASS_WEIGHTS };
+
+// What one row adds to each of its bins, in fixed point.
+struct addend {
+  int label;
+  i64 weight, sum, square, count;
+};
+
+INLINE i64 nearest(double x) { return (i64)(x + __builtin_copysign(0.5, x)); }
+
+INLINE struct addend addend_of(int sums, const struct add_histograms_arguments *a, i64 r,
+                               int count) {
+  const double target = a->targets[r];
+  if (sums == CLASS_COUNTS) return (struct addend){(int)target, count, 0, 0, count};
+  const double weight = a->weights ? a->weights[r] : 1, weighted = weight * target;
+  const i64 fixed = count * nearest(weight * a->weight_scale);
+  if (sums == CLASS_WEIGHTS) return (struct addend){(int)target, fixed, 0, 0, count};
+  return (struct addend){0, fixed, count * nearest(weighted * a->sum_scale),
+                         count * nearest(weighted * target * a->square_scale), count};
+}
+
+#ifdef __CUDA__
+
+// A block sums one window of the histograms in shared memory. Where a tree's level would take too
+// many windows, its rows seldom meet in a bin, and go straight to the histograms.
+#define WINDOW_WORDS 4096
+#define MAX_WINDOWS 16
+
+struct window {
+  int first, end;  // equal if there is none
+  u64 *histograms;
+};
+
+SHARED u32 window_halves[2 * WINDOW_WORDS];
+
+// Shared memory adds only 32 bits in one step.
+INLINE void add_word(struct window w, int at, i64 value) {
+  if (w.first == w.end) {
+    __nvvm_atom_add_gen_ll((i64 *)w.histograms + at, value);
+  } else if (at >= w.first && at < w.end) {
+    int *halves = (int *)window_halves + 2 * (at - w.first);
+    const u32 low = (u32)value;
+    const u32 before = low ? (u32)__nvvm_atom_add_gen_i(halves, (int)low) : 0;
+    const int high = (int)(value >> 32) + (before + low < before);
+    if (high) __nvvm_atom_add_gen_i(halves + 1, high);
+  }
+}
+
+INLINE void add_moments(struct window w, int at, struct addend x) {
+  add_word(w, at, x.weight);
+  add_word(w, at + 1, x.sum);
+  add_word(w, at + 2, x.square);
+  add_word(w, at + 3, x.count);
+}
+
+#define MISSES(w, from, to) ((w).first < (w).end && ((to) <= (w).first || (from) >= (w).end))
+
+#else
+
+struct window {
+  u64 *histograms;
+};
+
+INLINE void add_word(struct window w, int at, i64 value) { w.histograms[at] += value; }
+
+INLINE void add_moments(struct window w, int at, struct addend x) {
+  typedef u64 four __attribute__((vector_size(32), aligned(8)));
+  *(four *)(w.histograms + at) += (four){x.weight, x.sum, x.square, x.count};
+}
+
+#define MISSES(w, from, to) 0
+
+#endif
+
+INLINE void add_to_bin(int sums, struct window w, int at, int stats, struct addend x) {
+  if (sums == MOMENTS) {
+    add_moments(w, at, x);
+    return;
+  }
+  add_word(w, at + x.label, x.weight);
+  if (sums == CLASS_WEIGHTS) add_word(w, at + stats - 1, x.count);
+}
+
+// The bin of a node's histogram that a sparse row's entry counts in, or -1.
+INLINE int listed_bin(const int *list, int length, const int *first_bins, int entry) {
+  for (; length > 1; length -= length / 2) {
+    list += first_bins[list[length / 2 * 2]] <= entry ? length / 2 * 2 : 0;
+  }
+  const int first = first_bins[list[0]];
+  return entry >= first && entry < first_bins[list[0] + 1] ? list[1] + entry - first : -1;
+}
+
+INLINE void add_row(int form, int sums, const struct add_histograms_arguments *a, struct window w,
+                    i64 r) {
+  const int state = a->states[r], *slot = a->slots + 2 * (state >> COUNT_BITS), place = slot[0];
+  const int *list = a->lists + slot[1] + 2, length = list[-2];
+  const int stats = sums == MOMENTS ? 4 : (int)a->stats;
+  if (MISSES(w, place, place + list[-1] * stats)) return;
+  const struct addend x = addend_of(sums, a, r, COUNT_OF(state));
+  if (form == SPARSE_BINS || length == 0) add_to_bin(sums, w, place, stats, x);
+  if (length == 0) return;
+  if (form == SPARSE_BINS) {
+    for (int e = a->starts[r], end = a->starts[r + 1]; e < end; e++) {
+      const int entry = ((const int *)a->bins)[e];
+      const int bin =
+          length == a->columns ? entry + 1 : listed_bin(list, length, a->first_bins, entry);
+      if (bin >= 0) add_to_bin(sums, w, place + bin * stats, stats, x);
+    }
+    return;
+  }
+  // A warp's threads begin at different columns, and so seldom meet in a bin.
+  const int skew = LANE(WARP_THREADS) % length;
+  const u8 *row = a->bins + r * a->columns * form;
+  UNROLLED_ON_HOST
+  for (int k = 0; k < length; k++) {
+    const int *listed = list + 2 * (k + skew < length || !skew ? k + skew : k + skew - length);
+    add_to_bin(sums, w, place + (listed[1] + dense_bin(form, row, listed[0])) * stats, stats, x);
+  }
+}
+
+INLINE int counts_in_level(const struct add_histograms_arguments *a, i64 r) {
+  const int state = a->states[r];
+  return (a->slots[2 * (state >> COUNT_BITS)] >= 0) & (COUNT_OF(state) > 0);
+}
+
+#define SUMS_OF(a) ((a).classes == 0 ? MOMENTS : (a).weights ? CLASS_WEIGHTS : CLASS_COUNTS)
+
+#ifdef __CUDA__
+
+KERNEL_OF(add_histograms) {
+  const int needed = (int)((a.words + WINDOW_WORDS - 1) / WINDOW_WORDS);
+  const int windows = needed <= MAX_WINDOWS ? needed : 1;
+  const int stripes = (gridDim.x + windows - 1) / windows;
+  EACH_ROW (item, stripes * windows) {
+    const int first = (int)a.first + (int)item % windows * WINDOW_WORDS;
+    const int left = needed <= MAX_WINDOWS ? (int)(a.first + a.words) - first : 0;
+    const int words = left < WINDOW_WORDS ? left : WINDOW_WORDS;
+    const struct window w = {first, first + words, a.histograms};
+    BARRIER();
+    EACH_COLUMN (half, 2 * words) window_halves[half] = 0;
+    BARRIER();
+    for (i64 r = (int)item / windows * BLOCK_THREADS + threadIdx.x; r < a.rows;
+         r += stripes * BLOCK_THREADS) {
+      if (counts_in_level(&a, r)) add_row((int)a.bin_bytes, SUMS_OF(a), &a, w, r);
+    }
+    BARRIER();
+    EACH_COLUMN (word, words) {
+      const u64 sum = (u64)window_halves[2 * word + 1] << 32 | window_halves[2 * word];
+      if (sum) __nvvm_atom_add_gen_ll((i64 *)a.histograms + first + word, (i64)sum);
+    }
+  }
+}
+
+#else
+
+// Which rows count is unpredictable, so they are first listed with no branch.
+INLINE void add_each(int form, int sums, const struct add_histograms_arguments *a) {
+  enum { TILE = 1024 };
+  int members[TILE + 1];
+  for (int first = 0; first < a->rows; first += TILE) {
+    int count = 0;
+    for (int r = first, end = first + TILE < a->rows ? first + TILE : (int)a->rows; r < end; r++) {
+      members[count] = r;
+      count += counts_in_level(a, r);
+    }
+    EACH (m, count) add_row(form, sums, a, (struct window){a->histograms}, members[m]);
+  }
+}
+
+KERNEL_OF(add_histograms) {
+  if (SUMS_OF(a) == MOMENTS) {
+    IN_EACH_FORM(add_each, MOMENTS, &a)
+  } else if (SUMS_OF(a) == CLASS_COUNTS) {
+    IN_EACH_FORM(add_each, CLASS_COUNTS, &a)
+  } else {
+    IN_EACH_FORM(add_each, CLASS_WEIGHTS, &a)
+  }
+}
+
+#endif
+
+KERNEL(subtract_histograms, i64 rows; i64 columns; const int *places; const u64 *parents;
+       u64 *histograms;) {
+  EACH_MATRIX_ROW (r, a.rows, a.columns) {
+    const u64 *parent = a.parents + a.places[3 * r], *built = a.histograms + a.places[3 * r + 1];
+    u64 *derived = a.histograms + a.places[3 * r + 2];
+    INDEPENDENT
+    EACH_MATRIX_COLUMN (c, a.columns) derived[c] = parent[c] - built[c];
+  }
+}
+
+KERNEL(add_leaves, i64 rows; const double *values; i64 count; int *states; double *predictions;) {
+  EACH (r, a.rows) {
+    a.predictions[r] += a.values[a.states[r] >> COUNT_BITS];
+    a.states[r] = (int)a.count;
+  }
+}
+
+// TreeLoss.java has the same numbers.
+enum { OF_LABEL, OF_SQUARED_ERROR, OF_ABSOLUTE_ERROR, OF_LOG_LOSS };
+
+ARGUMENTS(set_targets, i64 rows; i64 loss; double centre; const double *labels;
+          const double *weights; const double *predictions; double *targets; double *totals;);
+
+INLINE double target_of(int loss, double label, double prediction, double *error) {
+  const double residual = label - prediction;
+  if (loss == OF_LOG_LOSS) {
+    const double margin = 2 * label * prediction, small = exp_f64(-__builtin_fabs(margin));
+    *error = 2 * (log_f64(1 + small) - (margin < 0 ? margin : 0));
+    return 4 * label * (margin < 0 ? 1 : small) / (1 + small);
+  }
+  *error = loss == OF_ABSOLUTE_ERROR ? __builtin_fabs(residual) : residual * residual;
+  return loss == OF_LABEL           ? residual
+         : loss == OF_SQUARED_ERROR ? 2 * residual
+         : residual < 0             ? -1
+                                    : 1;
+}
+
+INLINE void set_each(int loss, int weighted, const struct set_targets_arguments *a, double *sums) {
+  double squares = 0, errors = 0;
+  SUMMING(squares, errors)
+  EACH (r, a->rows) {
+    const double weight = weighted ? a->weights[r] : 1;
+    double error;
+    const double target =
+        target_of(loss, a->labels[r], loss == OF_LABEL ? a->centre : a->predictions[r], &error);
+    a->targets[r] = target;
+    squares += weight * target * target;
+    errors += weight * error;
+  }
+  sums[0] = squares;
+  sums[1] = errors;
+}
+
+KERNEL_OF(set_targets) {
+  double sums[2];
+  if (a.loss != OF_LOG_LOSS) {
+    set_each((int)a.loss, a.weights != 0, &a, sums);
+  } else if (a.weights) {
+    set_each(OF_LOG_LOSS, 1, &a, sums);
+  } else {
+    set_each(OF_LOG_LOSS, 0, &a, sums);
+  }
+  add_to_totals(a.totals, sums, 2);
+}
+
+#undef COUNT_BITS
+#undef COUNT_OF
+#undef BINNED_ROWS
+#undef IN_EACH_FORM
+#undef MISSES
+#undef SUMS_OF

@@ -1,0 +1,254 @@
+package io.gradring.ml.family.tree;
+
+import java.util.ArrayList;
+import java.io.Closeable;
+import java.util.function.Consumer;
+import io.gradring.DataType;
+import io.gradring.memory.DeviceTensor;
+import java.io.IOException;
+import io.gradring.comm.InternalCommunicator;
+import io.gradring.kernel.Kernels;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import io.gradring.Op;
+import io.gradring.ml.rows.Pages;
+import io.gradring.memory.ScratchTensor;
+import io.gradring.Tensor;
+import io.gradring.ml.rows.Tensors;
+
+/** Owns what one fit keeps for each binned row: its node in each tree, its target and prediction. */
+final class RowStates implements Closeable {
+  /** What one pass needs of a tree. Its histograms lie in so many words from the first on. */
+  record Tables(int tree, int nodes, Tensor routes, Tensor slots, long first, long words) {}
+
+  /** The weighted sums over all ranks' rows. */
+  record Totals(double squaredTargets, double loss, double validationLoss) {}
+
+  /** Draws are sorted by tree for so many rows at a time, which stay in the cache. */
+  private static final int TILE_DRAWS = 1 << 15;
+
+  private final InternalCommunicator communicator;
+  private final Kernels kernels;
+  private final BinnedRows rows;
+  private final TreeSettings settings;
+  private final int classes;
+
+  /** A regression's targets, and for boosting the predictions after them. */
+  private final int numbersOfRow;
+
+  private final Pages statePages;
+  private final Pages numberPages;
+  private final List<List<Pages.Page>> states = new ArrayList<>();
+  private final List<Pages.Page> numbers = new ArrayList<>();
+  private final ScratchTensor routes;
+  private final ScratchTensor values;
+  private final DeviceTensor totals;
+
+  RowStates(
+      InternalCommunicator communicator,
+      Pages.Room room,
+      BinnedRows rows,
+      TreeSettings settings,
+      int classes,
+      boolean boosts) {
+    this.communicator = communicator;
+    this.kernels = communicator.kernels();
+    this.rows = rows;
+    this.settings = settings;
+    this.classes = classes;
+    this.numbersOfRow = classes > 0 ? 0 : boosts ? 2 : 1;
+    this.statePages = room.newKind();
+    this.numberPages = room.newKind();
+    this.routes = communicator.newScratch();
+    this.values = communicator.newScratch();
+    this.totals = communicator.tensor(DataType.FLOAT64, 4);
+  }
+
+  /** Puts all rows in the roots, as often as the trees' samples have them for this seed. */
+  void drawBags(long seed) {
+    RowDraws draws = RowDraws.ofBags(rows.stretches, settings, seed);
+    for (int index = 0; index < rows.chunks.size(); index++) {
+      BinnedChunk chunk = rows.chunks.get(index);
+      byte[][] counts = draw(chunk, draws);
+      if (index == states.size()) {
+        states.add(new ArrayList<>());
+      }
+      List<Pages.Page> pages = states.get(index);
+      int[] own = new int[chunk.rows()];
+      Consumer<DeviceTensor> fill = memory -> memory.as(DataType.INT32, own.length).copyFrom(own);
+      for (int tree = 0; tree < counts.length; tree++) {
+        for (int row = 0; row < own.length; row++) {
+          own[row] = counts[tree][row];
+        }
+        if (tree == pages.size()) {
+          pages.add(statePages.add((long) Integer.BYTES * own.length, fill));
+        } else {
+          pages.get(tree).update(fill);
+        }
+      }
+    }
+  }
+
+  /** Makes the labels a regression's targets. This is a collective call. */
+  Totals targetLabels() {
+    kernels.fill(totals, 0);
+    for (BinnedChunk chunk : rows.chunks) {
+      long count = (long) numbersOfRow * chunk.rows();
+      numbers.add(
+          numberPages.add(
+              count * Double.BYTES,
+              memory -> {
+                Tensor all = memory.as(DataType.FLOAT64, count);
+                kernels.fill(all, 0);
+                setTargets(chunk, chunk.read(), TreeLoss.LABEL, all, null);
+              }));
+    }
+    return sumTotals();
+  }
+
+  /**
+   * Adds a finished tree to the predictions, and makes the loss's negative gradient the targets. All
+   * training rows are then in the next tree's root. This is a collective call.
+   */
+  Totals boost(GrowingTree tree, double weight, TreeLoss loss) {
+    int[] table = tree.routes();
+    DeviceTensor rules = routes.of(DataType.INT32, table.length);
+    DeviceTensor leaves = values.of(DataType.FLOAT64, tree.nodes());
+    rules.queueCopyFrom(table);
+    leaves.queueCopyFrom(tree.values(weight));
+    kernels.fill(totals, 0);
+    for (int index = 0; index < rows.chunks.size(); index++) {
+      BinnedChunk chunk = rows.chunks.get(index);
+      BinnedChunk.View view = chunk.read();
+      int n = chunk.rows();
+      Pages.Page nodes = states.get(index).get(0);
+      numbers
+          .get(index)
+          .update(
+              memory -> {
+                Tensor all = memory.as(DataType.FLOAT64, 2L * n);
+                Tensor predictions = all.slice(n, n);
+                nodes.update(
+                    bytes -> {
+                      Tensor own = route(view, tree.nodes(), rules, bytes.as(DataType.INT32, n));
+                      kernels.launch(
+                          new TreeKernels.AddLeaves(
+                              n, leaves, chunk.trains() ? 1 : 0, own, predictions));
+                    });
+                setTargets(chunk, view, loss, all, predictions);
+              });
+    }
+    return sumTotals();
+  }
+
+  /** Takes the training rows to the trees' newest nodes, and adds them to those nodes' bins. */
+  void addHistograms(List<Tables> trees, Tensor lists, FixedPoint scales, Tensor histograms) {
+    for (int index = 0; index < rows.chunks.size() && rows.chunks.get(index).trains(); index++) {
+      int n = rows.chunks.get(index).rows();
+      BinnedChunk.View view = rows.chunks.get(index).read();
+      Tensor targets =
+          classes > 0 ? view.labels() : numbers.get(index).read().as(DataType.FLOAT64, n);
+      for (Tables tree : trees) {
+        states
+            .get(index)
+            .get(tree.tree)
+            .update(
+                bytes ->
+                    kernels.launch(
+                        new TreeKernels.AddHistograms(
+                            n,
+                            rows.bins.columns(),
+                            rows.entryBytes,
+                            view.starts(),
+                            view.bins(),
+                            rows.firstBins,
+                            rows.zeroBins,
+                            route(view, tree.nodes, tree.routes, bytes.as(DataType.INT32, n)),
+                            tree.slots,
+                            lists,
+                            targets,
+                            view.weights(),
+                            classes,
+                            SplitSearch.wordsOfBin(classes, view.weights() != null),
+                            scales.weight(),
+                            scales.sum(),
+                            scales.square(),
+                            tree.first,
+                            tree.words,
+                            histograms)));
+      }
+    }
+  }
+
+  @Override
+  public void close() throws IOException {
+    try (statePages;
+        numberPages) {
+      routes.close();
+      values.close();
+      totals.close();
+    }
+  }
+
+  /** By tree and row. */
+  private byte[][] draw(BinnedChunk chunk, RowDraws draws) {
+    int trees = settings.treesAtOnce();
+    byte[][] counts = new byte[trees][chunk.rows()];
+    int tileRows = Math.max(1, TILE_DRAWS / trees);
+    byte[] tile = new byte[tileRows * trees];
+    for (int first = 0; chunk.trains() && first < chunk.rows(); first += tileRows) {
+      int some = Math.min(tileRows, chunk.rows() - first);
+      draws.next(tile, some);
+      for (int tree = 0; tree < trees; tree++) {
+        for (int row = 0; row < some; row++) {
+          counts[tree][first + row] = tile[row * trees + tree];
+        }
+      }
+    }
+    return counts;
+  }
+
+  /** Returns the states. */
+  private Tensor route(BinnedChunk.View view, int nodes, Tensor table, Tensor own) {
+    long ruleInts = (long) GrowingTree.RULE_INTS * nodes;
+    if (nodes > 1) {
+      kernels.launch(
+          new TreeKernels.RouteRows(
+              own.count(),
+              rows.bins.columns(),
+              rows.entryBytes,
+              view.starts(),
+              view.bins(),
+              rows.firstBins,
+              rows.zeroBins,
+              table.slice(0, ruleInts),
+              table.slice(ruleInts, table.count() - ruleInts),
+              own));
+    }
+    return own;
+  }
+
+  private void setTargets(
+      BinnedChunk chunk,
+      BinnedChunk.View view,
+      TreeLoss loss,
+      Tensor all,
+      @Nullable Tensor predictions) {
+    kernels.launch(
+        new TreeKernels.SetTargets(
+            chunk.rows(),
+            loss.code,
+            rows.labelCentre,
+            view.labels(),
+            view.weights(),
+            predictions,
+            all.slice(0, chunk.rows()),
+            totals.slice(chunk.trains() ? 0 : 2, 2)));
+  }
+
+  private Totals sumTotals() {
+    communicator.allReduceOnStream(totals, Op.SUM);
+    double[] sums = Tensors.toDoubles(totals);
+    return new Totals(sums[0], sums[1], sums[3]);
+  }
+}

@@ -1,0 +1,274 @@
+package io.gradring.ml.family.tree;
+
+import java.util.Arrays;
+import org.jspecify.annotations.Nullable;
+
+/** Finds a node's best split in its histogram, among MLlib's candidates and by its rules. */
+final class SplitSearch {
+  /** Means that differ by no more than this many roundings are equal. */
+  private static final int ROUNDINGS = 4;
+
+  private final Bins bins;
+  private final boolean sparse;
+  private final Impurity impurity;
+  private final int classes;
+  private final TreeSettings settings;
+  private final double minWeight;
+
+  /** The longs of a bin. Unweighted classes need none for the number of rows. */
+  private final int words;
+
+  /** What one of each long stands for. */
+  private final double[] units;
+
+  private final long[] total;
+  private final long[] sums;
+  private final double[] left;
+  private final double[] right;
+  private final double[] bestLeft;
+  private final double[] bestRight;
+  private long[] histogram = new long[0];
+  private double ofNode;
+  private double bestGain;
+  private int bestRank;
+  private int bestColumn;
+
+  /** The last left bin, or place in the categories' order; or a bit for each left category. */
+  private int bestCandidate;
+
+  private int bestFirst;
+
+  /** {@code classes} is 0 for a regression. */
+  SplitSearch(BinnedRows rows, TreeSettings settings, int classes, FixedPoint scales) {
+    this.bins = rows.bins;
+    this.sparse = rows.isSparse();
+    this.impurity = settings.impurity();
+    this.classes = classes;
+    this.settings = settings;
+    this.minWeight = settings.minWeightFractionPerNode() * rows.weight;
+    this.words = wordsOfBin(classes, rows.settings.weighted());
+    int stats = statistics(classes);
+    units = new double[words];
+    Arrays.fill(units, 1);
+    if (classes == 0) {
+      units[Impurity.WEIGHT] = 1 / scales.weight();
+      units[Impurity.SUM] = 1 / scales.sum();
+      units[Impurity.SQUARES] = 1 / scales.square();
+    } else if (words > classes) {
+      Arrays.fill(units, 0, classes, 1 / scales.weight());
+    }
+    total = new long[words];
+    sums = new long[words];
+    left = new double[stats];
+    right = new double[stats];
+    bestLeft = new double[stats];
+    bestRight = new double[stats];
+  }
+
+  /** How many doubles describe a node. */
+  static int statistics(int classes) {
+    return (classes == 0 ? Impurity.MOMENTS : classes) + 1;
+  }
+
+  static int wordsOfBin(int classes, boolean weighted) {
+    return classes == 0 || weighted ? statistics(classes) : classes;
+  }
+
+  /** Sets one of {@code found} from the histogram at {@code place}, which it may change. */
+  void search(long[] histograms, int place, ColumnList columns, Splits found, int node) {
+    histogram = histograms;
+    if (sparse || columns.size() == 0) {
+      System.arraycopy(histogram, place, total, 0, words);
+    } else {
+      sum(place + words, bins.binsIn(columns.column(0)), total);
+    }
+    convert(total, 0, bestLeft);
+    Arrays.fill(bestRight, 0);
+    ofNode = impurity.of(bestLeft);
+    bestGain = Double.NEGATIVE_INFINITY;
+    bestColumn = Splits.NO_COLUMN;
+    for (int i = 0; i < columns.size(); i++) {
+      int column = columns.column(i);
+      int first = place + columns.firstBin(i) * words;
+      if (sparse) {
+        fillZeroBin(column, first);
+      }
+      if (bins.isUnordered(column, classes)) {
+        tryDivisions(column, columns.ranks()[i], first);
+      } else {
+        int[] order = bins.categories[column] > 0 ? categoriesInOrder(column, first) : null;
+        tryPrefixes(column, columns.ranks()[i], first, order);
+      }
+    }
+    record(found, node);
+  }
+
+  private void record(Splits found, int node) {
+    if (bestColumn == Splits.NO_COLUMN) {
+      found.set(node, bestColumn, 0, 0, bestLeft, bestRight);
+      return;
+    }
+    found.set(node, bestColumn, bestCandidate, isRounding() ? 0 : bestGain, bestLeft, bestRight);
+    int categories = bins.categories[bestColumn];
+    if (categories == 0) {
+      return;
+    }
+    int[] order =
+        bins.isUnordered(bestColumn, classes) ? null : categoriesInOrder(bestColumn, bestFirst);
+    for (int i = 0; i < categories; i++) {
+      if (order == null ? (bestCandidate >> i & 1) == 0 : i > bestCandidate) {
+        found.sendRight(node, order == null ? i : order[i]);
+      }
+    }
+  }
+
+  /** Whether the best gain is only what rounding leaves of equal targets. */
+  private boolean isRounding() {
+    double mean = impurity.prediction(bestLeft);
+    return classes == 0
+        && Math.abs(mean - impurity.prediction(bestRight)) <= ROUNDINGS * Math.ulp(mean);
+  }
+
+  /** Sparse rows leave out their zeros. */
+  private void fillZeroBin(int column, int first) {
+    sum(first, bins.binsIn(column), sums);
+    for (int word = 0, zero = first + bins.zeroBins[column] * words; word < words; word++) {
+      histogram[zero + word] += total[word] - sums[word];
+    }
+  }
+
+  private void tryPrefixes(int column, int rank, int first, int @Nullable [] order) {
+    Arrays.fill(sums, 0);
+    for (int i = 0, end = bins.binsIn(column) - 1; i < end; i++) {
+      // An empty bin repeats the candidate before it.
+      if (add(first + (order == null ? i : order[i]) * words)) {
+        consider(column, rank, first, i);
+      }
+    }
+  }
+
+  private void tryDivisions(int column, int rank, int first) {
+    int categories = bins.categories[column];
+    for (int subset = 1; subset < 1 << (categories - 1); subset++) {
+      Arrays.fill(sums, 0);
+      for (int category = 0; category < categories; category++) {
+        if ((subset >> category & 1) != 0) {
+          add(first + category * words);
+        }
+      }
+      consider(column, rank, first, subset);
+    }
+  }
+
+  /** By their mean, their weight of class 1, or their impurity. Those of no weight come last. */
+  private int[] categoriesInOrder(int column, int first) {
+    double[] keys = new double[bins.categories[column]];
+    int present = 0;
+    for (int category = 0; category < keys.length; category++) {
+      convert(histogram, first + category * words, left);
+      double weight = impurity.weightOf(left);
+      if (weight == 0) {
+        keys[category] = Double.MAX_VALUE;
+      } else {
+        present++;
+        keys[category] =
+            classes > 2
+                ? impurity.of(left, weight)
+                : classes == 2 ? left[1] : impurity.prediction(left);
+      }
+    }
+    return stableOrder(keys, present);
+  }
+
+  /** Sorts the keys, all but so many of which are the largest double, with no boxing. */
+  private static int[] stableOrder(double[] keys, int present) {
+    double[] sorted = new double[present + 1];
+    for (int i = 0, count = 0; count < present && i < keys.length; i++) {
+      sorted[count] = keys[i];
+      count += keys[i] < Double.MAX_VALUE ? 1 : 0;
+    }
+    sorted[present] = Double.MAX_VALUE;
+    Arrays.sort(sorted);
+    int[] order = new int[keys.length];
+    int[] taken = new int[sorted.length];
+    for (int i = 0; i < keys.length; i++) {
+      int place = keys[i] < Double.MAX_VALUE ? firstAtLeast(sorted, keys[i]) : present;
+      order[place + taken[place]++] = i;
+    }
+    return order;
+  }
+
+  private static int firstAtLeast(double[] sorted, double key) {
+    int at = 0;
+    for (int rest = sorted.length; rest > 1; rest -= rest / 2) {
+      at += sorted[at + rest / 2 - 1] < key ? rest / 2 : 0;
+    }
+    return at;
+  }
+
+  /** Takes the split that has {@link #sums} on its left, if it is valid and the best so far. */
+  private void consider(int column, int rank, int first, int candidate) {
+    int rows = left.length - 1;
+    for (int word = 0; word < words; word++) {
+      left[word] = (double) sums[word] * units[word];
+      right[word] = (double) (total[word] - sums[word]) * units[word];
+    }
+    double leftWeight = impurity.weightOf(left);
+    double rightWeight = impurity.weightOf(right);
+    if (words == classes) {
+      left[rows] = leftWeight;
+      right[rows] = rightWeight;
+    }
+    int least = settings.minInstancesPerNode();
+    if (left[rows] < least
+        || right[rows] < least
+        || leftWeight < minWeight
+        || rightWeight < minWeight) {
+      return;
+    }
+    double weight = leftWeight + rightWeight;
+    double gain =
+        ofNode
+            - leftWeight / weight * impurity.of(left, leftWeight)
+            - rightWeight / weight * impurity.of(right, rightWeight);
+    if (gain >= bestGain
+        && gain >= settings.minInfoGain()
+        && (gain > bestGain || rank < bestRank)) {
+      bestGain = gain;
+      bestRank = rank;
+      bestColumn = column;
+      bestFirst = first;
+      bestCandidate = candidate;
+      System.arraycopy(left, 0, bestLeft, 0, left.length);
+      System.arraycopy(right, 0, bestRight, 0, right.length);
+    }
+  }
+
+  /** Adds a bin to {@link #sums}, and returns whether it has any rows. */
+  private boolean add(int bin) {
+    long any = 0;
+    for (int word = 0; word < words; word++) {
+      sums[word] += histogram[bin + word];
+      any |= histogram[bin + word];
+    }
+    return any != 0;
+  }
+
+  private void sum(int first, int count, long[] into) {
+    Arrays.fill(into, 0);
+    for (int at = first; at < first + count * words; at += words) {
+      for (int word = 0; word < words; word++) {
+        into[word] += histogram[at + word];
+      }
+    }
+  }
+
+  private void convert(long[] from, int at, double[] stats) {
+    for (int word = 0; word < words; word++) {
+      stats[word] = (double) from[at + word] * units[word];
+    }
+    if (words == classes) {
+      stats[classes] = impurity.weightOf(stats);
+    }
+  }
+}

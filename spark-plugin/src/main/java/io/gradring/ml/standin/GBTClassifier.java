@@ -1,0 +1,31 @@
+package io.gradring.ml.standin;
+
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.ml.classification.GBTClassificationModel;
+import org.apache.spark.ml.util.Identifiable;
+import org.apache.spark.ml.util.MLWriter;
+import io.gradring.ml.param.RunParams;
+
+/** See {@link StandIn}. */
+public final class GBTClassifier extends org.apache.spark.ml.classification.GBTClassifier implements StandIn {
+  private static final long serialVersionUID = 1;
+
+  public GBTClassifier() {
+    this(Identifiable.randomUID("gbtc"));
+  }
+
+  public GBTClassifier(String uid) {
+    super(uid);
+    RunParams.keepMllibsSeed(this);
+  }
+
+  @Override
+  public GBTClassificationModel fit(Dataset<?> data) {
+    return fitWith(new io.gradring.ml.GBTClassifier(uid()), data, () -> super.fit(data));
+  }
+
+  @Override
+  public MLWriter write() {
+    return writeAs(new org.apache.spark.ml.classification.GBTClassifier(uid()));
+  }
+}

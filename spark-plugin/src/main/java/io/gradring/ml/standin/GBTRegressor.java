@@ -1,0 +1,31 @@
+package io.gradring.ml.standin;
+
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.ml.regression.GBTRegressionModel;
+import org.apache.spark.ml.util.Identifiable;
+import org.apache.spark.ml.util.MLWriter;
+import io.gradring.ml.param.RunParams;
+
+/** See {@link StandIn}. */
+public final class GBTRegressor extends org.apache.spark.ml.regression.GBTRegressor implements StandIn {
+  private static final long serialVersionUID = 1;
+
+  public GBTRegressor() {
+    this(Identifiable.randomUID("gbtr"));
+  }
+
+  public GBTRegressor(String uid) {
+    super(uid);
+    RunParams.keepMllibsSeed(this);
+  }
+
+  @Override
+  public GBTRegressionModel fit(Dataset<?> data) {
+    return fitWith(new io.gradring.ml.GBTRegressor(uid()), data, () -> super.fit(data));
+  }
+
+  @Override
+  public MLWriter write() {
+    return writeAs(new org.apache.spark.ml.regression.GBTRegressor(uid()));
+  }
+}
