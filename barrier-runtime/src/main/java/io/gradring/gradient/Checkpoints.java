@@ -1,10 +1,7 @@
 package io.gradring.gradient;
 
-import java.util.function.Consumer;
-import io.gradring.DataType;
-import java.util.function.Supplier;
-
 import io.gradring.Communicator;
+import io.gradring.DataType;
 import io.gradring.GradringException;
 import io.gradring.Tensor;
 import io.gradring.comm.InternalCommunicator;
@@ -25,6 +22,8 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.TreeMap;
 import java.util.TreeSet;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
 import org.apache.hadoop.fs.FSError;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;

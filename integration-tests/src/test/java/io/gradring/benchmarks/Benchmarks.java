@@ -1,7 +1,5 @@
 package io.gradring.benchmarks;
 
-import io.gradring.benchmarks.host.TreeComparison;
-
 import io.gradring.benchmarks.gpu.GpuBenchmark;
 import io.gradring.benchmarks.host.Accuracies;
 import io.gradring.benchmarks.host.AllReduceComparison;
@@ -15,6 +13,7 @@ import io.gradring.benchmarks.host.ProductComparison;
 import io.gradring.benchmarks.host.RunTimes;
 import io.gradring.benchmarks.host.SlowLink;
 import io.gradring.benchmarks.host.SwitchPoints;
+import io.gradring.benchmarks.host.TreeComparison;
 import io.gradring.benchmarks.network.NamespacesBenchmark;
 import java.nio.file.Path;
 import java.util.List;

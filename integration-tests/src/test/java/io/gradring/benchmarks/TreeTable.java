@@ -1,18 +1,18 @@
 package io.gradring.benchmarks;
 
 import java.util.Arrays;
-import org.apache.spark.ml.attribute.Attribute;
-import org.apache.spark.ml.attribute.AttributeGroup;
-import org.apache.spark.sql.Dataset;
+import java.util.SplittableRandom;
 import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
+import org.apache.spark.ml.attribute.Attribute;
+import org.apache.spark.ml.attribute.AttributeGroup;
 import org.apache.spark.ml.attribute.NominalAttribute;
+import org.apache.spark.ml.linalg.Vectors;
+import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.RowFactory;
 import org.apache.spark.sql.SparkSession;
-import java.util.SplittableRandom;
 import org.apache.spark.sql.types.StructType;
-import org.apache.spark.ml.linalg.Vectors;
 
 /** The tables that trees are timed on. Each has a noisy, nonlinear label of two classes. */
 public enum TreeTable {

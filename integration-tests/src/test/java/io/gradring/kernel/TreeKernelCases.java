@@ -1,18 +1,18 @@
 package io.gradring.kernel;
 
-import org.apache.commons.lang3.ArrayUtils;
-import java.util.Arrays;
-import java.util.function.BiConsumer;
+import io.gradring.DataType;
+import io.gradring.Tensor;
+import io.gradring.comm.InternalCommunicator;
+import io.gradring.memory.DeviceTensor;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
-import io.gradring.DataType;
-import io.gradring.memory.DeviceTensor;
-import java.util.stream.DoubleStream;
-import java.util.stream.IntStream;
-import io.gradring.comm.InternalCommunicator;
+import java.util.Arrays;
 import java.util.Map;
 import java.util.Random;
-import io.gradring.Tensor;
+import java.util.function.BiConsumer;
+import java.util.stream.DoubleStream;
+import java.util.stream.IntStream;
+import org.apache.commons.lang3.ArrayUtils;
 
 /** Runs the kernels of trees on seeded rows in each form, and keeps what they leave. */
 record TreeKernelCases(InternalCommunicator comm, Random random, BiConsumer<String, Tensor> keep) {
@@ -82,7 +82,8 @@ record TreeKernelCases(InternalCommunicator comm, Random random, BiConsumer<Stri
     int first = 12;
     int end = first;
     int start = 0;
-    Map<Integer, int[]> columns = Map.of(3, new int[] {0, 1, 2, 3, 4}, 5, new int[] {1, 3}, 6, new int[0]);
+    Map<Integer, int[]> columns =
+        Map.of(3, new int[] {0, 1, 2, 3, 4}, 5, new int[] {1, 3}, 6, new int[0]);
     for (int node : new int[] {3, 5, 6}) {
       int[] own = columns.get(node);
       lists.add(own.length).add(1 + own.length * bins);
@@ -99,7 +100,10 @@ record TreeKernelCases(InternalCommunicator comm, Random random, BiConsumer<Stri
         states,
         ints(slots),
         ints(lists.build().toArray()),
-        doubles(classes == 0 ? random.doubles(rows, -2, 2) : random.ints(rows, 0, classes).asDoubleStream()),
+        doubles(
+            classes == 0
+                ? random.doubles(rows, -2, 2)
+                : random.ints(rows, 0, classes).asDoubleStream()),
         weighted ? doubles(random.doubles(rows)) : null,
         (long) classes,
         (long) stats,

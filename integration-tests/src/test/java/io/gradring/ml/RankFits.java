@@ -67,7 +67,8 @@ final class RankFits {
               .map(task -> new FitRecorder(comm, config, summary))
               .map(
                   recorder ->
-                      new FitContext(comm, rows.rows(), summary, recorder, Optional.empty(), size -> {}))
+                      new FitContext(
+                          comm, rows.rows(), summary, recorder, Optional.empty(), size -> {}))
               .toList();
       // As with checkpoints, no columns are merged.
       TaskGroup.of(comm, tasks, rows, true).run(0, contexts);

@@ -1,15 +1,13 @@
 package io.gradring.ml;
 
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.within;
+
 import org.apache.commons.lang3.ArrayUtils;
 import org.apache.spark.ml.tree.DecisionTreeModel;
 import org.apache.spark.ml.tree.InternalNode;
 import org.apache.spark.ml.tree.Node;
 import org.apache.spark.ml.tree.TreeEnsembleModel;
-
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static org.assertj.core.api.Assertions.within;
-import static org.assertj.core.api.Assertions.withinPercentage;
 
 /** Compares models of trees node for node. */
 public final class SameTrees {
@@ -22,7 +20,8 @@ public final class SameTrees {
       TreeEnsembleModel<?> ours = (TreeEnsembleModel<?>) actual;
       assertThat(ours.treeWeights()).isEqualTo(theirs.treeWeights());
       for (int tree = 0; tree < theirs.trees().length; tree++) {
-        compare(ours.trees()[tree].rootNode(), theirs.trees()[tree].rootNode(), tolerance, tree + " ");
+        compare(
+            ours.trees()[tree].rootNode(), theirs.trees()[tree].rootNode(), tolerance, tree + " ");
       }
     } else {
       compare(

@@ -186,7 +186,8 @@ class SolverCallsIT {
           new FitRecorder(
               comm, new SolverConfig(iterations, 0, null, 0, FitIdentity.NONE), summary);
       LinearModel model =
-          task.run(new FitContext(comm, store.seal(), summary, recorder, Optional.empty(), size -> {}));
+          task.run(
+              new FitContext(comm, store.seal(), summary, recorder, Optional.empty(), size -> {}));
       assertThat(recorder.history()).hasSize(iterations + 1);
       return new Fitted(meter.read().calls(), points.get(), model.coefficients());
     }

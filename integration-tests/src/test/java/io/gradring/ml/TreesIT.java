@@ -1,57 +1,56 @@
 package io.gradring.ml;
 
-import org.apache.spark.ml.attribute.Attribute;
-import org.apache.spark.ml.attribute.AttributeGroup;
-import java.util.stream.Collectors;
-import java.util.Comparator;
-import org.apache.spark.ml.tuning.CrossValidatorModel;
-import org.apache.spark.sql.Dataset;
-import org.apache.spark.ml.Estimator;
-import java.nio.file.Files;
-import io.gradring.ml.run.task.FitPace;
-import java.io.IOException;
-import java.util.stream.IntStream;
-import java.util.List;
-import io.gradring.testing.Logs;
-import java.util.stream.LongStream;
-import org.junit.jupiter.params.provider.MethodSource;
-import org.apache.spark.ml.Model;
-import org.apache.spark.ml.attribute.NominalAttribute;
-import org.apache.spark.ml.attribute.NumericAttribute;
-import org.apache.spark.ml.param.Param;
-import org.apache.spark.ml.tuning.ParamGridBuilder;
-import org.apache.spark.ml.param.ParamMap;
-import org.junit.jupiter.params.ParameterizedTest;
-import java.nio.file.Path;
-import org.apache.spark.ml.PipelineStage;
-import org.apache.spark.ml.classification.RandomForestClassificationModel;
-import org.apache.spark.sql.Row;
-import io.gradring.testing.spark.Sessions;
-import io.gradring.testing.gpu.Simulation;
-import org.apache.spark.sql.SparkSession;
-import java.util.stream.Stream;
-import org.junit.jupiter.api.io.TempDir;
-import org.junit.jupiter.api.Test;
-import io.gradring.ml.run.Trainable;
-import org.apache.spark.ml.Transformer;
-import org.apache.spark.ml.linalg.Vector;
-
+import static io.gradring.ml.SameTrees.assertSame;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.within;
 import static org.assertj.core.api.Assertions.withinPercentage;
-import static io.gradring.ml.SameTrees.assertSame;
 
+import io.gradring.ml.run.Trainable;
+import io.gradring.ml.run.task.FitPace;
+import io.gradring.testing.Logs;
+import io.gradring.testing.gpu.Simulation;
+import io.gradring.testing.spark.Sessions;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Comparator;
+import java.util.List;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import java.util.stream.LongStream;
+import java.util.stream.Stream;
+import org.apache.commons.io.FileUtils;
+import org.apache.spark.ml.Estimator;
+import org.apache.spark.ml.Model;
+import org.apache.spark.ml.PipelineStage;
+import org.apache.spark.ml.Transformer;
+import org.apache.spark.ml.attribute.Attribute;
+import org.apache.spark.ml.attribute.AttributeGroup;
+import org.apache.spark.ml.attribute.NominalAttribute;
+import org.apache.spark.ml.attribute.NumericAttribute;
+import org.apache.spark.ml.classification.RandomForestClassificationModel;
 import org.apache.spark.ml.evaluation.Evaluator;
 import org.apache.spark.ml.evaluation.MulticlassClassificationEvaluator;
 import org.apache.spark.ml.evaluation.RegressionEvaluator;
-import org.apache.commons.io.FileUtils;
-import org.apache.spark.ml.functions;
 import org.apache.spark.ml.feature.StringIndexer;
 import org.apache.spark.ml.feature.VectorAssembler;
+import org.apache.spark.ml.functions;
+import org.apache.spark.ml.linalg.Vector;
+import org.apache.spark.ml.param.Param;
+import org.apache.spark.ml.param.ParamMap;
+import org.apache.spark.ml.tuning.CrossValidatorModel;
+import org.apache.spark.ml.tuning.ParamGridBuilder;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SparkSession;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
 
 /** Trees, forests and boosting, beside MLlib's. */
 class TreesIT {
@@ -128,7 +127,10 @@ class TreesIT {
     for (Estimator<?> deep :
         List.of(
             new GBTRegressor().setMaxDepth(8).setMaxIter(4),
-            new RandomForestRegressor().setMaxDepth(10).setNumTrees(3).setFeatureSubsetStrategy("all"))) {
+            new RandomForestRegressor()
+                .setMaxDepth(10)
+                .setNumTrees(3)
+                .setFeatureSubsetStrategy("all"))) {
       assertThat(evaluator.evaluate(deep.fit(table).transform(table)))
           .isCloseTo(
               evaluator.evaluate(mllib(deep).fit(table).transform(table)), withinPercentage(0.1));
@@ -259,8 +261,10 @@ class TreesIT {
     Dataset<Row> described =
         table.withMetadata("features", new AttributeGroup("features", attributes).toMetadata());
     var tree = new DecisionTreeClassifier().setNumWorkers(2);
-    assertRefused(tree, described, "feature 1 of the column 'features' has 40 categories", "maxBins");
-    assertRefused(tree.copy(ParamMap.empty()).setMaxBins(40), described, "'features' holds -", "0 to 39");
+    assertRefused(
+        tree, described, "feature 1 of the column 'features' has 40 categories", "maxBins");
+    assertRefused(
+        tree.copy(ParamMap.empty()).setMaxBins(40), described, "'features' holds -", "0 to 39");
     assertRefused(tree, waves(200, 2, "y", 2), "the column 'label' holds", "whole numbers");
     assertRefused(tree, waves(200, 2, "100d", 2), "the column 'label' holds 100", "StringIndexer");
     assertRefused(new GBTClassifier(), waves(200, 2, "2d", 2), "'label' holds 2", "two classes");
@@ -268,13 +272,15 @@ class TreesIT {
     assertRefused(
         tree,
         table.withColumn(
-            "features", functions.array_to_vector(org.apache.spark.sql.functions.expr("array(double('NaN'))"))),
+            "features",
+            functions.array_to_vector(org.apache.spark.sql.functions.expr("array(double('NaN'))"))),
         "the column 'features' holds NaN");
     assertRefused(
         new GBTClassifier().setValidationIndicatorCol("aside"),
         table.selectExpr("*", "false AS aside"),
         "no rows to validate on");
-    assertRefused(tree.copy(ParamMap.empty()).setThresholds(new double[] {1, 1, 1}), table, "2 classes");
+    assertRefused(
+        tree.copy(ParamMap.empty()).setThresholds(new double[] {1, 1, 1}), table, "2 classes");
     assertRefused(tree.setMaxDepth(31), table, "maxDepth is 31");
   }
 

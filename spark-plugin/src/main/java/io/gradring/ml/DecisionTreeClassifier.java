@@ -1,23 +1,24 @@
 package io.gradring.ml;
 
-import org.apache.spark.sql.Dataset;
-import org.apache.spark.ml.classification.DecisionTreeClassificationModel;
-import org.apache.spark.ml.util.DefaultParamsReader;
 import io.gradring.ml.family.tree.Ensemble;
+import io.gradring.ml.family.tree.MllibTrees;
+import io.gradring.ml.family.tree.TreePlans;
+import io.gradring.ml.param.RunParams;
 import io.gradring.ml.run.Fit;
 import io.gradring.ml.run.FitPlan;
-import io.gradring.ml.score.FlatTrees;
-import org.apache.spark.ml.util.Identifiable;
-import io.gradring.ml.family.tree.MllibTrees;
-import org.apache.spark.ml.param.ParamMap;
-import io.gradring.ml.score.Predictor;
-import io.gradring.ml.param.RunParams;
 import io.gradring.ml.run.Scorable;
 import io.gradring.ml.run.SharedFits;
-import io.gradring.ml.family.tree.TreePlans;
+import io.gradring.ml.score.FlatTrees;
+import io.gradring.ml.score.Predictor;
+import org.apache.spark.ml.classification.DecisionTreeClassificationModel;
+import org.apache.spark.ml.param.ParamMap;
+import org.apache.spark.ml.util.DefaultParamsReader;
+import org.apache.spark.ml.util.Identifiable;
+import org.apache.spark.sql.Dataset;
 
 /** MLlib's decision tree for classes, grown in one barrier stage. */
-public final class DecisionTreeClassifier extends org.apache.spark.ml.classification.DecisionTreeClassifier
+public final class DecisionTreeClassifier
+    extends org.apache.spark.ml.classification.DecisionTreeClassifier
     implements Scorable<Ensemble, DecisionTreeClassificationModel> {
   private static final long serialVersionUID = 1;
 

@@ -1,20 +1,20 @@
 package io.gradring.ml;
 
-import org.apache.spark.sql.Dataset;
-import org.apache.spark.ml.util.DefaultParamsReader;
 import io.gradring.ml.family.tree.Ensemble;
+import io.gradring.ml.family.tree.MllibTrees;
+import io.gradring.ml.family.tree.TreePlans;
+import io.gradring.ml.param.RunParams;
 import io.gradring.ml.run.Fit;
 import io.gradring.ml.run.FitPlan;
-import io.gradring.ml.score.FlatTrees;
-import org.apache.spark.ml.regression.GBTRegressionModel;
-import org.apache.spark.ml.util.Identifiable;
-import io.gradring.ml.family.tree.MllibTrees;
-import org.apache.spark.ml.param.ParamMap;
-import io.gradring.ml.score.Predictor;
-import io.gradring.ml.param.RunParams;
 import io.gradring.ml.run.Scorable;
 import io.gradring.ml.run.SharedFits;
-import io.gradring.ml.family.tree.TreePlans;
+import io.gradring.ml.score.FlatTrees;
+import io.gradring.ml.score.Predictor;
+import org.apache.spark.ml.param.ParamMap;
+import org.apache.spark.ml.regression.GBTRegressionModel;
+import org.apache.spark.ml.util.DefaultParamsReader;
+import org.apache.spark.ml.util.Identifiable;
+import org.apache.spark.sql.Dataset;
 
 /** MLlib's boosted trees for numbers, grown in one barrier stage. */
 public final class GBTRegressor extends org.apache.spark.ml.regression.GBTRegressor

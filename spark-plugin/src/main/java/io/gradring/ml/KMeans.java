@@ -1,8 +1,7 @@
 package io.gradring.ml;
 
-import io.gradring.ml.param.RunParams;
-
 import io.gradring.ml.family.kmeans.KMeansPlan;
+import io.gradring.ml.param.RunParams;
 import io.gradring.ml.param.SharedParams;
 import io.gradring.ml.run.Fit;
 import io.gradring.ml.run.FitPlan;

@@ -44,7 +44,8 @@ import scala.Option;
 public final class MultilayerPerceptronClassifier
     extends ProbabilisticClassifier<
         Vector, MultilayerPerceptronClassifier, MultilayerPerceptronClassificationModel>
-    implements SharedParams, DefaultParamsWritable,
+    implements SharedParams,
+        DefaultParamsWritable,
         SolverParams,
         Trainable<MultilayerPerceptronClassificationModel> {
   private static final long serialVersionUID = 1;

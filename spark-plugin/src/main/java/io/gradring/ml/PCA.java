@@ -14,7 +14,8 @@ import org.apache.spark.ml.util.Identifiable;
 import org.apache.spark.sql.Dataset;
 
 /** MLlib's principal component analysis, fitted in one barrier stage. */
-public final class PCA extends org.apache.spark.ml.feature.PCA implements SharedParams, Trainable<PCAModel> {
+public final class PCA extends org.apache.spark.ml.feature.PCA
+    implements SharedParams, Trainable<PCAModel> {
   private static final long serialVersionUID = 1;
 
   public PCA() {

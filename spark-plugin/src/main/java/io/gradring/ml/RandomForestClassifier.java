@@ -1,23 +1,24 @@
 package io.gradring.ml;
 
-import org.apache.spark.sql.Dataset;
-import org.apache.spark.ml.util.DefaultParamsReader;
 import io.gradring.ml.family.tree.Ensemble;
+import io.gradring.ml.family.tree.MllibTrees;
+import io.gradring.ml.family.tree.TreePlans;
+import io.gradring.ml.param.RunParams;
 import io.gradring.ml.run.Fit;
 import io.gradring.ml.run.FitPlan;
-import io.gradring.ml.score.FlatTrees;
-import org.apache.spark.ml.util.Identifiable;
-import io.gradring.ml.family.tree.MllibTrees;
-import org.apache.spark.ml.param.ParamMap;
-import io.gradring.ml.score.Predictor;
-import org.apache.spark.ml.classification.RandomForestClassificationModel;
-import io.gradring.ml.param.RunParams;
 import io.gradring.ml.run.Scorable;
 import io.gradring.ml.run.SharedFits;
-import io.gradring.ml.family.tree.TreePlans;
+import io.gradring.ml.score.FlatTrees;
+import io.gradring.ml.score.Predictor;
+import org.apache.spark.ml.classification.RandomForestClassificationModel;
+import org.apache.spark.ml.param.ParamMap;
+import org.apache.spark.ml.util.DefaultParamsReader;
+import org.apache.spark.ml.util.Identifiable;
+import org.apache.spark.sql.Dataset;
 
 /** MLlib's random forest for classes, grown in one barrier stage. */
-public final class RandomForestClassifier extends org.apache.spark.ml.classification.RandomForestClassifier
+public final class RandomForestClassifier
+    extends org.apache.spark.ml.classification.RandomForestClassifier
     implements Scorable<Ensemble, RandomForestClassificationModel> {
   private static final long serialVersionUID = 1;
 
@@ -60,7 +61,8 @@ public final class RandomForestClassifier extends org.apache.spark.ml.classifica
 
   @Override
   public FitPlan<Ensemble, RandomForestClassificationModel> plan(Fit fit) {
-    return TreePlans.of(fit, this, (data, fitted) -> MllibTrees.forestClassifier(this, data, fitted));
+    return TreePlans.of(
+        fit, this, (data, fitted) -> MllibTrees.forestClassifier(this, data, fitted));
   }
 
   @Override

@@ -1,9 +1,5 @@
 package io.gradring.backend.cuda;
 
-import org.apache.spark.ml.Estimator;
-import io.gradring.ml.GBTClassifier;
-import io.gradring.ml.RandomForestClassifier;
-
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.within;
@@ -20,7 +16,7 @@ import io.gradring.gradient.GradientContract;
 import io.gradring.kernel.KernelResults;
 import io.gradring.ml.CrossValidator;
 import io.gradring.ml.Data;
-import io.gradring.ml.SameTrees;
+import io.gradring.ml.GBTClassifier;
 import io.gradring.ml.GeneralizedLinearRegression;
 import io.gradring.ml.GlmData;
 import io.gradring.ml.KMeans;
@@ -29,6 +25,8 @@ import io.gradring.ml.LogisticRegression;
 import io.gradring.ml.MultilayerPerceptronClassifier;
 import io.gradring.ml.PCA;
 import io.gradring.ml.Pipeline;
+import io.gradring.ml.RandomForestClassifier;
+import io.gradring.ml.SameTrees;
 import io.gradring.spark.conf.Backends;
 import io.gradring.testing.Command;
 import io.gradring.testing.Project;
@@ -47,6 +45,7 @@ import java.util.stream.Stream;
 import jcuda.driver.JCudaDriver;
 import org.apache.commons.lang3.ArrayUtils;
 import org.apache.spark.SparkConf;
+import org.apache.spark.ml.Estimator;
 import org.apache.spark.ml.PipelineStage;
 import org.apache.spark.ml.evaluation.BinaryClassificationEvaluator;
 import org.apache.spark.ml.feature.Imputer;

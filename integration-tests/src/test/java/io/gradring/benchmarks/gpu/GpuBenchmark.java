@@ -31,7 +31,8 @@ public final class GpuBenchmark {
   static final int ROUNDS =
       SIMULATED ? 1 : Integer.parseInt(System.getenv().getOrDefault("ROUNDS", "5"));
   static final List<String> PARTS =
-      List.of("perceptron", "dense", "sparse", "kmeans", "glm", "tuning", "trees", "ddp", "allreduce");
+      List.of(
+          "perceptron", "dense", "sparse", "kmeans", "glm", "tuning", "trees", "ddp", "allreduce");
   static final String GRADRING = "Gradring";
   static final Map<String, String> ON_NCCL = Map.of("spark.gradring.backend", "nccl");
 

@@ -132,7 +132,8 @@ final class PerceptronComparison {
             Compression.none(),
             precision.equals("tf32"));
     Runnable training =
-        TrainingLoop.prepare(new FitContext(comm, rows, summary, recorder, Optional.empty(), size -> {}), task);
+        TrainingLoop.prepare(
+            new FitContext(comm, rows, summary, recorder, Optional.empty(), size -> {}), task);
     double seconds = Timing.queued(comm, 1, training);
     List<Double> losses = recorder.history();
     assertThat(losses).as("Gradring's loss in each epoch").hasSize(EPOCHS);

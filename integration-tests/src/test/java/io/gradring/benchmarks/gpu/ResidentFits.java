@@ -70,7 +70,8 @@ final class ResidentFits implements AutoCloseable {
   private FitContext context(SolverConfig config, Stopwatch watch) {
     FitRecorder recorder = new FitRecorder(comm, config, rows.summary());
     recorder.setMonitor(watch);
-    return new FitContext(comm, rows.rows(), rows.summary(), recorder, Optional.empty(), size -> {});
+    return new FitContext(
+        comm, rows.rows(), rows.summary(), recorder, Optional.empty(), size -> {});
   }
 
   private static SolverConfig config(int maxIterations, double tolerance) {

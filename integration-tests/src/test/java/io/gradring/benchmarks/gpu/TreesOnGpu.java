@@ -1,25 +1,24 @@
 package io.gradring.benchmarks.gpu;
 
-import java.io.IOException;
-import org.apache.spark.sql.Dataset;
-import java.util.function.DoubleSupplier;
-import org.apache.spark.ml.Estimator;
-import io.gradring.ml.run.task.FitPace;
-import io.gradring.ml.GBTClassifier;
-import java.util.LinkedHashMap;
-import java.util.Map;
-import org.apache.spark.ml.Model;
-import io.gradring.ml.RandomForestClassifier;
-import org.apache.spark.sql.Row;
-import io.gradring.testing.spark.Sessions;
-import org.apache.spark.sql.SparkSession;
-import io.gradring.benchmarks.Table;
-import io.gradring.benchmarks.TreeTable;
-
 import static io.gradring.benchmarks.gpu.GpuBenchmark.GRADRING;
 import static io.gradring.benchmarks.gpu.GpuBenchmark.SIMULATED;
 
+import io.gradring.benchmarks.Table;
+import io.gradring.benchmarks.TreeTable;
+import io.gradring.ml.GBTClassifier;
+import io.gradring.ml.RandomForestClassifier;
 import io.gradring.ml.SameTrees;
+import io.gradring.ml.run.task.FitPace;
+import io.gradring.testing.spark.Sessions;
+import java.io.IOException;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.function.DoubleSupplier;
+import org.apache.spark.ml.Estimator;
+import org.apache.spark.ml.Model;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SparkSession;
 
 /** A forest and boosting on one GPU, beside one core of the host backend, whose trees they are. */
 final class TreesOnGpu {
@@ -33,7 +32,8 @@ final class TreesOnGpu {
     Table table = new Table();
     try (SparkSession spark = Sessions.start(Sessions.local(1))) {
       Dataset<Row> data = TreeTable.DENSE.cached(spark, rows, 1);
-      measure(table, "Forest", new RandomForestClassifier().setNumTrees(trees).setMaxDepth(10), data);
+      measure(
+          table, "Forest", new RandomForestClassifier().setNumTrees(trees).setMaxDepth(10), data);
       measure(table, "Boosting", new GBTClassifier().setMaxIter(trees).setMaxDepth(6), data);
     }
     GpuBenchmark.show(

@@ -1,38 +1,37 @@
 package io.gradring.benchmarks.host;
 
+import io.gradring.benchmarks.PythonPeer;
+import io.gradring.benchmarks.StealTime;
+import io.gradring.benchmarks.Table;
+import io.gradring.benchmarks.TreeTable;
+import io.gradring.ml.CrossValidator;
+import io.gradring.ml.GBTClassifier;
+import io.gradring.ml.RandomForestClassifier;
+import io.gradring.ml.run.Trainable;
+import io.gradring.testing.Command;
+import io.gradring.testing.Project;
+import io.gradring.testing.spark.Sessions;
+import java.io.BufferedOutputStream;
+import java.io.DataOutputStream;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
-import io.gradring.testing.Command;
-import io.gradring.ml.CrossValidator;
-import org.apache.spark.sql.Dataset;
-import java.util.function.DoubleSupplier;
-import java.time.Duration;
-import org.apache.spark.ml.Estimator;
-import java.nio.file.Files;
-import io.gradring.ml.GBTClassifier;
-import org.apache.spark.ml.tree.GBTParams;
-import java.io.IOException;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import org.apache.spark.ml.tuning.ParamGridBuilder;
-import org.apache.spark.ml.param.ParamMap;
-import java.nio.file.Path;
-import io.gradring.testing.Project;
-import io.gradring.benchmarks.PythonPeer;
-import io.gradring.ml.RandomForestClassifier;
-import org.apache.spark.sql.Row;
-import io.gradring.testing.spark.Sessions;
-import org.apache.spark.sql.SparkSession;
-import io.gradring.benchmarks.StealTime;
-import io.gradring.benchmarks.Table;
-import io.gradring.ml.run.Trainable;
-import io.gradring.benchmarks.TreeTable;
-import org.apache.spark.ml.linalg.Vector;
-
-import java.io.BufferedOutputStream;
-import java.io.DataOutputStream;
+import java.util.function.DoubleSupplier;
+import org.apache.spark.ml.Estimator;
 import org.apache.spark.ml.evaluation.Evaluator;
+import org.apache.spark.ml.linalg.Vector;
+import org.apache.spark.ml.param.ParamMap;
+import org.apache.spark.ml.tree.GBTParams;
+import org.apache.spark.ml.tuning.ParamGridBuilder;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SparkSession;
 
 /** Whole calls of {@code fit} on cached rows, beside MLlib, XGBoost and LightGBM. */
 public final class TreeComparison {
@@ -119,7 +118,10 @@ public final class TreeComparison {
     try (PythonPeer python =
         new PythonPeer(
             PythonPeer.script(
-                "tree_peer.py", file.toString(), "" + work.table.columns, "" + work.table.categories))) {
+                "tree_peer.py",
+                file.toString(),
+                "" + work.table.columns,
+                "" + work.table.categories))) {
       python.ask("load");
       Map<String, DoubleSupplier> sides = new LinkedHashMap<>();
       for (String side : options.words("sides", SIDES)) {

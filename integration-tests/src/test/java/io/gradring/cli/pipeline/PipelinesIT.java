@@ -1,7 +1,5 @@
 package io.gradring.cli.pipeline;
 
-import java.util.Arrays;
-
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
 
@@ -14,6 +12,7 @@ import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -241,7 +240,8 @@ class PipelinesIT {
     for (int row = 0; row < 240; row++) {
       boolean day = row % 24 >= 9 && row % 24 < 17;
       boolean north = row / 24 % 2 == 0;
-      classes.append("%s,%d,%d\n".formatted(north ? "north" : "south", row % 24, day && north ? 1 : 0));
+      classes.append(
+          "%s,%d,%d\n".formatted(north ? "north" : "south", row % 24, day && north ? 1 : 0));
       numbers.append("%d,%s\n".formatted(row % 24, day ? 7.5 : 0.5));
     }
     JsonNode boosting = fit("boosting", write("shops", classes.toString()), "--trees=3").json();
@@ -249,7 +249,8 @@ class PipelinesIT {
     assertThat(boosting.get("trainingAccuracy").asDouble()).isEqualTo(1);
     assertThat(Arrays.stream(lastColumn("shops")).filter(busy -> busy > 0.5)).hasSize(40);
 
-    JsonNode tree = fit("tree", write("guests", numbers.toString()), "--regression", "--depth=2").json();
+    JsonNode tree =
+        fit("tree", write("guests", numbers.toString()), "--regression", "--depth=2").json();
     assertThat(tree.get("trainingRmse").asDouble()).isZero();
     assertThat(Arrays.stream(lastColumn("guests")).sum()).isEqualTo(80 * 7.5 + 160 * 0.5);
   }

@@ -1,7 +1,5 @@
 package io.gradring.cli.score;
 
-import org.apache.spark.ml.classification.DecisionTreeClassificationModel;
-
 import io.gradring.cli.io.table.Place;
 import io.gradring.cli.score.Score.Measure;
 import io.gradring.ml.score.CurveArea;
@@ -14,6 +12,7 @@ import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.ml.classification.ClassificationModel;
+import org.apache.spark.ml.classification.DecisionTreeClassificationModel;
 import org.apache.spark.ml.classification.ProbabilisticClassificationModel;
 import org.apache.spark.ml.linalg.Vector;
 import org.apache.spark.ml.linalg.Vectors;
@@ -97,7 +96,8 @@ final class ClassScores {
           int label = (int) row.getDouble(0);
           Vector raw = model.predictRaw((Vector) row.get(1));
           if (model instanceof DecisionTreeClassificationModel tree) {
-            // Its raw scores are a leaf's counts, which say more of the leaf's size than of the class.
+            // Its raw scores are a leaf's counts, which say more of the leaf's size than of the
+            // class.
             tree.raw2probabilityInPlace(raw);
           }
           int prediction = raw.argmax();

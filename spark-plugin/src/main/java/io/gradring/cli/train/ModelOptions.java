@@ -47,7 +47,8 @@ final class ModelOptions {
     if (kind != ModelKind.MLP) {
       options.refuse(new PerceptronOptions(), "--model " + kind, kind.flags());
     }
-    for (Object group : List.of(new LinearOptions(), new GlmOptions(), new TreeOptions(), new SizeOption())) {
+    for (Object group :
+        List.of(new LinearOptions(), new GlmOptions(), new TreeOptions(), new SizeOption())) {
       options.refuse(group, "--model " + kind, kind.flags());
     }
     perceptron.check(options);

@@ -83,8 +83,7 @@ public final class TrainCommand implements Callable<Integer> {
     TrainingDataReader reader = data.open(model, pipeline != null, reading, options, hadoop);
     SparkConf conf = DataFiles.configure(options.confToParse(reader.parsedBytes()));
     TrainProgressListener progress =
-        new TrainProgressListener(
-            options.err(), model.kind().stepName());
+        new TrainProgressListener(options.err(), model.kind().stepName());
     Gradring.addListener(progress);
     try (SparkSession spark = SparkSession.builder().config(conf).getOrCreate()) {
       train(spark, reader.step().read(spark)).print(options, progress.run());

@@ -1,20 +1,19 @@
 package io.gradring.cli.train;
 
-import org.apache.spark.sql.Dataset;
+import io.gradring.cli.option.RunOptions;
 import io.gradring.ml.DecisionTreeClassifier;
-import org.apache.spark.ml.tree.DecisionTreeParams;
 import io.gradring.ml.DecisionTreeRegressor;
-import org.apache.spark.ml.Estimator;
 import io.gradring.ml.GBTClassifier;
 import io.gradring.ml.GBTRegressor;
-import java.util.Map;
 import io.gradring.ml.RandomForestClassifier;
 import io.gradring.ml.RandomForestRegressor;
-import org.apache.spark.sql.Row;
-import io.gradring.cli.option.RunOptions;
 import io.gradring.ml.param.RunParams;
+import java.util.Map;
+import org.apache.spark.ml.Estimator;
+import org.apache.spark.ml.tree.DecisionTreeParams;
 import org.apache.spark.ml.tree.TreeEnsembleParams;
-
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
 import picocli.CommandLine.Option;
 
 /** The flags of trees, and the estimators that they describe. */
@@ -79,9 +78,14 @@ final class TreeOptions {
 
   FittedModel boosting(Dataset<Row> rows, long seed, CommonEstimatorParams common) {
     return regression
-        ? fit(new GBTRegressor().setMaxIter(trees).setStepSize(shrinkage), trees, rows, seed, common)
+        ? fit(
+            new GBTRegressor().setMaxIter(trees).setStepSize(shrinkage), trees, rows, seed, common)
         : fit(
-            new GBTClassifier().setMaxIter(trees).setStepSize(shrinkage), trees, rows, seed, common);
+            new GBTClassifier().setMaxIter(trees).setStepSize(shrinkage),
+            trees,
+            rows,
+            seed,
+            common);
   }
 
   private <E extends Estimator<?> & DecisionTreeParams & RunParams> FittedModel fit(

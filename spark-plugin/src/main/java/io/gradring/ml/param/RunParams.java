@@ -4,7 +4,6 @@ import org.apache.spark.ml.param.IntParam;
 import org.apache.spark.ml.param.Param;
 import org.apache.spark.ml.param.ParamValidators;
 import org.apache.spark.ml.param.Params;
-
 import org.apache.spark.ml.param.shared.HasSeed;
 
 /**

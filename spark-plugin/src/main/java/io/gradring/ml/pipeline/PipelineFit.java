@@ -68,12 +68,14 @@ public final class PipelineFit {
 
   /**
    * Empty if the estimator needs a run of its own. Checkpoints are of rows with the same bits, and
-   * the stages' sums round differently on another number of workers. Trees need each row's place in the input, and the
-   * metadata that the fitted stages give their columns.
+   * the stages' sums round differently on another number of workers. Trees need each row's place in
+   * the input, and the metadata that the fitted stages give their columns.
    */
   public static Optional<Encoding> encodingFor(
       PreparedFit<?, ?> fit, InputSpec input, PlanBuilder builder) {
-    return fit.spec().config().folder() != null || input.numbered() || (input.stack() > 1 && builder.plan().filters())
+    return fit.spec().config().folder() != null
+            || input.numbered()
+            || (input.stack() > 1 && builder.plan().filters())
         ? Optional.empty()
         : builder.encoding(input);
   }

@@ -1,8 +1,7 @@
 package io.gradring.ml.rows;
 
-import io.gradring.comm.InternalCommunicator;
-
 import io.gradring.DataType;
+import io.gradring.comm.InternalCommunicator;
 import io.gradring.ml.rows.input.RowGroups;
 import java.util.List;
 import java.util.Optional;

@@ -1,16 +1,16 @@
 package io.gradring.ml.rows;
 
-import java.util.ArrayList;
-import java.io.Closeable;
-import java.util.function.Consumer;
 import io.gradring.DataType;
-import io.gradring.memory.DeviceTensor;
-import java.io.IOException;
 import io.gradring.comm.InternalCommunicator;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
+import io.gradring.memory.DeviceTensor;
 import io.gradring.ml.rows.storage.OverflowStore;
 import io.gradring.ml.rows.storage.RowBudget;
+import java.io.Closeable;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Memory that a fit keeps for its rows, beside the rows themselves. A page is in the backend's

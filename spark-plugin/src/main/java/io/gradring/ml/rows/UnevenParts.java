@@ -1,9 +1,9 @@
 package io.gradring.ml.rows;
 
-import java.util.Arrays;
 import io.gradring.DataType;
-import io.gradring.comm.InternalCommunicator;
 import io.gradring.Tensor;
+import io.gradring.comm.InternalCommunicator;
+import java.util.Arrays;
 
 /** An all-to-all of arrays, in which only the senders know the parts' lengths. */
 @SuppressWarnings("ArrayRecordComponent") // Never compared.

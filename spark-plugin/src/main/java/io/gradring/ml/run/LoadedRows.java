@@ -37,7 +37,12 @@ public final class LoadedRows {
   private final FitContext.SizeCheck heap;
 
   LoadedRows(
-      RankRun rank, DataLoader loader, RowGroups groups, PackedRows all, DataSummary summary, FitContext.SizeCheck heap) {
+      RankRun rank,
+      DataLoader loader,
+      RowGroups groups,
+      PackedRows all,
+      DataSummary summary,
+      FitContext.SizeCheck heap) {
     this.heap = heap;
     this.rank = rank;
     this.communicator = rank.communicator();

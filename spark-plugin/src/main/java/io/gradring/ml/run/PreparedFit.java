@@ -1,12 +1,11 @@
 package io.gradring.ml.run;
 
-import io.gradring.ml.param.SharedParams;
-
 import io.gradring.ml.checkpoint.FitCheckpoints;
 import io.gradring.ml.checkpoint.FitIdentity;
 import io.gradring.ml.feature.FusedScan;
 import io.gradring.ml.param.CommonParams;
 import io.gradring.ml.param.CommonParams.ColumnParam;
+import io.gradring.ml.param.SharedParams;
 import io.gradring.ml.rows.input.BadInputException;
 import io.gradring.ml.rows.input.InputSpec;
 import io.gradring.ml.rows.input.RowGroups;

@@ -1,7 +1,5 @@
 package io.gradring.ml.run;
 
-import io.gradring.ml.run.task.FitContext;
-
 import io.gradring.DataType;
 import io.gradring.Progress;
 import io.gradring.comm.InternalCommunicator;
@@ -14,6 +12,7 @@ import io.gradring.ml.rows.input.InputSpec;
 import io.gradring.ml.rows.storage.MemoryPolicy;
 import io.gradring.ml.rows.storage.RowBudget;
 import io.gradring.ml.rows.storage.RowUsage;
+import io.gradring.ml.run.task.FitContext;
 import io.gradring.ml.run.task.FitTask;
 import io.gradring.ml.run.task.RowForm;
 import io.gradring.ml.run.task.SolverConfig;

@@ -1,7 +1,6 @@
 package io.gradring.ml.run;
 
 import io.gradring.ml.param.CommonParams;
-
 import io.gradring.ml.param.CommonParams.ColumnParam;
 import io.gradring.ml.score.Predictor;
 import org.apache.spark.ml.Model;

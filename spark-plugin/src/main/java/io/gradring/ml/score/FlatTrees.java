@@ -1,26 +1,26 @@
 package io.gradring.ml.score;
 
+import io.gradring.ml.rows.input.HeapBlock;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.BitSet;
-import org.apache.spark.ml.tree.CategoricalSplit;
-import org.apache.spark.ml.tree.ContinuousSplit;
-import org.apache.spark.ml.classification.DecisionTreeClassificationModel;
-import org.apache.spark.ml.tree.DecisionTreeModel;
-import org.apache.spark.ml.regression.DecisionTreeRegressionModel;
-import org.apache.spark.ml.classification.GBTClassificationModel;
-import org.apache.spark.ml.regression.GBTRegressionModel;
-import io.gradring.ml.rows.input.HeapBlock;
-import org.apache.spark.ml.tree.InternalNode;
 import java.util.List;
-import org.apache.spark.ml.tree.Node;
-import org.jspecify.annotations.Nullable;
 import java.util.Optional;
 import org.apache.spark.ml.PredictionModel;
-import org.apache.spark.ml.classification.RandomForestClassificationModel;
-import org.apache.spark.ml.regression.RandomForestRegressionModel;
 import org.apache.spark.ml.Transformer;
+import org.apache.spark.ml.classification.DecisionTreeClassificationModel;
+import org.apache.spark.ml.classification.GBTClassificationModel;
+import org.apache.spark.ml.classification.RandomForestClassificationModel;
+import org.apache.spark.ml.regression.DecisionTreeRegressionModel;
+import org.apache.spark.ml.regression.GBTRegressionModel;
+import org.apache.spark.ml.regression.RandomForestRegressionModel;
+import org.apache.spark.ml.tree.CategoricalSplit;
+import org.apache.spark.ml.tree.ContinuousSplit;
+import org.apache.spark.ml.tree.DecisionTreeModel;
+import org.apache.spark.ml.tree.InternalNode;
+import org.apache.spark.ml.tree.Node;
 import org.apache.spark.ml.tree.TreeEnsembleModel;
+import org.jspecify.annotations.Nullable;
 
 /**
  * MLlib's trees in flat arrays. Many rows, or many trees of one row, go down a level together, so

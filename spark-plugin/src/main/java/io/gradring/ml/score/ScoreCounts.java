@@ -1,13 +1,10 @@
 package io.gradring.ml.score;
 
-import io.gradring.ml.rows.UnevenParts;
-
 import io.gradring.DataType;
 import io.gradring.Tensor;
 import io.gradring.comm.InternalCommunicator;
-import io.gradring.ml.rows.Tensors;
+import io.gradring.ml.rows.UnevenParts;
 import java.util.Arrays;
-import java.util.function.UnaryOperator;
 import org.apache.spark.unsafe.array.LongArray;
 import org.apache.spark.unsafe.memory.MemoryBlock;
 import org.apache.spark.util.collection.unsafe.sort.RadixSort;

@@ -1,13 +1,14 @@
 package io.gradring.ml.standin;
 
-import org.apache.spark.sql.Dataset;
+import io.gradring.ml.param.RunParams;
 import org.apache.spark.ml.classification.DecisionTreeClassificationModel;
 import org.apache.spark.ml.util.Identifiable;
 import org.apache.spark.ml.util.MLWriter;
-import io.gradring.ml.param.RunParams;
+import org.apache.spark.sql.Dataset;
 
 /** See {@link StandIn}. */
-public final class DecisionTreeClassifier extends org.apache.spark.ml.classification.DecisionTreeClassifier implements StandIn {
+public final class DecisionTreeClassifier
+    extends org.apache.spark.ml.classification.DecisionTreeClassifier implements StandIn {
   private static final long serialVersionUID = 1;
 
   public DecisionTreeClassifier() {

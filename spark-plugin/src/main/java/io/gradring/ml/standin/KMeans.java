@@ -1,10 +1,9 @@
 package io.gradring.ml.standin;
 
-import io.gradring.ml.param.RunParams;
-import io.gradring.ml.param.SharedParams;
-
 import io.gradring.ml.family.kmeans.KMeansPlan;
 import io.gradring.ml.feature.FusedScan;
+import io.gradring.ml.param.RunParams;
+import io.gradring.ml.param.SharedParams;
 import io.gradring.ml.rows.input.VectorStruct;
 import io.gradring.ml.run.Fit;
 import io.gradring.ml.run.PreparedFit;
@@ -26,7 +25,8 @@ import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.catalyst.InternalRow;
 
 /** See {@link StandIn}. */
-public final class KMeans extends org.apache.spark.ml.clustering.KMeans implements StandIn, SharedParams {
+public final class KMeans extends org.apache.spark.ml.clustering.KMeans
+    implements StandIn, SharedParams {
   private static final long serialVersionUID = 1;
   private static final VectorUDT VECTORS = new VectorUDT();
 

@@ -1,7 +1,6 @@
 package io.gradring.ml.standin;
 
 import io.gradring.ml.param.SharedParams;
-
 import org.apache.spark.ml.classification.LinearSVCModel;
 import org.apache.spark.ml.util.MLWriter;
 import org.apache.spark.sql.Dataset;

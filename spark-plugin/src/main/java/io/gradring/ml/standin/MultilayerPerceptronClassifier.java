@@ -2,7 +2,6 @@ package io.gradring.ml.standin;
 
 import io.gradring.ml.param.RunParams;
 import io.gradring.ml.param.SharedParams;
-
 import org.apache.spark.ml.classification.MultilayerPerceptronClassificationModel;
 import org.apache.spark.ml.util.Identifiable;
 import org.apache.spark.ml.util.MLWriter;
@@ -10,7 +9,8 @@ import org.apache.spark.sql.Dataset;
 
 /** See {@link StandIn}. */
 public final class MultilayerPerceptronClassifier
-    extends org.apache.spark.ml.classification.MultilayerPerceptronClassifier implements StandIn, SharedParams {
+    extends org.apache.spark.ml.classification.MultilayerPerceptronClassifier
+    implements StandIn, SharedParams {
   private static final long serialVersionUID = 1;
 
   public MultilayerPerceptronClassifier() {

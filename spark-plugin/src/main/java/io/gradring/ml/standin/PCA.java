@@ -1,7 +1,6 @@
 package io.gradring.ml.standin;
 
 import io.gradring.ml.param.SharedParams;
-
 import org.apache.spark.ml.feature.PCAModel;
 import org.apache.spark.ml.util.Identifiable;
 import org.apache.spark.ml.util.MLWriter;

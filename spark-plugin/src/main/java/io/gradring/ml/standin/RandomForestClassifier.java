@@ -1,13 +1,14 @@
 package io.gradring.ml.standin;
 
-import org.apache.spark.sql.Dataset;
+import io.gradring.ml.param.RunParams;
+import org.apache.spark.ml.classification.RandomForestClassificationModel;
 import org.apache.spark.ml.util.Identifiable;
 import org.apache.spark.ml.util.MLWriter;
-import org.apache.spark.ml.classification.RandomForestClassificationModel;
-import io.gradring.ml.param.RunParams;
+import org.apache.spark.sql.Dataset;
 
 /** See {@link StandIn}. */
-public final class RandomForestClassifier extends org.apache.spark.ml.classification.RandomForestClassifier implements StandIn {
+public final class RandomForestClassifier
+    extends org.apache.spark.ml.classification.RandomForestClassifier implements StandIn {
   private static final long serialVersionUID = 1;
 
   public RandomForestClassifier() {

@@ -1,13 +1,14 @@
 package io.gradring.ml.standin;
 
-import org.apache.spark.sql.Dataset;
+import io.gradring.ml.param.RunParams;
+import org.apache.spark.ml.regression.RandomForestRegressionModel;
 import org.apache.spark.ml.util.Identifiable;
 import org.apache.spark.ml.util.MLWriter;
-import org.apache.spark.ml.regression.RandomForestRegressionModel;
-import io.gradring.ml.param.RunParams;
+import org.apache.spark.sql.Dataset;
 
 /** See {@link StandIn}. */
-public final class RandomForestRegressor extends org.apache.spark.ml.regression.RandomForestRegressor implements StandIn {
+public final class RandomForestRegressor
+    extends org.apache.spark.ml.regression.RandomForestRegressor implements StandIn {
   private static final long serialVersionUID = 1;
 
   public RandomForestRegressor() {

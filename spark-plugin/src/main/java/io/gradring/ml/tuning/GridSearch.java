@@ -86,7 +86,9 @@ public final class GridSearch {
   }
 
   public static boolean canScore(Estimator<?> setting, Evaluator evaluator) {
-    return setting instanceof Scorable<?, ?> scorable && scorable.takesFolds() && Metric.of(evaluator, setting).isPresent();
+    return setting instanceof Scorable<?, ?> scorable
+        && scorable.takesFolds()
+        && Metric.of(evaluator, setting).isPresent();
   }
 
   SearchResult run(Folds folds, @Nullable Dataset<?> data) {

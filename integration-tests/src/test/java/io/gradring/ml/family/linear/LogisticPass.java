@@ -32,7 +32,12 @@ public final class LogisticPass {
     LinearProblem.arrange(store, summary, config, 1);
     FitContext context =
         new FitContext(
-            comm, store.seal(), summary, new FitRecorder(comm, config, summary), Optional.empty(), size -> {});
+            comm,
+            store.seal(),
+            summary,
+            new FitRecorder(comm, config, summary),
+            Optional.empty(),
+            size -> {});
     MarginLoss logistic = MarginLoss.logistic(context.communicator().kernels());
     int columns = model.length - 1;
     problem = LinearProblem.of(context, new Penalty(0, 0, true, true), 1, 1, logistic);

@@ -175,7 +175,9 @@ public final class TableStatistics implements Serializable {
   private void addClass(String label, String spelling, Set<String> known, Place place)
       throws IOException {
     classes.putIfAbsent(label, spelling);
-    String advice = ". Give --model linear to predict a number, or for trees --regression; or --label for another column";
+    String advice =
+        ". Give --model linear to predict a number, or for trees --regression; or --label for"
+            + " another column";
     if (ValueParser.plain(label) % 1 != 0 && ValueParser.looksNumeric(label)) {
       throw place.problem("the label " + label + " is a fraction, not a class" + advice);
     }

@@ -1,8 +1,8 @@
 package io.gradring.ml.family.tree;
 
 import io.gradring.ml.rows.input.BadInputException;
-import java.util.Map;
 import java.io.Serializable;
+import java.util.Map;
 
 /**
  * All that decides the bins of some rows. Fits for which it is equal share them.

@@ -1,21 +1,20 @@
 package io.gradring.ml.family.tree;
 
 import io.gradring.DataType;
-import io.gradring.memory.DeviceTensor;
-import org.jspecify.annotations.Nullable;
-import io.gradring.ml.rows.Pages;
 import io.gradring.Tensor;
+import io.gradring.memory.DeviceTensor;
+import io.gradring.ml.rows.Pages;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Binned rows in one page: their labels, any weights, a sparse form's starts, and the bins.
  *
  * @param trains false for rows that only validate
  */
-record BinnedChunk(
-    Pages.Page page, int rows, int entryBytes, boolean weighted, boolean trains) {
+record BinnedChunk(Pages.Page page, int rows, int entryBytes, boolean weighted, boolean trains) {
   /**
-   * The entry of a dense row is a column's bin. A sparse row has an int for each bin that is not its
-   * column's bin of zero, numbered through all columns.
+   * The entry of a dense row is a column's bin. A sparse row has an int for each bin that is not
+   * its column's bin of zero, numbered through all columns.
    */
   static final int SPARSE_ENTRY_BYTES = Integer.BYTES;
 

@@ -1,21 +1,21 @@
 package io.gradring.ml.family.tree;
 
-import java.util.ArrayList;
-import io.gradring.ml.rows.input.BadInputException;
-import java.io.Closeable;
 import io.gradring.Communicator;
-import io.gradring.ml.rows.DataSummary;
 import io.gradring.DataType;
-import io.gradring.ml.run.task.FitContext;
-import java.io.IOException;
-import java.util.stream.IntStream;
-import io.gradring.comm.InternalCommunicator;
-import java.util.List;
-import io.gradring.memory.MemoryLimits;
 import io.gradring.Op;
+import io.gradring.Tensor;
+import io.gradring.comm.InternalCommunicator;
+import io.gradring.memory.MemoryLimits;
+import io.gradring.ml.rows.DataSummary;
 import io.gradring.ml.rows.PackedRows;
 import io.gradring.ml.rows.Pages;
-import io.gradring.Tensor;
+import io.gradring.ml.rows.input.BadInputException;
+import io.gradring.ml.run.task.FitContext;
+import java.io.Closeable;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.IntStream;
 
 /** Owns a rank's binned rows, which are in the order of the input. */
 final class BinnedRows implements Closeable {
@@ -108,7 +108,8 @@ final class BinnedRows implements Closeable {
     context.communicator().allReduce(entries, Op.SUM);
     int widest = IntStream.range(0, bins.columns()).map(bins::binsIn).max().orElse(0);
     if (widest > 1 << Short.SIZE
-        || (double) entries[0] * SPARSE_BELOW < (double) context.summary().rows() * bins.columns()) {
+        || (double) entries[0] * SPARSE_BELOW
+            < (double) context.summary().rows() * bins.columns()) {
       return BinnedChunk.SPARSE_ENTRY_BYTES;
     }
     return widest > 1 << Byte.SIZE ? Short.BYTES : Byte.BYTES;

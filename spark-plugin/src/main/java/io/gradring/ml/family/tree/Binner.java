@@ -1,12 +1,12 @@
 package io.gradring.ml.family.tree;
 
+import io.gradring.memory.DeviceTensor;
+import io.gradring.ml.rows.Pages;
+import io.gradring.ml.rows.input.BadInputException;
+import io.gradring.ml.rows.input.HeapBlock;
 import java.util.ArrayList;
 import java.util.Arrays;
-import io.gradring.ml.rows.input.BadInputException;
-import io.gradring.memory.DeviceTensor;
-import io.gradring.ml.rows.input.HeapBlock;
 import java.util.List;
-import io.gradring.ml.rows.Pages;
 
 /** Bins rows, and stores them in chunks. */
 final class Binner implements OrderedRows.Visitor {

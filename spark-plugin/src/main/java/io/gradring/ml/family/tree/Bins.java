@@ -1,7 +1,7 @@
 package io.gradring.ml.family.tree;
 
-import java.util.Arrays;
 import io.gradring.ml.rows.input.BadInputException;
+import java.util.Arrays;
 import java.util.stream.IntStream;
 
 /**

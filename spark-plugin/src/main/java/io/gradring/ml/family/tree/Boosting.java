@@ -1,11 +1,11 @@
 package io.gradring.ml.family.tree;
 
-import java.util.ArrayList;
 import io.gradring.ml.rows.input.BadInputException;
 import io.gradring.ml.run.task.FitContext;
 import io.gradring.ml.run.task.FitRecorder;
-import java.util.List;
 import java.io.Serializable;
+import java.util.ArrayList;
+import java.util.List;
 
 /** MLlib's gradient boosting. The first tree is fitted to the labels, and has the weight 1. */
 record Boosting(TreeLoss loss, int rounds, double stepSize, double validationTol)

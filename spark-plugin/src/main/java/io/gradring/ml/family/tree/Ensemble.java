@@ -10,7 +10,8 @@ import org.apache.spark.ml.tree.Node;
  * @param classes 0 where the trees are regressions, as boosting's always are
  */
 @SuppressWarnings("ArrayRecordComponent") // Never compared.
-public record Ensemble(Tree[] trees, double[] weights, Impurity impurity, int features, int classes) {
+public record Ensemble(
+    Tree[] trees, double[] weights, Impurity impurity, int features, int classes) {
   List<Node> roots() {
     return Arrays.stream(trees).map(tree -> tree.toMllib(impurity)).toList();
   }

@@ -20,6 +20,7 @@ record FixedPoint(double weight, double sum, double square) {
 
   /** The scale at which no sum up to this total overflows. */
   static double scaleFor(double total) {
-    return Math.scalb(1.0, Math.min(Double.MAX_EXPONENT - 1, BITS - Math.getExponent(SLACK * total)));
+    return Math.scalb(
+        1.0, Math.min(Double.MAX_EXPONENT - 1, BITS - Math.getExponent(SLACK * total)));
   }
 }

@@ -1,16 +1,16 @@
 package io.gradring.ml.family.tree;
 
 import io.gradring.DataType;
-import io.gradring.memory.DeviceTensor;
+import io.gradring.Op;
+import io.gradring.Tensor;
 import io.gradring.comm.InternalCommunicator;
 import io.gradring.kernel.Kernels;
-import java.util.List;
+import io.gradring.memory.DeviceTensor;
 import io.gradring.memory.MemoryLimits;
-import org.jspecify.annotations.Nullable;
-import java.util.Objects;
-import io.gradring.Op;
 import io.gradring.memory.ScratchTensor;
-import io.gradring.Tensor;
+import java.util.List;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Finds the best splits of many nodes, in any trees, with one pass over the rows. Their histograms
@@ -46,7 +46,8 @@ final class LevelSearch implements AutoCloseable {
     this.states = states;
     this.wordsOfBin = wordsOfBin;
     MemoryLimits limits = communicator.memoryLimits();
-    long memory = Math.min(limits.heapBytes(), limits.onHost() ? Long.MAX_VALUE : limits.freeBytes());
+    long memory =
+        Math.min(limits.heapBytes(), limits.onHost() ? Long.MAX_VALUE : limits.freeBytes());
     long[] bytes = {
       Math.min(Math.max(MIN_PASS_BYTES, limits.residentBatchBytes()), memory / MEMORY_PARTS)
     };

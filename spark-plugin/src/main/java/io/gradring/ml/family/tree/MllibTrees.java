@@ -1,21 +1,21 @@
 package io.gradring.ml.family.tree;
 
+import java.util.function.Supplier;
 import org.apache.spark.ml.classification.BinaryRandomForestClassificationTrainingSummaryImpl;
-import org.apache.spark.sql.Dataset;
 import org.apache.spark.ml.classification.DecisionTreeClassificationModel;
-import org.apache.spark.ml.tree.DecisionTreeParams;
-import org.apache.spark.ml.regression.DecisionTreeRegressionModel;
 import org.apache.spark.ml.classification.GBTClassificationModel;
-import org.apache.spark.ml.regression.GBTRegressionModel;
-import org.apache.spark.ml.util.Identifiable;
-import scala.Option;
-import org.apache.spark.ml.param.ParamMap;
-import org.apache.spark.ml.param.Params;
 import org.apache.spark.ml.classification.RandomForestClassificationModel;
 import org.apache.spark.ml.classification.RandomForestClassificationTrainingSummaryImpl;
+import org.apache.spark.ml.param.ParamMap;
+import org.apache.spark.ml.param.Params;
+import org.apache.spark.ml.regression.DecisionTreeRegressionModel;
+import org.apache.spark.ml.regression.GBTRegressionModel;
 import org.apache.spark.ml.regression.RandomForestRegressionModel;
+import org.apache.spark.ml.tree.DecisionTreeParams;
+import org.apache.spark.ml.util.Identifiable;
+import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
-import java.util.function.Supplier;
+import scala.Option;
 
 /** Makes MLlib's tree models, whose constructors are not stable API. */
 public final class MllibTrees {

@@ -1,15 +1,15 @@
 package io.gradring.ml.family.tree;
 
+import io.gradring.spark.slots.ScalaLists;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
-import java.util.stream.IntStream;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
-import io.gradring.spark.slots.ScalaLists;
 import java.util.Set;
+import java.util.stream.IntStream;
 import org.apache.spark.util.random.XORShiftRandom;
 
 /**

@@ -1,17 +1,17 @@
 package io.gradring.ml.family.tree;
 
-import java.util.ArrayList;
-import io.gradring.ml.rows.input.BadInputException;
 import io.gradring.Communicator;
-import java.util.HashMap;
-import io.gradring.ml.rows.input.HeapBlock;
-import java.util.List;
-import java.util.stream.LongStream;
-import java.util.Map;
 import io.gradring.ml.rows.PackedRows;
-import io.gradring.ml.rows.input.RowNumbers;
 import io.gradring.ml.rows.Tensors;
+import io.gradring.ml.rows.input.BadInputException;
+import io.gradring.ml.rows.input.HeapBlock;
+import io.gradring.ml.rows.input.RowNumbers;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
 import java.util.TreeMap;
+import java.util.stream.LongStream;
 
 /**
  * A rank's rows in the order of the input. MLlib draws its random numbers along each partition, so

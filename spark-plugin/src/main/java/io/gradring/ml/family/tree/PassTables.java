@@ -1,11 +1,11 @@
 package io.gradring.ml.family.tree;
 
+import io.gradring.Tensor;
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.stream.IntStream;
 import java.util.List;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
-import io.gradring.Tensor;
 
 /** All that the kernels of one pass look up, in one array, so that it takes one copy. */
 final class PassTables {

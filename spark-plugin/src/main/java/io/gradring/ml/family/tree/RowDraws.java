@@ -1,15 +1,15 @@
 package io.gradring.ml.family.tree;
 
-import org.apache.spark.util.random.BernoulliSampler;
-import scala.reflect.ClassTag;
-import org.apache.commons.math3.util.FastMath;
-import java.util.function.IntFunction;
 import java.util.Iterator;
 import java.util.List;
-import java.util.stream.LongStream;
 import java.util.Random;
+import java.util.function.IntFunction;
+import java.util.stream.LongStream;
 import org.apache.commons.math3.random.Well19937c;
+import org.apache.commons.math3.util.FastMath;
+import org.apache.spark.util.random.BernoulliSampler;
 import org.apache.spark.util.random.XORShiftRandom;
+import scala.reflect.ClassTag;
 
 /** Replays MLlib's generator of each partition, for the rows that this rank has. */
 final class RowDraws {

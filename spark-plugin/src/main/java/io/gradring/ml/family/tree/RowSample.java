@@ -1,14 +1,14 @@
 package io.gradring.ml.family.tree;
 
+import io.gradring.Communicator;
+import io.gradring.Op;
+import io.gradring.ml.rows.DataSummary;
+import io.gradring.ml.rows.input.BadInputException;
+import io.gradring.ml.rows.input.HeapBlock;
 import java.util.ArrayList;
 import java.util.Arrays;
-import io.gradring.ml.rows.input.BadInputException;
-import io.gradring.Communicator;
-import io.gradring.ml.rows.DataSummary;
-import io.gradring.ml.rows.input.HeapBlock;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
-import io.gradring.Op;
 
 /** The first pass over a rank's rows: it keeps MLlib's sample, and sums what sets the scales. */
 final class RowSample implements OrderedRows.Visitor {

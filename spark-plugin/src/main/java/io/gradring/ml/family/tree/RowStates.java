@@ -1,22 +1,24 @@
 package io.gradring.ml.family.tree;
 
-import java.util.ArrayList;
-import java.io.Closeable;
-import java.util.function.Consumer;
 import io.gradring.DataType;
-import io.gradring.memory.DeviceTensor;
-import java.io.IOException;
+import io.gradring.Op;
+import io.gradring.Tensor;
 import io.gradring.comm.InternalCommunicator;
 import io.gradring.kernel.Kernels;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
-import io.gradring.Op;
-import io.gradring.ml.rows.Pages;
+import io.gradring.memory.DeviceTensor;
 import io.gradring.memory.ScratchTensor;
-import io.gradring.Tensor;
+import io.gradring.ml.rows.Pages;
 import io.gradring.ml.rows.Tensors;
+import java.io.Closeable;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
-/** Owns what one fit keeps for each binned row: its node in each tree, its target and prediction. */
+/**
+ * Owns what one fit keeps for each binned row: its node in each tree, its target and prediction.
+ */
 final class RowStates implements Closeable {
   /** What one pass needs of a tree. Its histograms lie in so many words from the first on. */
   record Tables(int tree, int nodes, Tensor routes, Tensor slots, long first, long words) {}
@@ -107,8 +109,8 @@ final class RowStates implements Closeable {
   }
 
   /**
-   * Adds a finished tree to the predictions, and makes the loss's negative gradient the targets. All
-   * training rows are then in the next tree's root. This is a collective call.
+   * Adds a finished tree to the predictions, and makes the loss's negative gradient the targets.
+   * All training rows are then in the next tree's root. This is a collective call.
    */
   Totals boost(GrowingTree tree, double weight, TreeLoss loss) {
     int[] table = tree.routes();

@@ -1,7 +1,7 @@
 package io.gradring.ml.family.tree;
 
-import java.util.Arrays;
 import io.gradring.ml.run.task.FitRecorder;
+import java.util.Arrays;
 
 /**
  * A fit's checkpoints. They hold the splits that were found, in their order, from which a fit grows

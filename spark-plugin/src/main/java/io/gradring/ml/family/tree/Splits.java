@@ -1,13 +1,13 @@
 package io.gradring.ml.family.tree;
 
+import java.nio.LongBuffer;
 import java.util.Arrays;
 import java.util.BitSet;
-import java.nio.LongBuffer;
 
 /**
- * The best splits of some nodes, as the ranks exchange them and checkpoints store them. Each has its
- * column, its last left bin, its gain, both sides' statistics, and a bit for each category that goes
- * right. Where no split is valid, the left side has the whole node.
+ * The best splits of some nodes, as the ranks exchange them and checkpoints store them. Each has
+ * its column, its last left bin, its gain, both sides' statistics, and a bit for each category that
+ * goes right. Where no split is valid, the left side has the whole node.
  */
 @SuppressWarnings("ArrayRecordComponent") // Never compared.
 record Splits(long[] words, int stats, int setWords) {

@@ -1,11 +1,11 @@
 package io.gradring.ml.family.tree;
 
-import org.apache.commons.lang3.ArrayUtils;
+import io.gradring.Op;
+import io.gradring.comm.InternalCommunicator;
+import io.gradring.ml.rows.UnevenParts;
 import java.util.Arrays;
 import java.util.stream.DoubleStream;
-import io.gradring.comm.InternalCommunicator;
-import io.gradring.Op;
-import io.gradring.ml.rows.UnevenParts;
+import org.apache.commons.lang3.ArrayUtils;
 
 /** Finds MLlib's thresholds of the continuous features. Each rank takes some of the features. */
 final class Thresholds {

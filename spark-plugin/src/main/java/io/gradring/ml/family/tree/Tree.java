@@ -3,14 +3,15 @@ package io.gradring.ml.family.tree;
 import java.util.Arrays;
 import org.apache.spark.ml.tree.CategoricalSplit;
 import org.apache.spark.ml.tree.ContinuousSplit;
-import org.apache.spark.mllib.tree.impurity.ImpurityCalculator;
 import org.apache.spark.ml.tree.InternalNode;
 import org.apache.spark.ml.tree.LeafNode;
 import org.apache.spark.ml.tree.Node;
 import org.apache.spark.ml.tree.Split;
+import org.apache.spark.mllib.tree.impurity.ImpurityCalculator;
 
 /**
- * A grown tree, as it goes to the driver. Node 0 is the root, and a right child follows its sibling.
+ * A grown tree, as it goes to the driver. Node 0 is the root, and a right child follows its
+ * sibling.
  *
  * @param lefts each node's left child, or 0 for a leaf
  * @param cuts a split's threshold, or for a categorical one its index in {@code categories}

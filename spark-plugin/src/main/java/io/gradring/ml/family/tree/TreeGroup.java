@@ -1,18 +1,18 @@
 package io.gradring.ml.family.tree;
 
+import io.gradring.ml.rows.Pages;
+import io.gradring.ml.rows.RowSet;
 import io.gradring.ml.rows.input.BadInputException;
-import java.util.Comparator;
 import io.gradring.ml.run.task.FitContext;
+import io.gradring.ml.run.task.TaskGroup;
 import java.io.IOException;
-import java.util.stream.IntStream;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
-import io.gradring.ml.rows.Pages;
-import io.gradring.ml.rows.RowSet;
-import io.gradring.ml.run.task.TaskGroup;
 import java.util.TreeMap;
+import java.util.stream.IntStream;
 
 /**
  * Trees of several settings on the same rows. They share their bins where those are the same, and

@@ -1,14 +1,14 @@
 package io.gradring.ml.family.tree;
 
+import io.gradring.ml.rows.Pages;
 import io.gradring.ml.rows.input.BadInputException;
-import java.io.Closeable;
 import io.gradring.ml.run.task.FitContext;
 import io.gradring.ml.run.task.FitRecorder;
+import io.gradring.ml.run.task.ModelSize;
+import java.io.Closeable;
 import java.io.IOException;
 import java.util.List;
 import java.util.function.LongConsumer;
-import io.gradring.ml.run.task.ModelSize;
-import io.gradring.ml.rows.Pages;
 import java.util.stream.Stream;
 
 /** Grows one fit's trees: a forest's all together, and boosting's one after another. */

@@ -1,10 +1,5 @@
 package io.gradring.ml.family.tree;
 
-import io.gradring.kernel.Kernel;
-import org.jspecify.annotations.Nullable;
-import io.gradring.kernel.Operand;
-import io.gradring.Tensor;
-
 import static io.gradring.DataType.FLOAT64;
 import static io.gradring.DataType.INT32;
 import static io.gradring.DataType.INT64;
@@ -14,6 +9,11 @@ import static io.gradring.kernel.HostElements.get;
 import static io.gradring.kernel.HostElements.getInteger;
 import static io.gradring.kernel.HostElements.set;
 import static io.gradring.kernel.HostElements.setInteger;
+
+import io.gradring.Tensor;
+import io.gradring.kernel.Kernel;
+import io.gradring.kernel.Operand;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The kernels in tree_kernels.h. Binned rows are those of a {@link BinnedChunk}. A row's state is
@@ -57,8 +57,8 @@ final class TreeKernels {
   }
 
   /**
-   * Sends each row down to a node that is not split. A node's rule is a column, a limit and its left
-   * child, or itself. A row goes right if its bin is above the limit. A negative limit is the
+   * Sends each row down to a node that is not split. A node's rule is a column, a limit and its
+   * left child, or itself. A row goes right if its bin is above the limit. A negative limit is the
    * complement of an index in the sets, where each category that goes right has a bit.
    */
   record RouteRows(
@@ -92,9 +92,9 @@ final class TreeKernels {
 
   /**
    * Adds each row to its node's histogram. A node's slot is the place of that, or -1 if it gets
-   * none, and the index of its {@link ColumnList} in the lists. The nodes' histograms lie in so many
-   * {@code words} from {@code first} on. Only sparse rows, and nodes with no columns, add to the bin
-   * of the whole node.
+   * none, and the index of its {@link ColumnList} in the lists. The nodes' histograms lie in so
+   * many {@code words} from {@code first} on. Only sparse rows, and nodes with no columns, add to
+   * the bin of the whole node.
    */
   record AddHistograms(
       long rows,

@@ -1,29 +1,28 @@
 package io.gradring.ml.family.tree;
 
-import java.util.function.BiFunction;
 import io.gradring.ml.param.CommonParams;
-import org.apache.spark.sql.Dataset;
-import org.apache.spark.ml.tree.DecisionTreeParams;
+import io.gradring.ml.param.CommonParams.ColumnParam;
+import io.gradring.ml.rows.input.InputSpec;
 import io.gradring.ml.run.Fit;
 import io.gradring.ml.run.FitPlan;
 import io.gradring.ml.score.FlatTrees;
-import org.apache.spark.ml.tree.GBTParams;
-import io.gradring.ml.rows.input.InputSpec;
+import io.gradring.ml.score.Predictor;
+import io.gradring.spark.slots.ScalaLists;
 import java.util.Locale;
 import java.util.Map;
-import org.apache.spark.ml.util.MetadataUtils;
-import org.apache.spark.ml.Model;
-import org.apache.spark.ml.param.Params;
-import io.gradring.ml.score.Predictor;
-import org.apache.spark.ml.classification.ProbabilisticClassifierParams;
-import org.apache.spark.ml.tree.RandomForestParams;
-import io.gradring.spark.slots.ScalaLists;
-import org.apache.spark.sql.types.StructField;
-import org.apache.spark.ml.tree.TreeEnsembleParams;
 import java.util.TreeMap;
-
-import io.gradring.ml.param.CommonParams.ColumnParam;
+import java.util.function.BiFunction;
 import org.apache.commons.codec.digest.DigestUtils;
+import org.apache.spark.ml.Model;
+import org.apache.spark.ml.classification.ProbabilisticClassifierParams;
+import org.apache.spark.ml.param.Params;
+import org.apache.spark.ml.tree.DecisionTreeParams;
+import org.apache.spark.ml.tree.GBTParams;
+import org.apache.spark.ml.tree.RandomForestParams;
+import org.apache.spark.ml.tree.TreeEnsembleParams;
+import org.apache.spark.ml.util.MetadataUtils;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.types.StructField;
 
 /** Reads the parameters of MLlib's six tree estimators. */
 public final class TreePlans {
@@ -66,7 +65,8 @@ public final class TreePlans {
   }
 
   /** How the ranks score an estimator's models. */
-  public static Predictor<Ensemble> predictor(DecisionTreeParams estimator, FlatTrees.Output output) {
+  public static Predictor<Ensemble> predictor(
+      DecisionTreeParams estimator, FlatTrees.Output output) {
     return new TreePredictor(output, thresholdsOf(estimator));
   }
 

@@ -1,11 +1,11 @@
 package io.gradring.ml.family.tree;
 
-import io.gradring.ml.rows.DeviceChunk;
-import io.gradring.ml.score.FlatTrees;
-import java.util.function.Function;
 import io.gradring.comm.InternalCommunicator;
+import io.gradring.ml.rows.DeviceChunk;
 import io.gradring.ml.rows.PackedRows;
+import io.gradring.ml.score.FlatTrees;
 import io.gradring.ml.score.Predictor;
+import java.util.function.Function;
 
 /** The raw scores of trees are the {@code rawPrediction} of MLlib's model, or its prediction. */
 @SuppressWarnings("ArrayRecordComponent") // Never compared.

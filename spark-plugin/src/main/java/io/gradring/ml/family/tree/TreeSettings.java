@@ -1,7 +1,7 @@
 package io.gradring.ml.family.tree;
 
-import org.apache.commons.lang3.math.NumberUtils;
 import java.io.Serializable;
+import org.apache.commons.lang3.math.NumberUtils;
 
 /** How the trees of one fit grow. Each component is MLlib's parameter of that name, or like it. */
 record TreeSettings(

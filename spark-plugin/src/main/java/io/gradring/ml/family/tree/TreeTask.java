@@ -1,26 +1,26 @@
 package io.gradring.ml.family.tree;
 
-import java.util.Arrays;
-import io.gradring.ml.rows.input.BadInputException;
-import io.gradring.ml.rows.DataSummary;
 import io.gradring.DataType;
-import io.gradring.ml.run.task.FitContext;
-import io.gradring.ml.run.task.FitTask;
-import java.io.IOException;
-import io.gradring.ml.run.task.InputSize;
-import io.gradring.ml.rows.input.InputSpec;
 import io.gradring.comm.InternalCommunicator;
-import java.util.List;
-import io.gradring.ml.run.task.ModelSize;
-import org.jspecify.annotations.Nullable;
+import io.gradring.ml.rows.DataSummary;
 import io.gradring.ml.rows.Pages;
-import io.gradring.ml.run.task.RowForm;
 import io.gradring.ml.rows.RowSet;
 import io.gradring.ml.rows.RowStore;
+import io.gradring.ml.rows.input.BadInputException;
+import io.gradring.ml.rows.input.InputSpec;
+import io.gradring.ml.run.task.FitContext;
+import io.gradring.ml.run.task.FitTask;
+import io.gradring.ml.run.task.InputSize;
+import io.gradring.ml.run.task.ModelSize;
+import io.gradring.ml.run.task.RowForm;
 import io.gradring.ml.run.task.SharedPasses;
 import io.gradring.ml.run.task.SolverConfig;
 import io.gradring.ml.run.task.TaskGroup;
 import io.gradring.ml.run.task.Workload;
+import java.io.IOException;
+import java.util.Arrays;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Grows a tree, a forest, or with {@code boosting} a sequence of trees.

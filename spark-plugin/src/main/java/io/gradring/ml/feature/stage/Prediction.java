@@ -1,16 +1,15 @@
 package io.gradring.ml.feature.stage;
 
-import io.gradring.ml.score.FlatTrees;
-import org.apache.spark.ml.PredictionModel;
-
 import io.gradring.ml.feature.column.RowValues;
 import io.gradring.ml.feature.column.Step;
 import io.gradring.ml.feature.column.VectorBuffer;
 import io.gradring.ml.rows.input.BadInputException;
 import io.gradring.ml.rows.input.VectorStruct;
+import io.gradring.ml.score.FlatTrees;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.function.Supplier;
+import org.apache.spark.ml.PredictionModel;
 import org.apache.spark.ml.Transformer;
 import org.apache.spark.ml.classification.ClassificationModel;
 import org.apache.spark.ml.classification.LinearSVCModel;
@@ -51,7 +50,9 @@ public final class Prediction {
       return Map.of();
     }
     Map<String, Supplier<ColumnFunction>> functions = new HashMap<>();
-    functions.put(model.getRawPredictionCol(), () -> trees == null ? new OfModel(model, Output.RAW) : new TreeScores(model, true));
+    functions.put(
+        model.getRawPredictionCol(),
+        () -> trees == null ? new OfModel(model, Output.RAW) : new TreeScores(model, true));
     functions.put(model.getPredictionCol(), () -> new OfModel(model, Output.CLASS));
     if (model instanceof ProbabilisticClassificationModel<Vector, ?> classifier) {
       functions.put(classifier.getProbabilityCol(), () -> new OfModel(model, Output.PROBABILITY));

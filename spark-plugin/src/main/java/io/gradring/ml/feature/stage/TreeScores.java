@@ -1,14 +1,14 @@
 package io.gradring.ml.feature.stage;
 
-import io.gradring.ml.score.FlatTrees;
-import org.apache.spark.sql.catalyst.InternalRow;
-import org.jspecify.annotations.Nullable;
-import org.apache.spark.ml.PredictionModel;
 import io.gradring.ml.feature.column.RowValues;
 import io.gradring.ml.feature.column.Step;
 import io.gradring.ml.feature.column.VectorBuffer;
 import io.gradring.ml.rows.input.VectorStruct;
+import io.gradring.ml.score.FlatTrees;
+import org.apache.spark.ml.PredictionModel;
 import org.apache.spark.ml.linalg.Vectors;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.jspecify.annotations.Nullable;
 
 /** The raw prediction of one of MLlib's classifiers of trees, or the prediction of a regression. */
 final class TreeScores implements ColumnFunction {

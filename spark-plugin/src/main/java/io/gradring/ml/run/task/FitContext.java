@@ -1,11 +1,10 @@
 package io.gradring.ml.run.task;
 
-import io.gradring.ml.rows.input.BadInputException;
-
 import io.gradring.comm.InternalCommunicator;
 import io.gradring.ml.rows.DataSummary;
 import io.gradring.ml.rows.PackedRows;
 import io.gradring.ml.rows.RowSet;
+import io.gradring.ml.rows.input.BadInputException;
 import java.util.Optional;
 
 /**

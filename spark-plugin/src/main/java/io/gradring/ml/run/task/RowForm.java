@@ -12,7 +12,8 @@ import io.gradring.ml.rows.input.InputSpec.Labels;
  * @param moments whether the task reads the means and variances of the features
  * @param numbered see {@link InputSpec}
  */
-public record RowForm(Labels labels, int stack, DataType type, boolean copied, boolean moments, boolean numbered) {
+public record RowForm(
+    Labels labels, int stack, DataType type, boolean copied, boolean moments, boolean numbered) {
   /** Rows that are not numbered. */
   public RowForm(Labels labels, int stack, DataType type, boolean copied, boolean moments) {
     this(labels, stack, type, copied, moments, false);
