@@ -138,7 +138,7 @@ public final class TreeComparison {
       sides.forEach(
           (side, fit) -> {
             for (int warmUp = 0; warmUp < (side.equals("mllib") ? 0 : 2); warmUp++) {
-              fit.getAsDouble();
+              var unused = fit.getAsDouble();
             }
           });
       table.measure(name, options.integer("rounds"), sides);

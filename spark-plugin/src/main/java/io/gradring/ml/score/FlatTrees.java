@@ -56,7 +56,7 @@ public final class FlatTrees {
 
     boolean goesRight(double value) {
       int category = (int) value;
-      return category == value && category >= 0 && category < categories
+      return (category == value && category >= 0 && category < categories)
           ? right.get(category)
           : othersGoRight;
     }
@@ -200,7 +200,8 @@ public final class FlatTrees {
         int node = nodes[i];
         double value = rows[i * stride + columns[node]];
         CategorySet set = sets[node];
-        int right = set == null ? value <= thresholds[node] ? 0 : 1 : set.goesRight(value) ? 1 : 0;
+        int right =
+            set == null ? (value <= thresholds[node] ? 0 : 1) : (set.goesRight(value) ? 1 : 0);
         nodes[i] = lefts[node] + right;
         moved |= nodes[i] ^ node;
       }

@@ -65,6 +65,7 @@ final class PassTables {
     return subtractions.in(uploaded);
   }
 
+  @SuppressWarnings("ReferenceEquality") // Nodes with all columns share one list.
   private void addTree(List<OpenNode> nodes, GrowingTree tree) {
     int[] slots = new int[2 * tree.nodes()];
     Arrays.fill(slots, -1);
