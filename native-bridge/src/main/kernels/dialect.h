@@ -55,7 +55,6 @@ typedef unsigned char u8;
 #define PREFETCH(first, count)
 #define UNROLLED _Pragma("unroll")
 #define ROLLED _Pragma("nounroll")
-#define UNROLLED_ON_HOST ROLLED
 
 // So many loads of a thread should be under way at once, or it waits for each in turn.
 #define READ_AHEAD 4
@@ -123,7 +122,6 @@ struct kernel_entry {
 #define EACH_COLUMN EACH
 #define UNROLLED _Pragma("GCC unroll 8")
 #define ROLLED
-#define UNROLLED_ON_HOST _Pragma("GCC unroll 4")
 #define READ_AHEAD 1
 #define SHARED
 #define BARRIER() ((void)0)

@@ -1,11 +1,14 @@
 // The passes that grow decision trees. TreeKernels.java declares each kernel, and its tables.
 #pragma once
 
-// A row's state is its node, and in the low bits how often the tree's sample has the row.
+// A member of a tree's sample has its row, its node, and how often the sample has the row.
 #define COUNT_BITS 5
-#define COUNT_OF(state) ((state) & ((1 << COUNT_BITS) - 1))
+#define ROW_OF(member) ((i64)((member) >> 32))
+#define NODE_OF(member) ((int)((u32)(member) >> COUNT_BITS))
+#define COUNT_OF(member) ((int)(member) & ((1 << COUNT_BITS) - 1))
 
 #define BINNED_ROWS      \
+  i64 rows;              \
   i64 columns;           \
   i64 bin_bytes;         \
   const int *starts;     \
@@ -28,7 +31,7 @@ INLINE int dense_bin(int form, const u8 *bins, i64 at) {
   return form == BYTE_BINS ? bins[at] : ((const u16 *)bins)[at];
 }
 
-ARGUMENTS(route_rows, i64 rows; BINNED_ROWS; const int *rules; const int *sets; int *states;);
+ARGUMENTS(route_rows, i64 count; BINNED_ROWS; const int *rules; const int *sets; u64 * members;);
 
 INLINE int sparse_bin(const struct route_rows_arguments *a, i64 r, int column) {
   const int *entries = (const int *)a->bins, first = a->first_bins[column];
@@ -39,24 +42,79 @@ INLINE int sparse_bin(const struct route_rows_arguments *a, i64 r, int column) {
   return entry >= first && entry < a->first_bins[column + 1] ? entry - first : a->zero_bins[column];
 }
 
-// A node that is not split sends its rows to itself, so the first step needs no branch.
+INLINE int goes_right(int form, const struct route_rows_arguments *a, int column, int limit,
+                      i64 r) {
+  const int bin = form == SPARSE_BINS ? sparse_bin(a, r, column)
+                                      : dense_bin(form, a->bins + column * form, r * a->columns);
+  return limit >= 0 ? bin > limit : a->sets[~limit + (bin >> 5)] >> (bin & 31) & 1;
+}
+
+INLINE int left_of(const struct route_rows_arguments *a, int node) {
+  return a->rules[3 * node + 2];
+}
+
+#ifdef __CUDA__
+
 INLINE void route_each(int form, const struct route_rows_arguments *a) {
-  EACH (r, a->rows) {
-    const int state = a->states[r];
-    int node = state >> COUNT_BITS;
-    do {
-      const int *rule = a->rules + 3 * node, limit = rule[1];
-      const int bin = form == SPARSE_BINS ? sparse_bin(a, r, rule[0])
-                                          : dense_bin(form, a->bins, r * a->columns + rule[0]);
-      node = rule[2] + (limit >= 0 ? bin > limit : a->sets[~limit + (bin >> 5)] >> (bin & 31) & 1);
-    } while (a->rules[3 * node + 2] != node);
-    a->states[r] = node << COUNT_BITS | COUNT_OF(state);
+  EACH (m, a->count) {
+    const u64 member = a->members[m];
+    int node = NODE_OF(member);
+    while (left_of(a, node) != node) {
+      const int *rule = a->rules + 3 * node;
+      node = rule[2] + goes_right(form, a, rule[0], rule[1], ROW_OF(member));
+    }
+    a->members[m] = member + ((u64)(node - NODE_OF(member)) << COUNT_BITS);
   }
 }
 
+#else
+
+// The host keeps each tile of members grouped by node. A tile's rows fit the second cache.
+enum { TILE_MEMBERS = 1 << 13 };
+
+INLINE const u64 *end_of_node(const u64 *member, const u64 *end) {
+  const int node = NODE_OF(*member);
+  while (member < end && NODE_OF(*member) == node) member++;
+  return member;
+}
+
+// Divides the members of the first one's node between its children, and returns their end.
+INLINE u64 *divide(int form, const struct route_rows_arguments *a, u64 *member, const u64 *end) {
+  const int node = NODE_OF(*member), column = a->rules[3 * node], limit = a->rules[3 * node + 1];
+  const u64 step = (u64)(left_of(a, node) - node) << COUNT_BITS;
+  u64 rights[TILE_MEMBERS], *left = member, *right = rights;
+  for (; member < end && NODE_OF(*member) == node; member++) {
+    const i64 side = goes_right(form, a, column, limit, ROW_OF(*member));
+    *left = *right = *member + step + (side << COUNT_BITS);
+    left += 1 - side;
+    right += side;
+  }
+  __builtin_memcpy(left, rights, (right - rights) * sizeof *rights);
+  return member;
+}
+
+INLINE void route_each(int form, const struct route_rows_arguments *a) {
+  for (i64 first = 0; first < a->count; first += TILE_MEMBERS) {
+    u64 *member = a->members + first;
+    const u64 *end =
+        a->count - first < TILE_MEMBERS ? a->members + a->count : member + TILE_MEMBERS;
+    while (member < end) {
+      const int left = left_of(a, NODE_OF(*member));
+      if (left == NODE_OF(*member)) {
+        member += end_of_node(member, end) - member;
+        continue;
+      }
+      u64 *next = divide(form, a, member, end);
+      if (left_of(a, left) == left && left_of(a, left + 1) == left + 1) member = next;
+    }
+  }
+}
+
+#endif
+
 KERNEL_OF(route_rows){IN_EACH_FORM(route_each, &a)}
 
-ARGUMENTS(add_histograms, i64 rows; BINNED_ROWS; const int *states; const int *slots;
+ARGUMENTS(add_histograms, i64 count; BINNED_ROWS; const u64 *members; const int *slots;
           const int *lists; const double *targets; const double *weights; i64 classes; i64 stats;
           double weight_scale; double sum_scale; double square_scale; i64 first; i64 words;
           u64 * histograms;);
@@ -66,8 +124,7 @@ enum { MOMENTS, CLASS_COUNTS, CLASS_WEIGHTS };
 
 // What one row adds to each of its bins, in fixed point.
 struct addend {
-  int label;
-  i64 weight, sum, square, count;
+  i64 weight, sum, square, count, label;
 };
 
 INLINE i64 nearest(double x) { return (i64)(x + __builtin_copysign(0.5, x)); }
@@ -75,12 +132,12 @@ INLINE i64 nearest(double x) { return (i64)(x + __builtin_copysign(0.5, x)); }
 INLINE struct addend addend_of(int sums, const struct add_histograms_arguments *a, i64 r,
                                int count) {
   const double target = a->targets[r];
-  if (sums == CLASS_COUNTS) return (struct addend){(int)target, count, 0, 0, count};
+  if (sums == CLASS_COUNTS) return (struct addend){count, 0, 0, count, (int)target};
   const double weight = a->weights ? a->weights[r] : 1, weighted = weight * target;
   const i64 fixed = count * nearest(weight * a->weight_scale);
-  if (sums == CLASS_WEIGHTS) return (struct addend){(int)target, fixed, 0, 0, count};
-  return (struct addend){0, fixed, count * nearest(weighted * a->sum_scale),
-                         count * nearest(weighted * target * a->square_scale), count};
+  if (sums == CLASS_WEIGHTS) return (struct addend){fixed, 0, 0, count, (int)target};
+  return (struct addend){fixed, count * nearest(weighted * a->sum_scale),
+                         count * nearest(weighted * target * a->square_scale), count, 0};
 }
 
 #ifdef __CUDA__
@@ -125,9 +182,9 @@ struct window {
   u64 *histograms;
 };
 
-INLINE void add_word(struct window w, int at, i64 value) { w.histograms[at] += value; }
+INLINE void add_word(struct window w, i64 at, i64 value) { w.histograms[at] += value; }
 
-INLINE void add_moments(struct window w, int at, struct addend x) {
+INLINE void add_moments(struct window w, i64 at, struct addend x) {
   typedef u64 four __attribute__((vector_size(32), aligned(8)));
   *(four *)(w.histograms + at) += (four){x.weight, x.sum, x.square, x.count};
 }
@@ -136,7 +193,7 @@ INLINE void add_moments(struct window w, int at, struct addend x) {
 
 #endif
 
-INLINE void add_to_bin(int sums, struct window w, int at, int stats, struct addend x) {
+INLINE void add_to_bin(int sums, struct window w, i64 at, i64 stats, struct addend x) {
   if (sums == MOMENTS) {
     add_moments(w, at, x);
     return;
@@ -155,12 +212,13 @@ INLINE int listed_bin(const int *list, int length, const int *first_bins, int en
 }
 
 INLINE void add_row(int form, int sums, const struct add_histograms_arguments *a, struct window w,
-                    i64 r) {
-  const int state = a->states[r], *slot = a->slots + 2 * (state >> COUNT_BITS), place = slot[0];
+                    u64 member) {
+  const i64 r = ROW_OF(member);
+  const int *slot = a->slots + 2 * NODE_OF(member), place = slot[0];
   const int *list = a->lists + slot[1] + 2, length = list[-2];
   const int stats = sums == MOMENTS ? 4 : (int)a->stats;
   if (MISSES(w, place, place + list[-1] * stats)) return;
-  const struct addend x = addend_of(sums, a, r, COUNT_OF(state));
+  const struct addend x = addend_of(sums, a, r, COUNT_OF(member));
   if (form == SPARSE_BINS || length == 0) add_to_bin(sums, w, place, stats, x);
   if (length == 0) return;
   if (form == SPARSE_BINS) {
@@ -175,16 +233,11 @@ INLINE void add_row(int form, int sums, const struct add_histograms_arguments *a
   // A warp's threads begin at different columns, and so seldom meet in a bin.
   const int skew = LANE(WARP_THREADS) % length;
   const u8 *row = a->bins + r * a->columns * form;
-  UNROLLED_ON_HOST
+  ROLLED
   for (int k = 0; k < length; k++) {
     const int *listed = list + 2 * (k + skew < length || !skew ? k + skew : k + skew - length);
     add_to_bin(sums, w, place + (listed[1] + dense_bin(form, row, listed[0])) * stats, stats, x);
   }
-}
-
-INLINE int counts_in_level(const struct add_histograms_arguments *a, i64 r) {
-  const int state = a->states[r];
-  return (a->slots[2 * (state >> COUNT_BITS)] >= 0) & (COUNT_OF(state) > 0);
 }
 
 #define SUMS_OF(a) ((a).classes == 0 ? MOMENTS : (a).weights ? CLASS_WEIGHTS : CLASS_COUNTS)
@@ -203,9 +256,12 @@ KERNEL_OF(add_histograms) {
     BARRIER();
     EACH_COLUMN (half, 2 * words) window_halves[half] = 0;
     BARRIER();
-    for (i64 r = (int)item / windows * BLOCK_THREADS + threadIdx.x; r < a.rows;
-         r += stripes * BLOCK_THREADS) {
-      if (counts_in_level(&a, r)) add_row((int)a.bin_bytes, SUMS_OF(a), &a, w, r);
+    for (i64 m = (int)item / windows * BLOCK_THREADS + threadIdx.x; m < a.count;
+         m += stripes * BLOCK_THREADS) {
+      const u64 member = a.members[m];
+      if (a.slots[2 * NODE_OF(member)] >= 0 && COUNT_OF(member) > 0) {
+        add_row((int)a.bin_bytes, SUMS_OF(a), &a, w, member);
+      }
     }
     BARRIER();
     EACH_COLUMN (word, words) {
@@ -217,17 +273,68 @@ KERNEL_OF(add_histograms) {
 
 #else
 
-// Which rows count is unpredictable, so they are first listed with no branch.
-INLINE void add_each(int form, int sums, const struct add_histograms_arguments *a) {
-  enum { TILE = 1024 };
-  int members[TILE + 1];
-  for (int first = 0; first < a->rows; first += TILE) {
-    int count = 0;
-    for (int r = first, end = first + TILE < a->rows ? first + TILE : (int)a->rows; r < end; r++) {
-      members[count] = r;
-      count += counts_in_level(a, r);
+// The host adds a run of one node's rows to a few columns at a time, whose places stay in registers
+// and whose bins stay in the first cache.
+enum { RUN_ROWS = 128, RUN_COLUMNS = 7 };
+
+struct run {
+  int rows;
+  const u8 *bins[RUN_ROWS];
+  struct addend addends[RUN_ROWS];
+};
+
+INLINE void add_columns(int form, int sums, int width, const struct run *run, const int *list,
+                        u64 *histogram, i64 stats) {
+  struct window windows[RUN_COLUMNS];
+  i64 columns[RUN_COLUMNS];
+  EACH (k, width) {
+    columns[k] = list[2 * k];
+    windows[k].histograms = histogram + list[2 * k + 1] * stats;
+  }
+  EACH (m, run->rows) {
+    const u8 *row = run->bins[m];
+    const struct addend x = run->addends[m];
+    EACH (k, width)
+      add_to_bin(sums, windows[k], dense_bin(form, row, columns[k]) * stats, stats, x);
+  }
+}
+
+// Adds some members of the first one's node, and returns their end.
+INLINE const u64 *add_run(int form, int sums, const struct add_histograms_arguments *a,
+                          const u64 *member, const u64 *end) {
+  const int node = NODE_OF(*member), place = a->slots[2 * node];
+  if (place < 0) return end_of_node(member, end);
+  const int *list = a->lists + a->slots[2 * node + 1] + 2, length = list[-2];
+  if (form == SPARSE_BINS || length == 0) {
+    if (COUNT_OF(*member) > 0) add_row(form, sums, a, (struct window){a->histograms}, *member);
+    return member + 1;
+  }
+  struct run run;
+  int rows = 0;
+  if (end - member > RUN_ROWS) end = member + RUN_ROWS;
+  for (; member < end && NODE_OF(*member) == node; member++) {
+    run.bins[rows] = a->bins + ROW_OF(*member) * a->columns * form;
+    run.addends[rows] = addend_of(sums, a, ROW_OF(*member), COUNT_OF(*member));
+    __builtin_prefetch(run.bins[rows]);
+    rows += COUNT_OF(*member) > 0;
+  }
+  run.rows = rows;
+  const i64 stats = sums == MOMENTS ? 4 : a->stats;
+  for (int k = 0, width; k < length; k += width) {
+    width = length - k < RUN_COLUMNS ? length - k : RUN_COLUMNS;
+    UNROLLED
+    for (int constant = 1; constant <= RUN_COLUMNS; constant++) {
+      if (width == constant) {
+        add_columns(form, sums, constant, &run, list + 2 * k, a->histograms + place, stats);
+      }
     }
-    EACH (m, count) add_row(form, sums, a, (struct window){a->histograms}, members[m]);
+  }
+  return member;
+}
+
+INLINE void add_each(int form, int sums, const struct add_histograms_arguments *a) {
+  for (const u64 *member = a->members, *end = member + a->count; member < end;) {
+    member = add_run(form, sums, a, member, end);
   }
 }
 
@@ -253,10 +360,10 @@ KERNEL(subtract_histograms, i64 rows; i64 columns; const int *places; const u64 
   }
 }
 
-KERNEL(add_leaves, i64 rows; const double *values; i64 count; int *states; double *predictions;) {
-  EACH (r, a.rows) {
-    a.predictions[r] += a.values[a.states[r] >> COUNT_BITS];
-    a.states[r] = (int)a.count;
+KERNEL(add_leaves, i64 rows; const double *values; i64 count; u64 *members; double *predictions;) {
+  EACH (m, a.rows) {
+    a.predictions[ROW_OF(a.members[m])] += a.values[NODE_OF(a.members[m])];
+    a.members[m] = m << 32 | a.count;
   }
 }
 
@@ -309,6 +416,8 @@ KERNEL_OF(set_targets) {
 }
 
 #undef COUNT_BITS
+#undef ROW_OF
+#undef NODE_OF
 #undef COUNT_OF
 #undef BINNED_ROWS
 #undef IN_EACH_FORM

@@ -213,6 +213,12 @@ public final class DeviceTensor implements Tensor {
     queueWrite(values, DataType.INT64);
   }
 
+  /** Sets these int64 elements from the start of an array, which may be longer. */
+  public void copyFromStartOf(long[] values) {
+    Objects.checkFromIndexSize(0, count, values.length);
+    held("copyFrom", () -> owner.device().write(values, DataType.INT64, address, type, count));
+  }
+
   /** Copies these int64 elements to the start of an array, which may be longer. */
   public void copyToStartOf(long[] values) {
     Objects.checkFromIndexSize(0, count, values.length);

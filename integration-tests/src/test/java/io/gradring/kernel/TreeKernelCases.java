@@ -12,6 +12,7 @@ import java.util.Random;
 import java.util.function.BiConsumer;
 import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
+import java.util.stream.LongStream;
 import org.apache.commons.lang3.ArrayUtils;
 
 /** Runs the kernels of trees on seeded rows in each form, and keeps what they leave. */
@@ -29,13 +30,13 @@ record TreeKernelCases(InternalCommunicator comm, Random random, BiConsumer<Stri
       // The histograms then take one window of a GPU's shared memory, several, or too many.
       int bins = binBytes == 1 ? 40 : binBytes == 2 ? 3000 : 300;
       Object[] binned = binned(rows, binBytes, bins);
-      Tensor states = ints(random.ints(rows, 0, 4).toArray());
-      launch("RouteRows", binned, ints(RULES), ints(random.ints(2 + bins / 32).toArray()), states);
-      keep.accept("routed rows " + binBytes, states);
-      histograms(binned, bins, states, 0, false);
-      histograms(binned, bins, states, 0, true);
-      histograms(binned, bins, states, 3, false);
-      histograms(binned, bins, states, 2, true);
+      Tensor members = members(rows, 4);
+      launch("RouteRows", binned, ints(RULES), ints(random.ints(2 + bins / 32).toArray()), members);
+      keep.accept("routed rows " + binBytes, sorted(members));
+      histograms(binned, bins, members, 0, false);
+      histograms(binned, bins, members, 0, true);
+      histograms(binned, bins, members, 3, false);
+      histograms(binned, bins, members, 2, true);
     }
     subtraction();
     boosting(rows);
@@ -63,6 +64,7 @@ record TreeKernelCases(InternalCommunicator comm, Random random, BiConsumer<Stri
     bytes.writeBytes(0, entries.array());
     return new Object[] {
       (long) rows,
+      (long) rows,
       (long) COLUMNS,
       (long) binBytes,
       binBytes == 4 ? ints(starts) : null,
@@ -73,8 +75,9 @@ record TreeKernelCases(InternalCommunicator comm, Random random, BiConsumer<Stri
   }
 
   /** The leaves have all columns, no histogram, two columns and none. */
-  private void histograms(Object[] binned, int bins, Tensor states, int classes, boolean weighted) {
-    int rows = (int) states.count();
+  private void histograms(
+      Object[] binned, int bins, Tensor members, int classes, boolean weighted) {
+    int rows = (int) members.count();
     int stats = classes == 0 ? 4 : classes + (weighted ? 1 : 0);
     IntStream.Builder lists = IntStream.builder();
     int[] slots = new int[14];
@@ -97,7 +100,7 @@ record TreeKernelCases(InternalCommunicator comm, Random random, BiConsumer<Stri
     launch(
         "AddHistograms",
         binned,
-        states,
+        members,
         ints(slots),
         ints(lists.build().toArray()),
         doubles(
@@ -130,11 +133,11 @@ record TreeKernelCases(InternalCommunicator comm, Random random, BiConsumer<Stri
 
   private void boosting(int rows) {
     Object[] count = {(long) rows};
-    Tensor states = ints(random.ints(rows, 0, 7 << COUNT_BITS).toArray());
+    Tensor members = members(rows, 7 << COUNT_BITS);
     Tensor predictions = doubles(random.doubles(rows, -20, 20));
-    launch("AddLeaves", count, doubles(random.doubles(7)), 1L, states, predictions);
+    launch("AddLeaves", count, doubles(random.doubles(7)), 1L, members, predictions);
     keep.accept("boosted predictions", predictions);
-    keep.accept("boosted states", states);
+    keep.accept("boosted members", members);
     for (long variant = 0; variant < 8; variant++) {
       Tensor targets = comm.tensor(DataType.FLOAT64, rows);
       Tensor totals = doubles(random.doubles(2));
@@ -155,6 +158,26 @@ record TreeKernelCases(InternalCommunicator comm, Random random, BiConsumer<Stri
 
   private void launch(String kernel, Object[] first, Object... more) {
     comm.kernels().launch(DeclaredKernels.create(kernel, ArrayUtils.addAll(first, more)));
+  }
+
+  /** One for each row, with a node and count below the bound. */
+  private Tensor members(int rows, int bound) {
+    Tensor tensor = comm.tensor(DataType.INT64, rows);
+    tensor.copyFrom(
+        LongStream.range(0, rows)
+            .map(at -> (rows - 1 - at) << 32 | random.nextInt(bound))
+            .toArray());
+    return tensor;
+  }
+
+  /** The host groups members by node, and a GPU leaves them where they are. */
+  private Tensor sorted(Tensor members) {
+    long[] values = new long[(int) members.count()];
+    members.copyTo(values);
+    Arrays.sort(values);
+    Tensor tensor = comm.tensor(DataType.INT64, values.length);
+    tensor.copyFrom(values);
+    return tensor;
   }
 
   private Tensor ints(int[] values) {

@@ -281,7 +281,6 @@ class TreesIT {
         "no rows to validate on");
     assertRefused(
         tree.copy(ParamMap.empty()).setThresholds(new double[] {1, 1, 1}), table, "2 classes");
-    assertRefused(tree.setMaxDepth(31), table, "maxDepth is 31");
   }
 
   private static void assertRefused(Estimator<?> estimator, Dataset<Row> table, String... words) {

@@ -15,7 +15,6 @@ import java.io.Closeable;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.stream.IntStream;
 
 /** Owns a rank's binned rows, which are in the order of the input. */
 final class BinnedRows implements Closeable {
@@ -106,7 +105,7 @@ final class BinnedRows implements Closeable {
   private int entryBytes(FitContext context) {
     long[] entries = {context.rows().entries()};
     context.communicator().allReduce(entries, Op.SUM);
-    int widest = IntStream.range(0, bins.columns()).map(bins::binsIn).max().orElse(0);
+    int widest = bins.mostBinsIn(Math.min(1, bins.columns()));
     if (widest > 1 << Short.SIZE
         || (double) entries[0] * SPARSE_BELOW
             < (double) context.summary().rows() * bins.columns()) {

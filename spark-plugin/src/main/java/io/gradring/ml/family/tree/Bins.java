@@ -63,6 +63,11 @@ final class Bins {
     return firstBins[column + 1] - firstBins[column];
   }
 
+  /** The bins of the so many columns that have most. */
+  int mostBinsIn(int count) {
+    return IntStream.range(0, columns()).map(this::binsIn).sorted().skip(columns() - count).sum();
+  }
+
   /** The largest value of a bin. */
   double threshold(int column, int bin) {
     return thresholds[column][bin];

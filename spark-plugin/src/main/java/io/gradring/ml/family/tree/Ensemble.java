@@ -1,5 +1,6 @@
 package io.gradring.ml.family.tree;
 
+import java.io.Serializable;
 import java.util.Arrays;
 import java.util.List;
 import org.apache.spark.ml.tree.Node;
@@ -10,8 +11,8 @@ import org.apache.spark.ml.tree.Node;
  * @param classes 0 where the trees are regressions, as boosting's always are
  */
 @SuppressWarnings("ArrayRecordComponent") // Never compared.
-public record Ensemble(
-    Tree[] trees, double[] weights, Impurity impurity, int features, int classes) {
+public record Ensemble(Tree[] trees, double[] weights, Impurity impurity, int features, int classes)
+    implements Serializable {
   List<Node> roots() {
     return Arrays.stream(trees).map(tree -> tree.toMllib(impurity)).toList();
   }

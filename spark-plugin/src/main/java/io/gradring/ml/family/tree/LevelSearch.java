@@ -10,6 +10,7 @@ import io.gradring.memory.MemoryLimits;
 import io.gradring.memory.ScratchTensor;
 import java.util.List;
 import java.util.Objects;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -29,7 +30,7 @@ final class LevelSearch implements AutoCloseable {
   private final int wordsOfBin;
   private final long maxWords;
 
-  /** This rank's own histograms, of this pass and of the one before. */
+  /** This rank's own histograms, of this pass and, for subtraction, of the one before. */
   private final List<ScratchTensor> local;
 
   private final ScratchTensor reduced;
@@ -39,8 +40,13 @@ final class LevelSearch implements AutoCloseable {
   private long pass;
   private @Nullable Tensor previous;
 
-  /** This is a collective call. */
-  LevelSearch(InternalCommunicator communicator, RowStates states, int wordsOfBin) {
+  /**
+   * This is a collective call.
+   *
+   * @param subtracts whether children have their parents' columns
+   */
+  LevelSearch(
+      InternalCommunicator communicator, RowStates states, int wordsOfBin, boolean subtracts) {
     this.communicator = communicator;
     this.kernels = communicator.kernels();
     this.states = states;
@@ -53,10 +59,23 @@ final class LevelSearch implements AutoCloseable {
     };
     communicator.allReduce(bytes, Op.MIN);
     this.maxWords = bytes[0] / Long.BYTES;
-    this.local = List.of(communicator.newScratch(), communicator.newScratch());
+    this.local = Stream.generate(communicator::newScratch).limit(subtracts ? 2 : 1).toList();
     this.reduced = communicator.newScratch();
     this.tables = communicator.newScratch();
     this.splits = communicator.newScratch();
+  }
+
+  /** Makes room for a level of so many nodes now, since a GPU's host waits for each allocation. */
+  void reserve(long widest, int columns, int bins, Splits format) {
+    // The ranks' shares are equal.
+    long nodes = widest + communicator.size();
+    long words = (long) Math.min((double) maxWords, (double) nodes * (1 + bins) * wordsOfBin);
+    local.forEach(own -> own.of(DataType.INT64, words));
+    tables.of(DataType.INT32, Math.min(words, nodes * PassTables.intsOfNode(columns)));
+    if (communicator.size() > 1) {
+      reduced.of(DataType.INT64, words / communicator.size());
+      splits.of(DataType.INT64, Math.min(words, nodes * format.width()));
+    }
   }
 
   /** Fills {@code found} for nodes that come tree after tree. This is a collective call. */
@@ -120,7 +139,7 @@ final class LevelSearch implements AutoCloseable {
     PassTables planned = new PassTables(nodes, trees, wordsOfBin, pass);
     DeviceTensor uploaded = tables.of(DataType.INT32, planned.ints().length);
     uploaded.queueCopyFrom(planned.ints());
-    DeviceTensor histograms = local.get((int) (pass % 2)).of(DataType.INT64, words);
+    DeviceTensor histograms = local.get((int) (pass % local.size())).of(DataType.INT64, words);
     kernels.fill(histograms.as(DataType.FLOAT64, words), 0);
     states.addHistograms(planned.trees(uploaded), uploaded, scales, histograms);
     Tensor places = planned.subtractions(uploaded);

@@ -40,7 +40,8 @@ public final class MllibTrees {
                 fitted.features(),
                 fitted.classes()));
     var naming = model.findSummaryModel();
-    Dataset<Row> predictions = naming._1().transform(data);
+    Dataset<Row> predictions =
+        new SummaryForest((RandomForestClassificationModel) naming._1(), fitted).transform(data);
     String label = estimator.getLabelCol();
     String weight =
         estimator.isDefined(estimator.weightCol()) ? estimator.getWeightCol() : "weightCol";

@@ -11,6 +11,7 @@ import java.util.Random;
 import java.util.Set;
 import java.util.stream.IntStream;
 import org.apache.spark.util.random.XORShiftRandom;
+import scala.Tuple2;
 
 /**
  * Gives out open nodes in MLlib's groups, and draws their features. One generator serves all trees,
@@ -102,11 +103,12 @@ final class NodeStack {
     }
     var mutable = new scala.collection.mutable.HashMap<Integer, Integer>();
     trees.forEach(tree -> mutable.put(tree, tree));
-    scala.collection.immutable.Map<Integer, Integer> copy =
-        scala.collection.immutable.Map$.MODULE$.empty();
-    for (var pair : ScalaLists.toJava(mutable)) {
-      copy = copy.$plus(pair);
-    }
-    return ScalaLists.toJava(copy).stream().map(pair -> pair._1()).toList();
+    return ScalaLists.<Tuple2<Integer, Integer>>call(
+            scala.collection.immutable.Map$.MODULE$,
+            "apply",
+            ScalaLists.of(ScalaLists.toJava(mutable)))
+        .stream()
+        .map(Tuple2::_1)
+        .toList();
   }
 }

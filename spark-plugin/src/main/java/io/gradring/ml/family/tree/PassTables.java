@@ -42,6 +42,11 @@ final class PassTables {
     ints = Arrays.copyOf(ints, length);
   }
 
+  /** For a node of a full level: its list, and the rules and slots of it and of one above it. */
+  static long intsOfNode(int columns) {
+    return ColumnList.HEADER + 2L * columns + 2 * (GrowingTree.RULE_INTS + 2);
+  }
+
   int[] ints() {
     return ints;
   }

@@ -5,8 +5,6 @@ import java.util.List;
 import java.util.Random;
 import java.util.function.IntFunction;
 import java.util.stream.LongStream;
-import org.apache.commons.math3.random.Well19937c;
-import org.apache.commons.math3.util.FastMath;
 import org.apache.spark.util.random.BernoulliSampler;
 import org.apache.spark.util.random.XORShiftRandom;
 import scala.reflect.ClassTag;
@@ -14,11 +12,11 @@ import scala.reflect.ClassTag;
 /** Replays MLlib's generator of each partition, for the rows that this rank has. */
 final class RowDraws {
   /** A partition's sequence of small counts. */
-  private interface Generator {
+  interface Generator {
     void fill(byte[] counts, int from, int to);
   }
 
-  /** A row's state has five bits for it. No Poisson draw of a mean up to 1 comes near. */
+  /** A member has five bits for it. No Poisson draw of a mean up to 1 comes near. */
   static final int MAX_COUNT = 31;
 
   private static final int SKIPPED_AT_ONCE = 1 << 14;
@@ -67,7 +65,7 @@ final class RowDraws {
         settings.treesAtOnce(),
         partition ->
             settings.bootstrap()
-                ? poisson(rate, new Well19937c(seed + partition + 1))
+                ? new PoissonDraws(rate, seed + partition + 1)
                 : coin(rate, new XORShiftRandom(seed + partition + 1)));
   }
 
@@ -103,29 +101,6 @@ final class RowDraws {
     return (counts, from, to) -> {
       for (int at = from; at < to; at++) {
         counts[at] = (byte) (rate == 1 || random.nextDouble() < rate ? 1 : 0);
-      }
-    };
-  }
-
-  /**
-   * Counts the uniform numbers whose product stays above exp(-mean), as Commons Math does. That
-   * takes an exponential and a mispredicted branch for each draw.
-   */
-  private static Generator poisson(double mean, Well19937c random) {
-    long bound = Double.doubleToRawLongBits(FastMath.exp(-mean));
-    long one = Double.doubleToRawLongBits(1);
-    int most = (int) Math.min(MAX_COUNT, Math.ceil(1000 * mean));
-    return (counts, from, to) -> {
-      double product = 1;
-      for (int at = from, count = 0; at < to; ) {
-        long bits = Double.doubleToRawLongBits(product * random.nextDouble());
-        // Positive doubles compare as their bits do.
-        count += (int) (~(bits - bound) >>> 63);
-        long ends = (bits - bound | most - 1 - count) >> 63;
-        counts[at] = (byte) count;
-        at -= (int) ends;
-        count &= (int) ~ends;
-        product = Double.longBitsToDouble((bits & ~ends) | (one & ends));
       }
     };
   }

@@ -17,7 +17,8 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Owns what one fit keeps for each binned row: its node in each tree, its target and prediction.
+ * Owns what one fit keeps for each binned row: its node in the trees that have it, its target and
+ * prediction.
  */
 final class RowStates implements Closeable {
   /** What one pass needs of a tree. Its histograms lie in so many words from the first on. */
@@ -25,6 +26,13 @@ final class RowStates implements Closeable {
 
   /** The weighted sums over all ranks' rows. */
   record Totals(double squaredTargets, double loss, double validationLoss) {}
+
+  /** A tree's sample of a chunk; see {@link TreeKernels}. */
+  private record Members(Pages.Page page, int count) {
+    void update(Consumer<Tensor> change) {
+      page.update(bytes -> change.accept(bytes.as(DataType.INT64, count)));
+    }
+  }
 
   /** Draws are sorted by tree for so many rows at a time, which stay in the cache. */
   private static final int TILE_DRAWS = 1 << 15;
@@ -34,13 +42,14 @@ final class RowStates implements Closeable {
   private final BinnedRows rows;
   private final TreeSettings settings;
   private final int classes;
+  private final boolean boosts;
 
   /** A regression's targets, and for boosting the predictions after them. */
   private final int numbersOfRow;
 
-  private final Pages statePages;
+  private final Pages memberPages;
   private final Pages numberPages;
-  private final List<List<Pages.Page>> states = new ArrayList<>();
+  private final List<List<Members>> members = new ArrayList<>();
   private final List<Pages.Page> numbers = new ArrayList<>();
   private final ScratchTensor routes;
   private final ScratchTensor values;
@@ -58,8 +67,9 @@ final class RowStates implements Closeable {
     this.rows = rows;
     this.settings = settings;
     this.classes = classes;
+    this.boosts = boosts;
     this.numbersOfRow = classes > 0 ? 0 : boosts ? 2 : 1;
-    this.statePages = room.newKind();
+    this.memberPages = room.newKind();
     this.numberPages = room.newKind();
     this.routes = communicator.newScratch();
     this.values = communicator.newScratch();
@@ -72,21 +82,12 @@ final class RowStates implements Closeable {
     for (int index = 0; index < rows.chunks.size(); index++) {
       BinnedChunk chunk = rows.chunks.get(index);
       byte[][] counts = draw(chunk, draws);
-      if (index == states.size()) {
-        states.add(new ArrayList<>());
+      if (index == members.size()) {
+        members.add(new ArrayList<>());
       }
-      List<Pages.Page> pages = states.get(index);
-      int[] own = new int[chunk.rows()];
-      Consumer<DeviceTensor> fill = memory -> memory.as(DataType.INT32, own.length).copyFrom(own);
+      long[] own = new long[chunk.rows()];
       for (int tree = 0; tree < counts.length; tree++) {
-        for (int row = 0; row < own.length; row++) {
-          own[row] = counts[tree][row];
-        }
-        if (tree == pages.size()) {
-          pages.add(statePages.add((long) Integer.BYTES * own.length, fill));
-        } else {
-          pages.get(tree).update(fill);
-        }
+        store(members.get(index), tree, own, listMembers(counts[tree], own));
       }
     }
   }
@@ -123,7 +124,7 @@ final class RowStates implements Closeable {
       BinnedChunk chunk = rows.chunks.get(index);
       BinnedChunk.View view = chunk.read();
       int n = chunk.rows();
-      Pages.Page nodes = states.get(index).get(0);
+      Members nodes = members.get(index).get(0);
       numbers
           .get(index)
           .update(
@@ -131,8 +132,8 @@ final class RowStates implements Closeable {
                 Tensor all = memory.as(DataType.FLOAT64, 2L * n);
                 Tensor predictions = all.slice(n, n);
                 nodes.update(
-                    bytes -> {
-                      Tensor own = route(view, tree.nodes(), rules, bytes.as(DataType.INT32, n));
+                    own -> {
+                      route(view, tree.nodes(), rules, own);
                       kernels.launch(
                           new TreeKernels.AddLeaves(
                               n, leaves, chunk.trains() ? 1 : 0, own, predictions));
@@ -151,13 +152,14 @@ final class RowStates implements Closeable {
       Tensor targets =
           classes > 0 ? view.labels() : numbers.get(index).read().as(DataType.FLOAT64, n);
       for (Tables tree : trees) {
-        states
+        members
             .get(index)
             .get(tree.tree)
             .update(
-                bytes ->
+                own ->
                     kernels.launch(
                         new TreeKernels.AddHistograms(
+                            own.count(),
                             n,
                             rows.bins.columns(),
                             rows.entryBytes,
@@ -165,7 +167,7 @@ final class RowStates implements Closeable {
                             view.bins(),
                             rows.firstBins,
                             rows.zeroBins,
-                            route(view, tree.nodes, tree.routes, bytes.as(DataType.INT32, n)),
+                            route(view, tree.nodes, tree.routes, own),
                             tree.slots,
                             lists,
                             targets,
@@ -184,11 +186,32 @@ final class RowStates implements Closeable {
 
   @Override
   public void close() throws IOException {
-    try (statePages;
+    try (memberPages;
         numberPages) {
       routes.close();
       values.close();
       totals.close();
+    }
+  }
+
+  /** Returns how many there are. Boosting predicts for all rows, and so keeps those not drawn. */
+  private int listMembers(byte[] counts, long[] into) {
+    int least = boosts ? 0 : 1;
+    int count = 0;
+    for (int row = 0; row < counts.length; row++) {
+      into[count] = TreeKernels.inRoot(row, counts[row]);
+      count += (least - 1 - counts[row]) >>> 31;
+    }
+    // No page is empty. A member of no count adds nothing.
+    return Math.max(1, count);
+  }
+
+  private void store(List<Members> trees, int tree, long[] own, int count) {
+    Consumer<DeviceTensor> fill = bytes -> bytes.as(DataType.INT64, count).copyFromStartOf(own);
+    if (tree == trees.size()) {
+      trees.add(new Members(memberPages.add((long) Long.BYTES * count, fill), count));
+    } else {
+      trees.get(tree).page.update(fill);
     }
   }
 
@@ -210,13 +233,14 @@ final class RowStates implements Closeable {
     return counts;
   }
 
-  /** Returns the states. */
+  /** Returns the members. */
   private Tensor route(BinnedChunk.View view, int nodes, Tensor table, Tensor own) {
     long ruleInts = (long) GrowingTree.RULE_INTS * nodes;
     if (nodes > 1) {
       kernels.launch(
           new TreeKernels.RouteRows(
               own.count(),
+              view.labels().count(),
               rows.bins.columns(),
               rows.entryBytes,
               view.starts(),

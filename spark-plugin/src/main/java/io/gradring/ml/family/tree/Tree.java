@@ -1,5 +1,6 @@
 package io.gradring.ml.family.tree;
 
+import java.io.Serializable;
 import java.util.Arrays;
 import org.apache.spark.ml.tree.CategoricalSplit;
 import org.apache.spark.ml.tree.ContinuousSplit;
@@ -26,7 +27,8 @@ public record Tree(
     double[] gains,
     double[] impurities,
     double[] statistics,
-    int[][] categories) {
+    int[][] categories)
+    implements Serializable {
   /** A categorical split's feature is stored as its complement. */
   static int categorical(int feature) {
     return ~feature;

@@ -16,7 +16,7 @@ final class TreeGrower implements Closeable {
   /** The heaps are checked whenever the trees have grown by half, from so many nodes on. */
   private static final long FIRST_CHECKED_NODES = 1 << 16;
 
-  /** A row's state has room for no more. */
+  /** A member has room for no more. */
   private static final int MAX_NODES_OF_TREE = 1 << (Integer.SIZE - 1 - TreeKernels.COUNT_BITS);
 
   /** MLlib's objects for a node, in doubles, beside its statistics. */
@@ -53,12 +53,17 @@ final class TreeGrower implements Closeable {
     this.log = new SplitLog(context.recorder());
     this.states = new RowStates(context.communicator(), room, rows, settings, classes, boosts);
     this.stack = new NodeStack(rows.bins, settings, classes);
+    int perNode = settings.featuresPerNode(rows.bins.columnOf.length);
     this.levels =
         new LevelSearch(
             context.communicator(),
             states,
-            SplitSearch.wordsOfBin(classes, rows.settings.weighted()));
+            SplitSearch.wordsOfBin(classes, rows.settings.weighted()),
+            perNode >= rows.bins.columnOf.length);
     this.format = Splits.none(SplitSearch.statistics(classes), rows.bins);
+    int columns = Math.min(perNode, rows.bins.columns());
+    long widest = Math.min(context.summary().rows(), 1L << Math.max(0, settings.maxDepth() - 1));
+    levels.reserve(widest * settings.treesAtOnce(), columns, rows.bins.mostBinsIn(columns), format);
   }
 
   /** A forest, or one tree. Its steps are MLlib's groups of nodes, which are mostly levels. */

@@ -16,13 +16,26 @@ import io.gradring.kernel.Operand;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The kernels in tree_kernels.h. Binned rows are those of a {@link BinnedChunk}. A row's state is
- * its node, and in its low five bits how often the tree's sample has it.
+ * The kernels in tree_kernels.h. Binned rows are those of a {@link BinnedChunk}. A member of a
+ * tree's sample is a long: its row in the high half, then its node, and in the low five bits how
+ * often the sample has the row. Members may come in any order.
  */
 final class TreeKernels {
   static final int COUNT_BITS = 5;
 
   private TreeKernels() {}
+
+  static long inRoot(long row, long count) {
+    return row << Integer.SIZE | count;
+  }
+
+  private static long rowOf(long member) {
+    return member >> Integer.SIZE;
+  }
+
+  private static long nodeOf(long member) {
+    return (int) member >> COUNT_BITS;
+  }
 
   /** The arguments that describe binned rows. */
   private interface OnBinnedRows extends Kernel {
@@ -57,11 +70,13 @@ final class TreeKernels {
   }
 
   /**
-   * Sends each row down to a node that is not split. A node's rule is a column, a limit and its
-   * left child, or itself. A row goes right if its bin is above the limit. A negative limit is the
-   * complement of an index in the sets, where each category that goes right has a bit.
+   * Sends each member down to a node that is not split. The host also groups them by node, for
+   * which the histograms are quicker. A node's rule is a column, a limit and its left child, or
+   * itself. A row goes right if its bin is above the limit. A negative limit is the complement of
+   * an index in the sets, where each category that goes right has a bit.
    */
   record RouteRows(
+      long count,
       long rows,
       long columns,
       long binBytes,
@@ -71,22 +86,22 @@ final class TreeKernels {
       @Operand(count = "columns", type = INT32) Tensor zeroBins,
       @Operand(count = Operand.UNCHECKED, type = INT32) Tensor rules,
       @Operand(count = Operand.UNCHECKED, type = INT32) Tensor sets,
-      @Operand(count = "rows", type = INT32) Tensor states)
+      @Operand(count = "count", type = INT64) Tensor members)
       implements OnBinnedRows {
     @Override
-    public void runInJava(long row) {
-      long state = getInteger(states, row);
-      long node = state >> COUNT_BITS;
+    public void runInJava(long item) {
+      long member = getInteger(members, item);
+      long node = nodeOf(member);
       while (getInteger(rules, 3 * node + 2) != node) {
         long column = getInteger(rules, 3 * node);
         long limit = getInteger(rules, 3 * node + 1);
-        long stored = storedBin(row, column);
+        long stored = storedBin(rowOf(member), column);
         long bin = stored < 0 ? getInteger(zeroBins, column) : stored;
         boolean right =
             limit >= 0 ? bin > limit : (getInteger(sets, ~limit + bin / 32) >> (bin % 32) & 1) != 0;
         node = getInteger(rules, 3 * node + 2) + (right ? 1 : 0);
       }
-      setInteger(states, row, INT32, node << COUNT_BITS | (state & RowDraws.MAX_COUNT));
+      setInteger(members, item, INT64, member + ((node - nodeOf(member)) << COUNT_BITS));
     }
   }
 
@@ -97,6 +112,7 @@ final class TreeKernels {
    * the bin of the whole node.
    */
   record AddHistograms(
+      long count,
       long rows,
       long columns,
       long binBytes,
@@ -104,7 +120,7 @@ final class TreeKernels {
       @Operand(count = Operand.UNCHECKED, type = UINT8) Tensor bins,
       @Operand(count = "columns + 1", type = INT32) Tensor firstBins,
       @Operand(count = "columns", type = INT32) Tensor zeroBins,
-      @Operand(count = "rows", type = INT32) Tensor states,
+      @Operand(count = "count", type = INT64) Tensor members,
       @Operand(count = Operand.UNCHECKED, type = INT32) Tensor slots,
       @Operand(count = Operand.UNCHECKED, type = INT32) Tensor lists,
       @Operand(count = "rows", type = FLOAT64) Tensor targets,
@@ -135,8 +151,9 @@ final class TreeKernels {
     }
 
     @Override
-    public void runInJava(long row) {
-      long node = getInteger(states, row) >> COUNT_BITS;
+    public void runInJava(long item) {
+      long member = getInteger(members, item);
+      long node = nodeOf(member);
       long place = getInteger(slots, 2 * node);
       if (place < 0) {
         return;
@@ -144,29 +161,30 @@ final class TreeKernels {
       long list = getInteger(slots, 2 * node + 1);
       long length = getInteger(lists, list);
       if (starts != null || length == 0) {
-        addRow(row, place);
+        addRow(member, place);
       }
       for (long at = list + ColumnList.HEADER; length-- > 0; at += 2) {
-        long bin = storedBin(row, getInteger(lists, at));
+        long bin = storedBin(rowOf(member), getInteger(lists, at));
         if (bin >= 0) {
-          addRow(row, place + (getInteger(lists, at + 1) + bin) * stats);
+          addRow(member, place + (getInteger(lists, at + 1) + bin) * stats);
         }
       }
     }
 
-    private void addRow(long row, long bin) {
-      long count = getInteger(states, row) & RowDraws.MAX_COUNT;
+    private void addRow(long member, long bin) {
+      long row = rowOf(member);
+      long times = member & RowDraws.MAX_COUNT;
       double weight = weights == null ? 1 : get(weights, row);
       double target = get(targets, row);
       if (classes > 0 && weights == null) {
-        addWord(bin + (long) target, count);
+        addWord(bin + (long) target, times);
         return;
       }
-      addWord(bin + (classes > 0 ? (long) target : 0), count * nearest(weight * weightScale));
-      addWord(bin + stats - 1, count);
+      addWord(bin + (classes > 0 ? (long) target : 0), times * nearest(weight * weightScale));
+      addWord(bin + stats - 1, times);
       if (classes == 0) {
-        addWord(bin + 1, count * nearest(weight * target * sumScale));
-        addWord(bin + 2, count * nearest(weight * target * target * squareScale));
+        addWord(bin + 1, times * nearest(weight * target * sumScale));
+        addWord(bin + 2, times * nearest(weight * target * target * squareScale));
       }
     }
 
@@ -202,18 +220,22 @@ final class TreeKernels {
     }
   }
 
-  /** Adds the value of each row's node to its prediction, and puts the row back in the root. */
+  /**
+   * Adds the value of each row's node to its prediction, and puts all rows back in the root, in
+   * their order.
+   */
   record AddLeaves(
       long rows,
       @Operand(count = Operand.UNCHECKED, type = FLOAT64) Tensor values,
       long count,
-      @Operand(count = "rows", type = INT32) Tensor states,
+      @Operand(count = "rows", type = INT64) Tensor members,
       @Operand(count = "rows", type = FLOAT64) Tensor predictions)
       implements Kernel {
     @Override
-    public void runInJava(long row) {
-      add(predictions, row, get(values, getInteger(states, row) >> COUNT_BITS));
-      setInteger(states, row, INT32, count);
+    public void runInJava(long item) {
+      long member = getInteger(members, item);
+      add(predictions, rowOf(member), get(values, nodeOf(member)));
+      setInteger(members, item, INT64, inRoot(item, count));
     }
   }
 
