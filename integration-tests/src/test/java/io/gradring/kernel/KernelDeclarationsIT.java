@@ -87,7 +87,7 @@ class KernelDeclarationsIT {
                             field ->
                                 field
                                     .strip()
-                                    .replace("const ", "")
+                                    .replace("const ", "").replace("* ", "*")
                                     .replace("struct step_state", "double")
                                     .replace("struct selection", "u64"))
                         .toList()));

@@ -122,7 +122,7 @@ class TreesIT {
 
   @Test
   void deepRegressionsReachMllibsLoss() {
-    Dataset<Row> table = waves(4000, 5, "y", 2);
+    Dataset<Row> table = waves(20_000, 5, "y", 2);
     var evaluator = new RegressionEvaluator();
     for (Estimator<?> deep :
         List.of(
