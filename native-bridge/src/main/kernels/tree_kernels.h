@@ -36,10 +36,11 @@ ARGUMENTS(route_rows, i64 count; BINNED_ROWS; const int *rules; const int *sets;
 INLINE int sparse_bin(const struct route_rows_arguments *a, i64 r, int column) {
   const int *entries = (const int *)a->bins, first = a->first_bins[column];
   int at = a->starts[r], left = a->starts[r + 1] - at;
-  if (left == 0) return a->zero_bins[column];
+  const int zero = a->zero_bins[column];
+  if (left == 0) return zero;
   for (; left > 1; left -= left / 2) at += entries[at + left / 2 - 1] < first ? left / 2 : 0;
-  const int entry = entries[at];
-  return entry >= first && entry < a->first_bins[column + 1] ? entry - first : a->zero_bins[column];
+  const int entry = entries[at], stored = entry - first;
+  return stored >= 0 && entry < a->first_bins[column + 1] ? stored + (stored >= zero) : zero;
 }
 
 INLINE int goes_right(int form, const struct route_rows_arguments *a, int column, int limit,

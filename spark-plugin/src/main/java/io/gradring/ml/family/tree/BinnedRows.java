@@ -18,9 +18,6 @@ import java.util.List;
 
 /** Owns a rank's binned rows, which are in the order of the input. */
 final class BinnedRows implements Closeable {
-  /** Rows stay sparse where they hold less than one in so many of the columns. */
-  private static final int SPARSE_BELOW = 8;
-
   /** A chunk is read for each tree in turn, while that tree's histograms stay in the cache. */
   private static final long MIN_CHUNK_BYTES = 8 << 20;
 
@@ -40,7 +37,6 @@ final class BinnedRows implements Closeable {
   final double weight;
 
   final double labelCentre;
-  final int entryBytes;
   final Tensor firstBins;
   final Tensor zeroBins;
 
@@ -66,11 +62,12 @@ final class BinnedRows implements Closeable {
     sample.rows.clear();
 
     this.settings = settings;
-    bins = new Bins(settings.column(), arities, thresholds, most);
+    long[] entries = {context.rows().entries()};
+    communicator.allReduce(entries, Op.SUM);
+    bins = new Bins(settings.column(), arities, thresholds, most, (double) entries[0] / summary.rows());
     stretches = ordered.stretches();
     weight = sample.weight();
     labelCentre = signsLabels ? 0 : sample.labelCentre();
-    entryBytes = entryBytes(context);
     firstBins = upload(communicator, bins.firstBins);
     zeroBins = upload(communicator, bins.zeroBins);
     pages = room.newKind();
@@ -90,10 +87,6 @@ final class BinnedRows implements Closeable {
     }
   }
 
-  boolean isSparse() {
-    return entryBytes == BinnedChunk.SPARSE_ENTRY_BYTES;
-  }
-
   @Override
   public void close() throws IOException {
     try (pages) {
@@ -102,23 +95,10 @@ final class BinnedRows implements Closeable {
     }
   }
 
-  private int entryBytes(FitContext context) {
-    long[] entries = {context.rows().entries()};
-    context.communicator().allReduce(entries, Op.SUM);
-    int widest = bins.mostBinsIn(Math.min(1, bins.columns()));
-    if (widest > 1 << Short.SIZE
-        || (double) entries[0] * SPARSE_BELOW
-            < (double) context.summary().rows() * bins.columns()) {
-      return BinnedChunk.SPARSE_ENTRY_BYTES;
-    }
-    return widest > 1 << Byte.SIZE ? Short.BYTES : Byte.BYTES;
-  }
-
   private Binner.Form form(MemoryLimits limits, Pages.Room room, boolean signsLabels, int trees) {
     long ofHeap = limits.heapBytes() / HEAP_PARTS;
     long wanted = Math.max(MIN_CHUNK_BYTES, Math.min(limits.residentBatchBytes(), MAX_CHUNK_BYTES));
     return new Binner.Form(
-        entryBytes,
         settings.weighted(),
         signsLabels,
         (int) Math.max(1, Math.min(ofHeap, MAX_CHUNK_BYTES) / trees),

@@ -11,7 +11,7 @@ import java.util.List;
 /** Bins rows, and stores them in chunks. */
 final class Binner implements OrderedRows.Visitor {
   /** How large a chunk grows, and what it keeps. */
-  record Form(int entryBytes, boolean weighted, boolean signsLabels, int maxRows, long maxBytes) {}
+  record Form(boolean weighted, boolean signsLabels, int maxRows, long maxBytes) {}
 
   private static final int FIRST_ROWS = 1024;
 
@@ -35,8 +35,8 @@ final class Binner implements OrderedRows.Visitor {
     this.form = form;
     this.pages = pages;
     this.trains = trains;
-    zeros = new byte[isSparse() ? 0 : bins.columns() * form.entryBytes];
-    for (int column = 0; !isSparse() && column < bins.columns(); column++) {
+    zeros = new byte[bins.isSparse() ? 0 : bins.columns() * bins.entryBytes];
+    for (int column = 0; !bins.isSparse() && column < bins.columns(); column++) {
       put(zeros, column, bins.zeroBins[column]);
     }
   }
@@ -46,10 +46,10 @@ final class Binner implements OrderedRows.Visitor {
     int from = block.start(row);
     int to = block.start(row + 1);
     int first = starts[rows];
-    makeRoom(first + (isSparse() ? to - from : bins.columns()));
+    makeRoom(first + (bins.isSparse() ? to - from : bins.columns()));
     int end = first;
-    if (block.isSparse() && !isSparse()) {
-      System.arraycopy(zeros, 0, bytes, first * form.entryBytes, zeros.length);
+    if (block.isSparse() && !bins.isSparse()) {
+      System.arraycopy(zeros, 0, bytes, first * bins.entryBytes, zeros.length);
     }
     for (int entry = from; entry < to; entry++) {
       int column = bins.columnOf[block.isSparse() ? block.indices()[entry] : entry - from];
@@ -57,15 +57,15 @@ final class Binner implements OrderedRows.Visitor {
         continue;
       }
       int bin = bins.binOf(column, block.values()[entry]);
-      if (!isSparse()) {
+      if (!bins.isSparse()) {
         put(bytes, first + column, bin);
       } else if (bin != bins.zeroBins[column]) {
-        put(bytes, end++, bins.firstBins[column] + bin);
+        put(bytes, end++, bins.firstBins[column] + bin - (bin > bins.zeroBins[column] ? 1 : 0));
       }
     }
     labels[rows] = form.signsLabels ? 2 * block.labels()[row] - 1 : block.labels()[row];
     weights[rows] = block.weights()[row];
-    starts[++rows] = isSparse() ? end : first + bins.columns();
+    starts[++rows] = bins.isSparse() ? end : first + bins.columns();
     if (rows == form.maxRows || size() >= form.maxBytes) {
       store();
     }
@@ -78,22 +78,18 @@ final class Binner implements OrderedRows.Visitor {
     return chunks;
   }
 
-  private boolean isSparse() {
-    return form.entryBytes == BinnedChunk.SPARSE_ENTRY_BYTES;
-  }
-
   private long size() {
-    return BinnedChunk.bytes(rows, starts[rows], form.entryBytes, form.weighted);
+    return BinnedChunk.bytes(rows, starts[rows], bins.entryBytes, form.weighted);
   }
 
   /** Every supported processor is little-endian. */
   private void put(byte[] into, int entry, int bin) {
-    if (form.entryBytes == 1) {
+    if (bins.entryBytes == 1) {
       into[entry] = (byte) bin;
       return;
     }
-    for (int i = 0; i < form.entryBytes; i++) {
-      into[entry * form.entryBytes + i] = (byte) (bin >> (Byte.SIZE * i));
+    for (int i = 0; i < bins.entryBytes; i++) {
+      into[entry * bins.entryBytes + i] = (byte) (bin >> (Byte.SIZE * i));
     }
   }
 
@@ -103,19 +99,19 @@ final class Binner implements OrderedRows.Visitor {
       weights = Arrays.copyOf(weights, 2 * rows);
       starts = Arrays.copyOf(starts, 2 * rows + 1);
     }
-    if (entries * form.entryBytes > bytes.length) {
-      bytes = Arrays.copyOf(bytes, 2 * entries * form.entryBytes);
+    if (entries * bins.entryBytes > bytes.length) {
+      bytes = Arrays.copyOf(bytes, 2 * entries * bins.entryBytes);
     }
   }
 
   private void store() {
     Pages.Page page = pages.add(size(), this::fill);
-    chunks.add(new BinnedChunk(page, rows, form.entryBytes, form.weighted, trains));
+    chunks.add(new BinnedChunk(page, rows, bins.entryBytes, form.weighted, trains));
     rows = 0;
   }
 
   private void fill(DeviceTensor memory) {
-    BinnedChunk.View view = BinnedChunk.view(memory, rows, form.entryBytes, form.weighted);
+    BinnedChunk.View view = BinnedChunk.view(memory, rows, bins.entryBytes, form.weighted);
     view.labels().copyFrom(Arrays.copyOf(labels, rows));
     if (view.weights() != null) {
       view.weights().copyFrom(Arrays.copyOf(weights, rows));
@@ -123,6 +119,6 @@ final class Binner implements OrderedRows.Visitor {
     if (view.starts() != null) {
       view.starts().copyFrom(Arrays.copyOf(starts, rows + 1));
     }
-    view.bins().writeBytes(0, Arrays.copyOf(bytes, starts[rows] * form.entryBytes));
+    view.bins().writeBytes(0, Arrays.copyOf(bytes, starts[rows] * bins.entryBytes));
   }
 }

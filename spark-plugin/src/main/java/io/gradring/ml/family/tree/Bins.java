@@ -1,4 +1,5 @@
 package io.gradring.ml.family.tree;
+import java.util.function.IntUnaryOperator;
 
 import io.gradring.ml.rows.input.BadInputException;
 import java.util.Arrays;
@@ -9,6 +10,12 @@ import java.util.stream.IntStream;
  * split on the others. A value's bin is its category, or how many thresholds lie below it.
  */
 final class Bins {
+  /** Rows stay sparse where they hold less than one in so many of the columns. */
+  private static final int SPARSE_BELOW = 8;
+
+  /** Of a binned row's entry. */
+  final int entryBytes;
+
   /** The column of each feature, or -1. */
   final int[] columnOf;
 
@@ -18,7 +25,7 @@ final class Bins {
   final int[] categories;
   final int[] zeroBins;
 
-  /** How many bins the earlier columns have. It ends with the number of all. */
+  /** How many stored bins the earlier columns have. It ends with the number of all. */
   final int[] firstBins;
 
   /** How many bins a feature may have. */
@@ -29,7 +36,8 @@ final class Bins {
   /** Padded with infinities to a power of two, for a search with no branches. */
   private final double[][] thresholds;
 
-  Bins(String name, int[] arities, double[][] ofFeatures, int most) throws BadInputException {
+  Bins(String name, int[] arities, double[][] ofFeatures, int most, double entriesOfRow)
+      throws BadInputException {
     this.name = name;
     this.most = most;
     features =
@@ -42,6 +50,8 @@ final class Bins {
     zeroBins = new int[features.length];
     firstBins = new int[features.length + 1];
     thresholds = new double[features.length][];
+    IntUnaryOperator binsOf = feature -> Math.max(arities[feature], ofFeatures[feature].length + 1);
+    entryBytes = entryBytes(Arrays.stream(features).map(binsOf).max().orElse(0), entriesOfRow);
     for (int column = 0; column < features.length; column++) {
       double[] own = ofFeatures[features[column]];
       columnOf[features[column]] = column;
@@ -50,7 +60,7 @@ final class Bins {
       Arrays.fill(
           thresholds[column], own.length, thresholds[column].length, Double.POSITIVE_INFINITY);
       firstBins[column + 1] =
-          Math.addExact(firstBins[column], Math.max(categories[column], own.length + 1));
+          Math.addExact(firstBins[column], binsOf.applyAsInt(features[column]) - unstoredBins());
       zeroBins[column] = binOf(column, 0);
     }
   }
@@ -59,13 +69,22 @@ final class Bins {
     return features.length;
   }
 
+  /** Sparse rows and their histograms leave out the bin of zero, and those above it move down. */
+  boolean isSparse() {
+    return entryBytes == BinnedChunk.SPARSE_ENTRY_BYTES;
+  }
+
   int binsIn(int column) {
+    return storedBinsIn(column) + unstoredBins();
+  }
+
+  int storedBinsIn(int column) {
     return firstBins[column + 1] - firstBins[column];
   }
 
-  /** The bins of the so many columns that have most. */
+  /** The stored bins of the so many columns that have most. */
   int mostBinsIn(int count) {
-    return IntStream.range(0, columns()).map(this::binsIn).sorted().skip(columns() - count).sum();
+    return IntStream.range(0, columns()).map(this::storedBinsIn).sorted().skip(columns() - count).sum();
   }
 
   /** The largest value of a bin. */
@@ -87,7 +106,7 @@ final class Bins {
 
   /** Whether a split of so many classes tries every division of the column's categories. */
   boolean isUnordered(int column, int classes) {
-    int limit = (int) Math.floor(Math.log((double) (most / 2 + 1)) / Math.log(2) + 1);
+    int limit = Integer.SIZE - Integer.numberOfLeadingZeros(most / 2 + 1);
     return classes > 2 && categories[column] > 1 && categories[column] <= limit;
   }
 
@@ -100,6 +119,17 @@ final class Bins {
       return (1 << (categories[column] - 1)) - 1;
     }
     return categories[column] == 1 ? most : binsIn(column);
+  }
+
+  private int unstoredBins() {
+    return isSparse() ? 1 : 0;
+  }
+
+  private int entryBytes(int widest, double entriesOfRow) {
+    if (widest > 1 << Short.SIZE || entriesOfRow * SPARSE_BELOW < columns()) {
+      return BinnedChunk.SPARSE_ENTRY_BYTES;
+    }
+    return widest > 1 << Byte.SIZE ? Short.BYTES : Byte.BYTES;
   }
 
   private int categoryOf(int column, double value) throws BadInputException {

@@ -29,7 +29,7 @@ record ColumnList(int[] table, int[] ranks) {
       list.ranks[i] = (int) sorted[i];
       list.table[HEADER + 2 * i] = (int) (sorted[i] >> Integer.SIZE);
       list.table[HEADER + 2 * i + 1] = first;
-      first += bins.binsIn(list.column(i));
+      first += bins.storedBinsIn(list.column(i));
     }
     list.table[0] = count;
     list.table[1] = first;

@@ -1,4 +1,5 @@
 package io.gradring.ml.family.tree;
+import org.apache.commons.lang3.math.NumberUtils;
 
 import io.gradring.DataType;
 import io.gradring.Op;
@@ -21,6 +22,9 @@ final class LevelSearch implements AutoCloseable {
   /** On the host, more histograms than this would leave the cache before they are searched. */
   private static final long MIN_PASS_BYTES = 16 << 20;
 
+  /** A level in several passes loses its subtractions, so wide nodes get room for so many. */
+  private static final int MIN_PASS_NODES = 64;
+
   /** A pass's histograms take at most so small a part of the heap, and of a GPU's memory. */
   private static final int MEMORY_PARTS = 16;
 
@@ -28,6 +32,7 @@ final class LevelSearch implements AutoCloseable {
   private final Kernels kernels;
   private final RowStates states;
   private final int wordsOfBin;
+  private final int mostBins;
   private final long maxWords;
 
   /** This rank's own histograms, of this pass and, for subtraction, of the one before. */
@@ -43,19 +48,22 @@ final class LevelSearch implements AutoCloseable {
   /**
    * This is a collective call.
    *
+   * @param mostBins of a node's histogram
    * @param subtracts whether children have their parents' columns
    */
   LevelSearch(
-      InternalCommunicator communicator, RowStates states, int wordsOfBin, boolean subtracts) {
+      InternalCommunicator communicator, RowStates states, int wordsOfBin, int mostBins, boolean subtracts) {
     this.communicator = communicator;
     this.kernels = communicator.kernels();
     this.states = states;
     this.wordsOfBin = wordsOfBin;
+    this.mostBins = mostBins;
     MemoryLimits limits = communicator.memoryLimits();
     long memory =
         Math.min(limits.heapBytes(), limits.onHost() ? Long.MAX_VALUE : limits.freeBytes());
+    long wide = subtracts ? (long) MIN_PASS_NODES * mostBins * wordsOfBin * Long.BYTES : 0;
     long[] bytes = {
-      Math.min(Math.max(MIN_PASS_BYTES, limits.residentBatchBytes()), memory / MEMORY_PARTS)
+      Math.min(NumberUtils.max(MIN_PASS_BYTES, wide, limits.residentBatchBytes()), memory / MEMORY_PARTS)
     };
     communicator.allReduce(bytes, Op.MIN);
     this.maxWords = bytes[0] / Long.BYTES;
@@ -66,10 +74,10 @@ final class LevelSearch implements AutoCloseable {
   }
 
   /** Makes room for a level of so many nodes now, since a GPU's host waits for each allocation. */
-  void reserve(long widest, int columns, int bins, Splits format) {
+  void reserve(long widest, int columns, Splits format) {
     // The ranks' shares are equal.
     long nodes = widest + communicator.size();
-    long words = (long) Math.min((double) maxWords, (double) nodes * (1 + bins) * wordsOfBin);
+    long words = (long) Math.min((double) maxWords, (double) nodes * mostBins * wordsOfBin);
     local.forEach(own -> own.of(DataType.INT64, words));
     tables.of(DataType.INT32, Math.min(words, nodes * PassTables.intsOfNode(columns)));
     if (communicator.size() > 1) {

@@ -9,7 +9,6 @@ final class SplitSearch {
   private static final int ROUNDINGS = 4;
 
   private final Bins bins;
-  private final boolean sparse;
   private final Impurity impurity;
   private final int classes;
   private final TreeSettings settings;
@@ -27,7 +26,11 @@ final class SplitSearch {
   private final double[] right;
   private final double[] bestLeft;
   private final double[] bestRight;
+
+  /** The node's histogram, or one column of a sparse one with its bin of zero put back. */
   private long[] histogram = new long[0];
+
+  private final long[] wholeColumn;
   private double ofNode;
   private double bestGain;
   private int bestRank;
@@ -36,12 +39,11 @@ final class SplitSearch {
   /** The last left bin, or place in the categories' order; or a bit for each left category. */
   private int bestCandidate;
 
-  private int bestFirst;
+  private int bestStored;
 
   /** {@code classes} is 0 for a regression. */
   SplitSearch(BinnedRows rows, TreeSettings settings, int classes, FixedPoint scales) {
     this.bins = rows.bins;
-    this.sparse = rows.isSparse();
     this.impurity = settings.impurity();
     this.classes = classes;
     this.settings = settings;
@@ -57,6 +59,7 @@ final class SplitSearch {
     } else if (words > classes) {
       Arrays.fill(units, 0, classes, 1 / scales.weight());
     }
+    wholeColumn = new long[(1 + bins.mostBinsIn(Math.min(1, bins.columns()))) * words];
     total = new long[words];
     sums = new long[words];
     left = new double[stats];
@@ -74,10 +77,10 @@ final class SplitSearch {
     return classes == 0 || weighted ? statistics(classes) : classes;
   }
 
-  /** Sets one of {@code found} from the histogram at {@code place}, which it may change. */
+  /** Sets one of {@code found} from the histogram at {@code place}. */
   void search(long[] histograms, int place, ColumnList columns, Splits found, int node) {
     histogram = histograms;
-    if (sparse || columns.size() == 0) {
+    if (bins.isSparse() || columns.size() == 0) {
       System.arraycopy(histogram, place, total, 0, words);
     } else {
       sum(place + words, bins.binsIn(columns.column(0)), total);
@@ -89,21 +92,24 @@ final class SplitSearch {
     bestColumn = Splits.NO_COLUMN;
     for (int i = 0; i < columns.size(); i++) {
       int column = columns.column(i);
-      int first = place + columns.firstBin(i) * words;
-      if (sparse) {
-        fillZeroBin(column, first);
+      int stored = place + columns.firstBin(i) * words;
+      if (bins.isSparse() && isAllZero(histograms, stored, bins.storedBinsIn(column) * words)) {
+        continue;
       }
+      int first = select(histograms, column, stored);
+      int before = bestColumn;
       if (bins.isUnordered(column, classes)) {
         tryDivisions(column, columns.ranks()[i], first);
       } else {
         int[] order = bins.categories[column] > 0 ? categoriesInOrder(column, first) : null;
         tryPrefixes(column, columns.ranks()[i], first, order);
       }
+      bestStored = bestColumn == before ? bestStored : stored;
     }
-    record(found, node);
+    record(histograms, found, node);
   }
 
-  private void record(Splits found, int node) {
+  private void record(long[] histograms, Splits found, int node) {
     if (bestColumn == Splits.NO_COLUMN) {
       found.set(node, bestColumn, 0, 0, bestLeft, bestRight);
       return;
@@ -114,7 +120,7 @@ final class SplitSearch {
       return;
     }
     int[] order =
-        bins.isUnordered(bestColumn, classes) ? null : categoriesInOrder(bestColumn, bestFirst);
+        bins.isUnordered(bestColumn, classes) ? null : categoriesInOrder(bestColumn, select(histograms, bestColumn, bestStored));
     for (int i = 0; i < categories; i++) {
       if (order == null ? (bestCandidate >> i & 1) == 0 : i > bestCandidate) {
         found.sendRight(node, order == null ? i : order[i]);
@@ -129,12 +135,31 @@ final class SplitSearch {
         && Math.abs(mean - impurity.prediction(bestRight)) <= ROUNDINGS * Math.ulp(mean);
   }
 
-  /** Sparse rows leave out their zeros. */
-  private void fillZeroBin(int column, int first) {
-    sum(first, bins.binsIn(column), sums);
-    for (int word = 0, zero = first + bins.zeroBins[column] * words; word < words; word++) {
-      histogram[zero + word] += total[word] - sums[word];
+  /** Makes {@link #histogram} hold all of a column's bins, and returns the place of the first. */
+  private int select(long[] histograms, int column, int stored) {
+    if (!bins.isSparse()) {
+      return stored;
     }
+    histogram = wholeColumn;
+    int zero = bins.zeroBins[column] * words;
+    int length = bins.storedBinsIn(column) * words;
+    for (int word = 0; word < words; word++) {
+      long rest = total[word];
+      for (int at = word; at < length; at += words) {
+        wholeColumn[at < zero ? at : at + words] = histograms[stored + at];
+        rest -= histograms[stored + at];
+      }
+      wholeColumn[zero + word] = rest;
+    }
+    return 0;
+  }
+
+  private static boolean isAllZero(long[] values, int from, int length) {
+    long any = 0;
+    for (int at = from; at < from + length; at++) {
+      any |= values[at];
+    }
+    return any == 0;
   }
 
   private void tryPrefixes(int column, int rank, int first, int @Nullable [] order) {
@@ -142,7 +167,7 @@ final class SplitSearch {
     for (int i = 0, end = bins.binsIn(column) - 1; i < end; i++) {
       // An empty bin repeats the candidate before it.
       if (add(first + (order == null ? i : order[i]) * words)) {
-        consider(column, rank, first, i);
+        consider(column, rank, i);
       }
     }
   }
@@ -156,7 +181,7 @@ final class SplitSearch {
           add(first + category * words);
         }
       }
-      consider(column, rank, first, subset);
+      consider(column, rank, subset);
     }
   }
 
@@ -207,7 +232,7 @@ final class SplitSearch {
   }
 
   /** Takes the split that has {@link #sums} on its left, if it is valid and the best so far. */
-  private void consider(int column, int rank, int first, int candidate) {
+  private void consider(int column, int rank, int candidate) {
     int rows = left.length - 1;
     for (int word = 0; word < words; word++) {
       left[word] = (double) sums[word] * units[word];
@@ -237,7 +262,6 @@ final class SplitSearch {
       bestGain = gain;
       bestRank = rank;
       bestColumn = column;
-      bestFirst = first;
       bestCandidate = candidate;
       System.arraycopy(left, 0, bestLeft, 0, left.length);
       System.arraycopy(right, 0, bestRight, 0, right.length);

@@ -54,16 +54,17 @@ final class TreeGrower implements Closeable {
     this.states = new RowStates(context.communicator(), room, rows, settings, classes, boosts);
     this.stack = new NodeStack(rows.bins, settings, classes);
     int perNode = settings.featuresPerNode(rows.bins.columnOf.length);
+    int columns = Math.min(perNode, rows.bins.columns());
     this.levels =
         new LevelSearch(
             context.communicator(),
             states,
             SplitSearch.wordsOfBin(classes, rows.settings.weighted()),
+            1 + rows.bins.mostBinsIn(columns),
             perNode >= rows.bins.columnOf.length);
     this.format = Splits.none(SplitSearch.statistics(classes), rows.bins);
-    int columns = Math.min(perNode, rows.bins.columns());
     long widest = Math.min(context.summary().rows(), 1L << Math.max(0, settings.maxDepth() - 1));
-    levels.reserve(widest * settings.treesAtOnce(), columns, rows.bins.mostBinsIn(columns), format);
+    levels.reserve(widest * settings.treesAtOnce(), columns, format);
   }
 
   /** A forest, or one tree. Its steps are MLlib's groups of nodes, which are mostly levels. */

@@ -96,7 +96,8 @@ final class TreeKernels {
         long column = getInteger(rules, 3 * node);
         long limit = getInteger(rules, 3 * node + 1);
         long stored = storedBin(rowOf(member), column);
-        long bin = stored < 0 ? getInteger(zeroBins, column) : stored;
+        long zero = getInteger(zeroBins, column);
+        long bin = stored < 0 ? zero : starts != null && stored >= zero ? stored + 1 : stored;
         boolean right =
             limit >= 0 ? bin > limit : (getInteger(sets, ~limit + bin / 32) >> (bin % 32) & 1) != 0;
         node = getInteger(rules, 3 * node + 2) + (right ? 1 : 0);
