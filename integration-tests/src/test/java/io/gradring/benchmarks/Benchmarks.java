@@ -49,7 +49,7 @@ public final class Benchmarks {
           Growth.run(
               arguments.length > 1
                   ? List.of(arguments).subList(1, arguments.length)
-                  : List.of("logistic", "tuning", "kmeans", "pca", "glm"));
+                  : List.of("logistic", "tuning", "kmeans", "pca", "glm", "forest", "boosting"));
       case "monitoring" -> MonitoringCost.run(path(arguments, 1));
       case "link" -> SlowLink.run();
       case "namespaces" -> NamespacesBenchmark.run();

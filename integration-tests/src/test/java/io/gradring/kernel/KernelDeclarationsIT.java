@@ -87,7 +87,8 @@ class KernelDeclarationsIT {
                             field ->
                                 field
                                     .strip()
-                                    .replace("const ", "").replace("* ", "*")
+                                    .replace("const ", "")
+                                    .replace("* ", "*")
                                     .replace("struct step_state", "double")
                                     .replace("struct selection", "u64"))
                         .toList()));

@@ -3,10 +3,12 @@ package io.gradring.benchmarks.host;
 import com.sun.management.ThreadMXBean;
 import io.gradring.benchmarks.Table;
 import io.gradring.ml.CrossValidator;
+import io.gradring.ml.GBTClassifier;
 import io.gradring.ml.GeneralizedLinearRegression;
 import io.gradring.ml.KMeans;
 import io.gradring.ml.LogisticRegression;
 import io.gradring.ml.PCA;
+import io.gradring.ml.RandomForestClassifier;
 import io.gradring.testing.spark.Sessions;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -73,6 +75,8 @@ public final class Growth {
       case "kmeans" -> new KMeans().setK(20).setTol(0).setMaxIter(10).setSeed(1);
       case "pca" -> new PCA().setK(10).setInputCol("features").setOutputCol("components");
       case "glm" -> new GeneralizedLinearRegression().setFamily("binomial").setTol(0).setMaxIter(6);
+      case "forest" -> new RandomForestClassifier().setNumTrees(20).setMaxDepth(8);
+      case "boosting" -> new GBTClassifier().setMaxIter(20);
       default -> throw new IllegalArgumentException("There is no work " + work);
     };
   }

@@ -74,7 +74,7 @@ public final class TreeComparison {
     NamedArguments options =
         new NamedArguments(
             arguments,
-            Map.of("works", WORKS, "sides", SIDES, "rounds", "5", "mllib", "1", "share", "1"));
+            Map.of("works", WORKS, "sides", SIDES, "rounds", "5", "slow", "15", "share", "1"));
     StealTime steal = new StealTime();
     int rows = (int) (ROWS * Double.parseDouble(options.text("share")));
     List<String> works = options.words("works", WORKS);
@@ -83,7 +83,7 @@ public final class TreeComparison {
       Map<String, DoubleSupplier> sides = new LinkedHashMap<>();
       for (String side : options.words("sides", SIDES)) {
         if (isOnSpark(side)) {
-          sides.put(side, atMost(options, side, () -> inNewApplication(side, rows)));
+          sides.put(side, onceIfSlow(options, side, () -> inNewApplication(side, rows)));
         }
       }
       table.measure("first", options.integer("rounds"), sides);
@@ -129,18 +129,21 @@ public final class TreeComparison {
         if (isOnSpark(side) && !(side.equals("mllib") && work.table == TreeTable.SPARSE)) {
           Estimator<?> own = work.estimator(side);
           Estimator<?> estimator = name.equals("tuning") ? tuner(own, side) : own;
-          sides.put(side, atMost(options, side, () -> seconds(estimator, rows)));
+          sides.put(side, onceIfSlow(options, side, () -> seconds(estimator, rows)));
         } else if (!isOnSpark(side) && !name.equals("tuning")) {
           sides.put(
-              side, () -> python.ask(side, work.forest, work.trees, work.depth, work.bins())[0]);
+              side,
+              onceIfSlow(
+                  options,
+                  side,
+                  () -> python.ask(side, work.forest, work.trees, work.depth, work.bins())[0]));
         }
       }
-      sides.forEach(
-          (side, fit) -> {
-            for (int warmUp = 0; warmUp < (side.equals("mllib") ? 0 : 2); warmUp++) {
-              var unused = fit.getAsDouble();
-            }
-          });
+      for (DoubleSupplier fit : sides.values()) {
+        for (int warmUp = 0; warmUp < 2; warmUp++) {
+          var unused = fit.getAsDouble();
+        }
+      }
       table.measure(name, options.integer("rounds"), sides);
     } finally {
       Files.delete(file);
@@ -163,11 +166,12 @@ public final class TreeComparison {
     return tuner.setEstimator(boosting).setEstimatorParamMaps(grid).setEvaluator(evaluator);
   }
 
-  /** MLlib takes minutes, so its last time stands for the rounds past its own number. */
-  private static DoubleSupplier atMost(NamedArguments options, String side, DoubleSupplier fit) {
+  /** A peer that takes more than {@code slow} seconds is timed once. */
+  private static DoubleSupplier onceIfSlow(
+      NamedArguments options, String side, DoubleSupplier fit) {
     List<Double> times = new ArrayList<>();
     return () -> {
-      if (!side.equals("mllib") || times.size() < options.integer("mllib")) {
+      if (times.isEmpty() || side.equals("gradring") || times.get(0) <= options.integer("slow")) {
         times.add(fit.getAsDouble());
         System.err.println(side + " " + times.get(times.size() - 1));
       }

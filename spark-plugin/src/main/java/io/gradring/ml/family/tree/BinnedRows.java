@@ -64,7 +64,9 @@ final class BinnedRows implements Closeable {
     this.settings = settings;
     long[] entries = {context.rows().entries()};
     communicator.allReduce(entries, Op.SUM);
-    bins = new Bins(settings.column(), arities, thresholds, most, (double) entries[0] / summary.rows());
+    bins =
+        new Bins(
+            settings.column(), arities, thresholds, most, (double) entries[0] / summary.rows());
     stretches = ordered.stretches();
     weight = sample.weight();
     labelCentre = signsLabels ? 0 : sample.labelCentre();

@@ -1,8 +1,8 @@
 package io.gradring.ml.family.tree;
-import java.util.function.IntUnaryOperator;
 
 import io.gradring.ml.rows.input.BadInputException;
 import java.util.Arrays;
+import java.util.function.IntUnaryOperator;
 import java.util.stream.IntStream;
 
 /**
@@ -84,7 +84,11 @@ final class Bins {
 
   /** The stored bins of the so many columns that have most. */
   int mostBinsIn(int count) {
-    return IntStream.range(0, columns()).map(this::storedBinsIn).sorted().skip(columns() - count).sum();
+    return IntStream.range(0, columns())
+        .map(this::storedBinsIn)
+        .sorted()
+        .skip(columns() - count)
+        .sum();
   }
 
   /** The largest value of a bin. */

@@ -1,5 +1,4 @@
 package io.gradring.ml.family.tree;
-import org.apache.commons.lang3.math.NumberUtils;
 
 import io.gradring.DataType;
 import io.gradring.Op;
@@ -12,6 +11,7 @@ import io.gradring.memory.ScratchTensor;
 import java.util.List;
 import java.util.Objects;
 import java.util.stream.Stream;
+import org.apache.commons.lang3.math.NumberUtils;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -52,7 +52,11 @@ final class LevelSearch implements AutoCloseable {
    * @param subtracts whether children have their parents' columns
    */
   LevelSearch(
-      InternalCommunicator communicator, RowStates states, int wordsOfBin, int mostBins, boolean subtracts) {
+      InternalCommunicator communicator,
+      RowStates states,
+      int wordsOfBin,
+      int mostBins,
+      boolean subtracts) {
     this.communicator = communicator;
     this.kernels = communicator.kernels();
     this.states = states;
@@ -63,7 +67,8 @@ final class LevelSearch implements AutoCloseable {
         Math.min(limits.heapBytes(), limits.onHost() ? Long.MAX_VALUE : limits.freeBytes());
     long wide = subtracts ? (long) MIN_PASS_NODES * mostBins * wordsOfBin * Long.BYTES : 0;
     long[] bytes = {
-      Math.min(NumberUtils.max(MIN_PASS_BYTES, wide, limits.residentBatchBytes()), memory / MEMORY_PARTS)
+      Math.min(
+          NumberUtils.max(MIN_PASS_BYTES, wide, limits.residentBatchBytes()), memory / MEMORY_PARTS)
     };
     communicator.allReduce(bytes, Op.MIN);
     this.maxWords = bytes[0] / Long.BYTES;

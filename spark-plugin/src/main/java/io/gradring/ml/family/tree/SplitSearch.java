@@ -13,6 +13,7 @@ final class SplitSearch {
   private final int classes;
   private final TreeSettings settings;
   private final double minWeight;
+  private final GainBound bound;
 
   /** The longs of a bin. Unweighted classes need none for the number of rows. */
   private final int words;
@@ -48,6 +49,7 @@ final class SplitSearch {
     this.classes = classes;
     this.settings = settings;
     this.minWeight = settings.minWeightFractionPerNode() * rows.weight;
+    this.bound = new GainBound(impurity, classes, scales);
     this.words = wordsOfBin(classes, rows.settings.weighted());
     int stats = statistics(classes);
     units = new double[words];
@@ -88,6 +90,9 @@ final class SplitSearch {
     convert(total, 0, bestLeft);
     Arrays.fill(bestRight, 0);
     ofNode = impurity.of(bestLeft);
+    if (bound.applies()) {
+      bound.start(total);
+    }
     bestGain = Double.NEGATIVE_INFINITY;
     bestColumn = Splits.NO_COLUMN;
     for (int i = 0; i < columns.size(); i++) {
@@ -120,7 +125,9 @@ final class SplitSearch {
       return;
     }
     int[] order =
-        bins.isUnordered(bestColumn, classes) ? null : categoriesInOrder(bestColumn, select(histograms, bestColumn, bestStored));
+        bins.isUnordered(bestColumn, classes)
+            ? null
+            : categoriesInOrder(bestColumn, select(histograms, bestColumn, bestStored));
     for (int i = 0; i < categories; i++) {
       if (order == null ? (bestCandidate >> i & 1) == 0 : i > bestCandidate) {
         found.sendRight(node, order == null ? i : order[i]);
@@ -164,9 +171,23 @@ final class SplitSearch {
 
   private void tryPrefixes(int column, int rank, int first, int @Nullable [] order) {
     Arrays.fill(sums, 0);
-    for (int i = 0, end = bins.binsIn(column) - 1; i < end; i++) {
+    long firstWord = 0;
+    long secondWord = 0;
+    for (int i = 0, summed = 0, end = bins.binsIn(column) - 1; i < end; i++) {
+      if (bound.applies()) {
+        int bin = first + (order == null ? i : order[i]) * words;
+        firstWord += histogram[bin];
+        secondWord += histogram[bin + 1];
+        if (bound.rulesOut(firstWord, secondWord)) {
+          continue;
+        }
+      }
+      boolean hasRows = false;
+      for (; summed <= i; summed++) {
+        hasRows = add(first + (order == null ? summed : order[summed]) * words);
+      }
       // An empty bin repeats the candidate before it.
-      if (add(first + (order == null ? i : order[i]) * words)) {
+      if (hasRows) {
         consider(column, rank, i);
       }
     }
@@ -188,47 +209,27 @@ final class SplitSearch {
   /** By their mean, their weight of class 1, or their impurity. Those of no weight come last. */
   private int[] categoriesInOrder(int column, int first) {
     double[] keys = new double[bins.categories[column]];
+    int[] order = new int[keys.length];
+    int[] absent = new int[keys.length];
     int present = 0;
     for (int category = 0; category < keys.length; category++) {
-      convert(histogram, first + category * words, left);
-      double weight = impurity.weightOf(left);
-      if (weight == 0) {
-        keys[category] = Double.MAX_VALUE;
+      int bin = first + category * words;
+      order[present] = category;
+      absent[category - present] = category;
+      if (classes != 0 && classes != 2) {
+        convert(histogram, bin, left);
+        keys[category] = impurity.of(left);
+        present += impurity.weightOf(left) > 0 ? 1 : 0;
       } else {
-        present++;
-        keys[category] =
-            classes > 2
-                ? impurity.of(left, weight)
-                : classes == 2 ? left[1] : impurity.prediction(left);
+        // The units are powers of two, and so change no order.
+        long weight = histogram[bin] + (classes == 2 ? histogram[bin + 1] : 0);
+        keys[category] = (double) histogram[bin + 1] / (classes == 0 ? (double) weight : 1);
+        present += Long.signum(weight);
       }
     }
-    return stableOrder(keys, present);
-  }
-
-  /** Sorts the keys, all but so many of which are the largest double, with no boxing. */
-  private static int[] stableOrder(double[] keys, int present) {
-    double[] sorted = new double[present + 1];
-    for (int i = 0, count = 0; count < present && i < keys.length; i++) {
-      sorted[count] = keys[i];
-      count += keys[i] < Double.MAX_VALUE ? 1 : 0;
-    }
-    sorted[present] = Double.MAX_VALUE;
-    Arrays.sort(sorted);
-    int[] order = new int[keys.length];
-    int[] taken = new int[sorted.length];
-    for (int i = 0; i < keys.length; i++) {
-      int place = keys[i] < Double.MAX_VALUE ? firstAtLeast(sorted, keys[i]) : present;
-      order[place + taken[place]++] = i;
-    }
+    StableOrder.sort(order, present, keys);
+    System.arraycopy(absent, 0, order, present, keys.length - present);
     return order;
-  }
-
-  private static int firstAtLeast(double[] sorted, double key) {
-    int at = 0;
-    for (int rest = sorted.length; rest > 1; rest -= rest / 2) {
-      at += sorted[at + rest / 2 - 1] < key ? rest / 2 : 0;
-    }
-    return at;
   }
 
   /** Takes the split that has {@link #sums} on its left, if it is valid and the best so far. */
@@ -263,6 +264,9 @@ final class SplitSearch {
       bestRank = rank;
       bestColumn = column;
       bestCandidate = candidate;
+      if (bound.applies()) {
+        bound.raise(sums[0], sums[1]);
+      }
       System.arraycopy(left, 0, bestLeft, 0, left.length);
       System.arraycopy(right, 0, bestRight, 0, right.length);
     }
