@@ -300,6 +300,33 @@ INLINE void add_columns(int form, int sums, int width, const struct run *run, co
   }
 }
 
+// Few of a sparse row's entries are in a node's few columns. A table of their bins' remainders
+// saves the search for most of the others.
+enum { MARKS = 1 << 14 };
+
+INLINE void add_marked(int sums, const struct add_histograms_arguments *a, const u64 *member,
+                       const u64 *end, const int *list, int place) {
+  const int length = list[-2], stats = sums == MOMENTS ? 4 : (int)a->stats;
+  const struct window w = {a->histograms};
+  u8 marks[MARKS];
+  __builtin_memset(marks, 0, sizeof marks);
+  EACH (k, length) {
+    const int *bins = a->first_bins + list[2 * k];
+    for (u32 entry = bins[0]; entry < (u32)bins[1]; entry++) marks[entry % MARKS] = 1;
+  }
+  for (; member < end; member++) {
+    const i64 r = ROW_OF(*member);
+    const struct addend x = addend_of(sums, a, r, COUNT_OF(*member));
+    add_to_bin(sums, w, place, stats, x);
+    for (int e = a->starts[r], last = a->starts[r + 1]; e < last; e++) {
+      const int entry = ((const int *)a->bins)[e];
+      const int bin =
+          marks[(u32)entry % MARKS] ? listed_bin(list, length, a->first_bins, entry) : -1;
+      if (bin >= 0) add_to_bin(sums, w, place + bin * stats, stats, x);
+    }
+  }
+}
+
 // Adds some members of the first one's node, and returns their end.
 INLINE const u64 *add_run(int form, int sums, const struct add_histograms_arguments *a,
                           const u64 *member, const u64 *end) {
@@ -307,8 +334,17 @@ INLINE const u64 *add_run(int form, int sums, const struct add_histograms_argume
   if (place < 0) return end_of_node(member, end);
   const int *list = a->lists + a->slots[2 * node + 1] + 2, length = list[-2];
   if (form == SPARSE_BINS || length == 0) {
-    if (COUNT_OF(*member) > 0) add_row(form, sums, a, (struct window){a->histograms}, *member);
-    return member + 1;
+    end = end_of_node(member, end);
+    // About so many of the table's bins are marked in the time of one row's searches.
+    const int marked_bins_of_row = 128;
+    if (length > 0 && length < a->columns && end - member > list[-1] / marked_bins_of_row) {
+      add_marked(sums, a, member, end, list, place);
+      return end;
+    }
+    for (; member < end; member++) {
+      if (COUNT_OF(*member) > 0) add_row(form, sums, a, (struct window){a->histograms}, *member);
+    }
+    return end;
   }
   struct run run;
   int rows = 0;

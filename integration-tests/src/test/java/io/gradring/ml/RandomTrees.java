@@ -34,8 +34,8 @@ final class RandomTrees {
     classifies = seed % 6 < 3;
     kind = (int) (seed % 3);
     classes = !classifies ? 0 : kind == 2 ? 2 : pick(2, 2, 3, 5);
-    density = pick(100, 100, 30, 6) / 100.0;
-    categories = new int[density < 0.1 ? 60 : pick(3, 8, 12)];
+    density = pick(100, 100, 30, 6, 1) / 100.0;
+    categories = new int[density < 0.02 ? 120 : density < 0.1 ? 60 : pick(3, 8, 12)];
     Arrays.setAll(categories, feature -> feature == 0 ? 0 : pick(0, 0, 0, 0, 0, 0, 1, 2, 4, 9));
     weighted = random.nextInt(3) == 0;
     // Above 10,000 rows, thresholds come from a sample.

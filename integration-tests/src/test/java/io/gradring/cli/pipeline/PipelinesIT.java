@@ -256,6 +256,30 @@ class PipelinesIT {
   }
 
   @Test
+  void oneSplitDividesMoreCategoriesThanTheDefaultBins() throws IOException {
+    StringBuilder alone = new StringBuilder("town,busy\n");
+    StringBuilder beside = new StringBuilder("street,town,busy\n");
+    for (int row = 0; row < 600; row++) {
+      String fields = "t%d,%d\n".formatted(row % 40, row % 40 % 3 == 0 ? 1 : 0);
+      alone.append(fields);
+      beside.append("s%d,%s".formatted(row / 2, fields));
+    }
+
+    JsonNode towns = fit("tree", write("towns", alone.toString()), "--depth=1").json();
+    JsonNode streets = fit("tree", write("streets", beside.toString()), "--depth=1").json();
+
+    assertThat(towns.get("features").asInt()).isEqualTo(1);
+    assertThat(streets.get("features").asInt()).isEqualTo(301);
+    for (String table : List.of("towns", "streets")) {
+      double[] busy = lastColumn(table);
+      assertThat(busy).hasSize(600);
+      for (int row = 0; row < busy.length; row++) {
+        assertThat(busy[row]).isEqualTo(row % 40 % 3 == 0 ? 1 : 0);
+      }
+    }
+  }
+
+  @Test
   void aPipelinesFitResumesFromItsCheckpoint() throws IOException {
     write("first", Customers.csv(ROWS));
     write("again", Customers.csv(ROWS));

@@ -16,6 +16,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalDouble;
+import java.util.function.IntPredicate;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -43,13 +44,18 @@ public final class FeatureEncoder {
   /** Spark's time to plan each stage grows faster than the number of columns. */
   private static final int MAX_COLUMNS = 1000;
 
+  /** Trees give every number as many bins as the largest index needs. These fit a byte. */
+  private static final int MAX_INDEXED_CATEGORIES = 256;
+
   /** What the model needs of its features. */
   public enum Form {
     /** The intercept stands for the mean of each number, and for the most common category. */
     WITH_INTERCEPT,
     WITHOUT_INTERCEPT,
     /** The model measures distances, so all categories should be equally far apart. */
-    DISTANCES
+    DISTANCES,
+    /** The model divides a column's categories in two, and so takes their index. */
+    SPLITS
   }
 
   private final List<Feature> features;
@@ -57,7 +63,7 @@ public final class FeatureEncoder {
   private final Form form;
   private final List<Transformer> stages = new ArrayList<>();
 
-  /** The vectors that make up the result. */
+  /** The columns that make up the result. */
   private final List<String> parts = new ArrayList<>();
 
   private final List<String> constant = new ArrayList<>();
@@ -111,7 +117,7 @@ public final class FeatureEncoder {
       throw new IOException(
           "Every feature of --data is the same in all rows. Check --label and --ignore");
     }
-    if (encoder.parts.size() > 1) {
+    if (encoder.assembles()) {
       encoder.stages.add(
           new VectorAssembler()
               .setInputCols(encoder.parts.toArray(String[]::new))
@@ -131,7 +137,7 @@ public final class FeatureEncoder {
   }
 
   String outputColumn() {
-    return parts.size() > 1 ? ColumnNames.FEATURES : parts.get(0);
+    return assembles() ? ColumnNames.FEATURES : parts.get(0);
   }
 
   /** The length of the vector. */
@@ -160,6 +166,10 @@ public final class FeatureEncoder {
 
   public List<UnseenCategories> unseenIn(Dataset<Row> columns) {
     return UnseenCategories.count(stages, features, transform(columns));
+  }
+
+  private boolean assembles() {
+    return parts.size() > 1 || form == Form.SPLITS;
   }
 
   private Dataset<Row> transform(Dataset<Row> columns) {
@@ -230,7 +240,7 @@ public final class FeatureEncoder {
               .setOutputCol(inner("numbers")));
       unfitted.add(
           new StandardScaler()
-              .setWithMean(form != Form.WITHOUT_INTERCEPT)
+              .setWithMean(form == Form.WITH_INTERCEPT || form == Form.DISTANCES)
               .setInputCol(inner("numbers"))
               .setOutputCol(inner("scaled")));
     }
@@ -291,13 +301,30 @@ public final class FeatureEncoder {
                     .toArray(double[][]::new))
             .setInputCols(named("index", varying))
             .setOutputCols(named("category", varying)));
+    IntPredicate indexed = i -> form == Form.SPLITS && categoriesOf(i) <= MAX_INDEXED_CATEGORIES;
+    for (int i : Arrays.stream(varying).filter(indexed).toArray()) {
+      parts.add(named("category", i));
+      width++;
+    }
+    encodeOneHot(Arrays.stream(varying).filter(indexed.negate()).toArray());
+  }
+
+  private int categoriesOf(int feature) {
+    return categories.getOrDefault(features.get(feature).name(), 1);
+  }
+
+  private void encodeOneHot(int[] texts) {
+    if (texts.length == 0) {
+      return;
+    }
+    int[] sizes = Arrays.stream(texts).map(this::categoriesOf).toArray();
     boolean dropsLast = form == Form.WITH_INTERCEPT;
     stages.add(
         new OneHotEncoderModel(Identifiable.randomUID("oneHotEncoder"), sizes)
             .setDropLast(dropsLast)
-            .setInputCols(named("category", varying))
-            .setOutputCols(named("onehot", varying)));
-    parts.addAll(List.of(named("onehot", varying)));
+            .setInputCols(named("category", texts))
+            .setOutputCols(named("onehot", texts)));
+    parts.addAll(List.of(named("onehot", texts)));
     width += Arrays.stream(sizes).sum() - (dropsLast ? sizes.length : 0);
   }
 

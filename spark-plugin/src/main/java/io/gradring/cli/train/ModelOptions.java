@@ -66,8 +66,10 @@ final class ModelOptions {
   FeatureEncoder.Form form() {
     if (kind.target == ColumnRequest.Target.NONE) {
       return FeatureEncoder.Form.DISTANCES;
+    } else if (kind.growsTrees()) {
+      return FeatureEncoder.Form.SPLITS;
     }
-    return linear.fitsIntercept() && !kind.growsTrees()
+    return linear.fitsIntercept()
         ? FeatureEncoder.Form.WITH_INTERCEPT
         : FeatureEncoder.Form.WITHOUT_INTERCEPT;
   }

@@ -7,6 +7,7 @@ import io.gradring.ml.GBTClassifier;
 import io.gradring.ml.GBTRegressor;
 import io.gradring.ml.RandomForestClassifier;
 import io.gradring.ml.RandomForestRegressor;
+import io.gradring.ml.family.tree.TreePlans;
 import io.gradring.ml.param.RunParams;
 import java.util.Map;
 import org.apache.spark.ml.Estimator;
@@ -34,7 +35,9 @@ final class TreeOptions {
   @Option(
       names = "--bins",
       paramLabel = "N",
-      description = "tree, forest, boosting: the most ranges that a feature is cut into.")
+      description =
+          "tree, forest, boosting: the most ranges that a number is cut into. A column with more"
+              + " categories raises it.")
   private int bins = 32;
 
   @Option(names = "--trees", paramLabel = "N", description = "forest, boosting: how many.")
@@ -91,7 +94,10 @@ final class TreeOptions {
   private <E extends Estimator<?> & DecisionTreeParams & RunParams> FittedModel fit(
       E estimator, int count, Dataset<Row> rows, long seed, CommonEstimatorParams common) {
     estimator.set(estimator.maxDepth(), depth);
-    estimator.set(estimator.maxBins(), bins);
+    estimator.set(
+        estimator.maxBins(),
+        TreePlans.categoriesOf(rows.schema().apply("features")).values().stream()
+            .reduce(bins, Math::max));
     estimator.set(estimator.seed(), seed);
     if (estimator instanceof TreeEnsembleParams ensemble) {
       ensemble.set(ensemble.subsamplingRate(), subsample);

@@ -18,6 +18,12 @@ import java.util.List;
 
 /** Owns a rank's binned rows, which are in the order of the input. */
 final class BinnedRows implements Closeable {
+  /** Rows stay sparse where they hold less than one in so many of the columns. */
+  private static final int SPARSE_BELOW = 8;
+
+  /** A forest's node reads few columns, which a dense row gives with no search. */
+  private static final int FOREST_SPARSE_BELOW = 32;
+
   /** A chunk is read for each tree in turn, while that tree's histograms stay in the cache. */
   private static final long MIN_CHUNK_BYTES = 8 << 20;
 
@@ -64,9 +70,9 @@ final class BinnedRows implements Closeable {
     this.settings = settings;
     long[] entries = {context.rows().entries()};
     communicator.allReduce(entries, Op.SUM);
-    bins =
-        new Bins(
-            settings.column(), arities, thresholds, most, (double) entries[0] / summary.rows());
+    int sparseBelow = trees > 1 ? FOREST_SPARSE_BELOW : SPARSE_BELOW;
+    double denseColumns = (double) sparseBelow * entries[0] / summary.rows();
+    bins = new Bins(settings.column(), arities, thresholds, most, denseColumns);
     stretches = ordered.stretches();
     weight = sample.weight();
     labelCentre = signsLabels ? 0 : sample.labelCentre();

@@ -10,9 +10,6 @@ import java.util.stream.IntStream;
  * split on the others. A value's bin is its category, or how many thresholds lie below it.
  */
 final class Bins {
-  /** Rows stay sparse where they hold less than one in so many of the columns. */
-  private static final int SPARSE_BELOW = 8;
-
   /** Of a binned row's entry. */
   final int entryBytes;
 
@@ -36,7 +33,8 @@ final class Bins {
   /** Padded with infinities to a power of two, for a search with no branches. */
   private final double[][] thresholds;
 
-  Bins(String name, int[] arities, double[][] ofFeatures, int most, double entriesOfRow)
+  /** Rows stay sparse if there are more than {@code denseColumns}. */
+  Bins(String name, int[] arities, double[][] ofFeatures, int most, double denseColumns)
       throws BadInputException {
     this.name = name;
     this.most = most;
@@ -51,7 +49,7 @@ final class Bins {
     firstBins = new int[features.length + 1];
     thresholds = new double[features.length][];
     IntUnaryOperator binsOf = feature -> Math.max(arities[feature], ofFeatures[feature].length + 1);
-    entryBytes = entryBytes(Arrays.stream(features).map(binsOf).max().orElse(0), entriesOfRow);
+    entryBytes = entryBytes(Arrays.stream(features).map(binsOf).max().orElse(0), denseColumns);
     for (int column = 0; column < features.length; column++) {
       double[] own = ofFeatures[features[column]];
       columnOf[features[column]] = column;
@@ -129,8 +127,8 @@ final class Bins {
     return isSparse() ? 1 : 0;
   }
 
-  private int entryBytes(int widest, double entriesOfRow) {
-    if (widest > 1 << Short.SIZE || entriesOfRow * SPARSE_BELOW < columns()) {
+  private int entryBytes(int widest, double denseColumns) {
+    if (widest > 1 << Short.SIZE || columns() > denseColumns) {
       return BinnedChunk.SPARSE_ENTRY_BYTES;
     }
     return widest > 1 << Byte.SIZE ? Short.BYTES : Byte.BYTES;

@@ -70,6 +70,15 @@ public final class TreePlans {
     return new TreePredictor(output, thresholdsOf(estimator));
   }
 
+  /** How many categories each categorical feature has, by the column's metadata. */
+  public static Map<Integer, Integer> categoriesOf(StructField features) {
+    Map<Integer, Integer> categories = new TreeMap<>();
+    for (var feature : ScalaLists.toJava(MetadataUtils.getCategoricalFeatures(features))) {
+      categories.put((Integer) feature._1(), (Integer) feature._2());
+    }
+    return categories;
+  }
+
   static String wrongThresholds(int thresholds, int classes) {
     return "thresholds has %d values, but there are %d classes".formatted(thresholds, classes);
   }
@@ -93,14 +102,9 @@ public final class TreePlans {
 
   private static BinSettings bins(Fit fit, DecisionTreeParams estimator) {
     CommonParams params = new CommonParams(estimator);
-    Map<Integer, Integer> categories = new TreeMap<>();
-    StructField features = fit.dataset().schema().apply(params.features());
-    for (var feature : ScalaLists.toJava(MetadataUtils.getCategoricalFeatures(features))) {
-      categories.put((Integer) feature._1(), (Integer) feature._2());
-    }
     return new BinSettings(
         params.features(),
-        categories,
+        categoriesOf(fit.dataset().schema().apply(params.features())),
         estimator.getMaxBins(),
         estimator.getSeed(),
         params.column(ColumnParam.WEIGHT) != null);
