@@ -8,7 +8,15 @@ from itertools import groupby
 from typing import Any
 
 from pyspark.errors import IllegalArgumentException
-from pyspark.ml import Estimator, Transformer, classification, evaluation, feature, pipeline, regression
+from pyspark.ml import (
+    Estimator,
+    Transformer,
+    classification,
+    evaluation,
+    feature,
+    pipeline,
+    regression,
+)
 from pyspark.sql import DataFrame
 from pyspark.sql.utils import is_remote
 
