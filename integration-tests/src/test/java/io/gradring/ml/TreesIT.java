@@ -44,6 +44,7 @@ import org.apache.spark.ml.tuning.ParamGridBuilder;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.types.Metadata;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
@@ -205,6 +206,44 @@ class TreesIT {
     var evaluator = new BinaryClassificationEvaluator().setLabelCol("class");
     assertThat(evaluator.evaluate(model.transform(table)))
         .isCloseTo(evaluator.asMllib().evaluate(expected.transform(table)), within(1e-12));
+  }
+
+  @Test
+  void valuesThatNoFitTakesAreScoredAsByMllib() {
+    Attribute[] attributes = {
+      NumericAttribute.defaultAttr(), NominalAttribute.defaultAttr().withNumValues(70)
+    };
+    Dataset<Row> drawn =
+        spark
+            .range(0, 4000, 1, 2)
+            .selectExpr("array(id % 8 - 3.5d, double(id % 70)) AS x", "sin(id % 280) AS label");
+    Metadata metadata = new AttributeGroup("features", attributes).toMetadata();
+    Model<?> model =
+        new RandomForestRegressor()
+            .setMaxBins(70)
+            .setMaxDepth(7)
+            .fit(
+                drawn.select(
+                    drawn.col("label"),
+                    functions.array_to_vector(drawn.col("x")).as("features", metadata)));
+    String values =
+        "explode(array(double('NaN'), double('inf'), double('-inf'), double('-0'), 0d, -1d, 1d,"
+            + " 2.5d, 63d, 69d, 70d, 1e300d, -1e300d, 4.9e-324d))";
+    Dataset<Row> pairs =
+        spark
+            .range(1)
+            .selectExpr(values + " AS a")
+            .selectExpr("a", values + " AS b")
+            .selectExpr("array(a, b) AS x");
+    Dataset<Row> odd = pairs.select(functions.array_to_vector(pairs.col("x")).as("features"));
+
+    Dataset<Row> scored =
+        PipelineModel.of(new org.apache.spark.ml.PipelineModel("one", List.<Transformer>of(model)))
+            .transform(odd);
+
+    assertThat(scored.select("prediction").collectAsList())
+        .hasSize(14 * 14)
+        .isEqualTo(model.transform(odd).select("prediction").collectAsList());
   }
 
   @Test

@@ -43,24 +43,43 @@ public final class FlatTrees {
     }
   }
 
-  /** A category that is not one of the split's goes to its larger side. */
-  private record CategorySet(BitSet right, int categories, boolean othersGoRight) {
-    static CategorySet of(CategoricalSplit split) {
-      BitSet right = new BitSet();
-      right.set(0, split.numCategories());
-      double[] left = split.leftCategories();
-      Arrays.stream(left).forEach(category -> right.clear((int) category));
-      return new CategorySet(
-          right, split.numCategories(), left.length <= split.numCategories() / 2);
+  /** Some rows' values of the features that the trees read, in the forms that the nodes test. */
+  private final class Gathered {
+    final long[] keys;
+
+    /** The largest int for a value that is no category. */
+    final int[] categories;
+
+    Gathered(int count) {
+      keys = new long[count];
+      categories = new int[count];
     }
 
-    boolean goesRight(double value) {
-      int category = (int) value;
-      return (category == value && category >= 0 && category < categories)
-          ? right.get(category)
-          : othersGoRight;
+    /** Sparse rows need zeros in their place. */
+    void put(int @Nullable [] indices, double[] entries, int from, int to, int at) {
+      for (int column = 0; indices == null && column < features.length; column++) {
+        put(at + column, entries[from + features[column]]);
+      }
+      for (int entry = from; indices != null && entry < to; entry++) {
+        if (columnOf[indices[entry]] >= 0) {
+          put(at + columnOf[indices[entry]], entries[entry]);
+        }
+      }
+    }
+
+    private void put(int at, double value) {
+      keys[at] = keyOf(value);
+      if (setBits > 1) {
+        categories[at] = (int) value == value && value >= 0 ? (int) value : Integer.MAX_VALUE;
+      }
     }
   }
+
+  /**
+   * A node is its threshold's key; its column and left child; and its set's first bit and number of
+   * categories. A row goes right if it is above the one or in the other.
+   */
+  private static final int NODE_LONGS = 3;
 
   /** A block's values stay in the first two caches. */
   private static final int BLOCK_VALUES = 1 << 13;
@@ -74,12 +93,13 @@ public final class FlatTrees {
 
   private final int[] features;
 
-  /** By node. The roots come first. A leaf has NaN, and so sends its rows right, to itself. */
-  private final int[] columns;
+  /** The roots come first. A leaf is its own left child. */
+  private final long[] nodes;
 
-  private final double[] thresholds;
-  private final int[] lefts;
-  private final @Nullable CategorySet[] sets;
+  /** A bit for each category that goes right, and one for all other values. Bit 0 is clear. */
+  private final long[] sets;
+
+  private int setBits = 1;
   private final double[] values;
 
   public FlatTrees(List<Node> roots, double[] weights, Output output, int featureCount) {
@@ -94,15 +114,14 @@ public final class FlatTrees {
     int count = roots.stream().mapToInt(root -> 1 + root.numDescendants()).sum();
     columnOf = new int[featureCount];
     Arrays.fill(columnOf, -1);
-    columns = new int[count];
-    thresholds = new double[count];
-    lefts = new int[count];
-    sets = new CategorySet[count];
+    nodes = new long[Math.multiplyExact(count, NODE_LONGS)];
     values = new double[Math.multiplyExact(count, width)];
     List<Integer> read = new ArrayList<>();
+    BitSet right = new BitSet();
     for (int tree = 0, next = trees; tree < trees; tree++) {
-      next = add(roots.get(tree), tree, next, weights[tree], read);
+      next = add(roots.get(tree), tree, next, weights[tree], read, right);
     }
+    sets = Arrays.copyOf(right.toLongArray(), setBits / Long.SIZE + 1);
     features = read.stream().mapToInt(Integer::intValue).toArray();
   }
 
@@ -138,28 +157,28 @@ public final class FlatTrees {
   public double[] score(HeapBlock block) {
     int stride = Math.max(1, features.length);
     int together = Math.max(1, Math.min(block.rows(), BLOCK_VALUES / stride));
-    double[] gathered = new double[together * stride];
-    int[] nodes = new int[together];
+    Gathered gathered = new Gathered(together * stride);
+    int[] reached = new int[together];
     double[] scores = new double[block.rows() * width];
     for (int first = 0; first < block.rows(); first += together) {
       int rows = Math.min(together, block.rows() - first);
       if (block.isSparse()) {
-        Arrays.fill(gathered, 0);
+        Arrays.fill(gathered.keys, 0);
+        Arrays.fill(gathered.categories, 0);
       }
       for (int row = 0; row < rows; row++) {
-        gather(
+        gathered.put(
             block.isSparse() ? block.indices() : null,
             block.values(),
             block.start(first + row),
             block.start(first + row + 1),
-            gathered,
             row * stride);
       }
       for (int tree = 0; tree < trees; tree++) {
-        Arrays.fill(nodes, tree);
-        descend(nodes, rows, gathered, stride);
+        Arrays.fill(reached, tree);
+        descend(reached, rows, gathered, stride);
         for (int row = 0; row < rows; row++) {
-          addLeaf(nodes[row], scores, (first + row) * width);
+          addLeaf(reached[row], scores, (first + row) * width);
         }
       }
     }
@@ -168,42 +187,44 @@ public final class FlatTrees {
 
   /** The raw scores of one row with so many entries. A dense one has no {@code indices}. */
   public double[] score(int @Nullable [] indices, double[] entries, int count) {
-    double[] gathered = new double[Math.max(1, features.length)];
-    gather(indices, entries, 0, count, gathered, 0);
-    int[] nodes = new int[trees];
-    Arrays.setAll(nodes, tree -> tree);
-    descend(nodes, trees, gathered, 0);
+    Gathered gathered = new Gathered(Math.max(1, features.length));
+    gathered.put(indices, entries, 0, count, 0);
+    int[] reached = new int[trees];
+    Arrays.setAll(reached, tree -> tree);
+    descend(reached, trees, gathered, 0);
     double[] scores = new double[width];
-    for (int leaf : nodes) {
+    for (int leaf : reached) {
       addLeaf(leaf, scores, 0);
     }
     return finish(scores);
   }
 
-  private void gather(
-      int @Nullable [] indices, double[] entries, int from, int to, double[] into, int at) {
-    for (int column = 0; indices == null && column < features.length; column++) {
-      into[at + column] = entries[from + features[column]];
-    }
-    for (int entry = from; indices != null && entry < to; entry++) {
-      if (columnOf[indices[entry]] >= 0) {
-        into[at + columnOf[indices[entry]]] = entries[entry];
-      }
-    }
+  /** Keys compare as their values do. NaN has the largest, and both zeros have 0. */
+  private static long keyOf(double value) {
+    long bits = Double.doubleToLongBits(value + 0.0);
+    return bits ^ ((bits >> 63) >>> 1);
   }
 
   /** Takes each of the nodes down to a leaf. Their rows lie {@code stride} apart. */
-  private void descend(int[] nodes, int count, double[] rows, int stride) {
+  private void descend(int[] reached, int count, Gathered rows, int stride) {
+    boolean hasSets = setBits > 1;
     for (int moved = 1; moved != 0; ) {
       moved = 0;
       for (int i = 0; i < count; i++) {
-        int node = nodes[i];
-        double value = rows[i * stride + columns[node]];
-        CategorySet set = sets[node];
-        int right =
-            set == null ? (value <= thresholds[node] ? 0 : 1) : (set.goesRight(value) ? 1 : 0);
-        nodes[i] = lefts[node] + right;
-        moved |= nodes[i] ^ node;
+        int node = reached[i];
+        long threshold = nodes[NODE_LONGS * node];
+        long links = nodes[NODE_LONGS * node + 1];
+        int at = i * stride + (int) (links >> Integer.SIZE);
+        long key = rows.keys[at];
+        // The sign of half the difference, which cannot overflow.
+        int right = (int) ((((threshold ^ key) >> 1) - (~threshold & key)) >>> 63);
+        if (hasSets) {
+          long set = nodes[NODE_LONGS * node + 2];
+          int bit = (int) (set >> Integer.SIZE) + Math.min(rows.categories[at], (int) set);
+          right |= (int) (sets[bit >> 6] >>> bit) & 1;
+        }
+        reached[i] = (int) links + right;
+        moved |= reached[i] ^ node;
       }
     }
   }
@@ -222,10 +243,10 @@ public final class FlatTrees {
   }
 
   /** Stores a node and all below it, which take the places from {@code free} on. */
-  private int add(Node node, int at, int free, double weight, List<Integer> read) {
+  private int add(Node node, int at, int free, double weight, List<Integer> read, BitSet right) {
+    nodes[NODE_LONGS * at] = Long.MAX_VALUE;
     if (!(node instanceof InternalNode inner)) {
-      thresholds[at] = Double.NaN;
-      lefts[at] = at - 1;
+      nodes[NODE_LONGS * at + 1] = at;
       System.arraycopy(valuesOf(node, weight), 0, values, at * width, width);
       return free;
     }
@@ -234,15 +255,25 @@ public final class FlatTrees {
       columnOf[feature] = read.size();
       read.add(feature);
     }
-    columns[at] = columnOf[feature];
-    lefts[at] = free;
+    nodes[NODE_LONGS * at + 1] = (long) columnOf[feature] << Integer.SIZE | free;
     if (inner.split() instanceof CategoricalSplit categorical) {
-      sets[at] = CategorySet.of(categorical);
+      nodes[NODE_LONGS * at + 2] = addSet(categorical, right);
     } else {
-      thresholds[at] = ((ContinuousSplit) inner.split()).threshold();
+      nodes[NODE_LONGS * at] = keyOf(((ContinuousSplit) inner.split()).threshold());
     }
-    int next = add(inner.leftChild(), free, free + 2, weight, read);
-    return add(inner.rightChild(), free + 1, next, weight, read);
+    int next = add(inner.leftChild(), free, free + 2, weight, read, right);
+    return add(inner.rightChild(), free + 1, next, weight, read, right);
+  }
+
+  private long addSet(CategoricalSplit split, BitSet right) {
+    int first = setBits;
+    int count = split.numCategories();
+    setBits = Math.addExact(first, count + 1);
+    double[] left = split.leftCategories();
+    // A value that is none of the categories goes to the side that has more.
+    right.set(first, left.length <= count / 2 ? setBits : setBits - 1);
+    Arrays.stream(left).forEach(category -> right.clear(first + (int) category));
+    return (long) first << Integer.SIZE | count;
   }
 
   private double[] valuesOf(Node leaf, double weight) {

@@ -3,6 +3,7 @@ package io.gradring.ml.feature.stage;
 import io.gradring.ml.feature.column.RowValues;
 import io.gradring.ml.feature.column.Step;
 import io.gradring.ml.feature.column.VectorBuffer;
+import io.gradring.ml.rows.input.BadInputException;
 import io.gradring.ml.rows.input.VectorStruct;
 import io.gradring.ml.score.FlatTrees;
 import org.apache.spark.ml.PredictionModel;
@@ -43,7 +44,7 @@ final class TreeScores implements ColumnFunction {
     VectorBuffer to = classifies ? row.vector(output) : null;
     return () -> {
       if (from.isNull || from.size != model.numFeatures()) {
-        return false;
+        throw new BadInputException("a model meets a null, or a vector of another size");
       } else if (to == null) {
         row.numbers[output] = scores(from)[0];
       } else {
