@@ -111,12 +111,12 @@ class CompatibilityIT {
       Path params = jar.getPath("io/gradring/ml/param/SharedParams.class");
       Files.writeString(
           params,
-          Files.readString(params, ISO_8859_1).replace("getNumWorkers", "gotNumWorkers"),
+          Files.readString(params, ISO_8859_1).replace("getPrecision", "gotPrecision"),
           ISO_8859_1);
     }
     Command comparison = compare(released(), broken);
     assertThat(comparison.status()).isNotZero();
-    assertThat(comparison.out() + comparison.err()).contains("Portable", "getNumWorkers");
+    assertThat(comparison.out() + comparison.err()).contains("Portable", "getPrecision");
   }
 
   /** SettingsTest holds the table of settings equal to the code. */
