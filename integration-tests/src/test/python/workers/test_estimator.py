@@ -43,15 +43,15 @@ def data():
     return spark.createDataFrame(rdd, ["id", "features", "grid", "label", "w"]).cache()
 
 
-def global_batches(frame, workers, size, epochs):
-    def work(comm, rows):
-        return [
-            [batch["id"].tolist() for batch in rows.batches(size // workers, True, epoch)]
-            for epoch in range(epochs)
-        ]
+def steps_of(frame, size, epochs):
+    """The ids in each step of one worker's loader. The frame has the estimator's columns."""
 
-    by_rank = gradring.run(work, frame.select("id"), workers=workers)
-    return [[sum(parts, []) for parts in zip(*epoch)] for epoch in zip(*by_rank)]
+    def work(comm, rows):
+        loader = gradring.torch.loader(rows, global_batch_size=size, shuffle=True)
+        return [batch[frame.columns[0]].flatten(1) for _ in range(epochs) for batch in loader]
+
+    (steps,) = gradring.run(work, frame, workers=1)
+    return [torch.cdist(features, X).argmin(1).tolist() for features in steps]
 
 
 def plain_step(optimizer, loss_of, ids):
@@ -119,7 +119,6 @@ class TrainingTest(EstimatorCase):
     workers = 3
 
     def test_uneven_weighted_batches_give_what_one_process_gives(self):
-        epochs = global_batches(data(), self.workers, 12, 2)
         by_class = torch.tensor([3.0, 1.0, 0.5], dtype=torch.float64)
         balanced = ROWS / 3 / Y.bincount().double()
         adam = functools.partial(torch.optim.AdamW, lr=0.05, weight_decay=0.1)
@@ -150,7 +149,7 @@ class TrainingTest(EstimatorCase):
             with self.subTest(params):
                 module, expected = Branching(outputs), Branching(outputs)
                 estimator = TorchEstimator(module=module, optimizer=make(module.parameters()))
-                estimator.setParams(epochs=2, batchSize=12, numWorkers=self.workers, **params)
+                estimator.setParams(epochs=2, batchSize=13, numWorkers=self.workers, **params)
                 model = estimator.fit(data())
                 self.assert_same_weights(module, expected, 0)
 
@@ -159,7 +158,8 @@ class TrainingTest(EstimatorCase):
                     return oracle(out, ids) if callable(oracle) else entropy(out, Y[ids], **oracle)
 
                 optimizer = make(expected.parameters())
-                for ids in sum(epochs, []):
+                columns = params.get("featuresCol", "features"), "label", params.get("weightCol")
+                for ids in steps_of(data().select(*filter(None, columns)), 13, 2):
                     plain_step(optimizer, loss_of, ids)
                 self.assert_same_weights(model.module, expected)
 

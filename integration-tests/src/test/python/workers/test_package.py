@@ -11,7 +11,7 @@ import gradring.torch
 from cluster import session
 from gradring._rows import storage
 from gradring._worker import arrays, channel, process, to_driver
-from gradring.torch._checkpoints import store
+from gradring.torch._checkpoints import snapshots, store
 from gradring.torch._distributed import call_log
 from gradring.torch._estimator import files
 
@@ -54,13 +54,14 @@ def numbers(owner):
 class PackageTest(unittest.TestCase):
     def test_imports_go_in_no_circle(self):
         graph = imports()
-        self.assertIn("gradring._rows.share", graph["gradring._rows.rows"])
+        self.assertIn("gradring._rows.reader", graph["gradring._rows.rows"])
         graphlib.TopologicalSorter(graph).prepare()
 
     def test_python_and_the_jvm_number_their_commands_alike(self):
         for java, python in {
             "python.rank.Command$Kind": numbers(channel.Kind),
             "python.rank.CheckpointService$Request": numbers(store.Request),
+            "python.rank.SnapshotService$Request": numbers(snapshots.Request),
             "python.driver.PythonService$Command": numbers(to_driver.Command),
             "python.rows.RowService$Command": numbers(storage._Command),
             "Op": {name.upper(): code for name, code in arrays.OPS.items()},
@@ -72,7 +73,7 @@ class PackageTest(unittest.TestCase):
             (
                 "PythonProcess",
                 process,
-                "STANDARD_ERROR RESULT FAILURE LOST_PEER NCCL_TIMEOUT ALIVE",
+                "STANDARD_ERROR RESULT FAILURE LOST_PEER NCCL_TIMEOUT ALIVE KILLED",
             ),
             ("GpuCallService", call_log, "_OPEN _CONFIRM_SERIES _CONFIRM_ALL"),
         ]:

@@ -20,6 +20,8 @@ from cluster import session
 from pyspark.ml.linalg import Vectors, VectorUDT
 from pyspark.sql import functions, types
 
+NO_RETRIES = {"spark.gradring.retries": 0}
+
 
 def ids_of(batches):
     return [batch["id"].tolist() for batch in batches]
@@ -204,9 +206,19 @@ class EpochsTest(unittest.TestCase):
         for first, (plain, (once, again, *others)) in zip((0, 100), results):
             own = list(range(first, first + 100))
             self.assertEqual(plain, [own[:40], own[40:80], own[80:]])
-            self.assertEqual((again, sorted(once)), (once, own))
+            self.assertEqual((again, set(map(frozenset, others))), (once, {frozenset(once)}))
             self.assertEqual(len(set(map(tuple, [own, once, *others]))), 5)
-        self.assertNotEqual([i + 100 for i in results[0][1][0]], results[1][1][0])
+        self.assertEqual(sorted(results[0][1][0] + results[1][1][0]), list(range(200)))
+
+    def test_a_rank_that_shuffles_alone_gets_fair_batches_of_a_sorted_table(self):
+        def work(comm, rows):
+            return [b["label"].mean() for b in rows.batches(500, True)] if comm.rank else []
+
+        # Few distinct rows, whose copies have one hash.
+        data = session().range(0, 6000, 1, 2).selectExpr("int(id >= 3000) label")
+        _, means = gradring.run(work, data, workers=2)
+        self.assertEqual(len(means), 6)
+        np.testing.assert_allclose(means, 0.5, atol=0.1)
 
     def test_the_order_after_a_shuffle_owes_nothing_to_arrival_and_a_sort_is_kept(self):
         def order(data):
@@ -270,12 +282,12 @@ class SpillTest(unittest.TestCase):
 
         data = session().range(0, 40_000, 1, 2).selectExpr("id", "array_repeat(id, 250) as x")
         results = gradring.run(work, data, workers=2, conf={"spark.gradring.dataMemory": "4m"})
-        for first, (most, order, resumed) in zip((0, 20_000), results):
+        self.assertEqual(sorted(results[0][1] + results[1][1]), list(range(40_000)))
+        for most, order, resumed in results:
             self.assertLess(most, 20_000 * 250 * 8 / 3)
-            self.assertEqual(sorted(order), list(range(first, first + 20_000)))
             self.assertEqual(resumed, order[7000:])
-            # Each batch has rows from all over the share.
-            quarters = (np.reshape(order, (-1, 500)) - first) // 5000
+            # Each batch has rows from all over the table.
+            quarters = np.reshape(order, (-1, 500)) // 10_000
             self.assertEqual({len(set(batch)) for batch in quarters.tolist()}, {4})
 
     def test_a_killed_rank_leaves_no_file(self):
@@ -287,7 +299,7 @@ class SpillTest(unittest.TestCase):
                 os.kill(os.getpid(), signal.SIGKILL)
 
             with self.assertRaisesRegex(gradring.GradringError, "signal 9"):
-                gradring.run(work, session().range(1000), workers=1)
+                gradring.run(work, session().range(1000), workers=1, conf=NO_RETRIES)
             local, *held = Path(folder, "held").read_text().splitlines()
         self.assertTrue(held)
         self.assertEqual(set(held) & set(open_files_below(local)), set())

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import json
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
+from gradring._driver.tracking import Tracker
 from gradring._errors import GradringError
 
 _POLL_MILLISECONDS = 300
@@ -40,10 +42,21 @@ def background_call() -> Any:
     return java_class("python.BackgroundCall")
 
 
-def wait_for(work: Any, *, draw: bool) -> Any:
-    """Starts the work and returns its result. An interrupt or error while waiting cancels it."""
+def wait_for(work: Any, *, draw: bool, tracker: Tracker | None = None) -> Any:
+    """Starts the JVM's work and returns its result."""
     from py4j.protocol import Py4JJavaError
 
+    follow(work, draw=draw, tracker=tracker or Tracker(may_start_run=False))
+    try:
+        return work.result()
+    except Py4JJavaError as error:
+        if error.java_exception.getClass().getName() == "io.gradring.GradringException":
+            raise GradringError(error.java_exception.getMessage()) from None
+        raise
+
+
+def follow(work: Any, *, draw: bool, tracker: Tracker) -> None:
+    """Starts the work, and shows its output and progress. An interrupt or an error cancels it."""
     cell = _Cell() if draw and _in_notebook() else None
     # An interrupt within a call into the JVM breaks that thread's connection, so another one polls.
     with ThreadPoolExecutor(1) as poller:
@@ -51,24 +64,17 @@ def wait_for(work: Any, *, draw: bool) -> Any:
             work.start()
             ended = False
             while not ended:
-                ended = poller.submit(work.join, _POLL_MILLISECONDS).result()
-                for take, stream in (
-                    (work.takeOutput, sys.stdout),
-                    (work.takeErrorOutput, sys.stderr),
-                ):
-                    if printed := poller.submit(take).result():
-                        print(printed, end="", file=stream, flush=True)
+                news = json.loads(poller.submit(work.poll, _POLL_MILLISECONDS, bool(cell)).result())
+                ended = news["hasEnded"]
+                for key, stream in (("output", sys.stdout), ("errorOutput", sys.stderr)):
+                    if news[key]:
+                        print(news[key], end="", file=stream, flush=True)
                 if cell:
-                    cell.show(poller.submit(work.html).result())
+                    cell.show(news["html"])
+                tracker.log(news["progress"])
         except BaseException:
             poller.submit(work.cancel).result()
             raise
-    try:
-        return work.result()
-    except Py4JJavaError as error:
-        if error.java_exception.getClass().getName() == "io.gradring.GradringException":
-            raise GradringError(error.java_exception.getMessage()) from None
-        raise
 
 
 def _in_notebook() -> bool:

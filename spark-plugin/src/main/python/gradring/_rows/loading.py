@@ -1,18 +1,26 @@
-"""Loads a rank's rows, and evens out the ranks' shares."""
+"""Loads a rank's rows, evens out the ranks' shares, and deals the rows out for shuffles."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from gradring._rows.columns import Array, Lengths, Source, Table, widen
+from gradring._rows.deal import Deal
+from gradring._rows.reader import Reader
 from gradring._rows.rows import Origin, Rows
 from gradring._rows.share import Share
-from gradring._rows.storage import load_storage
+from gradring._rows.storage import Files, Storage
+from gradring._worker.comm import Communicator
 from gradring._worker.rank import Rank
+
+
+class Input(NamedTuple):
+    table: Table
+    may_shuffle: bool
 
 
 class _Stored(NamedTuple):
@@ -24,41 +32,44 @@ class _Stored(NamedTuple):
     buffers: Array
 
 
-def load(rank: Rank, table: Table, run: str, *, split: bool) -> list[Rows]:
-    """Returns the rank's rows. All ranks call it together.
+def load(rank: Rank, inputs: Sequence[Input], run: str, *, split: bool) -> list[Rows]:
+    """Returns the rank's rows of each input. All ranks call it together.
 
-    With `split` there are two: of the rows whose last column is false, and true.
+    The two inputs of a `split` are one table, and so have one fingerprint and the same shapes.
     """
-    file = _RowFile(rank, table)
-    parts: list[list[_Stored]] = [[], []] if split else [[]]
-    lengths: Lengths = {}
-    for stored, rows in file.scan():
-        table.survey(rows, lengths)
-        parts[rows.field(len(table.columns) - 1)[0].as_py() if split else 0].append(stored)
+    comm, files = rank.comm, Files(rank)
+    loaded = files.load([one.may_shuffle for one in inputs])
+    plain, own = [], []
+    for one, its in zip(inputs, loaded):
+        lengths: Lengths = {}
+        plain.append(_RowFile(comm, one.table, its.storage, lengths))
+        own.append((lengths, plain[-1].rows(), its.sum_of_hashes, its.row_bytes))
+    surveys = list(zip(*comm.all_gather_object(own)))
+    found = []
+    for number, (one, file) in enumerate(zip(inputs, plain)):
+        _, counts, _, row_bytes = zip(*surveys[number])
+        lengths, hashes = {}, 0
+        for theirs, _, their_hashes, _ in sum(surveys, ()) if split else surveys[number]:
+            widen(lengths, theirs)
+            hashes += their_hashes
+        deal = Deal(sum(counts), sum(row_bytes), _fullest_first(counts))
+        file.even_out(counts)
+        dealt = _RowFile(comm, one.table, files.deal(number, deal)) if one.may_shuffle else None
+        reader = Reader(
+            comm.rank, deal, file.share(lengths), dealt.share(lengths) if dealt else None
+        )
+        found.append(Rows(comm.rank, comm.size, reader, Origin(run, f"{hashes % (1 << 64):016x}")))
+    return found
 
-    own_counts = [sum(stored.rows for stored in part) for part in parts]
-    surveys = rank.comm.all_gather_object((own_counts, lengths, file.storage.sum_of_hashes))
-    all_counts, all_lengths, hashes = zip(*surveys)
-    for theirs in all_lengths:
-        widen(lengths, theirs)
-    origin = Origin(run, f"{sum(hashes) % (1 << 64):016x}")
-    counts = list(zip(*all_counts))
-    for part, of_part in zip(parts, counts):
-        for giver, taker, moved in _transfers(of_part):
-            if rank.comm.rank == giver:
-                file.give(part, moved, taker)
-            elif rank.comm.rank == taker:
-                file.receive(part, moved, giver)
-    return [
-        Rows(rank.comm.rank, rank.comm.size, file.share(part, lengths), sum(of_part), origin)
-        for part, of_part in zip(parts, counts)
-    ]
+
+def _fullest_first(counts: tuple[int, ...]) -> list[int]:
+    return sorted(range(len(counts)), key=lambda rank: -counts[rank])
 
 
 def _transfers(counts: tuple[int, ...]) -> Iterator[tuple[int, int, int]]:
     """Who gives how many rows to whom, so that no two ranks differ by more than one."""
     each, odd = divmod(sum(counts), len(counts))
-    fullest_first = sorted(range(len(counts)), key=lambda rank: -counts[rank])
+    fullest_first = _fullest_first(counts)
     surplus = {rank: counts[rank] - each - (i < odd) for i, rank in enumerate(fullest_first)}
     takers = [rank for rank in fullest_first if surplus[rank] < 0]
     for giver in fullest_first:
@@ -73,41 +84,67 @@ def _transfers(counts: tuple[int, ...]) -> Iterator[tuple[int, int, int]]:
 
 
 class _RowFile:
-    def __init__(self, rank: Rank, table: Table) -> None:
-        self._comm = rank.comm
+    """The batches that the JVM wrote. With `lengths` it checks them, and fills that in."""
+
+    def __init__(
+        self, comm: Communicator, table: Table, storage: Storage, lengths: Lengths | None = None
+    ) -> None:
+        self._comm = comm
         self._table = table
         self._schema = table.arrow_schema()
-        self.storage = load_storage(rank)
-
-    def scan(self) -> Iterator[tuple[_Stored, Any]]:
-        """Each record batch that the JVM wrote, and its rows as an Arrow array."""
-        storage = self.storage
+        self._storage = storage
+        self._batches: list[_Stored] = []
         memory = storage.map()
         whole = pa.py_buffer(memory)
-        sizes = np.array(storage.loaded_sizes, np.int64)
-        starts = np.cumsum(sizes) - sizes
-        for batch, (start, size) in enumerate(zip(starts.tolist(), sizes.tolist())):
+        starts, sizes = storage.places.T
+        mapped = 0
+        for batch, (start, size) in enumerate(storage.places.tolist()):
             with storage.reading(starts, sizes, np.array([batch])):
                 rows = pa.ipc.read_record_batch(whole.slice(start, size), self._schema).column(0)
-                yield _Stored(start, size, len(rows), _starts(rows, whole.address)), rows
-            if start // storage.window_bytes != (start + size) // storage.window_bytes:
+                self._batches.append(_Stored(start, size, len(rows), _starts(rows, whole.address)))
+                if lengths is not None:
+                    table.survey(rows, lengths)
+            mapped += size
+            if mapped > storage.window_bytes:
                 storage.move_window(memory, starts[:0], sizes[:0])
+                mapped = 0
 
-    def give(self, part: list[_Stored], rows: int, taker: int) -> None:
-        """Sends the last rows of the part."""
+    def rows(self) -> int:
+        return sum(stored.rows for stored in self._batches)
+
+    def even_out(self, counts: tuple[int, ...]) -> None:
+        """Takes each rank's `rows()`."""
+        for giver, taker, moved in _transfers(counts):
+            if self._comm.rank == giver:
+                self._give(moved, taker)
+            elif self._comm.rank == taker:
+                self._receive(moved, giver)
+
+    def share(self, lengths: Lengths) -> Share:
+        places = np.array([stored[:3] for stored in self._batches], np.int64)
+        starts, sizes, rows = places.reshape(-1, 3).T
+        buffers = np.array([stored.buffers for stored in self._batches], np.int64)
+        source = Source(
+            self._storage.map(), buffers.reshape(-1, self._table.buffers).T.copy(), lengths
+        )
+        firsts = np.cumsum(rows) - rows
+        return Share(self._table, source, self._storage, starts, sizes, rows, firsts)
+
+    def _give(self, rows: int, taker: int) -> None:
+        """Sends the last rows."""
         while rows:
-            last = part.pop()
+            last = self._batches.pop()
             moved = min(rows, last.rows)
             kept = last.rows - moved
             if kept:
-                part.append(last._replace(rows=kept))
-            whole = pa.py_buffer(self.storage.read(last.start, last.size))
+                self._batches.append(last._replace(rows=kept))
+            whole = pa.py_buffer(self._storage.read(last.start, last.size))
             message = pa.ipc.read_record_batch(whole, self._schema).slice(kept, moved).serialize()
             self._comm.send(np.array([message.size], np.int64), taker)
             self._comm.send(np.frombuffer(message, np.uint8), taker)
             rows -= moved
 
-    def receive(self, part: list[_Stored], rows: int, giver: int) -> None:
+    def _receive(self, rows: int, giver: int) -> None:
         size = np.zeros(1, np.int64)
         while rows:
             self._comm.receive(size, giver)
@@ -115,19 +152,10 @@ class _RowFile:
             self._comm.receive(message, giver)
             whole = pa.py_buffer(message)
             came = pa.ipc.read_record_batch(whole, self._schema).column(0)
-            buffers = _starts(came, whole.address - self.storage.size)
-            part.append(_Stored(self.storage.size, whole.size, len(came), buffers))
-            self.storage.append(message.tobytes())
+            buffers = _starts(came, whole.address - self._storage.size)
+            self._batches.append(_Stored(self._storage.size, whole.size, len(came), buffers))
+            self._storage.append(message.tobytes())
             rows -= len(came)
-
-    def share(self, part: list[_Stored], lengths: Lengths) -> Share:
-        starts, sizes, rows = np.array([stored[:3] for stored in part], np.int64).reshape(-1, 3).T
-        buffers = np.array([stored.buffers for stored in part], np.int64)
-        source = Source(
-            self.storage.map(), buffers.reshape(-1, self._table.buffers).T.copy(), lengths
-        )
-        firsts = np.cumsum(rows) - rows
-        return Share(self._table, source, self.storage, starts, sizes, rows, firsts)
 
 
 def _starts(rows: Any, origin: int) -> Array:

@@ -21,6 +21,11 @@ def count_optimizer_step(*_: object) -> None:
     _optimizer_steps += 1
 
 
+def is_shuffled_step(call: dict[str, Any]) -> bool:
+    """Whether the call is a shuffling loader's, whose steps are the same on any number of ranks."""
+    return "globalSize" in call and bool(call["shuffle"])
+
+
 class Evidence(enum.IntEnum):
     """That a pass trains."""
 
@@ -31,7 +36,7 @@ class Evidence(enum.IntEnum):
 
 @dataclass(eq=False)
 class Pass:
-    # The arguments of `batches`.
+    # The arguments of `batches`, or of a loader.
     call: dict[str, Any]
     # Where in the program it is made.
     place: int
@@ -39,6 +44,10 @@ class Pass:
     handed: int
     resumes: bool
     began: int
+    # Which of a loader's shuffles it takes.
+    order: int
+    # Whether it reads the rows that were dealt out for shuffles.
+    is_dealt: bool
     last_handed: int = -1
     steps_then: int = 0
     evidence: Evidence = Evidence.NONE
@@ -46,6 +55,10 @@ class Pass:
     # The evidence of an epoch that ran while it was open. It may enclose that one, run beside it as
     # in a zip, or be a look at a batch.
     must_beat: int = -1
+
+    def has_stepped(self) -> bool:
+        """Whether an optimizer has taken a step since the last batch was handed out."""
+        return self.steps_then != _optimizer_steps
 
 
 class Position:
@@ -56,6 +69,8 @@ class Position:
         self._certain = 0
         self._likely = 0
         self._was_read = False
+        # How many of a loader's shuffles have been epochs.
+        self._orders = 0
         self._open: list[Pass] = []
         self._unfinished: Pass | None = None
         self._awaits_resume = False
@@ -75,9 +90,10 @@ class Position:
         place, stored = _place(), self._unfinished
         resumes = self._awaits_resume and place not in self._others
         if stored and resumes and stored.call == call:
-            begun = Pass(call, place, stored.handed, True, next(self._clock))
+            began = next(self._clock)
+            begun = Pass(call, place, stored.handed, True, began, stored.order, stored.is_dealt)
         else:
-            begun = Pass(call, place, 0, False, next(self._clock))
+            begun = Pass(call, place, 0, False, next(self._clock), self._orders, call["shuffle"])
         self._open.append(begun)
         return begun
 
@@ -90,7 +106,7 @@ class Position:
         """Call it once the loop has used a batch. It may find that the pass is the epoch's."""
         if current.last_handed < 0:
             return
-        if current.steps_then != _optimizer_steps:
+        if current.has_stepped():
             current.evidence = Evidence.STEPS_AN_OPTIMIZER
         elif current.call["shuffle"]:
             current.evidence = max(current.evidence, Evidence.SHUFFLES)
@@ -104,7 +120,7 @@ class Position:
 
     def end(self, current: Pass, *, is_whole: bool) -> None:
         """A pass with no batch left has nothing to go by, and must not hold up a loop."""
-        if not is_whole and current.steps_then != _optimizer_steps:
+        if current.has_stepped():
             self.weigh(current)
         current.is_open = False
         if current in self._open:
@@ -126,6 +142,8 @@ class Position:
             "epoch": self._certain + self._likely,
             "call": call,
             "batches": stored.handed if stored else 0,
+            "isDealt": bool(stored and stored.is_dealt),
+            "shuffles": self._orders,
             "evidence": int(self._evidence),
             "otherPasses": sorted(place for place, its in self._others.items() if its == call),
         }
@@ -136,10 +154,22 @@ class Position:
         self._open.clear()
         call = state["call"] if keeps_place else None
         self._awaits_resume = bool(call)
+        self._orders = state.get("shuffles", 0)
+        # A shuffle that 0.2.0 began ends on the rows that each rank had then.
+        order, is_dealt = self._orders - 1, state.get("isDealt", False)
         self._unfinished = (
-            Pass(call, 0, state["batches"], False, -1, is_open=False) if call else None
+            Pass(call, 0, state["batches"], False, -1, order, is_dealt, is_open=False)
+            if call
+            else None
         )
         self._others = dict.fromkeys(state.get("otherPasses", []), call) if call else {}
+
+    def end_stored(self, rows: int) -> None:
+        """Counts the loaded epoch, if it is a loader's that has handed out all of so many rows."""
+        stored = self._unfinished
+        if stored and stored.handed * stored.call.get("globalSize", 0) >= max(rows, 1):
+            self._count(is_certain=True)
+            self._unfinished, self._awaits_resume = None, False
 
     def _consider(self, current: Pass) -> None:
         """For a pass whose evidence is as good as that of the epoch's so far."""
@@ -160,6 +190,8 @@ class Position:
     def _adopt(self, current: Pass) -> None:
         self._unfinished, self._awaits_resume = current, False
         self._others.pop(current.place, None)
+        if is_shuffled_step(current.call):
+            self._orders = current.order + 1
 
     def _count(self, *, is_certain: bool) -> None:
         if is_certain or self._evidence == Evidence.STEPS_AN_OPTIMIZER:

@@ -7,17 +7,14 @@ import warnings
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
-from gradring._rows.position import Position
+from gradring._rows.position import Pass, Position, is_shuffled_step
 
 if TYPE_CHECKING:
-    from gradring._rows.columns import Array
-    from gradring._rows.share import Share
+    from gradring._rows.reader import Batch, Reader
 
 _Batch = TypeVar("_Batch")
 
 _STATE_VERSION = 1
-# Small batches are picked from the file together, about so many bytes at a time.
-_BYTES_AT_ONCE = 1 << 19
 # In the place of a pass that `next` has read to its end.
 _ENDED: Iterator[Any] = iter(())
 
@@ -57,40 +54,39 @@ class Rows:
     """A rank's share of the DataFrame. `len(rows)` differs by at most one between ranks."""
 
     def __init__(
-        self,
-        rank: int,
-        ranks: int,
-        share: Share | None = None,
-        total: int = 0,
-        origin: Origin | None = None,
+        self, rank: int, ranks: int, reader: Reader | None = None, origin: Origin | None = None
     ) -> None:
         self._rank = rank
         self._ranks = ranks
-        self._share = share
-        self._total = total
+        self._reader = reader
+        self._total = reader.total if reader else 0
         self._origin = origin or Origin()
         self._position = Position()
 
     def __len__(self) -> int:
-        return int(self._share.rows.sum()) if self._share else 0
+        return self._reader.rows if self._reader else 0
 
     @property
     def epoch(self) -> int:
         """How many passes have trained. Those for statistics or validation do not count."""
         return self._position.read_epoch()
 
-    def batches(self, size: int, shuffle: bool = False, seed: int = 0) -> Batches[dict[str, Array]]:
+    def batches(self, size: int, shuffle: bool = False, seed: int = 0) -> Batches[Batch]:
         """The rows, in dicts from column name to a new array of `size` rows, or at the end fewer.
 
         Every rank gets the same number of batches, and every row comes once. None is empty unless
-        there are fewer rows than ranks. The same seed gives the same order.
+        there are fewer rows than ranks. A shuffled batch is a fair sample of the whole table, and
+        the same seed gives the same order.
         """
-        size, seed = _integer("size", size), _integer("seed", seed)
-        if size < 1:
-            raise ValueError(f"Cannot make batches of {size} rows. The size must be at least 1")
+        size, seed = _size("size", size), _integer("seed", seed)
         call = {"size": size, "shuffle": bool(shuffle), "seed": seed if shuffle else 0}
         length = _count_batches(self._total, self._ranks, size)
-        return Batches(lambda: self._pass(call, length), length)
+
+        def read(reader: Reader, current: Pass) -> Iterator[Batch]:
+            order = seed if shuffle else None
+            return reader.batches(size, length, current.handed, order, is_dealt=current.is_dealt)
+
+        return Batches(lambda: self._pass(call, length, read), length)
 
     def state_dict(self) -> dict[str, Any]:
         """The position in the data, in plain values that are the same on every rank."""
@@ -125,10 +121,13 @@ class Rows:
         return None
 
     def _load(self, state: dict[str, Any]) -> None:
+        now = {**self._layout(), "fingerprint": self._origin.fingerprint}
+        if state["call"] and is_shuffled_step(state["call"]):
+            del now["workers"], now["dataMemory"]
         changes = [
-            f"{name} {state[name]} then, {now} now"
-            for name, now in self._layout().items()
-            if state[name] != now
+            f"{name} {state[name]} then, {value} now"
+            for name, value in now.items()
+            if state.get(name, value) != value
         ]
         self._position.load(state, keeps_place=not changes)
         if state["call"] and changes and self._rank == 0:
@@ -139,50 +138,50 @@ class Rows:
             )
 
     def _layout(self) -> dict[str, int]:
-        window = self._share.window_bytes if self._share else 0
+        window = self._reader.window_bytes if self._reader else 0
         return {"workers": self._ranks, "rows": self._total, "dataMemory": window}
 
-    def _pass(self, call: dict[str, Any], length: int) -> Iterator[dict[str, Array]]:
+    def _steps(
+        self,
+        size: int,
+        shuffle: bool,
+        seed: int,
+        prepare: Callable[[Iterator[Batch], Pass], Iterator[_Batch]],
+    ) -> Batches[_Batch]:
+        """This rank's part of each step of `size` rows over all ranks. Each pass has a new order.
+
+        `prepare` may read ahead: a batch counts only once it has come out of that.
+        """
+        size, seed = _size("global_batch_size", size), _integer("seed", seed)
+        call = {"globalSize": size, "shuffle": bool(shuffle), "seed": seed if shuffle else 0}
+        length = -(-self._total // size)
+
+        def read(reader: Reader, current: Pass) -> Iterator[_Batch]:
+            steps = reader.steps(size, current.handed, seed if shuffle else None, current.order)
+            return prepare(steps, current)
+
+        return Batches(lambda: self._pass(call, length, read), length)
+
+    def _any_row(self) -> Batch:
+        return self._reader.any_row() if self._reader else {}
+
+    def _pass(
+        self, call: dict[str, Any], length: int, read: Callable[[Reader, Pass], Iterator[_Batch]]
+    ) -> Iterator[_Batch]:
         position = self._position
         current = position.begin(call)
         is_whole = False
         try:
-            if current.handed < length:
-                for batch in self._read(current.handed, length, **call):
+            if self._reader and current.handed < length:
+                for batch in read(self._reader, current):
                     position.hand(current)
                     yield batch
                     position.weigh(current)
             is_whole = True
         finally:
-            position.end(current, is_whole=is_whole)
-
-    def _read(
-        self, first: int, length: int, size: int, shuffle: bool, seed: int
-    ) -> Iterator[dict[str, Array]]:
-        import numpy as np
-
-        from gradring._rows.order import in_order
-
-        assert self._share
-        rows = len(self)
-        stored_row_bytes = int(self._share.sizes.sum()) // max(rows, 1)
-        words = [seed & 0xFFFFFFFF, seed >> 32 & 0xFFFFFFFF, self._rank] if shuffle else None
-        windows = in_order(self._share, words, _batch_start(first, length, rows, size))
-        ahead = np.empty(0, np.int64)
-        together = 1
-        while first < length:
-            end = min(first + together, length)
-            starts = [_batch_start(index, length, rows, size) for index in range(first, end + 1)]
-            wanted = starts[-1] - starts[0]
-            while len(ahead) < wanted:
-                ahead = np.concatenate([ahead, next(windows)])
-            taken, ahead = self._share.take(ahead[:wanted]), ahead[wanted:]
-            for start, stop in zip(starts, starts[1:]):
-                cut = slice(start - starts[0], stop - starts[0])
-                yield {name: values[cut] for name, values in taken.items()}
-            row_bytes = sum(values.nbytes for values in taken.values()) // max(wanted, 1)
-            together = max(1, _BYTES_AT_ONCE // (size * max(row_bytes, stored_row_bytes, 64)))
-            first = end
+            # A framework that knows a loader's length never asks for the batch after its last.
+            is_used_up = "globalSize" in call and current.handed == length
+            position.end(current, is_whole=is_whole or (is_used_up and current.has_stepped()))
 
 
 def call_without_rows(function: Callable[[Any, Rows], object], comm: Any) -> object:
@@ -195,9 +194,11 @@ def _count_batches(total: int, ranks: int, size: int) -> int:
     return min(-(-most // size), max(fewest, 1))
 
 
-def _batch_start(index: int, batches: int, rows: int, size: int) -> int:
-    """The rows before a batch. A rank that is a row short keeps one for its last batch."""
-    return rows if index == batches else min(index * size, max(rows - 1, 0))
+def _size(name: str, value: Any) -> int:
+    size = _integer(name, value)
+    if size < 1:
+        raise ValueError(f"Cannot make batches of {size} rows. The {name} must be at least 1")
+    return size
 
 
 def _integer(name: str, value: Any) -> int:

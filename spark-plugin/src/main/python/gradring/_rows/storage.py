@@ -7,18 +7,20 @@ from __future__ import annotations
 
 import contextlib
 import enum
+import json
 import mmap
 import os
 import struct
 import tempfile
 import threading
 from collections.abc import Iterator
-from typing import IO
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 
 from gradring._errors import GradringError
 from gradring._rows.columns import Array
+from gradring._rows.deal import Deal
 from gradring._worker.rank import Rank
 
 # Not from the machine's memory: the window shapes a shuffle, which must repeat on any machine.
@@ -26,34 +28,82 @@ _USUAL_WINDOW_BYTES = 256 << 20
 
 
 class _Command(enum.IntEnum):
-    LOAD = 0
-    FETCH = 1
-    APPEND = 2
-    CREATE_MEMORY = 3
+    OPEN = 0
+    LOAD = 1
+    DEAL = 2
+    FETCH = 3
+    APPEND = 4
 
 
-def load_storage(rank: Rank) -> Storage:
-    """Has the JVM write the rank's input."""
-    if rank.encrypts_files:
-        memory = rank.request("rows", bytes([_Command.CREATE_MEMORY]))
-        return _Decrypted(rank, open(memory, "r+b"))  # noqa: SIM115 - the process owns it.
-    folders = os.environ["SPARK_LOCAL_DIRS"].split(",")
-    folder = folders[rank.comm.local_rank % len(folders)]
-    return Storage(rank, tempfile.TemporaryFile(dir=folder))  # noqa: SIM115 - the process owns it.
+class Loaded(NamedTuple):
+    """The rows of one input that Spark gave this rank."""
+
+    storage: Storage
+    sum_of_hashes: int
+    row_bytes: int
+
+
+class Files:
+    """Has the JVM write a rank's inputs. All ranks make the same calls."""
+
+    def __init__(self, rank: Rank) -> None:
+        self._rank = rank
+        self._opened = 0
+
+    def load(self, is_dealt: list[bool]) -> list[Loaded]:
+        """Takes for each input whether `deal` will be called for it."""
+        files = [self._open() for _ in is_dealt]
+        written = _ask(self._rank, _Command.LOAD, 0, is_dealt)
+        return [
+            Loaded(file.filled(its["batches"]), its["sumOfHashes"], its["rowBytes"])
+            for file, its in zip(files, written)
+        ]
+
+    def deal(self, input_number: int, deal: Deal) -> Storage:
+        file = self._open()
+        rule = {"rows": deal.rows, "shards": deal.shards, "turns": deal.turns}
+        arguments = {"input": input_number, "deal": rule}
+        return file.filled(_ask(self._rank, _Command.DEAL, file.number, arguments))
+
+    def _open(self) -> Storage:
+        """The process owns the file."""
+        rank, number = self._rank, self._opened
+        self._opened += 1
+        if rank.encrypts_files:
+            memory = open(_ask(rank, _Command.OPEN, number, ""), "r+b")  # noqa: SIM115
+            return _Decrypted(rank, number, memory)
+        folders = os.environ["SPARK_LOCAL_DIRS"].split(",")
+        file = tempfile.TemporaryFile(dir=folders[rank.comm.local_rank % len(folders)])  # noqa: SIM115
+        _ask(rank, _Command.OPEN, number, f"/proc/{os.getpid()}/fd/{file.fileno()}")
+        return Storage(rank, number, file)
+
+
+def _ask(rank: Rank, command: _Command, file: int, arguments: object) -> Any:
+    content = arguments if isinstance(arguments, bytes) else json.dumps(arguments).encode()
+    return json.loads(rank.request("rows", struct.pack(">Bi", command, file) + content))
 
 
 class Storage:
     """A file of record batches, end to end."""
 
-    def __init__(self, rank: Rank, file: IO[bytes]) -> None:
+    def __init__(self, rank: Rank, number: int, file: IO[bytes]) -> None:
         self._rank = rank
         self._file = file
-        path = f"/proc/{os.getpid()}/fd/{file.fileno()}"
-        numbers = np.frombuffer(self._request(_Command.LOAD, path.encode()), ">i8").tolist()
-        self.window_bytes: int = numbers[0] or _USUAL_WINDOW_BYTES
-        self.sum_of_hashes: int = numbers[1]
-        self.loaded_sizes: list[int] = numbers[2:]
-        self.size = sum(self.loaded_sizes)
+        self.number = number
+        self.window_bytes = rank.data_memory or _USUAL_WINDOW_BYTES
+        # The start and the size of each batch that the JVM wrote, in the order of their rows.
+        self.places: Array = np.empty((0, 2), np.int64)
+        self.size = 0
+
+    def filled(self, places: list[dict[str, int]]) -> Storage:
+        pairs = [(place["start"], place["size"]) for place in places]
+        self.places = np.array(pairs, np.int64).reshape(-1, 2)
+        self.size = int(self.places[:, 1].sum())
+        self._file.truncate(self.size)
+        return self
+
+    def fits_window(self) -> bool:
+        return self.size <= self.window_bytes
 
     def map(self) -> mmap.mmap:
         # An empty file cannot be mapped.
@@ -76,22 +126,18 @@ class Storage:
         return os.pread(self._file.fileno(), size, start)
 
     def append(self, batch: bytes) -> None:
-        self._request(_Command.APPEND, struct.pack(">q", self.size) + batch)
+        _ask(self._rank, _Command.APPEND, self.number, batch)
         self.size += len(batch)
-
-    def _request(self, command: _Command, arguments: bytes) -> bytes:
-        return self._rank.request("rows", bytes([command]) + arguments)
 
 
 class _Decrypted(Storage):
     """The file is in memory, and has holes where the JVM has yet to decrypt a batch into it."""
 
-    def __init__(self, rank: Rank, file: IO[bytes]) -> None:
-        super().__init__(rank, file)
+    def __init__(self, rank: Rank, number: int, file: IO[bytes]) -> None:
+        super().__init__(rank, number, file)
         self._present: set[int] = set()
         self._lock = threading.Lock()
         self._owner = os.getpid()
-        file.truncate(self.size)
 
     @contextlib.contextmanager
     def reading(self, starts: Array, sizes: Array, batches: Array) -> Iterator[object]:
@@ -114,27 +160,25 @@ class _Decrypted(Storage):
         start = self.size
         super().append(batch)
         self._file.truncate(self.size)
-        if self._fits_window():
+        if self.fits_window():
             self._fetch([(start, len(batch))])
-
-    def _fits_window(self) -> bool:
-        return self.size <= self.window_bytes
 
     def _fetch(self, places: list[tuple[int, int]]) -> None:
         self._require_owner()
         if missing := [place for place in places if place[0] not in self._present]:
-            self._request(_Command.FETCH, np.array(missing, ">i8").tobytes())
+            wanted = [{"start": start, "size": size} for start, size in missing]
+            _ask(self._rank, _Command.FETCH, self.number, wanted)
             self._present.update(start for start, _ in missing)
 
     def _forget(self) -> None:
         self._require_owner()
-        if not self._fits_window():
+        if not self.fits_window():
             self._present.clear()
             self._file.truncate(0)
             self._file.truncate(self.size)
 
     def _require_owner(self) -> None:
-        if os.getpid() != self._owner and not self._fits_window():
+        if os.getpid() != self._owner and not self.fits_window():
             raise GradringError(
                 f"Cannot read rows in a process that the worker started: their {self.size} bytes"
                 " are encrypted, and more than one window. Raise spark.gradring.dataMemory"

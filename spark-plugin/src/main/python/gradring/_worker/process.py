@@ -18,7 +18,7 @@ from typing import NoReturn
 from pyspark import accumulators, cloudpickle
 
 # The kinds of message, as `PythonProcess.java` numbers them.
-STANDARD_OUTPUT, STANDARD_ERROR, RESULT, FAILURE, LOST_PEER, NCCL_TIMEOUT, ALIVE = range(7)
+STANDARD_OUTPUT, STANDARD_ERROR, RESULT, FAILURE, LOST_PEER, NCCL_TIMEOUT, ALIVE, KILLED = range(8)
 
 _PR_SET_PDEATHSIG = 1
 # A traceback begins at the user's function, below these.

@@ -37,6 +37,7 @@ class Rank:
         os.sched_setaffinity(0, os.sched_getaffinity(environment["thread"]))
         os.environ.update(environment["variables"])
         self.timeout: float = environment["timeoutMillis"] / 1000
+        self.data_memory: int = environment["dataMemory"]
         self.encrypts_files: bool = environment["encryptsFiles"]
         self._refusal_of_plaintext: str | None = environment["refusalOfPlaintext"]
         gpu = environment["gpu"]

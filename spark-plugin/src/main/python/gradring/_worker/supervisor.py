@@ -30,10 +30,14 @@ _ALIVE_SECONDS = 1
 # PyTorch's watchdog follows its message with several stack traces.
 _LAST_ERROR_BYTES = 32 << 10
 _LINES_SHOWN = 40
+# A crash has other signals, and would only happen again.
+_FROM_OUTSIDE = (signal.SIGKILL, signal.SIGTERM, signal.SIGHUP)
 _WATCHDOG_TIMEOUT = re.compile(r"Watchdog caught collective operation timeout: (.*)")
 
 
-def supervise(job: bytes, modules: Sequence[str], rows: Iterable[str]) -> list[None]:
+def supervise_partition(
+    job: bytes, modules: Sequence[str], _: int, rows: Iterable[str]
+) -> list[None]:
     """`job` is the pickled function, and `modules` are worth importing once for all runs."""
     (address,) = rows
     with _connect(address) as jvm, _connect(address) as commands:
@@ -174,6 +178,8 @@ class _Child:
             cause = f"its process exited with status {code} before the function had returned"
         else:
             cause = f"its process was ended by signal {-code} ({signal.strsignal(-code)})"
+        if -code in _FROM_OUTSIDE:
+            kind = process.KILLED
         if code == -signal.SIGKILL:
             cause += ". If it ran out of memory, raise spark.executor.memoryOverhead"
         if last := "".join(f"{line[:250]}\n" for line in output.splitlines()[-_LINES_SHOWN:]):

@@ -13,6 +13,7 @@ from gradring.torch._checkpoints.api import (
 )
 from gradring.torch._device import device
 from gradring.torch._distributed import backend
+from gradring.torch._loader import loader
 
 if TYPE_CHECKING:
     from gradring.torch._distributor import TorchDistributor
@@ -27,6 +28,7 @@ __all__ = [
     "device",
     "has_decommission_notice",
     "load_checkpoint",
+    "loader",
     "save_checkpoint",
 ]
 

@@ -62,6 +62,7 @@ final class CheckedCommunicator implements InternalCommunicator {
   private final int localRank;
   private final int localSize;
   private final int processSize;
+  private final boolean isFirstInProcess;
   private @Nullable Adasum adasum;
 
   CheckedCommunicator(RankSession session, Collectives backend, int group) {
@@ -76,6 +77,7 @@ final class CheckedCommunicator implements InternalCommunicator {
     this.localRank = topology.localRank(rank);
     this.localSize = topology.localSize();
     this.processSize = topology.membersInProcess().length;
+    this.isFirstInProcess = topology.membersInProcess()[0] == rank;
   }
 
   @Override
@@ -141,6 +143,11 @@ final class CheckedCommunicator implements InternalCommunicator {
   @Override
   public int processSize() {
     return processSize;
+  }
+
+  @Override
+  public boolean isFirstInProcess() {
+    return isFirstInProcess;
   }
 
   @Override

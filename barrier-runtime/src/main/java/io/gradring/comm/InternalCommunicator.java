@@ -86,6 +86,9 @@ public interface InternalCommunicator extends Communicator {
   /** How many of the ranks are in this JVM, and so share its heap. */
   int processSize();
 
+  /** Whether this is the lowest of those ranks. */
+  boolean isFirstInProcess();
+
   Kernels kernels();
 
   /** Runs several steps as one call. All of a rank's communicators share it. */

@@ -32,6 +32,11 @@ public final class RankResources {
     return type.cast(open.get(name));
   }
 
+  /** Takes over a resource that nobody looks up. */
+  public synchronized void add(Closeable resource) {
+    open.put("resource " + open.size(), resource);
+  }
+
   synchronized void close() {
     closed = true;
     open.forEach(

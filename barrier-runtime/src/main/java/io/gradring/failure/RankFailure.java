@@ -11,6 +11,8 @@ public final class RankFailure extends GradringException {
   public enum Kind {
     /** Something went wrong on this rank. */
     PRIMARY,
+    /** Its process was killed from outside, so another attempt may succeed. */
+    KILLED,
     /** Others did not come in time. */
     TIMEOUT,
     /** A peer left or the task was killed, for a reason that lies elsewhere. */

@@ -1,6 +1,7 @@
 package io.gradring.failure;
 
 import io.gradring.Progress;
+import io.gradring.snapshot.SnapshotStore;
 import java.util.Map;
 import java.util.Optional;
 
@@ -32,6 +33,11 @@ public interface Supervisor {
 
   /** Empty, on every rank, where the cluster gives no notice. */
   default Optional<DecommissionNotices> decommissionNotices() {
+    return Optional.empty();
+  }
+
+  /** What this JVM keeps for the run's next attempt. Empty, on every rank, if there can be none. */
+  default Optional<SnapshotStore> snapshots() {
     return Optional.empty();
   }
 

@@ -1,32 +1,17 @@
 package io.gradring.gradient;
 
 import io.gradring.Communicator;
-import io.gradring.DataType;
 import io.gradring.GradringException;
 import io.gradring.Tensor;
 import io.gradring.comm.InternalCommunicator;
-import io.gradring.gradient.checkpoint.CheckpointFolder;
-import io.gradring.gradient.checkpoint.CheckpointFolder.Entry;
-import io.gradring.gradient.checkpoint.CheckpointStore;
-import io.gradring.gradient.checkpoint.CheckpointWriter;
-import io.gradring.gradient.checkpoint.CheckpointWriter.Part;
 import io.gradring.gradient.checkpoint.NoticePoll;
-import io.gradring.gradient.checkpoint.SafetensorsFile;
 import io.gradring.gradient.checkpoint.SavedState;
-import io.gradring.memory.DeviceTensor;
-import java.io.IOException;
-import java.util.ArrayList;
-import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.TreeMap;
-import java.util.TreeSet;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import java.util.function.Supplier;
-import org.apache.hadoop.fs.FSError;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * Saves a worker's tensors, and brings them back after a retry or in a new application. Every rank
@@ -46,11 +31,7 @@ import org.slf4j.LoggerFactory;
  * <p>The folder keeps the last two checkpoints, and serves one run at a time.
  */
 public final class Checkpoints {
-  private record Growing(Supplier<long[]> values, Consumer<long[]> restore) {}
-
-  private static final Logger LOG = LoggerFactory.getLogger(Checkpoints.class);
-  private static final String STEP_KEY = "gradring.step";
-  private static final String DESCRIPTION = "description.";
+  static final String DESCRIPTION = "description.";
   private static final String PER_RANK = "perRank.";
   private static final long MAX_STEP = 999_999_999_999_999_999L;
 
@@ -63,21 +44,16 @@ public final class Checkpoints {
   public record Restored(long step, int workers) {}
 
   private final InternalCommunicator communicator;
-  private final CheckpointFolder folder;
-  private final CheckpointStore store;
-  private final Map<String, String> declared = new TreeMap<>();
-  private final Map<String, DeviceTensor> shared = new TreeMap<>();
-  private final Map<String, DeviceTensor> perRank = new TreeMap<>();
-  private final Map<String, Growing> growing = new TreeMap<>();
-  private final List<SavedState> states = new ArrayList<>();
+  private final DeclaredState state;
+  private final DeclaredState.Keeper keeper;
   private final NoticePoll notices;
   private boolean restored;
   private long lastStep = -1;
 
-  private Checkpoints(InternalCommunicator communicator, CheckpointFolder folder) {
-    this.communicator = communicator;
-    this.folder = folder;
-    this.store = new CheckpointStore(communicator, folder);
+  private Checkpoints(Communicator given, Function<DeclaredState, DeclaredState.Keeper> keeper) {
+    this.communicator = InternalCommunicator.require(given, "Checkpoints");
+    this.state = new DeclaredState(communicator);
+    this.keeper = keeper.apply(state);
     this.notices = new NoticePoll(communicator);
   }
 
@@ -88,19 +64,29 @@ public final class Checkpoints {
    * @param folder an absolute path or a URI, such as {@code s3a://bucket/run1}
    */
   public static Checkpoints in(Communicator communicator, String folder) {
-    InternalCommunicator own = InternalCommunicator.require(communicator, "Checkpoints");
-    return new Checkpoints(own, CheckpointFolder.of(own, folder));
+    return new Checkpoints(communicator, state -> new FolderKeeper(state, folder));
+  }
+
+  /**
+   * Needs no folder: it keeps snapshots in the executors' memory, until the run ends. After a loss,
+   * {@link #restore} finds the newest that a surviving executor has. {@link #save} skips a step
+   * where snapshots would take more than a fiftieth of the time, so it may be called after each.
+   *
+   * @param name tells these checkpoints from others of the run
+   */
+  public static Checkpoints inMemory(Communicator communicator, String name) {
+    return new Checkpoints(communicator, state -> new MemoryKeeper(state, name));
   }
 
   /** Names a setting that shapes the model. A checkpoint with another value is refused. */
   public Checkpoints describe(String name, String value) {
-    declare(declared, DESCRIPTION + name, value);
+    declare(state.description, DESCRIPTION + name, value);
     return this;
   }
 
   /** Declares a tensor that is the same on all ranks, such as the weights. Rank 0's is saved. */
   public Checkpoints shared(String name, Tensor tensor) {
-    declare(shared, name, communicator.own(tensor));
+    declare(state.shared, name, communicator.own(tensor));
     return this;
   }
 
@@ -109,7 +95,7 @@ public final class Checkpoints {
    * count. Rank 0's {@code values} are saved, and every rank's {@code restore} gets them back.
    */
   public Checkpoints growing(String name, Supplier<long[]> values, Consumer<long[]> restore) {
-    declare(growing, name, new Growing(values, restore));
+    declare(state.growing, name, new DeclaredState.Growing(values, restore));
     return this;
   }
 
@@ -118,8 +104,8 @@ public final class Checkpoints {
    * ranks' are left as they are; with fewer, those of the ranks that are gone are not read.
    */
   public Checkpoints perRank(String name, Tensor tensor) {
-    declare(perRank, name, communicator.own(tensor));
-    declared.put(PER_RANK + name, tensor.type().name());
+    declare(state.perRank, name, communicator.own(tensor));
+    state.description.put(PER_RANK + name, tensor.type().name());
     return this;
   }
 
@@ -128,11 +114,11 @@ public final class Checkpoints {
    * counts of steps, under names that begin with {@code name}. Save it only between steps.
    */
   public Checkpoints include(String name, GradientSync sync) {
-    SavedState state = sync.savedState();
-    state.description.forEach((key, value) -> describe(name + "." + key, value));
-    state.shared.forEach((key, tensor) -> shared(name + "." + key, tensor));
-    state.perRank.forEach((key, tensor) -> perRank(name + "." + key, tensor));
-    states.add(state);
+    SavedState saved = sync.savedState();
+    saved.description.forEach((key, value) -> describe(name + "." + key, value));
+    saved.shared.forEach((key, tensor) -> shared(name + "." + key, tensor));
+    saved.perRank.forEach((key, tensor) -> perRank(name + "." + key, tensor));
+    state.included.add(saved);
     return this;
   }
 
@@ -143,9 +129,12 @@ public final class Checkpoints {
    */
   public Optional<Restored> restore() {
     restored = true;
-    return store
-        .findNewest(CheckpointStore.RESTORING, !perRank.isEmpty(), this::refuseAnotherModel)
-        .map(this::load);
+    Optional<Restored> found = keeper.restore();
+    if (found.isPresent()) {
+      lastStep = found.get().step();
+      state.included.forEach(saved -> saved.afterRestore.run());
+    }
+    return found;
   }
 
   /**
@@ -157,7 +146,7 @@ public final class Checkpoints {
     if (!restored) {
       throw new IllegalStateException(
           "Cannot save before restore(), which checks that "
-              + folder.root()
+              + keeper
               + " holds no other model's checkpoints");
     }
     if (step <= lastStep || step > MAX_STEP) {
@@ -169,18 +158,10 @@ public final class Checkpoints {
               + " to at most "
               + MAX_STEP);
     }
-    states.forEach(state -> state.beforeSave.run());
-    try (CheckpointWriter writer = store.begin(step)) {
-      if (!perRank.isEmpty()) {
-        writer.write(Part.OWN, Map.of(), perRank);
-      }
-      if (communicator.rank() == 0) {
-        writeShared(writer, step);
-      }
-      writer.commit(0, lastStep);
-    }
+    keeper.save(step, lastStep);
     lastStep = step;
-    notices.onSaved();
+    // The run must not leave its executors for the sake of a snapshot that lies in them.
+    notices.onSaved(keeper instanceof FolderKeeper);
   }
 
   /**
@@ -195,107 +176,6 @@ public final class Checkpoints {
     return notices.isDue();
   }
 
-  private void writeShared(CheckpointWriter writer, long step) {
-    Runnable closeCopies = communicator.tensorScope();
-    Map<String, DeviceTensor> tensors = new TreeMap<>(shared);
-    growing.forEach(
-        (name, list) -> {
-          long[] values = list.values.get();
-          DeviceTensor copy = communicator.privateTensor(DataType.INT64, values.length);
-          copy.copyFrom(values);
-          tensors.put(name, copy);
-        });
-    writer.write(Part.SHARED, metadata(step), tensors);
-    closeCopies.run();
-  }
-
-  private long[] readGrowing(SafetensorsFile file, String name) throws IOException {
-    long[] values = new long[Math.toIntExact(file.count(name))];
-    try (DeviceTensor copy = communicator.privateTensor(DataType.INT64, values.length)) {
-      file.load(Map.of(name, copy));
-      copy.copyTo(values);
-    }
-    return values;
-  }
-
-  private Map<String, String> metadata(long step) {
-    Map<String, String> metadata = new TreeMap<>(declared);
-    metadata.put(STEP_KEY, Long.toString(step));
-    return metadata;
-  }
-
-  private Restored load(CheckpointStore.Found found) {
-    SafetensorsFile own = found.own();
-    SafetensorsFile common = found.shared();
-    Map<String, long[]> lists = new TreeMap<>();
-    try {
-      if (own != null) {
-        refuseDifferences(found.entry(), own.shapes(), shapes(perRank));
-        own.load(perRank);
-      }
-      if (common != null) {
-        common.load(shared);
-        for (String name : growing.keySet()) {
-          lists.put(name, readGrowing(common, name));
-        }
-      }
-    } catch (IOException | FSError e) {
-      throw new GradringException(
-          folder.describe(communicator.rank(), CheckpointStore.RESTORING, e), e);
-    }
-    if (common != null && found.workers() != communicator.size() && !perRank.isEmpty()) {
-      LOG.warn(
-          "{} is of {} workers, not {}: only the ranks in both get their own {}",
-          folder.folder(found.entry()),
-          found.workers(),
-          communicator.size(),
-          perRank.keySet());
-    }
-    shared.values().forEach(tensor -> communicator.broadcast(tensor, 0));
-    growing.forEach(
-        (name, list) ->
-            list.restore.accept(
-                communicator.broadcastObject(lists.getOrDefault(name, new long[0]), 0)));
-    lastStep = found.entry().step();
-    states.forEach(state -> state.afterRestore.run());
-    return new Restored(lastStep, found.workers());
-  }
-
-  private void refuseAnotherModel(Entry entry, SafetensorsFile file) throws IOException {
-    Map<String, String> stored = file.metadata();
-    stored.keySet().removeAll(List.of(CheckpointStore.VERSION_KEY, CheckpointStore.WORKERS_KEY));
-    stored.putAll(file.shapes());
-    Map<String, String> expected = metadata(entry.step());
-    expected.putAll(shapes(shared));
-    growing.keySet().forEach(name -> expected.put(name, stored.getOrDefault(name, "a list")));
-    refuseDifferences(entry, stored, expected);
-  }
-
-  private void refuseDifferences(
-      Entry entry, Map<String, String> stored, Map<String, String> expected) throws IOException {
-    TreeSet<String> names = new TreeSet<>(stored.keySet());
-    names.addAll(expected.keySet());
-    List<String> differences =
-        names.stream()
-            .filter(name -> !Objects.equals(stored.get(name), expected.get(name)))
-            .map(
-                name ->
-                    name.replace(DESCRIPTION, "")
-                        + " is "
-                        + stored.getOrDefault(name, "absent")
-                        + " there but "
-                        + expected.getOrDefault(name, "absent")
-                        + " here")
-            .toList();
-    if (!differences.isEmpty()) {
-      throw new IOException(
-          folder.folder(entry).getName()
-              + " is of another model or other settings: "
-              + String.join("; ", differences)
-              + ". Use the same settings, or another folder");
-    }
-  }
-
   private <V> void declare(Map<String, V> kind, String name, V value) {
     if (restored) {
       throw new IllegalStateException("Cannot declare " + name + " after restore()");
@@ -307,11 +187,5 @@ public final class Checkpoints {
               + name
               + ": it is declared already, or begins with __ as the format's own names do");
     }
-  }
-
-  private static Map<String, String> shapes(Map<String, DeviceTensor> tensors) {
-    Map<String, String> shapes = new TreeMap<>();
-    tensors.forEach((name, tensor) -> shapes.put(name, SafetensorsFile.shapeOf(tensor)));
-    return shapes;
   }
 }

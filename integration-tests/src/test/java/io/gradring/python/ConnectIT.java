@@ -27,6 +27,7 @@ import org.junit.jupiter.api.io.TempDir;
 @Tag("slow")
 class ConnectIT {
   private static final String BACKEND = "io.gradring.plugin.GradringMlBackend";
+  private static final String TORCH = "torch-client";
   private static final Pattern STARTED = Pattern.compile("server started at: (\\S+)\\n");
 
   private record Server(String address, Path log) {}
@@ -39,6 +40,7 @@ class ConnectIT {
     Distribution spark = Distribution.SPARK_4_1;
     Server withJar = startWithJar(spark, "local-cluster[2,1,1024]");
     runClient(spark, withJar, "WithTheJar");
+    runClient(spark, withJar, TORCH, "test_connect_workers.py", List.of());
 
     Server withoutJar = start(spark, "local[1]");
     runClient(spark, withoutJar, "WithoutTheJar");
@@ -52,9 +54,11 @@ class ConnectIT {
   @Test
   void theFirstSpark4ServesItsClient() throws IOException {
     Distribution spark = Distribution.SPARK_4_0_0;
+    Server server = startWithJar(spark, "local[2]");
+    runClient(spark, server, TORCH, "test_connect_workers.py", List.of("-k", "estimator"));
     runClient(
         spark,
-        startWithJar(spark, "local[2]"),
+        server,
         "WithTheJar.test_a_regression_has_mllibs_summary_and_takes_the_added_parameters",
         "WithTheJar.test_a_new_session_has_the_servers_backend_and_mllibs_default_seed");
   }
@@ -91,6 +95,7 @@ class ConnectIT {
     Map<String, String> environment = spark.environment();
     Path log = Files.createTempFile(folder, "driver", ".log");
     Path output = Files.createTempFile(folder, "server", ".out");
+    environment.put("PYSPARK_PYTHON", Tools.path(TORCH + "/bin/python").toString());
     environment.put("DRIVER_LOG", log.toString());
     servers.start(line, environment, output);
     Eventually.holds(
@@ -100,7 +105,11 @@ class ConnectIT {
   }
 
   private void runClient(Distribution spark, Server server, String... tests) {
-    Path programs = Tools.path("python-without-py4j/bin");
+    runClient(spark, server, "python-without-py4j", "test_connect.py", List.of(tests));
+  }
+
+  private void runClient(Distribution spark, Server server, String python, String script, List<String> tests) {
+    Path programs = Tools.path(python + "/bin");
     List<String> line =
         new ArrayList<>(
             Command.in(
@@ -117,8 +126,8 @@ class ConnectIT {
                 "DRIVER_LOG=" + server.log(),
                 "SAVED=" + folder.resolve("saved"),
                 "python",
-                NotebooksIT.test("test_connect.py")));
-    Collections.addAll(line, tests);
+                NotebooksIT.test(script)));
+    line.addAll(tests);
     Command client = Command.run(line, Map.of());
     client.unittestOutput();
   }

@@ -70,6 +70,17 @@ class PythonWorkersIT {
     runModules(Distribution.SPARK_4_1, "torch-newest", Map.of(), "on_two_hosts"::equals, apart);
   }
 
+  @Test
+  void onExecutorsThatAreKilledAndFrozen() throws IOException {
+    runModules(Distribution.SPARK_4_1, "torch-newest", Map.of(), "on_lost_executors"::equals);
+  }
+
+  @Test
+  void underMlflow() throws IOException {
+    Map<String, String> offline = Map.of("MLFLOW_DISABLE_TELEMETRY", "true");
+    runModules(Distribution.SPARK_4_1, "torch-client", offline, "with_mlflow"::equals);
+  }
+
   private void runModules(
       Distribution spark,
       String torch,

@@ -57,6 +57,7 @@ class ArchitectureIT {
           "signature..",
           "codec..",
           "failure..",
+          "snapshot",
           "timing..",
           "",
           "bridge..");

@@ -1,6 +1,7 @@
 package io.gradring.bridge;
 
 import java.io.IOException;
+import java.nio.file.Path;
 
 /**
  * A file in memory that other processes of this user can map. It has no name, so it takes no room
@@ -27,6 +28,11 @@ public final class MemoryFile implements AutoCloseable {
 
   public int descriptor() {
     return descriptor;
+  }
+
+  /** Where other processes open it. */
+  public Path path() {
+    return Posix.pathOf(ProcessHandle.current().pid(), descriptor);
   }
 
   /** Reads without mapping, which is safe whatever the file turns out to be. */

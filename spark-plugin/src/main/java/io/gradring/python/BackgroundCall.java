@@ -1,5 +1,9 @@
 package io.gradring.python;
 
+import com.fasterxml.jackson.core.json.JsonWriteFeature;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.databind.json.JsonMapper;
+import io.gradring.Progress;
 import io.gradring.ml.pipeline.CurveEvaluation;
 import io.gradring.ml.pipeline.PipelineFit;
 import io.gradring.ml.run.SharedFits;
@@ -15,15 +19,20 @@ import io.gradring.spark.driver.JarDistribution;
 import io.gradring.spark.driver.Run;
 import io.gradring.spark.driver.RunEventDispatcher;
 import io.gradring.spark.driver.RunObserver;
-import io.gradring.spark.input.RunInput;
 import io.gradring.spark.slots.WorkerRange;
 import io.gradring.spark.ui.RunDescription;
 import io.gradring.spark.ui.RunMonitor;
+import java.io.IOException;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Executor;
 import java.util.concurrent.FutureTask;
+import java.util.concurrent.LinkedBlockingQueue;
 import org.apache.spark.SparkContext;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.ml.Estimator;
@@ -42,18 +51,31 @@ import org.jspecify.annotations.Nullable;
  * call into the JVM nor draw progress during one, so it polls this instead.
  */
 public final class BackgroundCall {
+  /**
+   * What has happened since the last poll.
+   *
+   * @param html the run's progress so far, if it was asked for and the run has started
+   */
+  record News(
+      boolean hasEnded, String output, String errorOutput, String html, List<Progress> progress) {}
+
+  private static final int MAX_WAITING_REPORTS = 10_000;
+
+  /** Python reads NaN as it is. */
+  static final ObjectMapper JSON =
+      JsonMapper.builder().disable(JsonWriteFeature.WRITE_NAN_AS_STRINGS).build();
+
   private final SparkSession session;
   private final FutureTask<Object> task;
-  private final Thread thread;
   private final PrintedLines output = new PrintedLines();
   private final PrintedLines errorOutput = new PrintedLines();
+  private final BlockingQueue<Progress> progress = new LinkedBlockingQueue<>(MAX_WAITING_REPORTS);
+  private volatile @Nullable Thread thread;
   private volatile long run;
 
   private BackgroundCall(SparkSession session, Callable<Object> work) {
     this.session = session;
     this.task = new FutureTask<>(() -> watched(work));
-    this.thread = new Thread(task, "gradring-python");
-    thread.setDaemon(true);
   }
 
   public static BackgroundCall fit(Estimator<?> estimator, Dataset<?> data) {
@@ -103,14 +125,14 @@ public final class BackgroundCall {
   /**
    * The call's result is the {@link RankResults}, which the caller must close.
    *
-   * @param data null for no input
-   * @param split see {@link DataFrameInput#of}
+   * @param frames see {@link DataFrameInput}
    * @param supervisor see {@link PythonWorker}
    * @param least 0 for the default workers
+   * @param most 0 for those too, of which the run can then lose all but one if {@code least} is 1
    */
   public static BackgroundCall python(
       SparkSession session,
-      @Nullable Dataset<?> data,
+      List<Dataset<?>> frames,
       boolean split,
       JavaRDD<?> supervisor,
       int least,
@@ -119,8 +141,9 @@ public final class BackgroundCall {
       Map<String, String> overrides) {
     SparkContext context = session.sparkContext();
     Settings settings = Settings.of(context.getConf(), session, overrides);
-    WorkerRange workers = least == 0 && most == 0 ? null : new WorkerRange(least, most);
-    PythonWorker worker = new PythonWorker(supervisor.rdd(), settings);
+    WorkerRange workers = most == 0 ? null : new WorkerRange(least, most);
+    DataFrameInput input = new DataFrameInput(List.copyOf(frames), split);
+    PythonWorker worker = new PythonWorker(supervisor.rdd(), input.schemas(), settings);
     JarDistribution.ship(context);
     return new BackgroundCall(
         session,
@@ -130,11 +153,14 @@ public final class BackgroundCall {
             return SparkLinkage.call(
                 "run workers",
                 () -> {
-                  RunInput<byte[]> input =
-                      data == null ? RunInput.none(context) : DataFrameInput.of(data, split);
-                  new Run<>(context, settings, worker, name, input)
-                      .serving(() -> new PythonService(results.cleared()))
-                      .execute(workers);
+                  Run<byte[], byte[]> ranks =
+                      new Run<>(context, settings, worker, name, input.blocks(context))
+                          .serving(() -> new PythonService(results.cleared()));
+                  if (most == 0 && least == 1) {
+                    ranks.executeElastic();
+                  } else {
+                    ranks.execute(workers);
+                  }
                   return results;
                 });
           } catch (RuntimeException | Error e) {
@@ -156,31 +182,35 @@ public final class BackgroundCall {
   }
 
   public void start() {
-    thread.start();
+    start(Runnable::run);
   }
 
-  /** Returns whether the work has ended. */
-  public boolean join(long millis) throws InterruptedException {
-    thread.join(millis);
-    return !thread.isAlive();
+  /** The work's thread runs it within {@code surroundings}. */
+  void start(Executor surroundings) {
+    Thread worker = new Thread(() -> surroundings.execute(task), "gradring-python");
+    worker.setDaemon(true);
+    thread = worker;
+    worker.start();
   }
 
-  public void cancel() {
-    task.cancel(true);
+  /** Waits so long for the work's end, and returns the {@link News} as JSON. */
+  public String poll(long millis, boolean draws) throws InterruptedException, IOException {
+    return JSON.writeValueAsString(news(millis, draws));
   }
 
-  /** The run's progress; empty before it starts. */
-  public String html() {
-    return RunMonitor.of(session.sparkContext()).html(run);
+  News news(long millis, boolean draws) throws InterruptedException {
+    Thread worker = Objects.requireNonNull(thread);
+    worker.join(millis);
+    boolean hasEnded = !worker.isAlive();
+    List<Progress> reports = new ArrayList<>();
+    progress.drainTo(reports);
+    String html = draws ? RunMonitor.of(session.sparkContext()).html(run) : "";
+    return new News(hasEnded, output.take(), errorOutput.take(), html, reports);
   }
 
-  /** What the ranks have written to their standard output since the last call. */
-  public String takeOutput() {
-    return output.take();
-  }
-
-  public String takeErrorOutput() {
-    return errorOutput.take();
+  /** Returns whether the work was still running. */
+  public boolean cancel() {
+    return task.cancel(true);
   }
 
   /** Throws what the work threw. Call it once that has ended. */
@@ -199,6 +229,13 @@ public final class BackgroundCall {
           public void onStart(RunDescription started) {
             if (Thread.currentThread() == thread) {
               run = started.id();
+            }
+          }
+
+          @Override
+          public void onProgress(RunDescription from, Progress report) {
+            while (from.id() == run && !progress.offer(report)) {
+              progress.poll();
             }
           }
 

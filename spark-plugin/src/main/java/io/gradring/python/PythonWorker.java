@@ -13,6 +13,7 @@ import io.gradring.python.rank.MessageService;
 import io.gradring.python.rank.PythonProcess;
 import io.gradring.python.rank.RankEnvironment;
 import io.gradring.python.rank.RankService;
+import io.gradring.python.rank.SnapshotService;
 import io.gradring.python.rows.RowService;
 import io.gradring.spark.conf.Settings;
 import io.gradring.spark.executor.RankWorker;
@@ -29,6 +30,7 @@ import java.util.Optional;
 import org.apache.spark.Partition;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.rdd.RDD;
+import org.apache.spark.sql.types.StructType;
 import org.jspecify.annotations.Nullable;
 
 /** The JVM's half of a Python rank. It makes the calls, so the checks and deadlines are its own. */
@@ -38,26 +40,31 @@ final class PythonWorker implements RankWorker<byte[], byte[]> {
 
   private final RDD<?> supervisor;
   private final Partition partition;
+  private final List<StructType> schemas;
   private final Settings settings;
   private final @Nullable String gpu;
 
   /** {@code supervisor} is a PySpark RDD whose one partition runs the user's function. */
-  PythonWorker(RDD<?> supervisor, Settings settings) {
-
-    this(supervisor, supervisor.partitions()[0], settings, null);
+  PythonWorker(RDD<?> supervisor, List<StructType> schemas, Settings settings) {
+    this(supervisor, supervisor.partitions()[0], schemas, settings, null);
   }
 
   private PythonWorker(
-      RDD<?> supervisor, Partition partition, Settings settings, @Nullable String gpu) {
+      RDD<?> supervisor,
+      Partition partition,
+      List<StructType> schemas,
+      Settings settings,
+      @Nullable String gpu) {
     this.supervisor = supervisor;
     this.partition = partition;
+    this.schemas = schemas;
     this.settings = settings;
     this.gpu = gpu;
   }
 
   @Override
   public Optional<RankWorker<byte[], byte[]>> takeGpu(String assignedGpu) {
-    return Optional.of(new PythonWorker(supervisor, partition, settings, assignedGpu));
+    return Optional.of(new PythonWorker(supervisor, partition, schemas, settings, assignedGpu));
   }
 
   @Override
@@ -91,9 +98,11 @@ final class PythonWorker implements RankWorker<byte[], byte[]> {
         "messages",
         new MessageService(comm),
         "rows",
-        new RowService(rows, settings.get(Settings.DATA_MEMORY)),
+        new RowService(comm, rows, schemas),
         CheckpointService.NAME,
-        new CheckpointService(comm));
+        new CheckpointService(comm),
+        SnapshotService.NAME,
+        new SnapshotService(comm));
   }
 
   /** Waits here, so that a process that imports slowly misses no collective's deadline. */
@@ -131,6 +140,7 @@ final class PythonWorker implements RankWorker<byte[], byte[]> {
         Integer.parseInt(thread),
         gpu,
         settings.get(Settings.TIMEOUT).duration().toMillis(),
+        settings.get(Settings.DATA_MEMORY),
         SpillFile.isEncrypted(),
         settings.refusalOfPlaintext().filter(any -> comm.localSize() < comm.size()).orElse(null),
         variables);

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import warnings
 from collections.abc import Callable
@@ -13,9 +14,10 @@ import torch
 from gradring._errors import GradringError
 from gradring._worker.rank import current_rank
 from gradring.torch._checkpoints import store
+from gradring.torch._checkpoints.snapshots import Snapshots
 from gradring.torch._checkpoints.state_file import from_tensors, to_tensors
 from gradring.torch._checkpoints.store import Request
-from gradring.torch._checkpoints.training_state import TrainingState
+from gradring.torch._checkpoints.training_state import TrainingState, unwrap
 from gradring.torch._distributed.call_log import confirm_gpu_calls
 
 if TYPE_CHECKING:
@@ -36,7 +38,7 @@ _series: dict[str, _Series] = {}
 
 
 def save_checkpoint(
-    path: str | os.PathLike[str],
+    path: str | os.PathLike[str] | None,
     model: torch.nn.Module,
     optimizer: torch.optim.Optimizer | None = None,
     rows: Rows | None = None,
@@ -47,13 +49,19 @@ def save_checkpoint(
     `path` is a folder that all executors see: an absolute path or a URI of Hadoop's. It keeps the
     last two checkpoints, and those of a run that this one has not loaded from. The extras are
     rank 0's. One that has a `state_dict()`, such as a scheduler, is saved as that.
+
+    With None for the folder it keeps a snapshot in the executors' memory, from which this run goes
+    on after a loss. It then skips calls that would cost too much, and so may follow every step.
     """
+    if path is None:
+        _in_memory().save(lambda: TrainingState(model, optimizer, rows, extra), model)
+        return
     checkpoints = _Checkpoints(os.fspath(path), "save a checkpoint in")
     checkpoints.save(TrainingState(model, optimizer, rows, extra))
 
 
 def load_checkpoint(
-    path: str | os.PathLike[str],
+    path: str | os.PathLike[str] | None,
     model: torch.nn.Module,
     optimizer: torch.optim.Optimizer | None = None,
     rows: Rows | None = None,
@@ -62,7 +70,8 @@ def load_checkpoint(
     """Restores the newest whole checkpoint, and returns its extras. Every rank calls it.
 
     Where there is no checkpoint yet, it changes nothing and returns None. Each further argument,
-    such as `scheduler=scheduler`, gets the extra of its name through `load_state_dict`.
+    such as `scheduler=scheduler`, gets the extra of its name through `load_state_dict`. With
+    None for the folder it restores this run's newest snapshot.
     """
     for name, value in stateful.items():
         if not hasattr(value, "load_state_dict"):
@@ -70,8 +79,10 @@ def load_checkpoint(
                 f"Cannot load a checkpoint into {name}: a {type(value).__name__} has no"
                 " load_state_dict. Take it from the dict that load_checkpoint returns"
             )
-    checkpoints = _Checkpoints(os.fspath(path), "load a checkpoint from")
-    return checkpoints.load(TrainingState(model, optimizer, rows, stateful))
+    state = TrainingState(model, optimizer, rows, stateful)
+    if path is None:
+        return _in_memory().load(state)
+    return _Checkpoints(os.fspath(path), "load a checkpoint from").load(state)
 
 
 def has_decommission_notice() -> bool:
@@ -80,6 +91,41 @@ def has_decommission_notice() -> bool:
     Every rank asks in every step, and all get the same answer. Save a checkpoint if it is true.
     """
     return bool(store.ask(Request.POLL_NOTICE))
+
+
+class _InMemory:
+    """The snapshots of a loop that has no folder."""
+
+    def __init__(self) -> None:
+        self._snapshots = Snapshots(spaced=False)
+        self._model: torch.nn.Module | None = None
+
+    def save(self, describe: Callable[[], TrainingState], model: torch.nn.Module) -> None:
+        if self._model is not None and unwrap(model) is not self._model:
+            raise ValueError(
+                "Cannot keep snapshots of a second model: a run has one series of them. Give"
+                " save_checkpoint the other models as extras, or give each a folder"
+            )
+        if self._snapshots.is_due():
+            state = describe()
+            self._model = state.model
+            self._snapshots.take(state)
+            store.ask(Request.NOTE_SNAPSHOT)
+
+    def load(self, state: TrainingState) -> dict[str, Any] | None:
+        found = self._snapshots.find_newest()
+        if found is None:
+            return None
+        try:
+            state.check(found.shared)
+        except ValueError as error:
+            raise ValueError(f"Cannot load this run's snapshot: {error}") from None
+        return state.restore(*found)
+
+
+@functools.cache
+def _in_memory() -> _InMemory:
+    return _InMemory()
 
 
 class _Checkpoints:
@@ -91,7 +137,7 @@ class _Checkpoints:
         self._action = action
 
     def save(self, state: TrainingState) -> None:
-        state.consolidate()
+        state.consolidate(0)
         confirm_gpu_calls()
         own = self._on_every_rank(lambda: to_tensors(state.of_rank()), TypeError)
         step = self._ask(Request.NEXT_STEP)

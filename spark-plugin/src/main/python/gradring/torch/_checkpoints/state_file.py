@@ -40,6 +40,7 @@ DTYPES = {
     }.items()
     if hasattr(torch, name)
 }
+CODES = {dtype: code for code, dtype in DTYPES.items()}
 _COLLECTIONS: dict[str, Any] = {"size": torch.Size, "tuple": tuple, "list": list, "set": set}
 _MAPPINGS: dict[str, Any] = {"counter": Counter, "ordered": OrderedDict, "dict": Mapping}
 

@@ -11,14 +11,13 @@ from torch import Tensor
 
 from gradring._errors import GradringError
 from gradring._worker.rank import current_rank
-from gradring.torch._checkpoints.state_file import DTYPES, Tensors
+from gradring.torch._checkpoints.state_file import CODES, DTYPES, Tensors
 
 _PIECE_BYTES = 4 << 20
-_CODES = {dtype: code for code, dtype in DTYPES.items()}
 
 Request = enum.IntEnum(
     "Request",
-    "NEXT_STEP FIND OPEN_FILE READ BEGIN BEGIN_FILE WRITE COMMIT CLOSE POLL_NOTICE",
+    "NEXT_STEP FIND OPEN_FILE READ BEGIN BEGIN_FILE WRITE COMMIT CLOSE POLL_NOTICE NOTE_SNAPSHOT",
     start=0,
 )
 
@@ -36,7 +35,7 @@ def write(tensors: Tensors, *, shared: bool) -> None:
     declared = [
         {
             "name": name,
-            "dtype": _CODES[tensor.dtype],
+            "dtype": CODES[tensor.dtype],
             "shape": list(tensor.shape),
             "bytes": tensor.numel() * tensor.element_size(),
         }

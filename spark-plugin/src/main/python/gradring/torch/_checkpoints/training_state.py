@@ -36,7 +36,7 @@ class TrainingState:
                 raise TypeError(
                     f"A checkpoint needs the {name} itself, not a {type(value).__name__}"
                 )
-        self.model = _unwrap(self.model)
+        self.model = unwrap(self.model)
         if _is_sharded(self.model):
             raise TypeError(
                 "Cannot checkpoint a sharded model, such as FSDP's, with save_checkpoint and"
@@ -46,13 +46,16 @@ class TrainingState:
     def model_only(self) -> TrainingState:
         return TrainingState(self.model, None, None, {})
 
-    def consolidate(self) -> None:
-        """Brings the shards of a ZeroRedundancyOptimizer to rank 0. This is a collective call."""
-        if hasattr(self.optimizer, "consolidate_state_dict"):
-            self.optimizer.consolidate_state_dict(0)
+    def has_sharded_optimizer(self) -> bool:
+        return hasattr(self.optimizer, "consolidate_state_dict")
+
+    def consolidate(self, rank: int) -> None:
+        """Brings the shards of a ZeroRedundancyOptimizer to a rank. This is a collective call."""
+        if self.has_sharded_optimizer():
+            self.optimizer.consolidate_state_dict(rank)
 
     def shared(self) -> dict[str, Any]:
-        """What rank 0 saves for all."""
+        """What one rank saves for all."""
         weights = self.model.state_dict()
         state = {
             "model": weights,
@@ -151,11 +154,11 @@ class TrainingState:
         return [] if there == here else [f"the optimizer is {there} there but {here} here"]
 
 
-def _unwrap(model: Any) -> Any:
+def unwrap(model: Any) -> Any:
     """The module inside DDP or `torch.compile`, so that the names are the same without them."""
     if isinstance(model, (torch.nn.parallel.DistributedDataParallel, torch.nn.DataParallel)):
-        return _unwrap(model.module)
-    return _unwrap(model._orig_mod) if "_orig_mod" in model._modules else model
+        return unwrap(model.module)
+    return unwrap(model._orig_mod) if "_orig_mod" in model._modules else model
 
 
 def _is_sharded(model: Any) -> bool:

@@ -7,6 +7,7 @@ import functools
 import math
 from typing import Any
 
+import numpy as np
 import torch
 from pyspark.ml import Estimator
 from pyspark.ml.param import Param, TypeConverters
@@ -14,9 +15,10 @@ from pyspark.ml.param.shared import HasLabelCol, HasSeed, HasValidationIndicator
 from pyspark.ml.util import MLReadable, MLWritable
 from pyspark.sql import Column, DataFrame, functions, types
 
-from gradring._driver.run import run_on_split
+from gradring._driver.run import Inputs, run_on
+from gradring._driver.tracking import Tracker
 from gradring._estimators.params import param, set_params
-from gradring.torch._estimator.files import OBJECTS, Reader, Writer, picklable
+from gradring.torch._estimator.files import Reader, Writer, picklable
 from gradring.torch._estimator.folder import fit_folder
 from gradring.torch._estimator.input import float_type
 from gradring.torch._estimator.loss import classifies, takes_probabilities
@@ -29,7 +31,7 @@ from gradring.torch._estimator.model import (
 )
 from gradring.torch._estimator.training import Plan, Trained, refuse_scheduler, train
 
-_TASKS = ("auto", "classification", "regression")
+_REQUIRED = ("module", "loss", "optimizer")
 _HASH_BUCKETS = 1 << 30
 
 
@@ -44,10 +46,15 @@ def _class_weights(value: Any) -> str | list[float]:
     raise ValueError(f"Cannot set classWeights to {value!r}. Give 'balanced', or weights from 0 up")
 
 
-def _task(value: Any) -> Any:
-    if value not in _TASKS:
-        raise ValueError(f"Cannot set task to {value!r}. It must be one of {', '.join(_TASKS)}")
-    return value
+def _one_of(name: str, doc: str, *choices: str) -> Param[str]:
+    def convert(value: Any) -> Any:
+        if value not in choices:
+            raise ValueError(
+                f"Cannot set {name} to {value!r}. It must be one of {', '.join(choices)}"
+            )
+        return value
+
+    return param(name, f"{', '.join(choices)}: {doc}", convert)
 
 
 @public_stage
@@ -71,6 +78,14 @@ class TorchEstimator(
     learningRate: Param[float] = at_least(
         "learningRate", "replaces the optimizer's own rate, unless it is 0", 0.0
     )
+    scheduler: Param[Any] = param(
+        "scheduler",
+        "makes a scheduler of the optimizer and the number of steps; it follows each step",
+    )
+    maxGradNorm: Param[float] = at_least(
+        "maxGradNorm", "a step's gradient is scaled down to this norm, unless it is 0", 0.0
+    )
+    precision: Param[str] = _one_of("precision", "of the forward pass", "float32", "bfloat16")
     epochs: Param[int] = at_least("epochs", "the most passes over the rows", 1)
     shuffle: Param[bool] = param(
         "shuffle", "whether each epoch has an order of its own", TypeConverters.toBoolean
@@ -87,7 +102,9 @@ class TorchEstimator(
     minDelta: Param[float] = at_least(
         "minDelta", "how much lower a validation loss must be to count as better", 0.0
     )
-    task: Param[str] = param("task", "classification, regression, or auto to go by the loss", _task)
+    task: Param[str] = _one_of(
+        "task", "auto goes by the loss", "auto", "classification", "regression"
+    )
     numWorkers: Param[int] = at_least("numWorkers", "how many workers train; 0 is all", 0)
     checkpointDir: Param[str] = param(
         "checkpointDir",
@@ -102,6 +119,8 @@ class TorchEstimator(
         super().__init__()
         self._setDefault(
             learningRate=0.0,
+            maxGradNorm=0.0,
+            precision="float32",
             epochs=10,
             shuffle=True,
             seed=0,
@@ -136,8 +155,12 @@ class TorchEstimator(
         with fit_folder(params, data) as folder:
             plan = Plan(
                 module=get("module"),
+                call=self._module_call(),
                 loss=get("loss"),
                 optimizer=picklable(get("optimizer")),
+                scheduler=params.get("scheduler"),
+                max_grad_norm=get("maxGradNorm"),
+                precision=get("precision"),
                 learning_rate=get("learningRate"),
                 epochs=get("epochs"),
                 batch_size=get("batchSize"),
@@ -149,20 +172,24 @@ class TorchEstimator(
                 checkpoints=folder,
                 checkpoint_interval=get("checkpointInterval"),
             )
-            trained = run_on_split(
+            trained = run_on(
                 functools.partial(train, plan),
-                data,
-                split="validation" in data.columns,
-                workers=get("numWorkers"),
+                Inputs(data.sparkSession, [data], get("shuffle"), "validation" in data.columns),
+                workers=(get("numWorkers") or 1, get("numWorkers")),
                 name="TorchEstimator",
+                tracker=Tracker(may_start_run=False),
             )[0]
-        return self._model(trained, numbers_of(data, "features")[1])
+        return self._model(trained)
 
     def _check_objects(self) -> None:
-        for name in OBJECTS:
+        for name in ("scheduler", "collate"):
+            function = self._optional(name)
+            if function is not None and not callable(function):
+                raise _refusal(f"{name} is {function!r}, and must be a function")
+        for name in _REQUIRED:
             if not self.isSet(name):
                 raise _refusal(f"it has no {name}. Set that parameter")
-        module, loss, optimizer = map(self.getOrDefault, OBJECTS)
+        module, loss, optimizer = map(self.getOrDefault, _REQUIRED)
         if not isinstance(module, torch.nn.Module):
             raise _refusal(f"module is {module!r}, and must be an instance of torch.nn.Module")
         if isinstance(loss, type) or not callable(loss):
@@ -183,10 +210,11 @@ class TorchEstimator(
         label, kind, depth = numbers_of(dataset, get("labelCol"))
         if get("classWeights") and (depth or isinstance(kind, types.UserDefinedType)):
             raise _refusal("classWeights needs one class for each row, and labelCol holds arrays")
-        columns = {"features": numbers_of(dataset, get("featuresCol"))[0], "label": label}
+        features = self._feature_columns(dataset)
+        columns = {**dict(zip(self._module_call().columns(), features)), "label": label}
         if get("weightCol"):
             columns["weight"] = numbers_of(dataset, get("weightCol"))[0].cast("double")
-        is_validation = self._is_validation(dataset, columns["features"], label)
+        is_validation = self._is_validation(dataset, *features, label)
         if is_validation is not None:
             columns["validation"] = is_validation
         elif get("patience"):
@@ -205,7 +233,7 @@ class TorchEstimator(
         hashed = functions.xxhash64(functions.lit(self.getSeed()), *row)
         return hashed.bitwiseAND(_HASH_BUCKETS - 1) < fraction * _HASH_BUCKETS if fraction else None
 
-    def _model(self, trained: Trained, features: types.DataType) -> TorchModel:
+    def _model(self, trained: Trained) -> TorchModel:
         module = copy.deepcopy(self.getOrDefault("module")).cpu().eval()
         module.load_state_dict(trained.weights)
         loss, task = self.getOrDefault("loss"), self.getOrDefault("task")
@@ -215,9 +243,21 @@ class TorchEstimator(
         ):
             output = "probability" if takes_probabilities(loss) else "scores"
         number = "double" if float_type(module) == torch.float64 else "float"
+        call = self._module_call()
+        dtype, shape = trained.inputs[0]
+        inputs: dict[str, Any] = (
+            {
+                "inputs": [[name, *its] for name, its in zip(call.names, trained.inputs)],
+                "collates": bool(call.collate),
+            }
+            if call.names
+            else {
+                "inputShape": shape,
+                "inputType": "long" if np.dtype(dtype).kind == "i" else number,
+            }
+        )
         fitted = {
-            "inputShape": trained.input_shape,
-            "inputType": "long" if isinstance(features, types.IntegralType) else number,
+            **inputs,
             "outputs": trained.outputs,
             "output": output,
             "history": trained.history,

@@ -16,12 +16,14 @@ import torch
 from pyspark import cloudpickle
 from pyspark.ml.util import DefaultParamsReader, DefaultParamsWriter, MLReader, MLWriter
 from pyspark.sql import SparkSession
+from pyspark.sql.utils import is_remote
 
+from gradring._driver.remote import RemotePath
 from gradring._errors import GradringError
 
 _FORMAT_VERSION = 1
 # The parameters that are no JSON. One pickle keeps an optimizer tied to its module.
-OBJECTS = ("module", "loss", "optimizer")
+_OBJECTS = ("module", "loss", "optimizer", "scheduler", "collate")
 
 
 def picklable(value: Any) -> Any:
@@ -37,6 +39,10 @@ class _WholeOptimizer:
         # A scheduler wraps `step` in a closure over a weak reference.
         state = {name: value for name, value in vars(self._optimizer).items() if name != "step"}
         return copyreg._reconstructor, (type(self._optimizer), object, None), state  # type: ignore[attr-defined]
+
+
+def hadoop_path(spark: SparkSession, path: str) -> HadoopPath | RemotePath:
+    return RemotePath(spark, path) if is_remote() else HadoopPath(spark, path)
 
 
 class HadoopPath:
@@ -83,7 +89,7 @@ class Writer(MLWriter):
         self._stage = stage
         self._fitted = fitted
         params = {param.name: value for param, value in stage._paramMap.items()}
-        objects = {name: picklable(params.pop(name)) for name in OBJECTS if name in params}
+        objects = {name: picklable(params.pop(name)) for name in _OBJECTS if name in params}
         self._params = params
         self._files = {}
         if fitted is not None:
@@ -93,11 +99,14 @@ class Writer(MLWriter):
             self._files["weights.pt"] = weights.getvalue()
         self._files["objects.pickle"] = cloudpickle.dumps(objects)
 
+    def _handleOverwrite(self, path: str) -> None:
+        hadoop_path(self.sparkSession, path).delete()
+
     def saveImpl(self, path: str) -> None:
         extra = {"formatVersion": _FORMAT_VERSION, "python": _python(), "fitted": self._fitted}
-        DefaultParamsWriter.saveMetadata(self._stage, path, self.sc, extra, self._params)
+        DefaultParamsWriter.saveMetadata(self._stage, path, _context(self), extra, self._params)
         for name, content in self._files.items():
-            HadoopPath(self.sparkSession, f"{path}/{name}").write(content)
+            hadoop_path(self.sparkSession, f"{path}/{name}").write(content)
 
 
 class Reader(MLReader[Any]):
@@ -112,7 +121,7 @@ class Reader(MLReader[Any]):
         return self
 
     def load(self, path: str) -> Any:
-        metadata = DefaultParamsReader.loadMetadata(path, self.sc)
+        metadata = DefaultParamsReader.loadMetadata(path, _context(self))
         name = self._class.__name__
         if metadata["class"] != f"{self._class.__module__}.{name}":
             raise ValueError(f"Cannot load {path} as a {name}: it holds a {metadata['class']}")
@@ -126,15 +135,16 @@ class Reader(MLReader[Any]):
         if metadata["fitted"] is None:
             stage = self._class(**self._objects(path, metadata))
         else:
-            stage = self._class(self._fitted_module(path, metadata), metadata["fitted"])
+            objects = self._fitted_objects(path, metadata)
+            stage = self._class(objects.pop("module"), metadata["fitted"])._set(**objects)
         stage._resetUid(metadata["uid"])
         DefaultParamsReader.getAndSetParams(stage, metadata)
         return stage
 
-    def _fitted_module(self, path: str, metadata: dict[str, Any]) -> Any:
+    def _fitted_objects(self, path: str, metadata: dict[str, Any]) -> Any:
         if self._module is None:
-            return self._objects(path, metadata)["module"]
-        weights = io.BytesIO(HadoopPath(self.sparkSession, path + "/weights.pt").read())
+            return self._objects(path, metadata)
+        weights = io.BytesIO(hadoop_path(self.sparkSession, path + "/weights.pt").read())
         if not _is_archive_of_tensors(weights):
             raise GradringError(
                 f"Cannot load weights alone from {path}: its weights.pt is not what a TorchModel"
@@ -142,10 +152,10 @@ class Reader(MLReader[Any]):
             )
         weights.seek(0)
         self._module.load_state_dict(torch.load(weights, map_location="cpu", weights_only=True))
-        return self._module.eval()
+        return {"module": self._module.eval()}
 
     def _objects(self, path: str, metadata: dict[str, Any]) -> Any:
-        content = HadoopPath(self.sparkSession, path + "/objects.pickle").read()
+        content = hadoop_path(self.sparkSession, path + "/objects.pickle").read()
         unpickler = _Unpickler(content, metadata["python"])
         try:
             return unpickler.load()
@@ -174,6 +184,11 @@ class _Unpickler(pickle.Unpickler):
                 if name in public.__all__:
                     return getattr(public, name)
         return super().find_class(module, name)
+
+
+def _context(user: MLReader[Any] | MLWriter) -> Any:
+    """Spark 3 takes only the context for its metadata, and a Spark Connect client has none."""
+    return user.sparkSession if is_remote() else user.sc
 
 
 def _is_archive_of_tensors(file: io.BytesIO) -> bool:

@@ -16,11 +16,13 @@ from typing import Any
 import torch
 from pyspark.sql import DataFrame
 
-from gradring.torch._estimator.files import HadoopPath
+from gradring.torch._estimator.files import hadoop_path
 from gradring.torch._estimator.start import describe_start, is_same_start
 
 # A fit resumes although these have changed.
 _NOT_SHAPING = ("numWorkers", "checkpointDir", "checkpointInterval")
+# With these values they are left out, so that a fit finds the folder that 0.2.0 named for it.
+_ADDED = {"featuresCols": [], "maxGradNorm": 0.0, "precision": "float32"}
 _START_FILE = "start.json"
 
 _in_use: set[str] = set()
@@ -39,7 +41,7 @@ def fit_folder(params: dict[str, Any], data: DataFrame) -> Iterator[str]:
     with _lock:
         for number in itertools.count():
             name = f"{stem}-{number}"
-            file = HadoopPath(data.sparkSession, f"{name}/{_START_FILE}")
+            file = hadoop_path(data.sparkSession, f"{name}/{_START_FILE}")
             is_taken = file.exists() and not is_same_start(json.loads(file.read()), start)
             if name not in _in_use and not is_taken:
                 break
@@ -47,7 +49,7 @@ def fit_folder(params: dict[str, Any], data: DataFrame) -> Iterator[str]:
     try:
         if not file.exists():
             file.write(json.dumps(start).encode())
-        folder = HadoopPath(data.sparkSession, name)
+        folder = hadoop_path(data.sparkSession, name)
         yield str(folder)
         folder.delete()
     finally:
@@ -57,7 +59,11 @@ def fit_folder(params: dict[str, Any], data: DataFrame) -> Iterator[str]:
 def _identity(params: dict[str, Any], data: DataFrame) -> str:
     """Leaves out the first weights, which a script that is started again draws anew."""
     rows = data.selectExpr("count(*)", "sum(cast(xxhash64(*) as decimal(38)))").first() or ()
-    shaping = {name: _describe(value) for name, value in params.items() if name not in _NOT_SHAPING}
+    shaping = {
+        name: _describe(value)
+        for name, value in params.items()
+        if name not in _NOT_SHAPING and (name not in _ADDED or value != _ADDED[name])
+    }
     if callable(params["optimizer"]):
         shaping["optimizer"] = params["optimizer"](params["module"].parameters())
     text = re.sub(r" at 0x[0-9a-f]+", "", repr((sorted(shaping.items()), tuple(rows))))

@@ -17,6 +17,7 @@ from torch import nn
 
 from gradring._worker.comm import Communicator
 from gradring.torch._distributed.nccl import nccl_group
+from gradring.torch._estimator.sparse import SparseGradients
 
 # DDP's sizes. The first bucket is small, so that NCCL starts early.
 _FIRST_BUCKET_BYTES = 1 << 20
@@ -26,10 +27,16 @@ _BUCKET_BYTES = 25 << 20
 class GradientSum:
     """`is_mean` says whether the gradients are divided."""
 
-    def __init__(self, comm: Communicator, module: nn.Module, is_mean: bool) -> None:
+    def __init__(
+        self, comm: Communicator, module: nn.Module, is_mean: bool, sparse: SparseGradients
+    ) -> None:
         self._comm = comm
         self._is_mean = is_mean
-        self._parameters = [p for p in module.parameters() if p.requires_grad]
+        self._sparse = sparse
+        apart = set(map(id, sparse.parameters))
+        self._parameters = [
+            p for p in module.parameters() if p.requires_grad and id(p) not in apart
+        ]
         is_double = any(p.dtype == torch.float64 for p in self._parameters)
         self._dtype = "float64" if is_double else "float32"
 
@@ -42,8 +49,22 @@ class GradientSum:
         raise NotImplementedError
 
     def clear(self) -> None:
-        for parameter in self._parameters:
+        for parameter in (*self._parameters, *self._sparse.parameters):
             parameter.grad = None
+
+    def clip(self, max_norm: float) -> None:
+        """As PyTorch's `clip_grad_norm_`, which takes no sparse gradients."""
+        parameters = *self._parameters, *self._sparse.parameters
+        parts = [
+            p.grad._values() if p.grad.is_sparse else p.grad
+            for p in parameters
+            if p.grad is not None
+        ]
+        if parts:
+            norm = torch.linalg.vector_norm(torch.stack(torch._foreach_norm(parts)))
+            factor = (max_norm / (norm + 1e-6)).clamp(max=1)
+            for part in parts:
+                part.mul_(factor)
 
     def _used(self) -> list[bool]:
         return [parameter.grad is not None for parameter in self._parameters]
@@ -55,20 +76,23 @@ class GradientSum:
             sums.div_(divisor)
         for parameter, view, ranks in zip(self._parameters, views, uses):
             parameter.grad = view.to(parameter.dtype) if ranks else None
+        self._sparse.sum(divisor if self._is_mean and divisor else 1)
 
 
 class CpuGradientSum(GradientSum):
     """One allreduce in shared memory has everything."""
 
-    def __init__(self, comm: Communicator, module: nn.Module, is_mean: bool) -> None:
-        super().__init__(comm, module, is_mean)
+    def __init__(
+        self, comm: Communicator, module: nn.Module, is_mean: bool, sparse: SparseGradients
+    ) -> None:
+        super().__init__(comm, module, is_mean, sparse)
         sizes = [p.numel() for p in self._parameters]
         # After the gradients: the loss, its divisor, and on how many ranks each parameter was used.
         self._all = torch.from_numpy(comm.empty(sum(sizes) + 2 + len(sizes), self._dtype))
         self._sums, figures = self._all.split([sum(sizes), 2 + len(sizes)])
         self._figures = figures.numpy()
         self._views = [
-            part.view(p.shape) for p, part in zip(self._parameters, self._sums.split(sizes))
+            part.view(p.shape) for p, part in zip(self._parameters, self._sums.split(sizes or [0]))
         ]
 
     def backward(self, loss_sum: torch.Tensor | None, divisor: float) -> tuple[Any, float]:
@@ -104,9 +128,14 @@ class GpuGradientSum(GradientSum):
     """
 
     def __init__(
-        self, comm: Communicator, module: nn.Module, is_mean: bool, device: torch.device
+        self,
+        comm: Communicator,
+        module: nn.Module,
+        is_mean: bool,
+        sparse: SparseGradients,
+        device: torch.device,
     ) -> None:
-        super().__init__(comm, module, is_mean)
+        super().__init__(comm, module, is_mean, sparse)
         self._nccl = nccl_group(comm)
         length = sum(p.numel() for p in self._parameters)
         self._all = torch.empty(length + 1, dtype=getattr(torch, self._dtype), device=device)

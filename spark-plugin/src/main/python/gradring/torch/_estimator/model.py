@@ -24,7 +24,7 @@ from gradring._driver.run import send_package
 from gradring._estimators.params import param, with_accessors
 from gradring._rows.columns import is_vector
 from gradring.torch._estimator.files import Reader, Writer
-from gradring.torch._estimator.input import has_embedding
+from gradring.torch._estimator.input import ModuleCall, has_embedding
 from gradring.torch._estimator.scoring import Scorer
 
 
@@ -48,15 +48,21 @@ def public_stage(stage_class: Any) -> Any:
 
 def numbers_of(data: DataFrame, name: str) -> tuple[Column, types.DataType, int]:
     """A column, the type inside its arrays, and how deep those are. Refuses all but numbers."""
+    return _column_of(data, name, (), "numbers, arrays of them or vectors")
+
+
+def _column_of(
+    data: DataFrame, name: str, also: tuple[type, ...], wanted: str
+) -> tuple[Column, types.DataType, int]:
     column = data[name]
     whole = kind = data.select(column).schema[0].dataType
     depth = 0
     while isinstance(kind, types.ArrayType):
         kind, depth = kind.elementType, depth + 1
-    if not isinstance(kind, (types.NumericType, types.BooleanType)) and not is_vector(whole):
+    if not isinstance(kind, (types.NumericType, types.BooleanType, *also)) and not is_vector(whole):
         raise TypeError(
             f"Cannot make a tensor of the column '{name}': it holds {whole.simpleString()}, and"
-            " must hold numbers, arrays of them or vectors"
+            f" must hold {wanted}"
         )
     return column, kind, depth
 
@@ -65,10 +71,34 @@ class ScoringParams(HasFeaturesCol, HasPredictionCol, HasRawPredictionCol, HasPr
     batchSize: Param[int] = at_least(
         "batchSize", "the rows of a step, over all workers; and of a call when scoring", 1
     )
+    featuresCols: Param[list[str]] = param(
+        "featuresCols", "columns that the module takes as keywords", TypeConverters.toListString
+    )
+    collate: Param[Any] = param(
+        "collate", "a function from a dict of the features' arrays to the module's keywords"
+    )
 
     def __init__(self) -> None:
         super().__init__()
-        self._setDefault(batchSize=256)
+        self._setDefault(batchSize=256, featuresCols=[])
+
+    def _optional(self, name: str) -> Any:
+        return self.getOrDefault(name) if self.isDefined(name) else None
+
+    def _module_call(self) -> ModuleCall:
+        names, collate = self.getOrDefault(self.featuresCols), self._optional("collate")
+        if len(set(names)) < len(names):
+            raise ValueError(f"Cannot pass the module a keyword twice: featuresCols is {names}")
+        return ModuleCall(names or ([self.getFeaturesCol()] if collate else []), collate)
+
+    def _feature_columns(self, data: DataFrame) -> list[Column]:
+        call = self._module_call()
+        also = (types.StringType, types.BinaryType) if call.collate else ()
+        wanted = "numbers, arrays of them or vectors, or with a collate function text or binary"
+        return [
+            _column_of(data, name, also, wanted)[0]
+            for name in call.names or [self.getFeaturesCol()]
+        ]
 
 
 @public_stage
@@ -108,20 +138,47 @@ class TorchModel(Model, ScoringParams, MLWritable, MLReadable["TorchModel"]):
         kinds = dict.fromkeys(names, "array<double>")
         if is_number and "prediction" in kinds:
             kinds["prediction"] = "double"
-        send_package(dataset.sparkSession.sparkContext)
-        module = cloudpickle.dumps(self.module)
-        size = self.getOrDefault(self.batchSize)
+        send_package(dataset.sparkSession)
+        call = self._fitted_call()
         scorer = Scorer(
-            module, self._fitted, size, list(kinds), _takes_any_gpu(dataset.sparkSession)
+            cloudpickle.dumps((self.module, call)),
+            self._fitted,
+            self.getOrDefault(self.batchSize),
+            list(kinds),
+            _takes_any_gpu(dataset.sparkSession),
         )
+        features = self._plain_features(dataset) if call.names else [self._flat_features(dataset)]
+        named = functions.struct(*(one.alias(name) for one, name in zip(features, call.columns())))
         schema = ", ".join(f"{part} {kind}" for part, kind in kinds.items())
-        scores = _iterator_udf(scorer, schema)(self._flat_features(dataset))
+        scores = _iterator_udf(scorer, schema)(named)
         return dataset.withColumns(
             {
                 name: scores[part] if kinds[part] == "double" else array_to_vector(scores[part])
                 for part, name in names.items()
             }
         )
+
+    def _fitted_call(self) -> ModuleCall:
+        """The module keeps the keywords of its fit, whatever the columns are called now."""
+        names = [name for name, *_ in self._fitted.get("inputs", [])]
+        now = self._module_call()
+        if bool(now.collate) != self._fitted.get("collates", False):
+            raise ValueError(
+                "Cannot score: the model must have a collate function if and only if its fit had"
+                " one. After a load of the weights alone, call setCollate"
+            )
+        if len(now.names) != len(names):
+            raise ValueError(
+                f"Cannot score the columns {now.names}: the module was fitted on {names}"
+            )
+        return ModuleCall(names, now.collate)
+
+    def _plain_features(self, dataset: DataFrame) -> list[Column]:
+        columns = self._feature_columns(dataset)
+        kinds = [field.dataType for field in dataset.select(*columns).schema]
+        return [
+            vector_to_array(one) if is_vector(kind) else one for one, kind in zip(columns, kinds)
+        ]
 
     def _flat_features(self, dataset: DataFrame) -> Column:
         column, kind, depth = numbers_of(dataset, self.getFeaturesCol())
@@ -141,7 +198,7 @@ class TorchModel(Model, ScoringParams, MLWritable, MLReadable["TorchModel"]):
 def _takes_any_gpu(spark: SparkSession) -> bool:
     """A local master gives its tasks no GPUs, so they take this machine's, as a fit's ranks do."""
     backend = spark.conf.get("spark.gradring.backend", None) or "auto"
-    return str(spark.sparkContext.master).startswith("local") and backend.lower() != "host"
+    return str(spark.conf.get("spark.master", "")).startswith("local") and backend.lower() != "host"
 
 
 def _iterator_udf(scorer: Scorer, schema: str) -> Callable[[Column], Column]:
@@ -151,5 +208,5 @@ def _iterator_udf(scorer: Scorer, schema: str) -> Callable[[Column], Column]:
         return map(pd.DataFrame, scorer.score(chunks))
 
     # PySpark tells the kind of function by these, and cannot look up a local name.
-    score.__annotations__ = {"chunks": Iterator[pd.Series], "return": Iterator[pd.DataFrame]}
+    score.__annotations__ = {"chunks": Iterator[pd.DataFrame], "return": Iterator[pd.DataFrame]}
     return pandas_udf(score, schema)  # type: ignore[call-overload, no-any-return, unused-ignore]

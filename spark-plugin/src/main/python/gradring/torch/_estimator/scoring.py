@@ -22,6 +22,7 @@ from gradring._worker.process import end_with_parent
 from gradring._worker.rank import gpu_name
 from gradring.torch._device import is_built_for_gpus, upload
 from gradring.torch._estimator.input import (
+    FloatTypes,
     as_input,
     float_type,
     has_embedding,
@@ -43,7 +44,7 @@ class Scorer:
         takes_any_gpu: bool,
     ) -> None:
         self._module = module
-        self._shape = fitted["inputShape"]
+        self._fitted = fitted
         self._output = fitted["output"]
         self._size = size
         self._parts = parts
@@ -74,16 +75,26 @@ class Scorer:
                     return
         yield from map(_LoadedModule(self._module, self._size, torch.device("cpu")).outputs, chunks)
 
-    def _features(self, chunk: Any) -> Any:
+    def _features(self, chunk: Any) -> dict[str, Any]:
+        """The arrays that a fit's batch would have for the same rows."""
+        if "inputs" not in self._fitted:
+            return {"features": self._one_tensor(chunk["features"])}
+        return {
+            column: _as_fitted(chunk[column].to_numpy(), name, np.dtype(dtype), shape)
+            for column, (name, dtype, shape) in zip(chunk.columns, self._fitted["inputs"])
+        }
+
+    def _one_tensor(self, chunk: Any) -> Any:
+        shape = self._fitted["inputShape"]
         if chunk.isna().any():
             raise ValueError("Cannot score a row whose features are null. Drop such rows")
-        length = math.prod(self._shape)
+        length = math.prod(shape)
         others = set(map(len, chunk)) - {length}
         if others:
             raise ValueError(
                 f"Cannot score a row of {others.pop()} features: the module was fitted on {length}"
             )
-        return np.concatenate(chunk.to_numpy()).reshape(len(chunk), *self._shape)
+        return np.concatenate(chunk.to_numpy()).reshape(len(chunk), *shape)
 
     def _interpret(self, outputs: torch.Tensor) -> dict[str, torch.Tensor]:
         if self._output == "values":
@@ -97,26 +108,58 @@ class Scorer:
         return {"raw": raw, "probability": probability, "prediction": raw.argmax(1).double()}
 
 
+def _as_fitted(values: Any, name: str, dtype: Any, shape: list[int]) -> Any:
+    """pandas gives a row's array as an object, and numbers with a null as floats."""
+    rows = len(values)
+    for length in shape:
+        if others := {None if row is None else len(row) for row in values} - {length}:
+            found = others.pop()
+            what = "a null" if found is None else f"an array of {found}"
+            raise ValueError(f"Cannot score {what} in '{name}': the fit had arrays of {length}")
+        values = np.concatenate(values) if len(values) else values
+    if (
+        dtype.kind in "bi"
+        and values.dtype.kind not in "bi"
+        and any(value is None or value != value for value in values)
+    ):
+        raise ValueError(f"Cannot score a row whose '{name}' is null. Drop such rows")
+    # A copy, which a collate function may change.
+    return values.astype(dtype).reshape(rows, *shape)
+
+
 class _LoadedModule:
     def __init__(self, module: bytes, size: int, device: torch.device) -> None:
-        self._module = pickle.loads(module).to(device).eval()
-        self._dtype = float_type(self._module)
+        self._module, self._call = pickle.loads(module)
+        self._module.to(device).eval()
+        dtype = float_type(self._module)
+        self._types = FloatTypes(dtype, dtype if has_embedding(self._module) else None)
         self._size = size
         self._device = device
 
-    def outputs(self, features: Any) -> Any:
+    def outputs(self, features: dict[str, Any]) -> Any:
         """NumPy arrays in and out. The host waits once for all the rows."""
-        if has_embedding(self._module):
-            refuse_rounded_ids(torch.from_numpy(features), self._dtype)
+        with torch.no_grad():
+            batches = (
+                self._by_keywords(features)
+                if self._call.names
+                else self._of_tensor(features["features"])
+            )
+            outputs = [batch.reshape(len(batch), -1) for batch in batches]
+        return torch.cat(outputs).cpu().double().numpy()
+
+    def _by_keywords(self, features: dict[str, Any]) -> Iterator[torch.Tensor]:
+        for start in range(0, len(features["features0"]), self._size):
+            batch = {name: values[start : start + self._size] for name, values in features.items()}
+            yield self._call(self._module, batch, self._device, self._types)
+
+    def _of_tensor(self, features: Any) -> Iterator[torch.Tensor]:
+        """Many batches go to a GPU at once."""
+        refuse_rounded_ids(torch.from_numpy(features), self._types.of_ids)
         batch_bytes = max(features[: self._size].nbytes, 1)
         together = max(_UPLOAD_BYTES // batch_bytes, 1) * self._size
-        with torch.no_grad():
-            outputs = [
-                self._module(as_input(batch, self._dtype)).reshape(len(batch), -1)
-                for rows in torch.from_numpy(features).split(together)
-                for batch in upload(rows, self._device).split(self._size)
-            ]
-        return torch.cat(outputs).cpu().double().numpy()
+        for rows in torch.from_numpy(features).split(together):
+            for batch in upload(rows, self._device).split(self._size):
+                yield self._module(as_input(batch, self._types.of_module))
 
 
 class _GpuProcess:

@@ -29,6 +29,7 @@ def describe_start(params: dict[str, Any]) -> dict[str, Any]:
     module, loss = params["module"], params["loss"]
     layers = [*module.modules(), *(loss.modules() if isinstance(loss, torch.nn.Module) else [])]
     functions = [*(type(layer).forward for layer in layers), loss, params["optimizer"]]
+    functions += [params.get("scheduler"), params.get("collate")]
     seen: set[object] = set()
     read = [value for function in functions for value in _values_read(function, seen)]
     return {

@@ -6,8 +6,9 @@ import copy
 import math
 import time
 from collections import Counter, deque
-from collections.abc import Callable, Iterator
-from dataclasses import asdict, dataclass, field
+from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,26 +18,28 @@ from torch import nn
 from gradring._rows.rows import Rows
 from gradring._worker.comm import Communicator
 from gradring.torch._checkpoints.api import load_checkpoint, save_checkpoint
-from gradring.torch._device import Download, device, upload
+from gradring.torch._checkpoints.snapshots import Snapshots
+from gradring.torch._checkpoints.training_state import TrainingState
+from gradring.torch._device import Download, device
 from gradring.torch._estimator.gradients import CpuGradientSum, GpuGradientSum
-from gradring.torch._estimator.input import (
-    as_input,
-    float_type,
-    has_embedding,
-    refuse_rounded_ids,
-)
+from gradring.torch._estimator.input import FloatTypes, ModuleCall, float_type, has_embedding
 from gradring.torch._estimator.loss import SummedLoss, check_classes, class_numbers
+from gradring.torch._estimator.sparse import SparseGradients
 
 _REPORT_SECONDS = 0.1
 
 
 @dataclass(frozen=True)
 class Plan:
-    """The estimator's parameters. Rows have the columns `features`, `label` and maybe `weight`."""
+    """The estimator's parameters. Rows have the call's columns, `label` and maybe `weight`."""
 
     module: nn.Module
+    call: ModuleCall
     loss: Any
     optimizer: Any
+    scheduler: Callable[[torch.optim.Optimizer, int], Any] | None
+    max_grad_norm: float
+    precision: str
     learning_rate: float
     epochs: int
     batch_size: int
@@ -53,7 +56,8 @@ class Plan:
 class Trained:
     weights: dict[str, Any]
     history: list[dict[str, float]]
-    input_shape: list[int]
+    # Of each column of features in a batch: its NumPy type, and the shape of a row.
+    inputs: list[tuple[str, list[int]]]
     outputs: int
     label_dimensions: int
 
@@ -92,7 +96,7 @@ def refuse_scheduler(optimizer: torch.optim.Optimizer, learning_rate: float) -> 
     if "step" in vars(optimizer):
         raise ValueError(
             "Cannot fit TorchEstimator: the optimizer has a learning-rate scheduler, which nothing"
-            " would step. Leave the scheduler out, or train in a loop of your own"
+            " would step. Leave it out, and give the parameter scheduler a function that makes one"
         )
     for group in optimizer.param_groups:
         if not learning_rate and "initial_lr" in group and group["initial_lr"] != group["lr"]:
@@ -112,10 +116,11 @@ class _Training:
         self._dtype = float_type(self._module)
         # Without an embedding, a half-precision module may round what float32 would not.
         is_exact = has_embedding(self._module) or self._dtype == torch.float64
-        self._id_type = self._dtype if is_exact else torch.float32
+        self._types = FloatTypes(self._dtype, self._dtype if is_exact else torch.float32)
         self._loss = SummedLoss(plan.loss, self._device)
         self._size = -(-plan.batch_size // comm.size)
-        self._epoch_steps = len(rows.batches(self._size))
+        self._steps = rows._steps(plan.batch_size, plan.shuffle, plan.seed, lambda steps, _: steps)
+        self._epoch_steps = len(self._steps)
         self._progress = _Progress()
         self._reported = time.monotonic(), 0
         if not self._epoch_steps:
@@ -128,11 +133,14 @@ class _Training:
         self._shapes = self._try_one_row()
         self._class_weights = self._find_class_weights()
         self._optimizer = self._make_optimizer()
+        self._scheduler = self._make_scheduler()
+        self._sparse = SparseGradients(comm, self._module, self._optimizer)
         self._gradients = (
-            GpuGradientSum(comm, self._module, self._loss.is_mean, self._device)
+            GpuGradientSum(comm, self._module, self._loss.is_mean, self._sparse, self._device)
             if self._device.type == "cuda"
-            else CpuGradientSum(comm, self._module, self._loss.is_mean)
+            else CpuGradientSum(comm, self._module, self._loss.is_mean, self._sparse)
         )
+        self._snapshots = Snapshots(spaced=True)
         self._unread: deque[_StepLoss] = deque()
         self._norms = [
             layer
@@ -142,13 +150,10 @@ class _Training:
 
     def run(self) -> Trained:
         plan = self._plan
-        if plan.checkpoints:
-            found = load_checkpoint(plan.checkpoints, self._module, self._optimizer, self._rows)
-            if found is not None:
-                self._progress = _Progress(**found["progress"])
+        self._resume()
         progress = self._progress
         if not self._rows.state_dict()["batches"]:
-            # With other workers, the unfinished epoch starts again.
+            # An unfinished epoch that cannot go on starts again.
             progress.step = len(progress.history) * self._epoch_steps
             progress.loss_sum = progress.divisor = 0.0
         while len(progress.history) < plan.epochs and not self._has_stalled():
@@ -156,6 +161,19 @@ class _Training:
             self._end_epoch()
         weights = progress.best_weights or self._weights()
         return Trained(weights, progress.history, *self._shapes)
+
+    def _resume(self) -> None:
+        """Goes on from the later of a checkpoint and a snapshot."""
+        scheduler = {"scheduler": self._scheduler} if self._scheduler else {}
+        objects = self._module, self._optimizer, self._rows
+        if self._plan.checkpoints:
+            found = load_checkpoint(self._plan.checkpoints, *objects, **scheduler)
+            if found is not None:
+                self._progress = _Progress(**found["progress"])
+        snapshot = self._snapshots.find_newest()
+        if snapshot and snapshot.shared["extra"]["progress"]["step"] > self._progress.step:
+            extra = TrainingState(*objects, scheduler).restore(*snapshot)
+            self._progress = _Progress(**extra["progress"])
 
     def _check_devices(self) -> None:
         kinds = self._comm.all_gather_object(self._device.type)
@@ -166,26 +184,24 @@ class _Training:
                 " or set spark.gradring.backend=host"
             )
 
-    def _try_one_row(self) -> tuple[list[int], int, int]:
+    def _try_one_row(self) -> tuple[list[tuple[str, list[int]]], int, int]:
         """Finds the shapes. A lazy module makes its parameters now, the same on every rank."""
-        firsts = self._comm.all_gather_object(next(self._rows.batches(1)))
+        firsts = self._comm.all_gather_object(self._rows._any_row())
         first = next(batch for batch in firsts if len(batch["label"]))
-        for name in ("features", "label"):
-            if first[name].dtype == object:
+        call = self._plan.call
+        users_names = dict(zip(call.columns(), call.names or ["featuresCol"]))
+        for column, name in {**({} if call.collate else users_names), "label": "labelCol"}.items():
+            if first[column].dtype == object:
                 raise ValueError(
-                    f"Cannot fit TorchEstimator: the arrays of {name}Col have unequal lengths"
+                    f"Cannot fit TorchEstimator: the arrays of {name} have unequal lengths"
+                    + ("" if column == "label" else ". Give it a collate function that pads them")
                 )
-        refuse_rounded_ids(torch.from_numpy(first["features"][:1]), self._id_type)
-        features = torch.tensor(first["features"][:1], device=self._device)
+        inputs = [(first[one].dtype.str, list(first[one].shape[1:])) for one in call.columns()]
         torch.manual_seed(self._plan.seed)
+        self._module.eval()
         with torch.no_grad():
-            outputs = self._module.eval()(as_input(features, self._dtype))
-        if not isinstance(outputs, torch.Tensor):
-            raise TypeError(
-                f"Cannot fit TorchEstimator: the module returns a {type(outputs).__name__}, and"
-                " must return one tensor"
-            )
-        return list(features.shape[1:]), outputs.numel(), first["label"].ndim
+            outputs = self._forward(first)
+        return inputs, outputs.numel(), first["label"].ndim
 
     def _find_class_weights(self) -> torch.Tensor | None:
         weights = self._plan.class_weights
@@ -220,24 +236,34 @@ class _Training:
                 group["lr"] = self._plan.learning_rate
         return optimizer
 
+    def _make_scheduler(self) -> Any:
+        if self._plan.scheduler is None:
+            return None
+        scheduler = self._plan.scheduler(self._optimizer, self._plan.epochs * self._epoch_steps)
+        plateau = torch.optim.lr_scheduler.ReduceLROnPlateau
+        if isinstance(scheduler, plateau) or not hasattr(scheduler, "load_state_dict"):
+            raise TypeError(
+                f"Cannot fit TorchEstimator: scheduler returns a {type(scheduler).__name__}, and"
+                " must return a learning-rate scheduler whose step takes no argument"
+            )
+        return scheduler
+
     def _train_epoch(self) -> None:
         plan, progress = self._plan, self._progress
         self._module.train()
-        seed = plan.seed + len(progress.history)
-        for batch in self._batches(self._rows, plan.shuffle, seed):
+        stored = self._rows.state_dict()["call"]
+        # An epoch that 0.2.0 began ends on the batches that it had.
+        for batch in self._rows.batches(**stored) if stored and "size" in stored else self._steps:
             self._step(batch)
             progress.step += 1
             if time.monotonic() > self._reported[0] + _REPORT_SECONDS:
                 self._report(progress.loss_sum / (progress.divisor or math.nan))
             if plan.checkpoint_interval and progress.step % plan.checkpoint_interval == 0:
                 self._save()
-
-    def _batches(
-        self, rows: Rows, shuffle: bool = False, seed: int = 0
-    ) -> Iterator[dict[str, Any]]:
-        """They stay on the CPU, where labels and weights are checked."""
-        for batch in rows.batches(self._size, shuffle, seed):
-            yield {name: torch.from_numpy(values) for name, values in batch.items()}
+            if self._snapshots.is_due():
+                self._snapshots.take(
+                    TrainingState(self._module, self._optimizer, self._rows, self._extras())
+                )
 
     def _step(self, batch: dict[str, Any]) -> None:
         self._seed_step()
@@ -251,6 +277,8 @@ class _Training:
             evaluations += 1
             self._gradients.clear()
             total, divisor = self._gradients.backward(*self._sum_loss(batch))
+            if self._plan.max_grad_norm:
+                self._gradients.clip(self._plan.max_grad_norm)
             step = self._progress.step + 1
             self._unread.append(_StepLoss(step, Download(total), divisor, evaluations == 1))
             self._read_arrived_losses()
@@ -260,6 +288,8 @@ class _Training:
         for norm in frozen:
             norm.eval()
         self._step_optimizer(evaluate)
+        if self._scheduler:
+            self._scheduler.step()
         for norm in frozen:
             norm.train()
 
@@ -309,12 +339,23 @@ class _Training:
     def _sum_loss(self, batch: dict[str, Any]) -> tuple[torch.Tensor | None, float]:
         if not len(batch["label"]):
             return None, 0
-        refuse_rounded_ids(batch["features"], self._id_type)
-        outputs = self._module(as_input(upload(batch["features"], self._device), self._dtype))
-        return self._loss(outputs, batch["label"], self._row_weights(batch))
+        # Labels and weights stay on the CPU, where they are checked.
+        labels = torch.from_numpy(batch["label"])
+        return self._loss(self._forward(batch), labels, self._row_weights(batch, labels))
 
-    def _row_weights(self, batch: dict[str, Any]) -> torch.Tensor | None:
-        weights = batch["weight"].to(self._dtype) if "weight" in batch else None
+    def _forward(self, batch: dict[str, Any]) -> torch.Tensor:
+        is_mixed = self._plan.precision == "bfloat16"
+        with torch.autocast(self._device.type, torch.bfloat16) if is_mixed else nullcontext():
+            outputs = self._plan.call(self._module, batch, self._device, self._types)
+        if not isinstance(outputs, torch.Tensor):
+            raise TypeError(
+                f"Cannot fit TorchEstimator: the module returns a {type(outputs).__name__}, and"
+                " must return one tensor"
+            )
+        return outputs.to(self._dtype) if is_mixed else outputs
+
+    def _row_weights(self, batch: dict[str, Any], labels: torch.Tensor) -> torch.Tensor | None:
+        weights = torch.from_numpy(batch["weight"]).to(self._dtype) if "weight" in batch else None
         if weights is not None and not (weights >= 0).all():
             raise ValueError(
                 f"Cannot fit TorchEstimator: weightCol holds {weights.min().item()}. Weights must"
@@ -322,7 +363,7 @@ class _Training:
             )
         if self._class_weights is None:
             return weights
-        labels = class_numbers(batch["label"])
+        labels = class_numbers(labels)
         check_classes(labels, len(self._class_weights), "classWeights")
         return self._class_weights[labels] * (1 if weights is None else weights)
 
@@ -346,7 +387,7 @@ class _Training:
         self._module.eval()
         total, all_divisors = torch.zeros((), dtype=torch.float64, device=self._device), 0.0
         with torch.no_grad():
-            for batch in self._batches(rows):
+            for batch in rows.batches(self._size):
                 loss_sum, divisor = self._sum_loss(batch)
                 total += 0 if loss_sum is None else loss_sum
                 all_divisors += divisor
@@ -373,21 +414,22 @@ class _Training:
 
     def _save(self) -> None:
         if self._plan.checkpoints:
-            # A checkpoint must not hold the weights that follow a loss that is not finite.
-            self._read_all_losses()
+            extras = self._extras()
             self._share_buffers()
             save_checkpoint(
-                self._plan.checkpoints,
-                self._module,
-                self._optimizer,
-                self._rows,
-                progress=asdict(self._progress),
+                self._plan.checkpoints, self._module, self._optimizer, self._rows, **extras
             )
+
+    def _extras(self) -> dict[str, Any]:
+        # Nothing may keep the weights that follow a loss that is not finite.
+        self._read_all_losses()
+        scheduler = {"scheduler": self._scheduler} if self._scheduler else {}
+        return {"progress": vars(self._progress), **scheduler}
 
     def _report(self, loss: float) -> None:
         now, step = time.monotonic(), self._progress.step
         then, step_then = self._reported
-        rate = (step - step_then) * self._size * self._comm.size / (now - then)
+        rate = (step - step_then) * self._plan.batch_size / (now - then)
         self._reported = now, step
         last = self._progress.history[-1] if self._progress.history else {}
         self._comm.report(

@@ -33,8 +33,8 @@ public final class NoticePoll {
     return unsaved;
   }
 
-  public void onSaved() {
-    unreported |= unsaved;
+  public void onSaved(boolean mayMove) {
+    unreported |= unsaved && mayMove;
     unsaved = false;
   }
 

@@ -10,12 +10,14 @@ import io.gradring.spark.rpc.AttemptSpec;
 import io.gradring.spark.rpc.DriverService;
 import io.gradring.spark.rpc.Scheduling;
 import io.gradring.spark.slots.PlaceholderJob;
+import io.gradring.spark.slots.Placement;
 import io.gradring.spark.slots.RunQueue;
 import io.gradring.spark.slots.TaskSlots;
 import io.gradring.spark.slots.WorkerRange;
 import io.gradring.transport.tcp.Secret;
 import java.time.Duration;
 import java.util.Collections;
+import java.util.List;
 import java.util.Map;
 import java.util.WeakHashMap;
 import java.util.function.BooleanSupplier;
@@ -86,11 +88,14 @@ final class Admission {
   }
 
   /** Returns the attempt's number of workers. {@code id} is unique to the attempt. */
-  int admit(RunQueue.Place place, WorkerRange range, boolean first, String id) throws Restart {
+  int admit(RunQueue.Place place, WorkerRange range, boolean first, String run, int attempt)
+      throws Restart {
     int workers =
         range.isFixed()
             ? range.max()
-            : slots.isDynamic() ? probe(place, range, first, id) : awaitFree(place, range);
+            : slots.isDynamic()
+                ? probe(place, range, first, run, attempt)
+                : awaitFree(place, range);
     place.admit(workers);
     placeholder.throwIfCancelled();
     return workers;
@@ -122,7 +127,7 @@ final class Admission {
   }
 
   /** What dynamic allocation will give shows only in what comes when tasks ask for it. */
-  private int probe(RunQueue.Place place, WorkerRange range, boolean first, String id)
+  private int probe(RunQueue.Place place, WorkerRange range, boolean first, String run, int attempt)
       throws Restart {
     if (slots.free() - place.othersStarting() >= range.max()) {
       return range.max();
@@ -139,12 +144,7 @@ final class Admission {
     place.admit(range.max());
     AttemptSpec spec =
         new AttemptSpec(
-            id + "-probe",
-            new Secret(false),
-            range.max(),
-            Scheduling.PROBE,
-            Backend.HOST,
-            settings);
+            run, attempt, new Secret(false), range.max(), Scheduling.PROBE, Backend.HOST, settings);
     RDD<Object> empty = RunInput.none(context).shares(range.max(), slots.profile());
     Attempt<Object> probe =
         new Attempt<>(
@@ -153,7 +153,11 @@ final class Admission {
             new Reservation(slots, place, range.min()),
             patient ? executorWait() : BUSY_SLOT_WAIT);
     probe.run(
-        new RankRdd<>(empty, spec, (communicator, rows) -> 0, slots.profile()),
+        new RankRdd<>(
+            empty,
+            spec,
+            (communicator, rows) -> 0,
+            Placement.ofRanks(empty, slots.profile(), List.of())),
         DriverService.NONE,
         message -> {},
         placeholder::end,

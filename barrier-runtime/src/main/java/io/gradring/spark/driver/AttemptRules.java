@@ -94,7 +94,7 @@ record AttemptRules(
   private static Optional<Decision> reportedCause(long now, FailureTracker reports) {
     return reports
         .cause()
-        .map(
+        .<Decision>map(
             report -> {
               Messages.Failed failure = report.failure();
               String detail =
@@ -103,10 +103,12 @@ record AttemptRules(
                       : " (" + reports.name(report.rank()) + ")";
               // A Python traceback may follow the first line.
               String first = StringUtils.substringBefore(failure.message(), '\n');
-              return new Fail(
-                  new GradringException(
-                      first + detail + failure.message().substring(first.length()),
-                      failure.trace().toThrowable()));
+              Throwable trace = failure.trace().toThrowable();
+              return failure.kind() == RankFailure.Kind.KILLED
+                  ? new Retry(Restart.afterLoss(first + detail, trace))
+                  : new Fail(
+                      new GradringException(
+                          first + detail + failure.message().substring(first.length()), trace));
             });
   }
 

@@ -9,8 +9,11 @@ import io.gradring.spark.input.RunInput;
 import io.gradring.spark.rpc.AttemptSpec;
 import io.gradring.spark.rpc.ClassTags;
 import io.gradring.spark.rpc.DriverService;
+import io.gradring.spark.rpc.Messages;
+import io.gradring.spark.rpc.RunEndpoint;
 import io.gradring.spark.rpc.Scheduling;
 import io.gradring.spark.slots.PlaceholderJob;
+import io.gradring.spark.slots.Placement;
 import io.gradring.spark.slots.RunQueue;
 import io.gradring.spark.slots.TaskSlots;
 import io.gradring.spark.slots.WorkerRange;
@@ -20,11 +23,15 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.apache.commons.lang3.StringUtils;
 import org.apache.spark.SparkContext;
 import org.apache.spark.rdd.RDD;
+import org.apache.spark.scheduler.ExecutorCacheTaskLocation;
+import org.apache.spark.scheduler.TaskLocation;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -63,6 +70,9 @@ public final class Run<T, R extends @Nullable Object> {
 
   /** The input, kept by the number of workers, so that another attempt finds the shuffle done. */
   private final Map<Integer, RDD<T>> shares = new HashMap<>();
+
+  /** Where each rank last ran, and so may have left a snapshot. */
+  private final Map<Integer, TaskLocation> places = new ConcurrentSkipListMap<>();
 
   private String stepName = "step";
   private Supplier<DriverService> services = () -> DriverService.NONE;
@@ -108,6 +118,11 @@ public final class Run<T, R extends @Nullable Object> {
     return execute(requested, false, this::allWorkers);
   }
 
+  /** As {@link #execute(WorkerRange)} with none requested, but it can do with fewer. */
+  public List<R> executeElastic() {
+    return execute(null, true, () -> new WorkerRange(1, allWorkers().max()));
+  }
+
   /**
    * With no {@code requested} workers, and none in the settings, each attempt takes what is free,
    * up to what {@code sizing} says.
@@ -129,7 +144,8 @@ public final class Run<T, R extends @Nullable Object> {
       @Nullable WorkerRange requested, boolean elasticByDefault, Supplier<WorkerRange> byDefault) {
     refuseUnserializable();
     int configured = settings.get(Settings.WORKERS);
-    try (placeholder) {
+    try (placeholder;
+        RunEndpoint alive = new RunEndpoint(context.env().rpcEnv(), id())) {
       // A query's own stages run now, and not while the run holds a place in the queue.
       input.partitions();
       WorkerRange range =
@@ -171,12 +187,11 @@ public final class Run<T, R extends @Nullable Object> {
     RestartPolicy restarts = new RestartPolicy(number, settings, wanted, elastic);
     int workers = 0;
     for (int attempt = 0; ; attempt++) {
-      String id = "gradring-" + number + "-" + attempt;
       WorkerRange range = restarts.next().atMost(slots.max());
       try (RunQueue.Place place = enter(range, restarts)) {
-        workers = admission.admit(place, range, restarts.isFirst(), id);
+        workers = admission.admit(place, range, restarts.isFirst(), id(), attempt);
         warnOfFewer(workers, Math.min(wanted.max(), slots.max()));
-        return attempt(id, backend, workers, new Reservation(slots, place, range.min()));
+        return attempt(attempt, backend, workers, new Reservation(slots, place, range.min()));
       } catch (Restart restart) {
         restarts.accept(restart, workers);
       }
@@ -191,8 +206,8 @@ public final class Run<T, R extends @Nullable Object> {
     }
   }
 
-  private List<R> attempt(String id, Backends.Choice backend, int workers, Reservation reservation)
-      throws Restart {
+  private List<R> attempt(
+      int attempt, Backends.Choice backend, int workers, Reservation reservation) throws Restart {
     RDD<T> rows = shares.computeIfAbsent(workers, count -> input.shares(count, slots.profile()));
     if (events == null) {
       events =
@@ -206,19 +221,32 @@ public final class Run<T, R extends @Nullable Object> {
     events.beginAttempt(workers);
     AttemptSpec spec =
         new AttemptSpec(
-            id,
+            id(),
+            attempt,
             new Secret(settings.encryptsLinks()),
             workers,
             slots.isDynamic() ? Scheduling.GANG : Scheduling.BARRIER,
             backend.backend(),
             settings);
+    List<TaskLocation> earlier = List.copyOf(places.values());
+    Consumer<Messages.FromRank> listener = events::onMessage;
     return new Attempt<R>(context, spec, reservation, admission.executorWait())
         .run(
-            new RankRdd<>(rows, spec, worker, slots.profile()),
+            new RankRdd<>(rows, spec, worker, Placement.ofRanks(rows, slots.profile(), earlier)),
             services.get(),
-            events::onMessage,
+            listener.andThen(this::notePlace),
             placeholder::end,
             events::dispatchPending);
+  }
+
+  private String id() {
+    return "gradring-" + number;
+  }
+
+  private void notePlace(Messages.FromRank message) {
+    if (message.body() instanceof Messages.Started started) {
+      places.put(message.rank(), new ExecutorCacheTaskLocation(message.host(), started.executor()));
+    }
   }
 
   private void warnOfFewer(int taken, int wanted) {

@@ -4,9 +4,9 @@ import io.gradring.spark.conf.SparkLinkage;
 import io.gradring.spark.rpc.AttemptSpec;
 import io.gradring.spark.rpc.Scheduling;
 import io.gradring.spark.slots.PlacedRdd;
-import io.gradring.spark.slots.Placement;
-import io.gradring.spark.slots.RankProfile;
 import java.util.Iterator;
+import java.util.List;
+import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 import org.apache.spark.Partition;
 import org.apache.spark.TaskContext;
@@ -31,8 +31,12 @@ public final class RankRdd<T, R extends @Nullable Object> extends PlacedRdd<T, R
   private final AttemptSpec spec;
   private final RankWorker<T, R> worker;
 
-  public RankRdd(RDD<T> input, AttemptSpec spec, RankWorker<T, R> worker, RankProfile profile) {
-    super(input, Placement.ofRanks(input, profile));
+  public RankRdd(
+      RDD<T> input,
+      AttemptSpec spec,
+      RankWorker<T, R> worker,
+      IntFunction<List<String>> locations) {
+    super(input, locations);
     this.spec = spec;
     this.worker = worker;
   }

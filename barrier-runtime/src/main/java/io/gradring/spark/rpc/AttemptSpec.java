@@ -5,12 +5,23 @@ import io.gradring.spark.conf.Settings;
 import io.gradring.transport.tcp.Secret;
 import java.io.Serializable;
 
-/** What every task of one attempt is told. {@code endpoint} is unique to the attempt. */
+/**
+ * What every task of one attempt is told.
+ *
+ * @param run the name of the {@link RunEndpoint}
+ * @param attempt rises within the run
+ */
 public record AttemptSpec(
-    String endpoint,
+    String run,
+    int attempt,
     Secret secret,
     int workers,
     Scheduling scheduling,
     Backend backend,
     Settings settings)
-    implements Serializable {}
+    implements Serializable {
+  /** The name of the attempt's {@link DriverEndpoint}. */
+  public String endpoint() {
+    return run + "-" + attempt + (scheduling == Scheduling.PROBE ? "-probe" : "");
+  }
+}

@@ -7,6 +7,7 @@ import io.gradring.failure.RankFailure;
 import io.gradring.failure.RankHealth;
 import io.gradring.failure.Supervisor;
 import io.gradring.failure.Waiter;
+import io.gradring.snapshot.SnapshotStore;
 import io.gradring.spark.conf.Settings;
 import io.gradring.spark.rpc.Messages.Body;
 import io.gradring.spark.rpc.Messages.Claim;
@@ -64,6 +65,7 @@ public final class DriverClient implements Rendezvous, Supervisor, DecommissionN
   private volatile @Nullable Future<Object> lastProgress;
   private volatile @Nullable Future<Object> report;
   private volatile boolean failedSecondarily;
+  private @Nullable SnapshotStore snapshots;
 
   public DriverClient(SparkEnv env, AttemptSpec spec, TaskContext task, String hostName) {
     this.spec = spec;
@@ -122,6 +124,14 @@ public final class DriverClient implements Rendezvous, Supervisor, DecommissionN
     return env.conf().getBoolean("spark.decommission.enabled", false)
         ? Optional.of(this)
         : Optional.empty();
+  }
+
+  @Override
+  public synchronized Optional<SnapshotStore> snapshots() {
+    if (snapshots == null && spec.settings().get(Settings.RETRIES) > 0) {
+      snapshots = SnapshotStore.open(spec.run(), spec.attempt());
+    }
+    return Optional.ofNullable(snapshots);
   }
 
   @Override
@@ -189,6 +199,7 @@ public final class DriverClient implements Rendezvous, Supervisor, DecommissionN
     if (health.rank() == 0) {
       ask(new Returned());
     }
+    takeSnapshots().ifPresent(SnapshotStore::free);
     reporter.flush();
     Future<Object> sent = lastProgress;
     awaitBriefly(() -> sent == null || sent.isCompleted());
@@ -196,6 +207,13 @@ public final class DriverClient implements Rendezvous, Supervisor, DecommissionN
 
   public void close() {
     reporter.close();
+    takeSnapshots().ifPresent(kept -> RunEndpoint.afterEnd(env, spec.run(), kept::free));
+  }
+
+  private synchronized Optional<SnapshotStore> takeSnapshots() {
+    Optional<SnapshotStore> opened = Optional.ofNullable(snapshots);
+    snapshots = null;
+    return opened;
   }
 
   /** Returns once this task has its rank, and every other rank has a task too. */

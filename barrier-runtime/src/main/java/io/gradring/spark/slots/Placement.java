@@ -5,6 +5,7 @@ import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.IntFunction;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.apache.spark.Partition;
 import org.apache.spark.TaskContext;
 import org.apache.spark.api.java.JavaRDD;
@@ -16,8 +17,12 @@ import org.apache.spark.scheduler.TaskLocation;
 public final class Placement {
   private Placement() {}
 
-  /** Places ranks, which all need a slot at once. Those with none near their data go anywhere. */
-  public static IntFunction<List<String>> ofRanks(RDD<?> input, RankProfile profile) {
+  /**
+   * Places ranks, which all need a slot at once. One with none near its data goes where an {@code
+   * earlier} attempt ran, or else anywhere.
+   */
+  public static IntFunction<List<String>> ofRanks(
+      RDD<?> input, RankProfile profile, List<TaskLocation> earlier) {
     // Spark first asks as it submits the stage, when the input's own stages have ended.
     Supplier<List<List<String>>> plan =
         once(
@@ -26,7 +31,7 @@ public final class Placement {
               return IntStream.range(0, input.getNumPartitions())
                   .mapToObj(
                       rank ->
-                          preferred(input, rank).stream()
+                          Stream.concat(preferred(input, rank).stream(), earlier.stream())
                               .filter(free::take)
                               .limit(1)
                               .map(Object::toString)

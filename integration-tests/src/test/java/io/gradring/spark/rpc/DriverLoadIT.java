@@ -138,6 +138,7 @@ class DriverLoadIT {
     AttemptSpec spec =
         new AttemptSpec(
             "test-" + UUID.randomUUID(),
+            0,
             new Secret(false),
             size,
             Scheduling.BARRIER,

@@ -48,6 +48,9 @@ public final class Migration {
   public interface Replay {
     long stepsPerEpoch();
 
+    /** Whether the ranks have other rows than 0.1.0 gave them. */
+    boolean hasMovedRows();
+
     /** Trains from the start for so many epochs, and returns the last one's loss. */
     double train(int epochs);
 
@@ -92,7 +95,9 @@ public final class Migration {
     return stored -> {
       int epochs = solver.stepsPerEpoch() > 1 ? 1 : 2;
       List<Double> history = stored.newest.history();
-      if (history.size() < epochs || stored.newest.workers() != stored.communicator.size()) {
+      if (history.size() < epochs
+          || stored.newest.workers() != stored.communicator.size()
+          || solver.hasMovedRows()) {
         return stored.tryWeights(solver);
       }
       return stored.agrees(history.get(epochs - 1), solver.train(epochs), EPOCH_ROUNDING)
@@ -122,7 +127,7 @@ public final class Migration {
     Saved saved = restore();
     double loss = solver.meanLoss();
     String finding =
-        "cannot be checked step by step, as it is of other workers or from the first epoch. Its"
+        "cannot be checked step by step, as it is of other batches or from the first epoch. Its"
             + " weights have the loss "
             + loss;
     if (loss <= limit) {

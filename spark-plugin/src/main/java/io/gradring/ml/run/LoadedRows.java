@@ -1,6 +1,7 @@
 package io.gradring.ml.run;
 
 import io.gradring.comm.InternalCommunicator;
+import io.gradring.ml.checkpoint.FitSnapshots;
 import io.gradring.ml.rows.DataLoader;
 import io.gradring.ml.rows.DataSummary;
 import io.gradring.ml.rows.PackedRows;
@@ -95,7 +96,13 @@ public final class LoadedRows {
         int end = (int) ((long) tasks.size() * batch / batches);
         List<FitContext> contexts =
             requests.subList(first, end).stream()
-                .map(request -> context(request.spec().config(), group.rows(), validation))
+                .map(
+                    request ->
+                        context(
+                            request.spec().config(),
+                            group.rows(),
+                            group.rows() != rows,
+                            validation))
                 .toList();
         Runnable closeTensors = communicator.tensorScope();
         List<M> models = group.run(first, contexts);
@@ -112,10 +119,18 @@ public final class LoadedRows {
     }
   }
 
-  private FitContext context(SolverConfig config, RowSet rows, Optional<RowSet> validation) {
+  /** The columns of rows that a group has {@code rearranged} depend on the number of ranks. */
+  private FitContext context(
+      SolverConfig config, RowSet rows, boolean rearranged, Optional<RowSet> validation) {
     FitRecorder recorder = new FitRecorder(communicator, config, rows.summary());
     if (rank.countsFits()) {
       recorder.reportNothing();
+    } else if (rank.mayLoseExecutors()) {
+      String layout =
+          rows.summary().rows()
+              + " rows"
+              + (rearranged ? " on " + communicator.size() + " ranks" : "");
+      recorder.keepSnapshots(new FitSnapshots.Identity(rank.nextFitName(), layout));
     }
     return new FitContext(communicator, rows.rows(), rows.summary(), recorder, validation, heap);
   }

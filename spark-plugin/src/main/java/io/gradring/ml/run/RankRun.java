@@ -19,6 +19,7 @@ import io.gradring.ml.run.task.SolverConfig;
 import java.io.IOException;
 import java.util.Comparator;
 import java.util.Iterator;
+import org.apache.spark.SparkEnv;
 
 /** One rank's side of a run, which may load rows and fit models to them several times. */
 public final class RankRun {
@@ -28,6 +29,7 @@ public final class RankRun {
   private RowUsage usage = RowUsage.NONE;
   private int expectedFits = 1;
   private int endedFits;
+  private int namedFits;
 
   RankRun(InternalCommunicator communicator, HeapCheck heap, MemoryPolicy memory) {
     this.communicator = communicator;
@@ -62,6 +64,9 @@ public final class RankRun {
       DataLoader loader =
           new DataLoader(communicator, input, form.moments(), config.folder() != null);
       loader.expectClasses(classes);
+      if (job.tasks().stream().anyMatch(spec -> spec.task().needsFairShares())) {
+        loader.mixRows();
+      }
       loader.read(blocks, features -> checkFeatures(job, input, form, features), rows);
       DataSummary summary = loader.summariseForTraining(input.groups()::trains);
       FitTask<?> largest = largest(job, summary);
@@ -82,6 +87,16 @@ public final class RankRun {
   /** Of the rows that were loaded last. */
   RowUsage usage() {
     return usage;
+  }
+
+  /** Under a local master the ranks end with the driver. */
+  boolean mayLoseExecutors() {
+    return !SparkEnv.get().executorId().equals("driver");
+  }
+
+  /** Each attempt of a run names its fits alike. */
+  String nextFitName() {
+    return "fit " + namedFits++;
   }
 
   boolean countsFits() {

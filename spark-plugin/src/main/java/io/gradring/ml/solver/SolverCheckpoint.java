@@ -10,6 +10,9 @@ import org.jspecify.annotations.Nullable;
 final class SolverCheckpoint {
   private static final int USUAL_INTERVAL = 10;
 
+  /** A fit that has not asked for checkpoints must not run out of memory for a whole position. */
+  private static final long MAX_SNAPSHOT_LENGTH = 1 << 24;
+
   /** Where a solver can compute a value of its history again. */
   enum Known {
     AT_START,
@@ -23,7 +26,10 @@ final class SolverCheckpoint {
   SolverCheckpoint(VectorShards shards, FitRecorder recorder) {
     this.shards = shards;
     this.recorder = recorder;
-    this.whole = recorder.config().folder() == null ? null : shards.whole();
+    if (shards.length() > MAX_SNAPSHOT_LENGTH) {
+      recorder.keepNoSnapshots();
+    }
+    this.whole = recorder.keepsState() ? shards.whole() : null;
   }
 
   /** Returns the iterations that are done, and if there are any, sets x. */

@@ -37,6 +37,10 @@ public final class VectorShards {
     this.first = replicated ? 0 : (long) each * communicator.rank();
   }
 
+  public int length() {
+    return length;
+  }
+
   public InternalCommunicator communicator() {
     return communicator;
   }

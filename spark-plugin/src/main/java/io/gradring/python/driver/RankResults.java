@@ -60,18 +60,25 @@ public final class RankResults implements Closeable {
    * Opens a local socket, as for {@code collect}, and returns what PySpark connects with. It gives
    * each rank's pieces, and then an empty one.
    */
-  public synchronized Object[] serve() {
-    List<Piece> all =
-        pieces.values().stream()
-            .flatMap(ofRank -> Stream.concat(ofRank.stream(), Stream.of(new Piece(0, 0))))
-            .toList();
+  public Object[] serve() {
     return PythonRDD.serveIterator(
-        ScalaLists.of(all).iterator().map(this::read), "gradring-results");
+        ScalaLists.of(all()).iterator().map(this::read), "gradring-results");
+  }
+
+  /** Up to so many of the pieces that {@link #serve} gives, from the {@code first} on. */
+  public List<byte[]> read(int first, int count) {
+    return all().stream().skip(first).limit(count).map(this::read).toList();
   }
 
   @Override
   public void close() throws IOException {
     file.close();
+  }
+
+  private synchronized List<Piece> all() {
+    return pieces.values().stream()
+        .flatMap(ofRank -> Stream.concat(ofRank.stream(), Stream.of(new Piece(0, 0))))
+        .toList();
   }
 
   private synchronized byte[] read(Piece piece) {

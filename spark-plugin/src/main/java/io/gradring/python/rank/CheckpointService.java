@@ -43,7 +43,9 @@ public final class CheckpointService implements RankService {
     WRITE,
     COMMIT,
     CLOSE,
-    POLL_NOTICE
+    POLL_NOTICE,
+    /** A snapshot has been taken, which answers a notice but cannot leave with the run. */
+    NOTE_SNAPSHOT
   }
 
   private final InternalCommunicator communicator;
@@ -115,11 +117,12 @@ public final class CheckpointService implements RankService {
       case COMMIT -> {
         Objects.requireNonNull(writer)
             .commit(arguments.get("first").asLong(), arguments.get("end").asLong());
-        notices.onSaved();
+        notices.onSaved(true);
       }
       case POLL_NOTICE -> {
         return notices.isDue();
       }
+      case NOTE_SNAPSHOT -> notices.onSaved(false);
       default -> close();
     }
     return null;

@@ -55,6 +55,7 @@ public final class PythonProcess implements Closeable {
   private static final int LOST_PEER = 4;
   private static final int NCCL_TIMEOUT = 5;
   private static final int ALIVE = 6;
+  private static final int KILLED = 7;
 
   /** The supervisor says every second that it is alive. This allows for a busy machine. */
   private static final Duration SILENCE_GRACE = Duration.ofSeconds(5);
@@ -169,9 +170,14 @@ public final class PythonProcess implements Closeable {
         switch (kind) {
           case ALIVE -> {}
           case RESULT -> returned.complete(null);
-          case FAILURE, LOST_PEER, NCCL_TIMEOUT -> {
+          case FAILURE, LOST_PEER, NCCL_TIMEOUT, KILLED -> {
             Kind blame =
-                kind == FAILURE ? Kind.PRIMARY : kind == LOST_PEER ? Kind.SECONDARY : Kind.TIMEOUT;
+                switch (kind) {
+                  case LOST_PEER -> Kind.SECONDARY;
+                  case NCCL_TIMEOUT -> Kind.TIMEOUT;
+                  case KILLED -> Kind.KILLED;
+                  default -> Kind.PRIMARY;
+                };
             gpuCalls.beforeFailure(blame);
             fail(new String(content, UTF_8), blame);
             return;

@@ -11,6 +11,7 @@ import org.jspecify.annotations.Nullable;
  * @param gpu the index or UUID that Spark gave the task, empty if ranks take the host's GPUs in
  *     turn, or null for a run without GPUs
  * @param timeoutMillis the deadline of a call, for the waits that Python makes itself
+ * @param dataMemory the setting of that name, or 0
  * @param refusalOfPlaintext why this run may not use NCCL or Gloo, or null if it may
  */
 public record RankEnvironment(
@@ -18,6 +19,7 @@ public record RankEnvironment(
     int thread,
     @Nullable String gpu,
     long timeoutMillis,
+    long dataMemory,
     boolean encryptsFiles,
     @Nullable String refusalOfPlaintext,
     Map<String, String> variables) {}

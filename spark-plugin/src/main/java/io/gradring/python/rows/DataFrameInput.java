@@ -3,7 +3,11 @@ package io.gradring.python.rows;
 import io.gradring.spark.input.RunInput;
 import io.gradring.spark.slots.ScalaLists;
 import java.util.Arrays;
+import java.util.Collections;
+import java.util.List;
 import java.util.stream.IntStream;
+import org.apache.spark.SparkContext;
+import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.catalyst.plans.logical.Sort;
@@ -14,24 +18,36 @@ import org.apache.spark.sql.execution.exchange.ShuffleExchangeLike;
 import org.apache.spark.sql.functions;
 import org.apache.spark.sql.types.StructType;
 
-/** A DataFrame as the input of Python workers. */
-public final class DataFrameInput {
-  private DataFrameInput() {}
+/**
+ * DataFrames as the input of Python workers.
+ *
+ * @param split whether the only one makes two inputs: its rows whose last column is false, and true
+ */
+public record DataFrameInput(List<Dataset<?>> frames, boolean split) {
+  /** One for each input. */
+  public List<StructType> schemas() {
+    return frames.stream()
+        .flatMap(frame -> Collections.nCopies(split ? 2 : 1, frame.schema()).stream())
+        .toList();
+  }
 
-  /**
-   * It may run the query's earlier stages.
-   *
-   * @param split whether no batch may mix the two values of the last column, a boolean
-   */
-  public static RunInput<byte[]> of(Dataset<?> data, boolean split) {
+  /** It may run the queries' earlier stages. */
+  public RunInput<byte[]> blocks(SparkContext context) {
+    return IntStream.range(0, frames.size())
+        .mapToObj(input -> blocks(frames.get(input), input, split))
+        .reduce(JavaRDD::union)
+        .map(RunInput::ofImmutable)
+        .orElseGet(() -> RunInput.none(context));
+  }
+
+  private static JavaRDD<byte[]> blocks(Dataset<?> data, int input, boolean split) {
     Dataset<?> ordered = hasChanceOrder(data) ? sortedByHash(data) : data;
     StructType schema = data.schema();
-    return RunInput.ofImmutable(
-        ordered
-            .queryExecution()
-            .toRdd()
-            .toJavaRDD()
-            .mapPartitions(rows -> new ArrowBatches(rows, schema, split)));
+    return ordered
+        .queryExecution()
+        .toRdd()
+        .toJavaRDD()
+        .mapPartitions(rows -> new RowBlocks(rows, schema, input, split));
   }
 
   private static Dataset<?> sortedByHash(Dataset<?> data) {

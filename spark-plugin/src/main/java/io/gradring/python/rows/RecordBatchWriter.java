@@ -17,8 +17,6 @@ import org.apache.arrow.flatbuf.RecordBatch;
  * that format: Arrow's allocator does not start on every pair of Spark and Java.
  */
 final class RecordBatchWriter {
-  static final int HASH_BYTES = Long.BYTES;
-
   private static final int CONTINUATION = -1;
   private static final int PREFIX_BYTES = 2 * Integer.BYTES;
 
@@ -29,6 +27,7 @@ final class RecordBatchWriter {
   private final List<Node> nodes = new ArrayList<>();
   private final List<Placed> buffers = new ArrayList<>();
   private int bodyBytes;
+  private byte[] message = new byte[0];
 
   void addNode(int length, int nulls) {
     nodes.add(new Node(length, nulls));
@@ -39,20 +38,23 @@ final class RecordBatchWriter {
     bodyBytes = Math.addExact(bodyBytes, padded(buffer.size()));
   }
 
-  /** Empties the buffers. Arrow's message is followed by the sum of its rows' hashes. */
-  byte[] toMessage(int rows, long hashes) {
+  /** Empties the buffers, and begins the next batch. The message is valid until that one's. */
+  ByteBuffer toMessage(int rows) {
     ByteBuffer metadata = metadata(rows);
     int metadataBytes = padded(metadata.remaining());
     int body = PREFIX_BYTES + metadataBytes;
-    byte[] message = new byte[Math.addExact(body + HASH_BYTES, bodyBytes)];
-    ByteBuffer.wrap(message).putLong(body + bodyBytes, hashes);
+    int size = Math.addExact(body, bodyBytes);
+    message = size > message.length ? new byte[size] : message;
     ByteBuffer.wrap(message)
         .order(ByteOrder.LITTLE_ENDIAN)
         .putInt(CONTINUATION)
         .putInt(metadataBytes)
         .put(metadata);
     buffers.forEach(placed -> placed.buffer().moveTo(message, body + placed.start()));
-    return message;
+    nodes.clear();
+    buffers.clear();
+    bodyBytes = 0;
+    return ByteBuffer.wrap(message, 0, size);
   }
 
   /** A FlatBuffer is built from its end to its start. */

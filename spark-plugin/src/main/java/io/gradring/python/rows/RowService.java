@@ -1,126 +1,121 @@
 package io.gradring.python.rows;
 
-import io.gradring.GradringException;
-import io.gradring.bridge.MemoryFile;
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import io.gradring.comm.InternalCommunicator;
 import io.gradring.ml.rows.storage.SpillFile;
 import io.gradring.python.rank.RankService;
+import io.gradring.python.rows.RowFile.Place;
+import java.io.Closeable;
 import java.io.IOException;
 import java.nio.ByteBuffer;
-import java.nio.channels.FileChannel;
-import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
-import java.nio.file.StandardOpenOption;
+import java.util.ArrayList;
 import java.util.Iterator;
-import java.util.Objects;
-import java.util.stream.LongStream;
+import java.util.List;
 import org.apache.commons.io.IOUtils;
-import org.jspecify.annotations.Nullable;
+import org.apache.spark.sql.types.StructType;
 
 /**
- * The JVM's side of {@code _rows/storage.py}. It writes the rank's batches to a file that Python
- * maps. Under Spark's encryption that file is in memory, and gets only the batches that Python asks
- * for, from an encrypted one.
- *
- * <p>A request is a command's byte and its arguments. Numbers are big-endian longs.
+ * The JVM's side of {@code _rows/storage.py}. A request is a command's byte, the number of a file
+ * as a big-endian int, and then JSON, or for {@code APPEND} a batch. The first files are those of
+ * the inputs, in their order.
  */
 public final class RowService implements RankService {
-  private static final String REMEDY = "Use more workers, or give spark.local.dir more room";
+  private static final ObjectMapper JSON = new ObjectMapper();
 
   /** In the order of Python's {@code _Command}. */
   private enum Command {
-    /** Takes the file's path. Gives dataMemory, the sum of the rows' hashes, each batch's size. */
+    /** Takes the path of the next file. Under encryption it gives one. */
+    OPEN,
+    /** Takes which inputs will be dealt. Gives what was written of each. It is collective. */
     LOAD,
-    /** Takes the start and the size of each batch to decrypt. */
+    /** Takes an input and its {@link Deal}, and gives the batches' places. It is collective. */
+    DEAL,
+    /** Takes the places of batches to decrypt. */
     FETCH,
-    /** Takes the start of a batch from another rank, and the batch. */
-    APPEND,
-    /** Gives the path of a new file in memory, which not every build of Python can make. */
-    CREATE_MEMORY
+    /** Takes a batch from another rank. */
+    APPEND
   }
 
-  private final Iterator<byte[]> batches;
-  private final long dataMemory;
-  private @Nullable FileChannel mapped;
-  private @Nullable MemoryFile memory;
-  private @Nullable SpillFile encrypted;
+  private final InternalCommunicator communicator;
+  private final Iterator<byte[]> blocks;
+  private final List<StructType> schemas;
+  private final List<RowFile> files = new ArrayList<>();
+  private final List<RankInput> inputs = new ArrayList<>();
 
-  public RowService(Iterator<byte[]> batches, long dataMemory) {
-    this.batches = batches;
-    this.dataMemory = dataMemory;
+  /** The blocks are those of a {@link DataFrameInput}, and the schemas its inputs'. */
+  public RowService(
+      InternalCommunicator communicator, Iterator<byte[]> blocks, List<StructType> schemas) {
+    this.communicator = communicator;
+    this.blocks = blocks;
+    this.schemas = schemas;
   }
 
   @Override
-  public byte[] serve(byte[] request) throws IOException {
-    ByteBuffer arguments = ByteBuffer.wrap(request);
-    Command command = Command.values()[arguments.get()];
-    if (command == Command.LOAD) {
-      return load(Path.of(StandardCharsets.UTF_8.decode(arguments).toString()));
-    } else if (command == Command.CREATE_MEMORY) {
-      memory = MemoryFile.create();
-      String path = "/proc/" + ProcessHandle.current().pid() + "/fd/" + memory.descriptor();
-      return path.getBytes(StandardCharsets.UTF_8);
-    } else if (command == Command.APPEND) {
-      store(arguments.getLong(), arguments);
-    } else {
-      fetch(arguments);
-    }
-    return new byte[0];
+  public byte[] serve(byte[] bytes) throws IOException {
+    ByteBuffer request = ByteBuffer.wrap(bytes);
+    Command command = Command.values()[request.get()];
+    int file = request.getInt();
+    return JSON.writeValueAsBytes(
+        switch (command) {
+          case OPEN -> open(read(request, String.class));
+          case LOAD -> load(read(request, boolean[].class));
+          case DEAL -> {
+            JsonNode arguments = read(request, JsonNode.class);
+            Deal deal = JSON.treeToValue(arguments.get("deal"), Deal.class);
+            yield inputs
+                .get(arguments.get("input").asInt())
+                .deal(communicator, deal, files.get(file));
+          }
+          case FETCH -> {
+            files.get(file).decrypt(List.of(read(request, Place[].class)));
+            yield "";
+          }
+          case APPEND -> files.get(file).append(request);
+        });
   }
 
   @Override
   public void close() throws IOException {
-    try (MemoryFile closed = memory) {
-      IOUtils.close(mapped, encrypted);
-    }
+    inputs.forEach(RankInput::close);
+    IOUtils.close(files.toArray(Closeable[]::new));
   }
 
-  private byte[] load(Path path) throws IOException {
-    mapped = FileChannel.open(path, StandardOpenOption.WRITE);
-    encrypted = SpillFile.isEncrypted() ? new SpillFile("the rows", REMEDY) : null;
-    LongStream.Builder sizes = LongStream.builder();
-    long hashes = 0;
-    for (long end = 0; batches.hasNext(); ) {
-      byte[] batch = batches.next();
-      int size = batch.length - RecordBatchWriter.HASH_BYTES;
-      hashes += ByteBuffer.wrap(batch).getLong(size);
-      // Encrypting changes the array, which Spark may have cached.
-      store(end, ByteBuffer.wrap(encrypted == null ? batch : batch.clone(), 0, size));
-      sizes.add(size);
-      end += size;
-    }
-    long[] numbers = LongStream.concat(LongStream.of(dataMemory, hashes), sizes.build()).toArray();
-    ByteBuffer reply = ByteBuffer.allocate(numbers.length * Long.BYTES);
-    reply.asLongBuffer().put(numbers);
-    return reply.array();
+  private static <V> V read(ByteBuffer json, Class<V> type) throws IOException {
+    return JSON.readValue(json.array(), json.position(), json.remaining(), type);
   }
 
-  private void store(long start, ByteBuffer batch) {
-    if (encrypted == null) {
-      writeMapped(start, batch);
-    } else {
-      encrypted.writer(start).accept(batch);
-    }
+  private String open(String path) throws IOException {
+    RowFile file = SpillFile.isEncrypted() ? RowFile.encrypted() : RowFile.plain(Path.of(path));
+    files.add(file);
+    return file.path().toString();
   }
 
-  private void fetch(ByteBuffer places) {
-    ByteBuffer batch = ByteBuffer.allocate(0);
-    while (places.hasRemaining()) {
-      long start = places.getLong();
-      int size = Math.toIntExact(places.getLong());
-      batch = size > batch.capacity() ? ByteBuffer.allocate(size) : batch.clear().limit(size);
-      Objects.requireNonNull(encrypted).reader(start).accept(batch);
-      writeMapped(start, batch.flip());
+  private List<RankInput.Loaded> load(boolean[] isDealt) throws IOException {
+    for (StructType schema : schemas) {
+      inputs.add(new RankInput(schema, files.get(inputs.size())));
     }
-  }
-
-  private void writeMapped(long start, ByteBuffer batch) {
-    try {
-      for (long at = start; batch.hasRemaining(); ) {
-        at += Objects.requireNonNull(mapped).write(batch, at);
+    try (RowExchange exchange = new RowExchange(communicator, (sender, rows) -> sort(rows))) {
+      while (blocks.hasNext()) {
+        byte[] block = blocks.next();
+        Frames.Reader rows = new Frames.Reader(block);
+        boolean hasRow = rows.advance();
+        int input = rows.input();
+        inputs.get(input).write(block);
+        for (; hasRow && isDealt[input]; hasRow = rows.advance()) {
+          int rank = HashSorter.rangeOf(rows.hash(), communicator.size());
+          rows.copyTo(exchange.to(rank, rows.rowBytes()));
+        }
       }
-    } catch (IOException e) {
-      throw new GradringException(
-          "Cannot keep the rows in Spark's local folder (" + e + "). " + REMEDY, e);
+      exchange.finish();
+    }
+    return inputs.stream().map(RankInput::loaded).toList();
+  }
+
+  private void sort(Frames.Reader rows) {
+    while (rows.advance()) {
+      inputs.get(rows.input()).sort(rows);
     }
   }
 }

@@ -39,6 +39,15 @@ public record MiniBatchTask(
     return new RowForm(network.labels(), 1, DataType.FLOAT32, true, false);
   }
 
+  /**
+   * A step takes its share of every rank's rows, so a sum of the gradients is that of a fair batch
+   * however the rows lie. The other ways to combine them look at each rank's own gradient.
+   */
+  @Override
+  public boolean needsFairShares() {
+    return reduce == Op.ADASUM || !compression.suitsAdasum();
+  }
+
   @Override
   public ModelSize modelSize(DataSummary summary, int columns) {
     return ModelSize.CHECKED;

@@ -28,6 +28,7 @@ final class MiniBatchTraining implements Migration.Replay {
   private final double allRows;
   private final double meanWeight;
   private final double regParam;
+  private final boolean hasMovedRows;
   private final MiniBatches batches;
   private final GradientSync sync;
   private final Perceptron model;
@@ -52,6 +53,7 @@ final class MiniBatchTraining implements Migration.Replay {
     this.allRows = (double) context.summary().rows();
     this.meanWeight = context.summary().weight() / allRows;
     this.regParam = task.network().regParam();
+    this.hasMovedRows = task.needsFairShares() && communicator.size() > 1;
     this.batches = batches;
     GradientSync.Builder builder =
         GradientSync.on(communicator)
@@ -128,6 +130,11 @@ final class MiniBatchTraining implements Migration.Replay {
   @Override
   public long stepsPerEpoch() {
     return batches.perEpoch();
+  }
+
+  @Override
+  public boolean hasMovedRows() {
+    return hasMovedRows;
   }
 
   @Override

@@ -47,7 +47,7 @@ final class SplitLog {
   }
 
   void add(Splits splits) {
-    if (recorder.config().folder() == null) {
+    if (!recorder.keepsState()) {
       return;
     }
     int end = Math.addExact(length, splits.words().length);

@@ -5,6 +5,8 @@ import io.gradring.comm.InternalCommunicator;
 import io.gradring.gradient.Checkpoints;
 import io.gradring.ml.checkpoint.FitCheckpoints;
 import io.gradring.ml.checkpoint.FitCheckpoints.Saved;
+import io.gradring.ml.checkpoint.FitIdentity;
+import io.gradring.ml.checkpoint.FitSnapshots;
 import io.gradring.ml.checkpoint.Migration;
 import io.gradring.ml.rows.DataSummary;
 import java.util.ArrayList;
@@ -24,6 +26,9 @@ public final class FitRecorder {
   private final List<Double> history = new ArrayList<>();
   private final List<String> warnings = new ArrayList<>();
   private @Nullable FitCheckpoints checkpoints;
+  private FitSnapshots.@Nullable Identity snapshotIdentity;
+  private @Nullable FitSnapshots snapshots;
+  private boolean snapshotIsDue;
   private boolean reports = true;
 
   private @Nullable FitMonitor monitor;
@@ -48,30 +53,53 @@ public final class FitRecorder {
   }
 
   /** Call it before {@link #resume}. */
+  public void keepSnapshots(FitSnapshots.Identity identity) {
+    snapshotIdentity = identity;
+  }
+
+  /** For a solver whose state is too large for them. */
+  public void keepNoSnapshots() {
+    snapshotIdentity = null;
+  }
+
+  /** Whether it has checkpoints or snapshots. */
+  public boolean keepsState() {
+    return config.folder() != null || snapshotIdentity != null;
+  }
+
+  /** Call it before {@link #resume}. */
   public void setMonitor(FitMonitor monitor) {
     this.monitor = monitor;
   }
 
   /**
-   * Restores the history and what {@code state} declares, if this fit has a checkpoint. This is a
-   * collective call.
+   * Restores the history and what {@code state} declares, if this fit has a checkpoint or a
+   * snapshot. This is a collective call.
    *
    * @return the step that was saved, or 0
    */
   public long resume(Consumer<Checkpoints> state) {
+    Consumer<Checkpoints> all = monitor == null ? state : state.andThen(monitor::declare);
     String folder = config.folder();
-    if (folder == null) {
-      return goOnFrom(Saved.NONE);
+    Saved saved = Saved.NONE;
+    if (folder != null) {
+      FitIdentity rows =
+          monitor == null ? data.identity() : data.identity().validatedOn(monitor.identity());
+      checkpoints =
+          new FitCheckpoints(
+              communicator, folder, config.parameters(), rows, config.maxIterations(), all);
+      saved = checkpoints.restore();
     }
-    checkpoints =
-        new FitCheckpoints(
-            communicator,
-            folder,
-            config.parameters(),
-            monitor == null ? data.identity() : data.identity().validatedOn(monitor.identity()),
-            config.maxIterations(),
-            monitor == null ? state : state.andThen(monitor::declare));
-    Saved saved = checkpoints.restore();
+    if (snapshotIdentity != null) {
+      snapshots = new FitSnapshots(communicator, snapshotIdentity, all);
+      Saved snapshot = snapshots.restore();
+      if (snapshot.step() > 0) {
+        saved =
+            checkpoints != null && saved.step() > snapshot.step()
+                ? checkpoints.restore()
+                : snapshot;
+      }
+    }
     if (monitor != null && saved.step() > 0) {
       monitor.afterRestore();
     }
@@ -152,18 +180,24 @@ public final class FitRecorder {
     }
   }
 
-  /** This is a collective call. */
+  /** Whether a checkpoint or a snapshot is due. This is a collective call. */
   public boolean savesAt(long step, long usualInterval) {
-    return checkpoints != null
-        && (checkpoints.hasDecommissionNotice()
-            || step % (config.interval() > 0 ? config.interval() : usualInterval) == 0);
+    boolean checkpointIsDue =
+        checkpoints != null
+            && (checkpoints.hasDecommissionNotice()
+                || step % (config.interval() > 0 ? config.interval() : usualInterval) == 0);
+    snapshotIsDue = !checkpointIsDue && snapshots != null && snapshots.isDue();
+    return checkpointIsDue || snapshotIsDue;
   }
 
-  /** This is a collective call. */
+  /** Takes the snapshot that is due, or else any checkpoint. This is a collective call. */
   public void save(long step) {
-    if (checkpoints != null) {
+    if (snapshots != null && snapshotIsDue) {
+      snapshots.save(step, history);
+    } else if (checkpoints != null) {
       checkpoints.save(step, history);
     }
+    snapshotIsDue = false;
   }
 
   /** The pace up to the last iteration. A fit that is solved in closed form counts as one pass. */
