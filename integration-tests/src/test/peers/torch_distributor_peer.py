@@ -143,8 +143,8 @@ def fashion_mnist(spark: SparkSession, source: Path, folder: str) -> Any:
     return data
 
 
-def main(jar: str, source: str, *parts: str) -> None:
-    spark = (
+def two_executors(jar: str) -> SparkSession:
+    return (
         SparkSession.builder.master("local-cluster[2,1,2048]")
         .config("spark.jars", jar)
         .config("spark.executor.memory", "2g")
@@ -155,6 +155,10 @@ def main(jar: str, source: str, *parts: str) -> None:
         .config("spark.log.level", "ERROR")
         .getOrCreate()
     )
+
+
+def main(jar: str, source: str, *parts: str) -> None:
+    spark = two_executors(jar)
     distributor = TorchDistributor(num_processes=2, local_mode=False, use_gpu=False)
     distributor.logger.disabled = True
 
