@@ -17,6 +17,8 @@ from pyspark.sql import SparkSession
 ROOT = HERE.parents[4]
 # Its estimators train in the JVM, on rows of MLlib's.
 MLLIB = "docs/from-mllib.md"
+# Only some environments have them.
+FRAMEWORKS = "docs/frameworks.md"
 
 
 def run_page(page, **names):
@@ -32,7 +34,7 @@ def check_worker_pages(case, spark):
     docs = sorted(f"docs/{page.name}" for page in ROOT.glob("docs/*.md"))
     printed, names = {}, {}
     for page in ["README.md", *docs]:
-        if page != MLLIB:
+        if page not in (MLLIB, FRAMEWORKS):
             with case.subTest(page):
                 printed[page], names[page] = run_page(page, spark=spark, data=data)
     check_slopes(case, ast.literal_eval(printed["README.md"]))
@@ -40,6 +42,7 @@ def check_worker_pages(case, spark):
     weights = names["docs/pytorch.md"]["weights"]["weight"]
     np.testing.assert_allclose(weights.numpy(), np.eye(1, 8), atol=1e-3)
     case.assertLess(max(names["docs/from-horovod.md"]["losses"]), 1e-6)
+    case.assertEqual(names["docs/pytorch.md"]["sizes"], [[32, 32, 8]] * 2)
     case.assertLess(names["docs/torch-estimator.md"]["fitted"].history[-1]["loss"], 0.2)
 
 

@@ -48,7 +48,7 @@ def steps_of(frame, size, epochs):
 
     def work(comm, rows):
         loader = gradring.torch.loader(rows, global_batch_size=size, shuffle=True)
-        return [batch[frame.columns[0]].flatten(1) for _ in range(epochs) for batch in loader]
+        return [batch[frame.columns[0]].flatten(1).cpu() for _ in range(epochs) for batch in loader]
 
     (steps,) = gradring.run(work, frame, workers=1)
     return [torch.cdist(features, X).argmin(1).tolist() for features in steps]

@@ -10,6 +10,7 @@ import unittest
 
 import gradring
 import gradring.torch
+import manual
 import torch
 from cluster import only_if, session
 from gradring.torch import loader
@@ -165,6 +166,12 @@ class FrameworksTest(unittest.TestCase):
         self.assertEqual(validated, sorted([*range(100, 100 + HELD_OUT)] * EPOCHS))
         for workers, step in resumes:
             self.assertEqual(run(workers, step)[0], steps[step:], step)
+
+    @installed
+    def test_the_manuals_recipes_learn_their_line(self):
+        _, names = manual.run_page(manual.FRAMEWORKS, spark=session())
+        for name in "lightning", "accelerate", "trainer":
+            self.assertLess(names[f"{name}_loss"], 1e-3, name)
 
     @installed
     def test_lightning(self):

@@ -6,11 +6,12 @@ import os
 import cluster
 import gradring
 import test_estimator as on_cpus
+import test_estimator_inputs
 import torch
 from gpu_cluster import IS_REAL, RANKS, gpus, session
 from gradring.torch import TorchEstimator, TorchModel
 from pyspark import TaskContext
-from test_estimator import ROWS, Branching, W, X, Y, data, global_batches, plain_step
+from test_estimator import ROWS, Branching, W, X, Y, data, plain_step, steps_of
 from torch import nn
 from torch.utils.checkpoint import checkpoint
 
@@ -80,7 +81,7 @@ class GpuTrainingTest(on_cpus.TrainingTest):
     workers = RANKS
 
     def fit_as_one_process(self, make, weights=None, **params):
-        epochs = global_batches(data(), RANKS, 12, 2)
+        columns = ["features", "label", *(["w"] if "weightCol" in params else [])]
         expected = make()
         optimizer = SGD(expected.parameters())
         weights = torch.ones_like(W) if weights is None else weights
@@ -89,7 +90,7 @@ class GpuTrainingTest(on_cpus.TrainingTest):
             losses = nn.functional.cross_entropy(expected(X[ids]), Y[ids], reduction="none")
             return (losses * weights[ids]).sum() / weights[ids].sum()
 
-        for ids in sum(epochs, []):
+        for ids in steps_of(data().select(columns), 12, 2):
             plain_step(optimizer, loss_of, ids)
         estimator = TorchEstimator(module=make(), loss=nn.CrossEntropyLoss(), optimizer=SGD)
         module = estimator.setParams(epochs=2, batchSize=12, **params).fit(data()).module
@@ -99,6 +100,9 @@ class GpuTrainingTest(on_cpus.TrainingTest):
         return module
 
     def test_a_steady_step_waits_for_nothing_and_reduces_during_the_backward_pass(self):
+        # A snapshot waits, and would come in any step that ends a second.
+        session().conf.set("spark.gradring.retries", 0)
+        self.addCleanup(session().conf.unset, "spark.gradring.retries")
         steps = -(-ROWS // 12)
         by_class = [3.0, 1.0, 0.5]
         weighted = {"weightCol": "w", "classWeights": by_class}
@@ -115,6 +119,19 @@ class GpuTrainingTest(on_cpus.TrainingTest):
         estimator = TorchEstimator(module=Branching(2), loss=nn.CrossEntropyLoss(), optimizer=SGD)
         with self.assertRaisesRegex(gradring.GradringError, "0 to 1, and labelCol holds 2"):
             estimator.fit(data())
+
+
+class GpuInputsTest(test_estimator_inputs.EstimatorCase):
+    def test_keywords_clipping_and_sparse_gradients_give_a_plain_loops_weights(self):
+        cases = test_estimator_inputs
+        expected = cases.plain_fit(
+            cases.Columns(), cases.SGD, cases.COLUMNS, cases.as_doubles, None, 0.5
+        )
+        found = cases.fit(
+            cases.Columns(sparse=True), cases.SGD, cases.COLUMNS, maxGradNorm=0.5, numWorkers=RANKS
+        )
+        self.assert_same_weights(found.module, expected)
+        self.assertEqual(found.transform(cases.table()).where("prediction >= 0").count(), 50)
 
 
 class Witness(nn.Module):

@@ -49,7 +49,7 @@ final class MemoryKeeper implements DeclaredState.Keeper {
 
   @Override
   public void save(long step, long last) {
-    if (snapshots.isEmpty() || !pace.poll()) {
+    if (snapshots.isEmpty() || !pace.isDue()) {
       return;
     }
     Snapshots series = snapshots.get();

@@ -36,7 +36,7 @@ class Snapshot(NamedTuple):
 class Snapshots:
     """A run has one series of them. All methods are collective calls.
 
-    `spaced` keeps them about a second apart, and most calls of `is_due` then cost nothing.
+    `spaced` keeps them at least a second apart.
     """
 
     def __init__(self, *, spaced: bool) -> None:
@@ -52,7 +52,7 @@ class Snapshots:
         self._mappings: dict[int, torch.Tensor] = {}
 
     def is_due(self) -> bool:
-        """Ask after each step."""
+        """Ask after each step. Most calls cost nothing."""
         self._until_poll -= 1
         if self._until_poll > 0 or not self._are_kept:
             return False

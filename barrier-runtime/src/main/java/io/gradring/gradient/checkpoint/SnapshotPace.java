@@ -25,10 +25,10 @@ public final class SnapshotPace {
   private long dueAt;
   private long polledAt = System.nanoTime();
   private long stride = 1;
+  private long longestStride = 1;
   private long untilPoll = 1;
   private int taken;
 
-  /** With no {@code minInterval}, the ranks communicate in every call. */
   public SnapshotPace(Communicator communicator, Duration minInterval) {
     this.communicator = communicator;
     this.minInterval = minInterval.toNanos();
@@ -45,12 +45,13 @@ public final class SnapshotPace {
     long now = System.nanoTime();
     long stepNanos = Math.max(1, (now - polledAt) / stride);
     long[] stepsLeft = {
-      now - dueAt >= 0 ? 0 : Math.min((dueAt - now) / stepNanos + 1, MAX_GROWTH * stride)
+      now - dueAt >= 0 ? 0 : Math.min((dueAt - now) / stepNanos + 1, MAX_GROWTH * longestStride)
     };
     // All ranks take part, so each knows that all have committed the snapshot before.
     communicator.allReduce(stepsLeft, Op.MAX);
     polledAt = System.nanoTime();
-    stride = minInterval == 0 ? 1 : Math.max(1, stepsLeft[0]);
+    stride = Math.max(1, stepsLeft[0]);
+    longestStride = Math.max(longestStride, stride);
     untilPoll = stride;
     return stepsLeft[0] == 0;
   }

@@ -1,5 +1,15 @@
 package io.gradring.spark.driver;
 
+import io.gradring.ml.GBTRegressor;
+import io.gradring.ml.MultilayerPerceptronClassifier;
+import org.apache.spark.ml.regression.GBTRegressionModel;
+import java.util.function.IntFunction;
+import java.util.concurrent.TimeoutException;
+import io.gradring.Tensor;
+import io.gradring.DataType;
+import io.gradring.gradient.Checkpoints;
+import java.util.Arrays;
+import java.util.stream.LongStream;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
 
@@ -87,7 +97,7 @@ class LostNodesIT {
   @Order(1)
   void aFitThatLosesAnExecutorEndsOnTheOtherTwoAtTheSameOptimum() throws Exception {
     List<String> log =
-        fitWhile(2, executor -> assertThat(spark.sparkContext().killExecutor(executor)).isTrue());
+        fitWhile(folder.toString(), 2, executor -> assertThat(spark.sparkContext().killExecutor(executor)).isTrue());
     assertThat(log).anyMatch(line -> line.contains("starts again (1 of 2 retries)"));
   }
 
@@ -95,7 +105,7 @@ class LostNodesIT {
   @Order(2)
   void aNoticeLeadsToACheckpointAndAMoveThatCostsNoRetry() throws Exception {
     growTo(3);
-    List<String> log = fitWhile(1_000_000, LostNodesIT::decommission);
+    List<String> log = fitWhile(folder.toString(), 1_000_000, LostNodesIT::decommission);
     assertThat(log)
         .anyMatch(line -> line.contains("has saved a checkpoint, and leaves an executor"))
         .noneMatch(line -> line.contains("retries"));
@@ -126,17 +136,111 @@ class LostNodesIT {
     assertThat(sizes.get(2, TimeUnit.MINUTES)).containsExactly(3, 3, 3);
   }
 
+  @Test
+  @Order(4)
+  void aFitWithNoFolderGoesOnFromASnapshot() throws Exception {
+    fitWhile("", 0, executor -> assertThat(spark.sparkContext().killExecutor(executor)).isTrue());
+  }
+
+  @Test
+  @Order(5)
+  void aWorkersOwnSnapshotHasItsSharedItsGrowingAndItsRanksState() {
+    List<String> found =
+        Gradring.on(spark)
+            .workers(2)
+            .run(
+                (comm, none) -> {
+                  Tensor shared = comm.tensor(DataType.INT64, 1 << 20);
+                  Tensor own = comm.tensor(DataType.INT64, 1);
+                  long[][] list = {{}};
+                  Checkpoints memory =
+                      Checkpoints.inMemory(comm, "a test")
+                          .shared("shared", shared)
+                          .perRank("own", own)
+                          .growing("list", () -> list[0], values -> list[0] = values);
+                  long step = memory.restore().map(Checkpoints.Restored::step).orElse(0L);
+                  long[] values = LongStream.range(0, shared.count()).toArray();
+                  long[] rank = {10 + comm.rank()};
+                  if (step == 0) {
+                    shared.copyFrom(values);
+                    own.copyFrom(rank);
+                    list[0] = new long[] {4, 5};
+                    memory.save(7);
+                    comm.barrier();
+                    throw RankFailure.secondary("a link broke", null);
+                  }
+                  shared.copyTo(values);
+                  own.copyTo(rank);
+                  return step + " " + values[values.length - 1] + " " + rank[0] + Arrays.toString(list[0]);
+                });
+    assertThat(found).containsExactly("7 1048575 10[4, 5]", "7 1048575 11[4, 5]");
+  }
+
+  @Test
+  @Order(6)
+  void boostingGoesOnFromASnapshotToTheSameTrees() throws Exception {
+    Dataset<Row> data = Data.frame(spark, Data.rows(Data.Form.DENSE, 0, 0, 1), 3);
+    GBTRegressor boosting = new GBTRegressor().setMaxDepth(2).setStepSize(0.01).setMaxIter(500);
+    GBTRegressionModel resumed = fitUntilOneIsResumed(rounds -> boosting.setMaxIter(500 * rounds).fit(data));
+    assertThat(resumed.toDebugString()).isEqualTo(boosting.fit(data).toDebugString());
+  }
+
+  @Test
+  @Order(7)
+  void miniBatchesGoOnFromASnapshotWithTheirHistory() throws Exception {
+    Dataset<Row> data = Data.frame(spark, Data.rows(Data.Form.DENSE, 2, 0, 1), 3);
+    MultilayerPerceptronClassifier adam =
+        new MultilayerPerceptronClassifier().setSolver("adam").setLayers(new int[] {Data.COLUMNS, 2}).setBatchSize(600).setTol(Double.MIN_VALUE).setStepSize(1e-5);
+    double[] history = fitUntilOneIsResumed(rounds -> adam.setMaxIter(4000 * rounds).fit(data)).summary().objectiveHistory();
+    // Each step has all rows, so the workers change only the rounding.
+    double[] whole = adam.fit(data).summary().objectiveHistory();
+    assertThat(Arrays.copyOf(history, whole.length / 2)).containsExactly(Arrays.copyOf(whole, whole.length / 2), within(1e-3));
+    assertThat(history[history.length - 1]).isCloseTo(whole[whole.length - 1], within(1e-3));
+  }
+
+  /** Makes ever longer fits, until one lasts long enough to lose an executor after a snapshot. */
+  private static <M> M fitUntilOneIsResumed(IntFunction<M> fit) throws Exception {
+    for (int length = 1; ; length *= 2) {
+      assertThat(length).isLessThan(256);
+      if (executors().size() < 3) {
+        growTo(3);
+      }
+      List<Progress> reports = new CopyOnWriteArrayList<>();
+      RunListener listener = addingTo(reports);
+      Gradring.addListener(listener);
+      try {
+        int chosen = length;
+        Future<M> model = CompletableFuture.supplyAsync(() -> fit.apply(chosen));
+        Eventually.holds(() -> assertThat(reports).isNotEmpty());
+        try {
+          model.get(2, TimeUnit.SECONDS);
+        } catch (TimeoutException stillRunning) {
+          assertThat(spark.sparkContext().killExecutor(executors().get(0))).isTrue();
+        }
+        M fitted = model.get(2, TimeUnit.MINUTES);
+        if (reports.get(reports.size() - 1).figures().containsKey("resumed at step")) {
+          return fitted;
+        }
+      } finally {
+        Gradring.removeListener(listener);
+      }
+    }
+  }
+
+  private static RunListener addingTo(List<Progress> reports) {
+    return new RunListener() {
+      @Override
+      public void onProgress(RunInfo run, Progress progress) {
+        reports.add(progress);
+      }
+    };
+  }
+
   /** Strikes an executor a few iterations in, and returns the driver's log. */
-  private List<String> fitWhile(int checkpointInterval, Consumer<String> blow) throws Exception {
+  private List<String> fitWhile(String checkpoints, int checkpointInterval, Consumer<String> blow) throws Exception {
     Dataset<Row> data = Data.frame(spark, Data.rows(Data.Form.DENSE, 0, 0, 1), 3);
     List<Progress> reports = new CopyOnWriteArrayList<>();
-    RunListener listener =
-        new RunListener() {
-          @Override
-          public void onProgress(RunInfo run, Progress progress) {
-            reports.add(progress);
-          }
-        };
+    RunListener listener = addingTo(reports);
     Gradring.addListener(listener);
     try (Logs logs = new Logs()) {
       Future<CustomRegressionModel> model =
@@ -146,10 +250,10 @@ class LostNodesIT {
                       .setLoss(new SlowSquares())
                       .setTol(0)
                       .setMaxIter(200)
-                      .setCheckpointDir(folder.toString())
+                      .setCheckpointDir(checkpoints)
                       .setCheckpointInterval(checkpointInterval)
                       .fit(data));
-      Eventually.holds(() -> assertThat(reports).anyMatch(progress -> progress.step() >= 3));
+      Eventually.holds(() -> assertThat(reports).anyMatch(progress -> progress.step() >= 5));
       blow.accept(executors().get(0));
       double[] fitted = model.get(2, TimeUnit.MINUTES).coefficients().toArray();
       assertThat(fitted)
