@@ -46,9 +46,11 @@ def data():
 def steps_of(frame, size, epochs):
     """The ids in each step of one worker's loader. The frame has the estimator's columns."""
 
+    name = frame.columns[0]
+
     def work(comm, rows):
         loader = gradring.torch.loader(rows, global_batch_size=size, shuffle=True)
-        return [batch[frame.columns[0]].flatten(1).cpu() for _ in range(epochs) for batch in loader]
+        return [batch[name].flatten(1).cpu() for _ in range(epochs) for batch in loader]
 
     (steps,) = gradring.run(work, frame, workers=1)
     return [torch.cdist(features, X).argmin(1).tolist() for features in steps]

@@ -59,7 +59,8 @@ def run(
         job, inputs = functools.partial(call_without_rows, function), Inputs(data, [])
     else:
         raise TypeError(
-            f"Cannot run on a {type(data).__name__}: pass a DataFrame, a dict of them or a session"
+            f"Cannot run on a {type(data).__name__}: pass a DataFrame or the session, or a dict of"
+            " DataFrames"
         )
     with Tracker(may_start_run=True) as tracker:
         return run_on(

@@ -108,7 +108,8 @@ class ConnectIT {
     runClient(spark, server, "python-without-py4j", "test_connect.py", List.of(tests));
   }
 
-  private void runClient(Distribution spark, Server server, String python, String script, List<String> tests) {
+  private void runClient(
+      Distribution spark, Server server, String python, String script, List<String> tests) {
     Path programs = Tools.path(python + "/bin");
     List<String> line =
         new ArrayList<>(

@@ -4,6 +4,7 @@ import static io.gradring.python.BackgroundCall.JSON;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import io.gradring.GradringException;
+import io.gradring.ml.param.ParamFactory;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.List;
@@ -36,7 +37,7 @@ public final class RemoteRequest extends Transformer {
   }
 
   public Param<String> request() {
-    return new Param<>(this, "request", "the command and its arguments, as JSON");
+    return ParamFactory.text(this, "request", "the command and its arguments, as JSON");
   }
 
   @Override

@@ -1,24 +1,19 @@
 package io.gradring.spark.driver;
 
-import io.gradring.ml.GBTRegressor;
-import io.gradring.ml.MultilayerPerceptronClassifier;
-import org.apache.spark.ml.regression.GBTRegressionModel;
-import java.util.function.IntFunction;
-import java.util.concurrent.TimeoutException;
-import io.gradring.Tensor;
-import io.gradring.DataType;
-import io.gradring.gradient.Checkpoints;
-import java.util.Arrays;
-import java.util.stream.LongStream;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
 
+import io.gradring.DataType;
 import io.gradring.Progress;
+import io.gradring.Tensor;
 import io.gradring.failure.RankFailure;
+import io.gradring.gradient.Checkpoints;
 import io.gradring.ml.CustomRegression;
 import io.gradring.ml.CustomRegressionModel;
 import io.gradring.ml.Data;
+import io.gradring.ml.GBTRegressor;
 import io.gradring.ml.Loss;
+import io.gradring.ml.MultilayerPerceptronClassifier;
 import io.gradring.spark.Gradring;
 import io.gradring.spark.RunInfo;
 import io.gradring.spark.RunListener;
@@ -28,14 +23,19 @@ import io.gradring.testing.Logs;
 import io.gradring.testing.spark.Sessions;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
+import java.util.function.IntFunction;
+import java.util.stream.LongStream;
 import org.apache.spark.TaskContext;
+import org.apache.spark.ml.regression.GBTRegressionModel;
 import org.apache.spark.scheduler.ExecutorDecommissionInfo;
 import org.apache.spark.scheduler.cluster.CoarseGrainedSchedulerBackend;
 import org.apache.spark.sql.Dataset;
@@ -97,7 +97,10 @@ class LostNodesIT {
   @Order(1)
   void aFitThatLosesAnExecutorEndsOnTheOtherTwoAtTheSameOptimum() throws Exception {
     List<String> log =
-        fitWhile(folder.toString(), 2, executor -> assertThat(spark.sparkContext().killExecutor(executor)).isTrue());
+        fitWhile(
+            folder.toString(),
+            2,
+            executor -> assertThat(spark.sparkContext().killExecutor(executor)).isTrue());
     assertThat(log).anyMatch(line -> line.contains("starts again (1 of 2 retries)"));
   }
 
@@ -171,7 +174,12 @@ class LostNodesIT {
                   }
                   shared.copyTo(values);
                   own.copyTo(rank);
-                  return step + " " + values[values.length - 1] + " " + rank[0] + Arrays.toString(list[0]);
+                  return step
+                      + " "
+                      + values[values.length - 1]
+                      + " "
+                      + rank[0]
+                      + Arrays.toString(list[0]);
                 });
     assertThat(found).containsExactly("7 1048575 10[4, 5]", "7 1048575 11[4, 5]");
   }
@@ -181,7 +189,8 @@ class LostNodesIT {
   void boostingGoesOnFromASnapshotToTheSameTrees() throws Exception {
     Dataset<Row> data = Data.frame(spark, Data.rows(Data.Form.DENSE, 0, 0, 1), 3);
     GBTRegressor boosting = new GBTRegressor().setMaxDepth(2).setStepSize(0.01).setMaxIter(500);
-    GBTRegressionModel resumed = fitUntilOneIsResumed(rounds -> boosting.setMaxIter(500 * rounds).fit(data));
+    GBTRegressionModel resumed =
+        fitUntilOneIsResumed(rounds -> boosting.setMaxIter(500 * rounds).fit(data));
     assertThat(resumed.toDebugString()).isEqualTo(boosting.fit(data).toDebugString());
   }
 
@@ -190,11 +199,20 @@ class LostNodesIT {
   void miniBatchesGoOnFromASnapshotWithTheirHistory() throws Exception {
     Dataset<Row> data = Data.frame(spark, Data.rows(Data.Form.DENSE, 2, 0, 1), 3);
     MultilayerPerceptronClassifier adam =
-        new MultilayerPerceptronClassifier().setSolver("adam").setLayers(new int[] {Data.COLUMNS, 2}).setBatchSize(600).setTol(Double.MIN_VALUE).setStepSize(1e-5);
-    double[] history = fitUntilOneIsResumed(rounds -> adam.setMaxIter(4000 * rounds).fit(data)).summary().objectiveHistory();
+        new MultilayerPerceptronClassifier()
+            .setSolver("adam")
+            .setLayers(new int[] {Data.COLUMNS, 2})
+            .setBatchSize(600)
+            .setTol(Double.MIN_VALUE)
+            .setStepSize(1e-5);
+    double[] history =
+        fitUntilOneIsResumed(rounds -> adam.setMaxIter(4000 * rounds).fit(data))
+            .summary()
+            .objectiveHistory();
     // Each step has all rows, so the workers change only the rounding.
     double[] whole = adam.fit(data).summary().objectiveHistory();
-    assertThat(Arrays.copyOf(history, whole.length / 2)).containsExactly(Arrays.copyOf(whole, whole.length / 2), within(1e-3));
+    assertThat(Arrays.copyOf(history, whole.length / 2))
+        .containsExactly(Arrays.copyOf(whole, whole.length / 2), within(1e-3));
     assertThat(history[history.length - 1]).isCloseTo(whole[whole.length - 1], within(1e-3));
   }
 
@@ -237,7 +255,8 @@ class LostNodesIT {
   }
 
   /** Strikes an executor a few iterations in, and returns the driver's log. */
-  private List<String> fitWhile(String checkpoints, int checkpointInterval, Consumer<String> blow) throws Exception {
+  private List<String> fitWhile(String checkpoints, int checkpointInterval, Consumer<String> blow)
+      throws Exception {
     Dataset<Row> data = Data.frame(spark, Data.rows(Data.Form.DENSE, 0, 0, 1), 3);
     List<Progress> reports = new CopyOnWriteArrayList<>();
     RunListener listener = addingTo(reports);

@@ -10,7 +10,6 @@ import io.gradring.ml.rows.input.InputSpec;
 import java.util.Arrays;
 import java.util.Iterator;
 import java.util.List;
-import java.util.Optional;
 import java.util.function.Function;
 import java.util.function.IntPredicate;
 import java.util.stream.IntStream;
@@ -34,7 +33,6 @@ public final class DataLoader {
   private final List<GroupSums> sums;
   private int columns = -1;
   private int knownClasses;
-  private @Nullable BlockMixer mixer;
 
   public DataLoader(
       InternalCommunicator communicator,
@@ -61,11 +59,6 @@ public final class DataLoader {
     knownClasses = input.classes() > 0 ? classes : 0;
   }
 
-  /** Has the ranks deal out the dense rows that they train on. All must call it, or none. */
-  public void mixRows() {
-    mixer = communicator.size() > 1 ? new BlockMixer(communicator) : null;
-  }
-
   /** This is a collective call. */
   public void read(Iterator<Object[]> blocks, SizeCheck sizeCheck, RowStore rows)
       throws BadInputException {
@@ -86,21 +79,12 @@ public final class DataLoader {
             sums.get(block.group()).add(block);
             classes = sums.get(block.group()).classWeights.length;
           }
-          if (mixer != null && block.group() == 0) {
-            mixer.round(Optional.of(block)).ifPresent(dealt -> joiners.get(0).add(dealt, 0));
-          } else {
-            joiners.get(block.group() + (block.isSparse() ? groups : 0)).add(block, classes);
-          }
+          joiners.get(block.group() + (block.isSparse() ? groups : 0)).add(block, classes);
         }
       }
+      joiners.forEach(BlockJoiner::flush);
     } catch (BadInputException bad) {
       problem = String.valueOf(bad.getMessage());
-    }
-    while (mixer != null && mixer.anyHasMore()) {
-      mixer.round(Optional.empty()).ifPresent(dealt -> joiners.get(0).add(dealt, 0));
-    }
-    if (problem.isEmpty()) {
-      joiners.forEach(BlockJoiner::flush);
     }
     BadInputException.agree(communicator, problem);
     agreeOnColumns();

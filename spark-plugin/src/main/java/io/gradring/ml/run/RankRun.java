@@ -64,9 +64,6 @@ public final class RankRun {
       DataLoader loader =
           new DataLoader(communicator, input, form.moments(), config.folder() != null);
       loader.expectClasses(classes);
-      if (job.tasks().stream().anyMatch(spec -> spec.task().needsFairShares())) {
-        loader.mixRows();
-      }
       loader.read(blocks, features -> checkFeatures(job, input, form, features), rows);
       DataSummary summary = loader.summariseForTraining(input.groups()::trains);
       FitTask<?> largest = largest(job, summary);

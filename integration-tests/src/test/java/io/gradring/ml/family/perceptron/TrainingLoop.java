@@ -7,6 +7,6 @@ public final class TrainingLoop {
   private TrainingLoop() {}
 
   public static Runnable prepare(FitContext context, MiniBatchTask task) {
-    return new MiniBatchTraining(context, task)::run;
+    return new MiniBatchTraining(context, task, context.rows())::run;
   }
 }

@@ -2,6 +2,7 @@ package io.gradring.ml.family.perceptron;
 
 import io.gradring.DataType;
 import io.gradring.Op;
+import io.gradring.comm.InternalCommunicator;
 import io.gradring.gradient.Compression;
 import io.gradring.gradient.Optimizer;
 import io.gradring.ml.rows.DataSummary;
@@ -14,6 +15,7 @@ import io.gradring.ml.run.task.ModelSize;
 import io.gradring.ml.run.task.RowForm;
 import io.gradring.ml.run.task.SolverConfig;
 import io.gradring.ml.run.task.Workload;
+import java.io.IOException;
 
 /**
  * Data-parallel Adam, or SGD with momentum, in float32. It returns the weights.
@@ -39,15 +41,6 @@ public record MiniBatchTask(
     return new RowForm(network.labels(), 1, DataType.FLOAT32, true, false);
   }
 
-  /**
-   * A step takes its share of every rank's rows, so a sum of the gradients is that of a fair batch
-   * however the rows lie. The other ways to combine them look at each rank's own gradient.
-   */
-  @Override
-  public boolean needsFairShares() {
-    return reduce == Op.ADASUM || !compression.suitsAdasum();
-  }
-
   @Override
   public ModelSize modelSize(DataSummary summary, int columns) {
     return ModelSize.CHECKED;
@@ -63,9 +56,25 @@ public record MiniBatchTask(
   }
 
   @Override
-  public double[] run(FitContext context) throws BadInputException {
+  public double[] run(FitContext context) throws BadInputException, IOException {
     network.checkInput(context);
-    return new MiniBatchTraining(context, this).run();
+    InternalCommunicator communicator = context.communicator();
+    int classes = context.summary().classWeights().length;
+    if (!weighsEachRanksGradient()
+        || !FairShares.areNeeded(communicator, context.rows(), classes)) {
+      return new MiniBatchTraining(context, this, context.rows()).run();
+    }
+    try (FairShares shares = new FairShares(communicator, context.summary().columns())) {
+      return new MiniBatchTraining(context, this, shares.deal(context.rows())).run();
+    }
+  }
+
+  /**
+   * A step takes its share of every rank's rows, so a plain sum of the gradients is that of a fair
+   * batch however the rows lie. The other ways to combine them need each rank's batch to be fair.
+   */
+  private boolean weighsEachRanksGradient() {
+    return reduce == Op.ADASUM || !compression.suitsAdasum();
   }
 
   /** Without momentum SGD's steps would be shorter, which its rate makes up for. */

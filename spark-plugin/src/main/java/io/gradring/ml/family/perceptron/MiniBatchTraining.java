@@ -9,6 +9,7 @@ import io.gradring.gradient.GradientSync;
 import io.gradring.kernel.Kernels;
 import io.gradring.ml.checkpoint.Migration;
 import io.gradring.ml.rows.DeviceChunk;
+import io.gradring.ml.rows.PackedRows;
 import io.gradring.ml.rows.Tensors;
 import io.gradring.ml.run.task.FitContext;
 import io.gradring.ml.run.task.FitRecorder;
@@ -41,8 +42,9 @@ final class MiniBatchTraining implements Migration.Replay {
   private long checkedSteps;
   private boolean discarded;
 
-  MiniBatchTraining(FitContext context, MiniBatchTask task) {
-    this(context, task, new MiniBatches(context, task.batchSize(), task.seed()));
+  /** The {@code rows} are the context's, or those that this rank was dealt. */
+  MiniBatchTraining(FitContext context, MiniBatchTask task, PackedRows rows) {
+    this(context, task, new MiniBatches(context, rows, task.batchSize(), task.seed()));
   }
 
   private MiniBatchTraining(FitContext context, MiniBatchTask task, MiniBatches batches) {
@@ -53,7 +55,7 @@ final class MiniBatchTraining implements Migration.Replay {
     this.allRows = (double) context.summary().rows();
     this.meanWeight = context.summary().weight() / allRows;
     this.regParam = task.network().regParam();
-    this.hasMovedRows = task.needsFairShares() && communicator.size() > 1;
+    this.hasMovedRows = batches.rows() != context.rows();
     this.batches = batches;
     GradientSync.Builder builder =
         GradientSync.on(communicator)

@@ -43,10 +43,10 @@ final class MiniBatches {
   private long end;
 
   /** This is a collective call. */
-  MiniBatches(FitContext context, int batchSize, long seed) {
+  MiniBatches(FitContext context, PackedRows rows, int batchSize, long seed) {
     InternalCommunicator communicator = context.communicator();
     this.kernels = communicator.kernels();
-    this.rows = context.rows();
+    this.rows = rows;
     this.columns = context.summary().columns();
     this.seed = seed * 1_000_003 + communicator.rank();
     this.perEpoch = (context.summary().rows() + batchSize - 1) / batchSize;
@@ -57,11 +57,15 @@ final class MiniBatches {
     // A row of the window has its features, a label, a weight and a place in the order.
     long rowBytes = (columns + 3L) * Float.BYTES;
     long affordable =
-        Math.min(rows.reserveCopy(count * rowBytes) / rowBytes, Integer.MAX_VALUE / 2);
+        Math.min(context.rows().reserveCopy(count * rowBytes) / rowBytes, Integer.MAX_VALUE / 2);
     this.capacity = (int) Math.min(count, Math.max(affordable, rows.maxRowsInChunk()));
     this.window = allocate(communicator, capacity);
     this.batch = allocate(communicator, maxRows());
     this.order = communicator.tensor(DataType.INT32, capacity);
+  }
+
+  PackedRows rows() {
+    return rows;
   }
 
   long perEpoch() {

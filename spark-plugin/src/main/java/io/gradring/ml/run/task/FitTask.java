@@ -34,16 +34,9 @@ public interface FitTask<M> extends Serializable {
     }
   }
 
-  /** Whether each rank's own rows must be a fair sample of all. They must be dense. */
-  default boolean needsFairShares() {
-    return false;
-  }
-
   /** Whether both want their rows kept and arranged alike. Such tasks are of one class. */
   default boolean sharesRowsWith(FitTask<?> other) {
-    return getClass() == other.getClass()
-        && rowForm().equals(other.rowForm())
-        && needsFairShares() == other.needsFairShares();
+    return getClass() == other.getClass() && rowForm().equals(other.rowForm());
   }
 
   /** What its progress counts. */
