@@ -49,8 +49,8 @@ def run(
     """
     if not callable(function):
         raise TypeError(f"Cannot run a {type(function).__name__}: pass a function of comm and rows")
-    name = getattr(function, "__name__", "run") if name is None else name
-    job: Callable[..., _T] = function
+    name = str(getattr(function, "__name__", "run")) if name is None else name
+    job: Callable[..., Any] = function
     if isinstance(data, Mapping):
         job, inputs = functools.partial(_call_by_name, function, list(data)), _named(data)
     elif isinstance(data, DataFrame):

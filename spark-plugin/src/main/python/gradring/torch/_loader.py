@@ -100,7 +100,7 @@ def _in_processes(
     function: Callable[[Any], Any], items: Iterable[Any], workers: int
 ) -> Iterable[Any]:
     """Maps in order and ahead, in PyTorch's workers. What they take for an index is the item."""
-    return DataLoader(
+    mapped: Iterable[Any] = DataLoader(
         _Itself(),
         batch_size=None,
         sampler=items,
@@ -112,6 +112,7 @@ def _in_processes(
         # Or each pass would draw from the generator that dropout uses.
         generator=torch.Generator(),
     )
+    return mapped
 
 
 class _Itself:

@@ -19,27 +19,25 @@ final class RemoteFiles {
     Path path = new Path(request.get("path").asText());
     FileSystem files = path.getFileSystem(input.sparkSession().sessionState().newHadoopConf());
     String command = request.get("command").asText();
-    switch (command) {
-      case "qualify":
-        return json(files.makeQualified(path).toString());
-      case "exists":
-        return json(files.exists(path));
-      case "delete":
-        return json(files.delete(path, true));
-      case "read":
+    return switch (command) {
+      case "qualify" -> json(files.makeQualified(path).toString());
+      case "exists" -> json(files.exists(path));
+      case "delete" -> json(files.delete(path, true));
+      case "read" -> {
         try (FSDataInputStream in = files.open(path)) {
           in.skipNBytes(request.get("start").asLong());
-          return List.of(in.readNBytes(request.get("bytes").asInt()));
+          yield List.of(in.readNBytes(request.get("bytes").asInt()));
         }
-      case "write":
+      }
+      case "write" -> {
         try (OutputStream out = files.create(path)) {
           for (byte[] piece : RemoteRequest.piecesOf(input)) {
             out.write(piece);
           }
         }
-        return json(true);
-      default:
-        throw RemoteRequest.unknown(command);
-    }
+        yield json(true);
+      }
+      default -> throw RemoteRequest.unknown(command);
+    };
   }
 }

@@ -64,32 +64,29 @@ final class RemoteRun {
     String command = request.get("command").asText();
     String id = request.path("id").asText();
     JsonNode arguments = request.path("arguments");
-    switch (command) {
-      case "refusesPlaintext":
-        return json(
-            BackgroundCall.refusesPlaintext(
-                input.sparkSession(), JSON.treeToValue(arguments, Conf.class).conf));
-      case "start":
+    return switch (command) {
+      case "refusesPlaintext" ->
+          json(
+              BackgroundCall.refusesPlaintext(
+                  input.sparkSession(), JSON.treeToValue(arguments, Conf.class).conf));
+      case "start" -> {
         // A server may evaluate a plan twice.
         if (!RUNS.containsKey(id)) {
           start(id, JSON.treeToValue(arguments, Start.class), input);
         }
-        return json(true);
-      case "poll":
-        return json(
-            find(id).news(arguments.get("millis").asLong(), arguments.get("draws").asBoolean()));
-      case "outcome":
-        return json(find(id).outcome());
-      case "results":
-        return find(id)
-            .results()
-            .read(arguments.get("first").asInt(), arguments.get("count").asInt());
-      case "close":
+        yield json(true);
+      }
+      case "poll" ->
+          json(find(id).news(arguments.get("millis").asLong(), arguments.get("draws").asBoolean()));
+      case "outcome" -> json(find(id).outcome());
+      case "results" ->
+          find(id).results().read(arguments.get("first").asInt(), arguments.get("count").asInt());
+      case "close" -> {
         close(id);
-        return json(true);
-      default:
-        throw RemoteRequest.unknown(command);
-    }
+        yield json(true);
+      }
+      default -> throw RemoteRequest.unknown(command);
+    };
   }
 
   private static void start(String id, Start start, Dataset<?> function) {

@@ -14,6 +14,8 @@ import java.util.function.Consumer;
  */
 public final class FitSnapshots {
   /**
+   * Says which snapshots are this fit's.
+   *
    * @param name tells the fit from others of its run
    * @param layout what gives the solver's state its meaning, and may differ in another attempt
    */

@@ -101,7 +101,7 @@ public final class LoadedRows {
                         context(
                             request.spec().config(),
                             group.rows(),
-                            group.rows() != rows,
+                            !group.rows().equals(rows),
                             validation))
                 .toList();
         Runnable closeTensors = communicator.tensorScope();

@@ -49,7 +49,7 @@ final class HashSorter implements AutoCloseable {
 
   /** Cuts the hashes into so many rising ranges of one length, and says which has this one. */
   static int rangeOf(long hash, int ranges) {
-    return (int) ((hash >>> Integer.SIZE) * ranges >>> Integer.SIZE);
+    return (int) (((hash >>> Integer.SIZE) * ranges) >>> Integer.SIZE);
   }
 
   void add(Frames.Reader frame) {

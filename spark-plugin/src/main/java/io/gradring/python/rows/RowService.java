@@ -83,7 +83,8 @@ public final class RowService implements RankService {
   }
 
   private static <V> V read(ByteBuffer json, Class<V> type) throws IOException {
-    return JSON.readValue(json.array(), json.position(), json.remaining(), type);
+    return JSON.readValue(
+        json.array(), json.arrayOffset() + json.position(), json.remaining(), type);
   }
 
   private String open(String path) throws IOException {

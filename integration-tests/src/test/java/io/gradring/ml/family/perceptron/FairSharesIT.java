@@ -85,7 +85,7 @@ class FairSharesIT {
                 });
     for (int rank = 0; rank < RANKS; rank++) {
       double label = rank;
-      long even = ROWS_IN_BLOCK * rank / RANKS;
+      long even = (long) ROWS_IN_BLOCK * rank / RANKS;
       assertThat(ranks)
           .allSatisfy(
               its ->
