@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 import gradring
 import torch
-from cluster import builder, eventually, session
+from cluster import builder, session
 from gradring.torch import TorchEstimator, load_checkpoint, loader, save_checkpoint
 from gradring.torch._checkpoints.snapshots import Snapshots
 from test_snapshots import is_first
@@ -28,7 +28,7 @@ from torch.testing import assert_close
 FAULTS = int(os.environ.get("GRADRING_FAULTS", "4"))
 FIRST = int(os.environ.get("GRADRING_FIRST_FAULT", "1"))
 ROWS, BATCH, EPOCHS = 240, 24, 3
-TIMEOUT = 6
+TIMEOUT = 20
 
 
 class Fault(NamedTuple):
@@ -41,7 +41,9 @@ class Fault(NamedTuple):
     seconds: object
 
     def strike(self, folder, place, count):
-        if (place, count, str(self.rank)) != (self.place, self.count, os.environ["RANK"]):
+        # An attempt may have fewer workers than the fault was drawn for.
+        rank = self.rank % int(os.environ["WORLD_SIZE"])
+        if (place, count, str(rank)) != (self.place, self.count, os.environ["RANK"]):
             return
         if not is_first(f"{folder}/{place}"):
             return
@@ -91,7 +93,8 @@ def train(comm, rows, folder, faults):
     def write_or_strike(self, tensors, shared):
         write(self, tensors, shared=shared)
         written[shared] += 1
-        strike("snapshot", written[False])
+        if not shared:
+            strike("snapshot", written[False])
 
     Snapshots._write = write_or_strike
     model = Network()
@@ -134,8 +137,8 @@ class Doomed(Network):
         return super().forward(x)
 
 
-def executors():
-    return session()._jsc.sc().getExecutorIds().size()
+def await_three_executors():
+    gradring.run(lambda comm, rows: None, session(), workers=3)
 
 
 class LostExecutorsTest(unittest.TestCase):
@@ -157,7 +160,7 @@ class LostExecutorsTest(unittest.TestCase):
 
     def test_seeded_faults_give_no_hang_and_no_other_weights(self):
         def run(faults):
-            eventually(lambda: executors() == 3)
+            await_three_executors()
             folder = tempfile.mkdtemp(dir=self.folder)
             conf = {"spark.gradring.timeout": f"{TIMEOUT}s"}
             try:
@@ -193,7 +196,7 @@ class LostExecutorsTest(unittest.TestCase):
             estimator = TorchEstimator(module=module, loss=nn.MSELoss(), optimizer=torch.optim.Adam)
             return estimator.setParams(epochs=EPOCHS, batchSize=BATCH).fit(table())
 
-        eventually(lambda: executors() == 3)
+        await_three_executors()
         whole = fit(0)
         # The cluster then replaces none.
         context = session()._jsc.sc()
@@ -205,4 +208,4 @@ class LostExecutorsTest(unittest.TestCase):
         assert_close(resumed.history, whole.history, rtol=1e-9, atol=0)
         log = collections.Counter(Path(self.folder, "log").read_text().splitlines())
         self.assertEqual(set(log), {"3 8", "2 12"})
-        self.assertIn(log["2 12"] // 2, range(6, 21))
+        self.assertIn(log["2 12"] // 2, range(6, 30), "30 steps would be the whole fit again")

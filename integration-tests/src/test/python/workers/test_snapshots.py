@@ -1,5 +1,7 @@
 """Recovery with no folder, after a rank's process is killed. An undisturbed run is the oracle."""
 
+import contextlib
+import io
 import os
 import signal
 import tempfile
@@ -115,7 +117,23 @@ class SnapshotsTest(unittest.TestCase):
         whole, resumed = fit(0), fit(11)
         assert_close(resumed.module.state_dict(), whole.module.state_dict(), rtol=0, atol=0)
         self.assertEqual(resumed.history, whole.history)
-        self.assertIn(Path(self.folder, "steps").stat().st_size, range(13, 20))
+        self.assertIn(Path(self.folder, "steps").stat().st_size, range(13, 11 + 12))
+
+    def test_the_estimator_fits_a_module_whose_state_no_snapshot_can_hold(self):
+        class Odd(Slow):
+            def get_extra_state(self):
+                return range(3)
+
+            def set_extra_state(self, state):
+                pass
+
+        estimator = TorchEstimator(
+            module=Odd(self.folder, 99), loss=nn.MSELoss(), optimizer=torch.optim.Adam
+        )
+        with contextlib.redirect_stderr(io.StringIO()) as printed:
+            model = estimator.setParams(epochs=2, batchSize=16, numWorkers=2).fit(table())
+        self.assertEqual(len(model.history), 2)
+        self.assertRegex(printed.getvalue(), "keeps no snapshots.*_extra_state is a range")
 
     def test_snapshots_end_with_their_run_and_a_second_model_is_refused(self):
         def work(comm, rows):

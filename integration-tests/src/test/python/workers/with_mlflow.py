@@ -39,8 +39,8 @@ class MlflowTest(unittest.TestCase):
         self.points = session().range(0, 200, 1, 2).selectExpr(*POINTS)
         mlflow.set_tracking_uri(self.store)
         mlflow.set_experiment("fits")
-        mlflow.pyspark.ml.autolog(log_models=False, log_datasets=False)
-        self.addCleanup(mlflow.pyspark.ml.autolog, disable=True)
+        mlflow.autolog(log_models=False, log_datasets=False, exclude_flavors=["spark"])
+        self.addCleanup(mlflow.autolog, disable=True)
 
     def test_a_fit_has_its_parameters_and_its_loss_curve(self):
         vectors = self.points.withColumn("features", array_to_vector("features"))
@@ -55,7 +55,7 @@ class MlflowTest(unittest.TestCase):
         with mlflow.start_run():
             gradring.run(report, session(), workers=2)
         self.assertEqual((curve("loss"), len(mlflow.search_runs())), ({3: 0.5}, 2))
-        mlflow.pyspark.ml.autolog(disable=True)
+        mlflow.autolog(disable=True)
         with mlflow.start_run():
             gradring.run(report, session(), workers=2)
         self.assertEqual(curve("loss"), {})

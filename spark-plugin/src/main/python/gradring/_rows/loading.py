@@ -23,6 +23,15 @@ class Input(NamedTuple):
     may_shuffle: bool
 
 
+class _Survey(NamedTuple):
+    """What one rank has of one input."""
+
+    rows: int
+    row_bytes: int
+    sum_of_hashes: int
+    lengths: Lengths
+
+
 class _Stored(NamedTuple):
     """A record batch in the file. The rank may have given away the rows after the first `rows`."""
 
@@ -43,22 +52,24 @@ def load(rank: Rank, inputs: Sequence[Input], run: str, *, split: bool) -> list[
     for one, its in zip(inputs, loaded):
         lengths: Lengths = {}
         plain.append(_RowFile(comm, one.table, its.storage, lengths))
-        own.append((lengths, plain[-1].rows(), its.sum_of_hashes, its.row_bytes))
-    surveys = list(zip(*comm.all_gather_object(own)))
+        own.append(_Survey(plain[-1].rows(), its.row_bytes, its.sum_of_hashes, lengths))
+    by_input: list[tuple[_Survey, ...]] = list(zip(*comm.all_gather_object(own)))
+
     found = []
-    for number, (one, file) in enumerate(zip(inputs, plain)):
-        _, counts, _, row_bytes = zip(*surveys[number])
-        lengths, hashes = {}, 0
-        for theirs, _, their_hashes, _ in sum(surveys, ()) if split else surveys[number]:
-            widen(lengths, theirs)
-            hashes += their_hashes
-        deal = Deal(sum(counts), sum(row_bytes), _fullest_first(counts))
+    for number, (one, file, of_ranks) in enumerate(zip(inputs, plain, by_input)):
+        of_table = sum(by_input, ()) if split else of_ranks
+        lengths = {}
+        for survey in of_table:
+            widen(lengths, survey.lengths)
+        counts = tuple(survey.rows for survey in of_ranks)
         file.even_out(counts)
-        dealt = _RowFile(comm, one.table, files.deal(number, deal)) if one.may_shuffle else None
-        reader = Reader(
-            comm.rank, deal, file.share(lengths), dealt.share(lengths) if dealt else None
-        )
-        found.append(Rows(comm.rank, comm.size, reader, Origin(run, f"{hashes % (1 << 64):016x}")))
+        deal = Deal(sum(counts), sum(its.row_bytes for its in of_ranks), _fullest_first(counts))
+        dealt = None
+        if one.may_shuffle:
+            dealt = _RowFile(comm, one.table, files.deal(number, deal)).share(lengths)
+        fingerprint = sum(survey.sum_of_hashes for survey in of_table) % (1 << 64)
+        reader = Reader(comm.rank, deal, file.share(lengths), dealt)
+        found.append(Rows(comm.rank, comm.size, reader, Origin(run, f"{fingerprint:016x}")))
     return found
 
 

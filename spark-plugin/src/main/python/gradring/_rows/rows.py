@@ -100,7 +100,8 @@ class Rows:
     def load_state_dict(self, state: dict[str, Any]) -> None:
         """Sets `epoch`, and has the pass that was unfinished go on where it was.
 
-        With other workers, that epoch starts again from its first batch. Other rows are refused.
+        With other workers that epoch starts again, unless it is a shuffling loader's. Other rows
+        are refused.
         """
         if difference := self._difference_from(state):
             raise ValueError(f"Cannot load a position in the rows: it is of {difference}")

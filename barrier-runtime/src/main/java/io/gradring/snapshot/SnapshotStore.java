@@ -31,16 +31,18 @@ public final class SnapshotStore {
 
   private final String run;
   private final int attempt;
+  private final long maxFreeBytes;
   private final Contents contents;
 
-  private SnapshotStore(String run, int attempt, Contents contents) {
+  private SnapshotStore(String run, int attempt, long maxFreeBytes, Contents contents) {
     this.run = run;
     this.attempt = attempt;
+    this.maxFreeBytes = maxFreeBytes;
     this.contents = contents;
   }
 
   /** The caller must see to it that the store is {@link #free}d when the run has ended. */
-  public static SnapshotStore open(String run, int attempt) {
+  public static SnapshotStore open(String run, int attempt, long maxFreeBytes) {
     Contents contents;
     synchronized (BY_RUN) {
       contents = BY_RUN.computeIfAbsent(run, first -> new Contents());
@@ -48,11 +50,16 @@ public final class SnapshotStore {
     synchronized (contents) {
       contents.attempt = Math.max(contents.attempt, attempt);
     }
-    return new SnapshotStore(run, attempt, contents);
+    return new SnapshotStore(run, attempt, maxFreeBytes, contents);
   }
 
   public int attempt() {
     return attempt;
+  }
+
+  /** What the executor's container leaves outside the heap, whatever the machine has. */
+  public long maxFreeBytes() {
+    return maxFreeBytes;
   }
 
   public List<Held> of(String series) {

@@ -14,7 +14,7 @@ class SnapshotStoreTest {
 
   @Test
   void onlyTheOlderOfTwoIsGivenUp() {
-    SnapshotStore store = SnapshotStore.open(run, 0);
+    SnapshotStore store = SnapshotStore.open(run, 0, 100);
     SnapshotMemory older = put(store, 1);
     assertThat(store.takeOlder("fit", SnapshotStore.SHARED)).isEmpty();
     put(store, 2);
@@ -26,10 +26,10 @@ class SnapshotStoreTest {
 
   @Test
   void anAttemptThatThawsAfterTheNextHasBegunChangesNothing() {
-    SnapshotStore frozen = SnapshotStore.open(run, 0);
+    SnapshotStore frozen = SnapshotStore.open(run, 0, 100);
     put(frozen, 1);
     put(frozen, 2);
-    SnapshotStore next = SnapshotStore.open(run, 1);
+    SnapshotStore next = SnapshotStore.open(run, 1, 100);
     assertThat(frozen.takeOlder("fit", SnapshotStore.SHARED)).isEmpty();
     assertIsFreed(put(frozen, 3));
     assertThat(steps(next)).containsExactly(1L, 2L);

@@ -68,9 +68,14 @@ class Snapshots:
             for keeper in keepers:
                 state.consolidate(keeper)
         confirm_gpu_calls()
-        self._write(to_tensors(state.of_rank()), shared=False)
+        own = to_tensors(state.of_rank())
         if self._rank in keepers:
             self._write(to_tensors(state.shared()), shared=True)
+        self._write(own, shared=False)
+        _ask(Request.COMMIT)
+
+    def skip(self) -> None:
+        """In the place of `take`, or after that has raised."""
         _ask(Request.COMMIT)
 
     def find_newest(self) -> Snapshot | None:

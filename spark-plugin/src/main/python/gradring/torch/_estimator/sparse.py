@@ -82,9 +82,8 @@ class SparseGradients:
         rows, places = indices.unique(return_inverse=True)
         sums = values.new_zeros(len(rows), values.shape[1]).index_add_(0, places, values)
         parts = upload(rows[None], parameter.device), upload(sums.div_(divisor), parameter.device)
-        return torch.sparse_coo_tensor(*parts, parameter.shape, check_invariants=False)._coalesced_(
-            True
-        )
+        total = torch.sparse_coo_tensor(*parts, parameter.shape, check_invariants=False)
+        return total._coalesced_(True)
 
 
 def _on_host(gradient: torch.Tensor | None) -> torch.Tensor | None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import math
 import time
+import warnings
 from collections import Counter, deque
 from collections.abc import Callable
 from contextlib import nullcontext
@@ -134,11 +135,11 @@ class _Training:
         self._class_weights = self._find_class_weights()
         self._optimizer = self._make_optimizer()
         self._scheduler = self._make_scheduler()
-        self._sparse = SparseGradients(comm, self._module, self._optimizer)
+        sparse = SparseGradients(comm, self._module, self._optimizer)
         self._gradients = (
-            GpuGradientSum(comm, self._module, self._loss.is_mean, self._sparse, self._device)
+            GpuGradientSum(comm, self._module, self._loss.is_mean, sparse, self._device)
             if self._device.type == "cuda"
-            else CpuGradientSum(comm, self._module, self._loss.is_mean, self._sparse)
+            else CpuGradientSum(comm, self._module, self._loss.is_mean, sparse)
         )
         self._snapshots = Snapshots(spaced=True)
         self._unread: deque[_StepLoss] = deque()
@@ -261,8 +262,19 @@ class _Training:
             if plan.checkpoint_interval and progress.step % plan.checkpoint_interval == 0:
                 self._save()
             if self._snapshots.is_due():
-                self._snapshots.take(
-                    TrainingState(self._module, self._optimizer, self._rows, self._extras())
+                self._take_snapshot()
+
+    def _take_snapshot(self) -> None:
+        extras = self._extras()
+        try:
+            self._snapshots.take(TrainingState(self._module, self._optimizer, self._rows, extras))
+        except (TypeError, ValueError) as error:
+            # Nobody asked for snapshots, so a state that they cannot hold must not end the fit.
+            self._snapshots.skip()
+            if self._comm.rank == 0:
+                warnings.warn(
+                    f"The fit keeps no snapshots, and starts again after a loss: {error}",
+                    stacklevel=1,
                 )
 
     def _step(self, batch: dict[str, Any]) -> None:

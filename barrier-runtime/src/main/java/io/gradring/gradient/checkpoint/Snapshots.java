@@ -239,11 +239,12 @@ public final class Snapshots implements Closeable {
   }
 
   private boolean hasRoomFor(long bytes) {
-    boolean fits = bytes <= communicator.memoryLimits().freeBytes() / SHARE_OF_FREE_MEMORY;
+    long free = Math.min(store.maxFreeBytes(), communicator.memoryLimits().freeBytes());
+    boolean fits = bytes <= free / SHARE_OF_FREE_MEMORY;
     if (!fits && !lacksMemory) {
       LOG.warn(
-          "Rank {} keeps no snapshot, as its {} bytes leave too little memory. After a loss the run"
-              + " needs a checkpoint folder to go on",
+          "Rank {} keeps no snapshot, as its {} bytes leave too little memory. To go on after a"
+              + " loss, raise spark.executor.memoryOverhead or give the run a checkpoint folder",
           communicator.rank(),
           bytes);
     }

@@ -8,6 +8,7 @@ import io.gradring.failure.RankHealth;
 import io.gradring.failure.Supervisor;
 import io.gradring.failure.Waiter;
 import io.gradring.snapshot.SnapshotStore;
+import io.gradring.spark.conf.ExecutorMemory;
 import io.gradring.spark.conf.Settings;
 import io.gradring.spark.rpc.Messages.Body;
 import io.gradring.spark.rpc.Messages.Claim;
@@ -129,7 +130,8 @@ public final class DriverClient implements Rendezvous, Supervisor, DecommissionN
   @Override
   public synchronized Optional<SnapshotStore> snapshots() {
     if (snapshots == null && spec.settings().get(Settings.RETRIES) > 0) {
-      snapshots = SnapshotStore.open(spec.run(), spec.attempt());
+      long free = new ExecutorMemory(env.conf()).freeBytes(Long.MAX_VALUE, 1, 0);
+      snapshots = SnapshotStore.open(spec.run(), spec.attempt(), free);
     }
     return Optional.ofNullable(snapshots);
   }
