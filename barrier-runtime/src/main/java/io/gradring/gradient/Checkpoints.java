@@ -72,7 +72,7 @@ public final class Checkpoints {
    * {@link #restore} finds the newest that a surviving executor has. {@link #save} skips a step
    * where snapshots would take more than a fiftieth of the time, so it may be called after each.
    *
-   * @param name tells these checkpoints from others of the run
+   * @param name tells these checkpoints from others of the run, also from those of another group
    */
   public static Checkpoints inMemory(Communicator communicator, String name) {
     return new Checkpoints(communicator, state -> new MemoryKeeper(state, name));

@@ -59,6 +59,10 @@ public record MiniBatchTask(
   public double[] run(FitContext context) throws BadInputException, IOException {
     network.checkInput(context);
     InternalCommunicator communicator = context.communicator();
+    if (!compression.isSparse() && !compression.suitsAdasum()) {
+      // Saving averages the weights of partial updates, so the clock would shape the model.
+      context.recorder().keepNoSnapshots();
+    }
     int classes = context.summary().classWeights().length;
     if (!weighsEachRanksGradient()
         || !FairShares.areNeeded(communicator, context.rows(), classes)) {

@@ -122,10 +122,21 @@ final class MiniBatchTraining implements Migration.Replay {
         recorder.record(sync.steps() / batches.perEpoch(), loss[0]);
       }
       if (saves && recorder.savesAt(sync.steps(), batches.perEpoch())) {
-        sumLoss();
-        recorder.save(sync.steps());
-        keepLossOnRankZero();
+        save();
       }
+    }
+  }
+
+  /** A snapshot leaves no trace, not even in the rounding of the epoch's loss. */
+  private void save() {
+    boolean isSnapshot = recorder.snapshotIsDue();
+    kernels.copy(epochLoss, batchLoss);
+    sumLoss();
+    recorder.save(sync.steps());
+    if (isSnapshot) {
+      kernels.copy(batchLoss, epochLoss);
+    } else {
+      keepLossOnRankZero();
     }
   }
 

@@ -57,7 +57,7 @@ public final class FitRecorder {
     snapshotIdentity = identity;
   }
 
-  /** For a solver whose state is too large for them. */
+  /** For a solver whose state does not suit them. Call it before {@link #resume}. */
   public void keepNoSnapshots() {
     snapshotIdentity = null;
   }
@@ -188,6 +188,11 @@ public final class FitRecorder {
                 || step % (config.interval() > 0 ? config.interval() : usualInterval) == 0);
     snapshotIsDue = !checkpointIsDue && snapshots != null && snapshots.isDue();
     return checkpointIsDue || snapshotIsDue;
+  }
+
+  /** Whether what {@link #savesAt} has just found due is a snapshot, whose step the clock chose. */
+  public boolean snapshotIsDue() {
+    return snapshotIsDue;
   }
 
   /** Takes the snapshot that is due, or else any checkpoint. This is a collective call. */
