@@ -11,6 +11,7 @@ import torch
 from cluster import session
 from gradring.torch import TorchEstimator, TorchModel, loader
 from pyspark.ml.functions import array_to_vector
+from pyspark.sql import functions
 from test_estimator import EstimatorCase
 from torch import nn
 from torch.testing import assert_close
@@ -152,12 +153,11 @@ class InputsTest(EstimatorCase):
         renamed = table().withColumnRenamed("price", "cost")
         model.setFeaturesCols([name.replace("price", "cost") for name in COLUMNS])
         self.assertEqual(model.transform(renamed).where("prediction >= 0").count(), 50)
-        for column, cause in (
-            ("nullif(id, 3)", "'label_of_user' is null"),
-            (None, "array of 1 in 'grid'"),
-        ):
-            changed = f"{column} label_of_user" if column else "array(array(1d)) grid"
-            bad = renamed.drop(changed.split()[-1]).selectExpr("*", changed)
+        for name, value, cause in [
+            ("label_of_user", f"nullif(label_of_user, {BIG})", "'label_of_user' is null"),
+            ("grid", "array(array(1d))", "array of 1 in 'grid'"),
+        ]:
+            bad = renamed.withColumn(name, functions.expr(value))
             with self.assertRaisesRegex(Exception, cause):
                 model.transform(bad).collect()
 

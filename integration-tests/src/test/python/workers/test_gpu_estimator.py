@@ -16,6 +16,8 @@ from torch import nn
 from torch.utils.checkpoint import checkpoint
 
 SGD = functools.partial(torch.optim.SGD, lr=0.05, momentum=0.9)
+# The last step has rows for every rank, so that each sees where an epoch ends.
+BATCH = 13
 
 
 def setUpModule():
@@ -90,10 +92,10 @@ class GpuTrainingTest(on_cpus.TrainingTest):
             losses = nn.functional.cross_entropy(expected(X[ids]), Y[ids], reduction="none")
             return (losses * weights[ids]).sum() / weights[ids].sum()
 
-        for ids in steps_of(data().select(columns), 12, 2):
+        for ids in steps_of(data().select(columns), BATCH, 2):
             plain_step(optimizer, loss_of, ids)
         estimator = TorchEstimator(module=make(), loss=nn.CrossEntropyLoss(), optimizer=SGD)
-        module = estimator.setParams(epochs=2, batchSize=12, **params).fit(data()).module
+        module = estimator.setParams(epochs=2, batchSize=BATCH, **params).fit(data()).module
         torch.testing.assert_close(
             list(module.parameters()), list(expected.parameters()), rtol=1e-9, atol=1e-9
         )
@@ -103,7 +105,7 @@ class GpuTrainingTest(on_cpus.TrainingTest):
         # A snapshot waits, and would come in any step that ends a second.
         session().conf.set("spark.gradring.retries", 0)
         self.addCleanup(session().conf.unset, "spark.gradring.retries")
-        steps = -(-ROWS // 12)
+        steps = -(-ROWS // BATCH)
         by_class = [3.0, 1.0, 0.5]
         weighted = {"weightCol": "w", "classWeights": by_class}
         for weights, params in [(None, {}), (W * torch.tensor(by_class)[Y], weighted)]:

@@ -28,6 +28,10 @@ class LinkageIT {
   private static final String NEEDS_CONNECT =
       "io/gradring/plugin/GradringMlBackend: .*/MLBackendPlugin";
 
+  /** A client refuses a server of Spark 3 before it asks for a run. */
+  private static final String NEEDS_SPARK_4 =
+      "io/gradring/python/RemoteRun: .*/(classic/SparkSession|SimplePythonFunction.<init>.*)";
+
   @ParameterizedTest
   @EnumSource
   void everyClassLinksAndNoFileClashes(Distribution spark) throws IOException {
@@ -52,6 +56,7 @@ class LinkageIT {
                   .flatMap(name -> classes.brokenLinks(name).stream().map(to -> name + ": " + to)))
           .filteredOn(link -> !link.matches(TWINNED))
           .filteredOn(link -> hasConnect || !link.matches(NEEDS_CONNECT))
+          .filteredOn(link -> !spark.version().startsWith("3.") || !link.matches(NEEDS_SPARK_4))
           .filteredOn(link -> spark != Distribution.SPARK_4_0_0 || !link.matches(REFUSED_ON_4_0_0))
           .isEmpty();
     }
