@@ -9,8 +9,8 @@ import org.apache.spark.SparkConf;
 public final class ExecutorMemory {
   private static final long MIB = 1 << 20;
 
-  /** A JVM's classes, code, threads and network buffers. */
-  private static final long JVM_BYTES = 256 * MIB;
+  /** A JVM's classes, code, threads and network buffers, and its compilers' working memory. */
+  private static final long JVM_BYTES = 288 * MIB;
 
   /** The garbage collector's tables take about one byte for so many of the heap. */
   private static final int HEAP_PER_COLLECTOR_BYTE = 25;
