@@ -31,6 +31,22 @@
     </dependency>
   </dependencies>
 
+  <build>
+    <resources>
+      <resource>
+        <directory>src/main/resources</directory>
+      </resource>
+      <resource>
+        <!-- An executor compiles them for its AMD GPU. -->
+        <directory>src/main/kernels</directory>
+        <targetPath>io/gradring/bridge/kernels</targetPath>
+        <includes>
+          <include>*.h</include>
+        </includes>
+      </resource>
+    </resources>
+  </build>
+
   <profiles>
     <profile>
       <id>linux</id>

@@ -17,10 +17,6 @@ ENTRY(jint, Nccl, version, jlong function) {
   return code;
 }
 
-ENTRY(jstring, Nccl, errorString, jlong function, jint status) {
-  return (*env)->NewStringUTF(env, CALL(function, const char *, int)(status));
-}
-
 ENTRY(jstring, Nccl, lastError, jlong function) {
   return (*env)->NewStringUTF(env, CALL(function, const char *, comm)(NULL));
 }

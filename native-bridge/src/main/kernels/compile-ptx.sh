@@ -1,8 +1,8 @@
 #!/bin/sh
-# Compiles the kernels to the checked-in PTX. ISA 7.0 loads on CUDA 11 drivers and all later ones.
+# Compiles the kernels to the checked-in PTX. ISA 6.5 loads on CUDA 10.2 drivers and all later ones.
 set -eu
 cd "$(dirname "$0")"
 clang-14 -x cuda --cuda-device-only -nocudainc -nocudalib --cuda-gpu-arch=sm_60 \
-  --cuda-path=/nonexistent -Xclang -target-feature -Xclang +ptx70 \
+  --cuda-path=/nonexistent -Xclang -target-feature -Xclang +ptx65 \
   -O3 -ffp-contract=off -fno-math-errno -Wall -Wextra -Werror -Wno-unused-function \
   -Wno-pragma-once-outside-header -S kernels.h -o ../resources/io/gradring/bridge/kernels.ptx

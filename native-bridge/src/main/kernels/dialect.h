@@ -1,4 +1,4 @@
-// Lets one kernel source compile as CUDA and as plain C.
+// Lets one kernel source compile as CUDA, as HIP and as plain C.
 //
 // A kernel takes one struct, `a`, of 8-byte fields, so every launcher passes an array of words.
 // It gives the same result for any grid, in blocks of BLOCK_THREADS. On the host, one thread does
@@ -29,21 +29,23 @@ typedef unsigned char u8;
 #define BLOCK_THREADS 256
 #define WARP_THREADS 32
 
-#ifdef __CUDA__
+#if defined(__CUDA__) || defined(__HIP__)
 
-#include <__clang_cuda_builtin_vars.h>
-
+#define ON_GPU
 #define MAX_BLOCKS 1024
 #define INLINE static inline __attribute__((device, always_inline))
+
+#include "intrinsics.h"
+
 #define KERNEL_WITH(attributes, name) \
   extern "C" __attribute__((global, attributes)) void name(struct PASTE(name, arguments) a)
-#define KERNEL_OF(name) KERNEL_WITH(, name)
+#define KERNEL_OF(name) KERNEL_WITH(USUAL_BOUNDS, name)
 
 // Left alone, the driver gives a long kernel so many registers that few blocks run together. This
 // one leaves room for so many on a multiprocessor.
 #define LONG_KERNEL(blocks, name, fields) \
   ARGUMENTS(name, fields);                \
-  KERNEL_WITH(launch_bounds(BLOCK_THREADS, blocks), name)
+  KERNEL_WITH(BOUNDS_FOR(blocks), name)
 
 #define EACH(i, n)                                                     \
   for (i64 i = (i64)blockIdx.x * BLOCK_THREADS + threadIdx.x; i < (n); \
@@ -86,8 +88,8 @@ INLINE int row_threads(i64 columns) {
 #include "reductions.h"
 
 // Threads get their slots in no fixed order.
-INLINE int take_slot(int *taken) { return __nvvm_atom_add_gen_i(taken, 1); }
-INLINE void add_count(volatile int *count, int more) { __nvvm_atom_add_gen_i((int *)count, more); }
+INLINE int take_slot(int *taken) { return atomic_add_int(taken, 1); }
+INLINE void add_count(volatile int *count, int more) { atomic_add_int((int *)count, more); }
 
 #else
 

@@ -157,7 +157,7 @@ KERNEL(add_carried_pieces, i64 n; CUT_GROUPS; i64 columns;) {
 }
 
 // A CPU's one thread takes the rows as they come.
-#ifndef __CUDA__
+#ifndef ON_GPU
 
 KERNEL(sum_by_key, i64 rows; WEIGHTED_ROWS; const int *keys; i64 groups; double *sums;) {
   EACH (r, a.rows) {

@@ -1,5 +1,6 @@
-// Every kernel, in each precision. This file compiles to the PTX, to the host backend's loops and
-// into the simulated CUDA driver. After a change, run compile-ptx.sh. Matrices are row-major.
+// Every kernel, in each precision. This file compiles to the PTX, to the host backend's loops, into
+// the simulated drivers, and on an executor for its AMD GPU. After a change, run compile-ptx.sh.
+// Matrices are row-major.
 //
 // Adasum also takes the 16-bit floats: it keeps elements as `stored`, and adds them as `wide`.
 #pragma once

@@ -122,7 +122,7 @@ LONG_KERNEL(4, TYPED(dense_loss), i64 stripes; i64 rows; i64 columns; i64 tile_r
 
 KERNEL(TYPED(softmax_loss), i64 rows; i64 columns; const real *bias; const real *labels;
        const real *weights; double scale; real *z; double *total; i64 threads;) {
-#ifdef __CUDA__
+#ifdef ON_GPU
   // `threads` share a row: a team, or the block. Each keeps its first logits in registers, so only
   // the part of a row past KEPT * BLOCK_THREADS is read twice.
   enum { KEPT = 8 };

@@ -1,5 +1,6 @@
-// Sums and maxima across a team, a block and a CUDA grid. Their order is fixed, so a result repeats
-// bit for bit. The grid's scratch belongs to the module: load the module once for each stream.
+// Sums and maxima across a team, a block and a GPU's grid. Their order is fixed, so a result
+// repeats bit for bit. The grid's scratch belongs to the module: load the module once for each
+// stream.
 #pragma once
 
 #define MAX_SUMS 3
@@ -9,19 +10,15 @@
 INLINE double shuffle(double mine, int distance) {
   int halves[2];
   __builtin_memcpy(halves, &mine, sizeof mine);
-  halves[0] = __nvvm_shfl_sync_bfly_i32(~0u, halves[0], distance, WARP_THREADS - 1);
-  halves[1] = __nvvm_shfl_sync_bfly_i32(~0u, halves[1], distance, WARP_THREADS - 1);
+  halves[0] = of_lane_at(halves[0], distance);
+  halves[1] = of_lane_at(halves[1], distance);
   __builtin_memcpy(&mine, halves, sizeof mine);
   return mine;
 }
 
-INLINE int of_lane(int mine, int lane) {
-  return __nvvm_shfl_sync_idx_i32(~0u, mine, lane, WARP_THREADS - 1);
-}
-
 // Gives -1 if the condition holds in no lane of the warp.
 INLINE int first_lane_where(bool condition) {
-  const u32 lanes = __nvvm_vote_ballot_sync(~0u, condition);
+  const u32 lanes = lanes_where(condition);
   return lanes ? __builtin_ctz(lanes) : -1;
 }
 
@@ -57,12 +54,12 @@ INLINE void add_to_totals(double *totals, const double *sums, int count) {
     if (FIRST_THREAD) block_sums[k][blockIdx.x] = sum;
   }
   if (FIRST_THREAD) {
-    __nvvm_membar_gl();
-    last = __nvvm_atom_add_gen_i(&finished_blocks, 1) == (int)gridDim.x - 1;
+    fence_grid();
+    last = atomic_add_int(&finished_blocks, 1) == (int)gridDim.x - 1;
   }
   BARRIER();
   if (!last) return;
-  __nvvm_membar_gl();
+  fence_grid();
   for (int k = 0; k < count; k++) {
     double mine = 0;
     EACH_COLUMN (block, gridDim.x) mine += block_sums[k][block];

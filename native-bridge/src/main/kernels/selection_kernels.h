@@ -58,7 +58,7 @@ INLINE u64 TYPED(key_of)(real x, i64 index) {
 
 // Visits the elements of a.x, and at least those with keys from `least` to `most`. Few have, so a
 // CPU first tests a whole run of magnitudes with vector instructions.
-#ifdef __CUDA__
+#ifdef ON_GPU
 #define EACH_CANDIDATE(i, least, most) EACH (i, a.n)
 #else
 INLINE int TYPED(has_candidate)(const real *run, u64 least, u64 most) {

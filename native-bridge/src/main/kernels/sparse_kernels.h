@@ -125,7 +125,7 @@ KERNEL(TYPED(add_carries), TILES; i64 warps;) {
 }
 
 // A CPU's one thread needs neither tiles nor columns.
-#ifndef __CUDA__
+#ifndef ON_GPU
 
 // A wide model is not in the cache, so ask for the coefficients of later entries early.
 #define FETCH_AHEAD(e, width) \

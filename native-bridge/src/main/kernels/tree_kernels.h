@@ -54,7 +54,7 @@ INLINE int left_of(const struct route_rows_arguments *a, int node) {
   return a->rules[3 * node + 2];
 }
 
-#ifdef __CUDA__
+#ifdef ON_GPU
 
 INLINE void route_each(int form, const struct route_rows_arguments *a) {
   EACH (m, a->count) {
@@ -141,7 +141,7 @@ INLINE struct addend addend_of(int sums, const struct add_histograms_arguments *
                          count * nearest(weighted * target * a->square_scale), count, 0};
 }
 
-#ifdef __CUDA__
+#ifdef ON_GPU
 
 // A block sums one window of the histograms in shared memory. Where a tree's level would take too
 // many windows, its rows seldom meet in a bin, and go straight to the histograms.
@@ -158,13 +158,13 @@ SHARED u32 window_halves[2 * WINDOW_WORDS];
 // Shared memory adds only 32 bits in one step.
 INLINE void add_word(struct window w, int at, i64 value) {
   if (w.first == w.end) {
-    __nvvm_atom_add_gen_ll((i64 *)w.histograms + at, value);
+    atomic_add_i64((i64 *)w.histograms + at, value);
   } else if (at >= w.first && at < w.end) {
     int *halves = (int *)window_halves + 2 * (at - w.first);
     const u32 low = (u32)value;
-    const u32 before = low ? (u32)__nvvm_atom_add_gen_i(halves, (int)low) : 0;
+    const u32 before = low ? (u32)atomic_add_int(halves, (int)low) : 0;
     const int high = (int)(value >> 32) + (before + low < before);
-    if (high) __nvvm_atom_add_gen_i(halves + 1, high);
+    if (high) atomic_add_int(halves + 1, high);
   }
 }
 
@@ -243,7 +243,7 @@ INLINE void add_row(int form, int sums, const struct add_histograms_arguments *a
 
 #define SUMS_OF(a) ((a).classes == 0 ? MOMENTS : (a).weights ? CLASS_WEIGHTS : CLASS_COUNTS)
 
-#ifdef __CUDA__
+#ifdef ON_GPU
 
 KERNEL_OF(add_histograms) {
   const int needed = (int)((a.words + WINDOW_WORDS - 1) / WINDOW_WORDS);
@@ -267,7 +267,7 @@ KERNEL_OF(add_histograms) {
     BARRIER();
     EACH_COLUMN (word, words) {
       const u64 sum = (u64)window_halves[2 * word + 1] << 32 | window_halves[2 * word];
-      if (sum) __nvvm_atom_add_gen_ll((i64 *)a.histograms + first + word, (i64)sum);
+      if (sum) atomic_add_i64((i64 *)a.histograms + first + word, (i64)sum);
     }
   }
 }

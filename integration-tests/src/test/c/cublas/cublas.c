@@ -1,12 +1,24 @@
-// cuBLAS's handles and its column-major matrix product.
+// The handles and the column-major matrix product of cuBLAS, or with AMD of hipBLAS.
 #include "../simulator.h"
 
 enum { SUCCESS = 0, NOT_INITIALIZED = 1, INVALID_VALUE = 7 };
 
+#ifdef AMD
+#define NAME(call) hipblas##call
+enum { OP_N = 111, HAS_ATOMICS_BY_DEFAULT = true };
+#else
+#define NAME(call) cublas##call##_v2
+enum { OP_N = 0, HAS_ATOMICS_BY_DEFAULT = false };
+#endif
+
+#ifndef CUBLAS_MAJOR
+#define CUBLAS_MAJOR 12
+#endif
+
 struct handle {
   struct resource resource;
   struct stream *stream;
-  bool tf32;
+  bool tf32, atomics;
 };
 
 // `rows` and `columns` are those of the matrix as the product uses it, after any transposition.
@@ -22,31 +34,39 @@ struct product {
   struct matrix a, b, c;
 };
 
-API int cublasGetProperty(int property, int *value) {
-  static const int version[] = {12, 6, 4};
-  if (property < 0 || property > 2) return INVALID_VALUE;
-  *value = version[property];
-  return SUCCESS;
-}
-
-API int cublasCreate_v2(struct handle **handle) {
+API int NAME(Create)(struct handle **handle) {
   if (sim_require_context(__func__)) return NOT_INITIALIZED;
   sim_implicit_sync();
   *handle = sim_create(BLAS, sizeof **handle);
+  (*handle)->atomics = HAS_ATOMICS_BY_DEFAULT;
   return SUCCESS;
 }
 
 // Like the real one, this waits for the device.
-API int cublasDestroy_v2(struct handle *handle) {
+API int NAME(Destroy)(struct handle *handle) {
   if (sim_check(__func__, handle, BLAS)) return NOT_INITIALIZED;
   sim_wait_for_device(handle->resource.device);
   return sim_destroy(__func__, handle) ? NOT_INITIALIZED : SUCCESS;
 }
 
-API int cublasSetStream_v2(struct handle *handle, struct stream *stream) {
+API int NAME(SetStream)(struct handle *handle, struct stream *stream) {
   if (sim_check(__func__, handle, BLAS)) return NOT_INITIALIZED;
   if (stream && sim_check(__func__, stream, STREAM)) return INVALID_VALUE;
   handle->stream = stream;
+  return SUCCESS;
+}
+
+#ifdef AMD
+API int hipblasSetAtomicsMode(struct handle *handle, int mode) {
+  if (sim_check(__func__, handle, BLAS)) return NOT_INITIALIZED;
+  handle->atomics = mode;
+  return SUCCESS;
+}
+#else
+API int cublasGetProperty(int property, int *value) {
+  static const int version[] = {CUBLAS_MAJOR, 6, 4};
+  if (property < 0 || property > 2) return INVALID_VALUE;
+  *value = version[property];
   return SUCCESS;
 }
 
@@ -54,10 +74,12 @@ API int cublasSetStream_v2(struct handle *handle, struct stream *stream) {
 API int cublasSetMathMode(struct handle *handle, int mode) {
   enum { DEFAULT_MATH = 0, TF32_TENSOR_OP_MATH = 3 };
   if (sim_check(__func__, handle, BLAS)) return NOT_INITIALIZED;
-  if (mode != DEFAULT_MATH && mode != TF32_TENSOR_OP_MATH) return INVALID_VALUE;
+  if (mode != DEFAULT_MATH && (mode != TF32_TENSOR_OP_MATH || CUBLAS_MAJOR < 11))
+    return INVALID_VALUE;
   handle->tf32 = mode == TF32_TENSOR_OP_MATH;
   return SUCCESS;
 }
+#endif
 
 static int locate(const char *caller, char name, struct matrix *m, size_t width, bool used) {
   int height = m->operation ? m->columns : m->rows, lines = m->operation ? m->rows : m->columns;
@@ -74,6 +96,7 @@ static int locate(const char *caller, char name, struct matrix *m, size_t width,
 
 static int submit(const char *caller, struct handle *handle, struct product p, size_t width) {
   if (sim_check(caller, handle, BLAS)) return NOT_INITIALIZED;
+  if (handle->atomics) return sim_violation(INVALID_VALUE, "%s: would not repeat", caller);
   struct stream *stream = handle->stream;
   bool used = p.c.rows && p.c.columns;
   if (sim_resolve_stream(caller, &stream) || locate(caller, 'A', &p.a, width, used) ||
@@ -116,11 +139,11 @@ static int submit(const char *caller, struct handle *handle, struct product p, s
                const real *alpha, device_address a, int lda, device_address b, int ldb,      \
                const real *beta, device_address c, int ldc) {                                \
     struct product p = {.work.step = run_##real, .alpha = *alpha, .beta = *beta};            \
-    p.a = (struct matrix){a, transa, m, k, lda, NULL};                                       \
-    p.b = (struct matrix){b, transb, k, n, ldb, NULL};                                       \
+    p.a = (struct matrix){a, transa - OP_N, m, k, lda, NULL};                                \
+    p.b = (struct matrix){b, transb - OP_N, k, n, ldb, NULL};                                \
     p.c = (struct matrix){c, 0, m, n, ldc, NULL};                                            \
-    return submit(#name, handle, p, sizeof(real));                                           \
+    return submit(__func__, handle, p, sizeof(real));                                        \
   }
 
-GEMM(cublasSgemm_v2, float)
-GEMM(cublasDgemm_v2, double)
+GEMM(NAME(Sgemm), float)
+GEMM(NAME(Dgemm), double)

@@ -7,6 +7,10 @@
 
 #include "driver.h"
 
+#ifndef DRIVER_VERSION
+#define DRIVER_VERSION 12060
+#endif
+
 static struct context { _Atomic int retained, generation; } contexts[MAX_DEVICES];
 static _Thread_local struct context *current;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -17,6 +21,9 @@ static _Atomic int visible;
 
 static void find_devices(void) {
   const char *count = getenv("SIMULATED_GPUS"), *list = getenv("CUDA_VISIBLE_DEVICES");
+#ifdef AMD
+  if (getenv("HIP_VISIBLE_DEVICES")) list = getenv("HIP_VISIBLE_DEVICES");
+#endif
   int installed = count ? atoi(count) : 4, found = 0;
   if (installed > MAX_DEVICES) installed = MAX_DEVICES;
   while (found < installed) {
@@ -50,7 +57,7 @@ API int cuInit(unsigned flags) {
 }
 
 API int cuDriverGetVersion(int *version) {
-  *version = 12060;
+  *version = DRIVER_VERSION;
   return SUCCESS;
 }
 
@@ -123,6 +130,8 @@ API int cuDevicePrimaryCtxRelease_v2(int ordinal) {
   pthread_mutex_unlock(&lock);
   return held ? SUCCESS : sim_violation(INVALID_CONTEXT, "%s: not retained", __func__);
 }
+
+API int cuDevicePrimaryCtxRelease(int ordinal) { return cuDevicePrimaryCtxRelease_v2(ordinal); }
 
 API int cuCtxSetCurrent(struct context *context) {
   TRY(require_driver(__func__));

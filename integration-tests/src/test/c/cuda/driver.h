@@ -18,6 +18,11 @@
 #define STATUS_CONSTANT(name, code, text) name = code,
 enum { SUCCESS, STATUSES(STATUS_CONSTANT) };
 
+API int cuDriverGetVersion(int *version);
+struct function;
+struct module;
+int find_function(const char *caller, struct function **function, struct module *module,
+                  const char *name);
 void write_report(void);
 void log_launch(const char *kernel, int blocks);
 bool is_device_address(uint64_t word);

@@ -33,6 +33,10 @@ API int cuModuleLoadData(struct module **module, const char *ptx) {
   TRY(sim_require_context(__func__));
   if (!ptx || !strstr(ptx, ".version"))
     return sim_violation(INVALID_IMAGE, "%s: not PTX", __func__);
+  int driver;
+  TRY(cuDriverGetVersion(&driver));
+  if (driver < 11000 && atof(strstr(ptx, ".version") + strlen(".version")) > 6.5)
+    return sim_violation(INVALID_IMAGE, "%s: CUDA 10.2 takes PTX 6.5 at most", __func__);
   sim_implicit_sync();
   struct ptx_module *interpreted = NULL;
   if (ptx_mode_is_on()) TRY(ptx_load(ptx, &interpreted));
@@ -61,20 +65,26 @@ static int no_host_build(const char *caller, const char *name) {
   return sim_violation(NOT_FOUND, "%s: kernels.h has no kernel %s", caller, name);
 }
 
-API int cuModuleGetFunction(struct function **function, struct module *module, const char *name) {
-  TRY(sim_check(__func__, module, MODULE));
-  sim_implicit_sync();  // Drivers load each kernel lazily.
+int find_function(const char *caller, struct function **function, struct module *module,
+                  const char *name) {
+  TRY(sim_check(caller, module, MODULE));
   char declaration[256];
   snprintf(declaration, sizeof declaration, ".entry %s(", name);
   if (!strstr(module->ptx, declaration)) {
-    return sim_violation(NOT_FOUND, "%s: the PTX has no entry %s", __func__, name);
+    return sim_violation(NOT_FOUND, "%s: the PTX has no entry %s", caller, name);
   }
   const struct kernel_entry *kernel = find_host_build(name);
-  if (!kernel && !ptx_mode_is_on()) return no_host_build(__func__, name);
+  if (!kernel && !ptx_mode_is_on()) return no_host_build(caller, name);
   *function = sim_allocate(sizeof **function + strlen(name) + 1);
   (*function)->module = module;
   (*function)->kernel = kernel;
   strcpy((*function)->name, name);
+  return SUCCESS;
+}
+
+API int cuModuleGetFunction(struct function **function, struct module *module, const char *name) {
+  TRY(find_function(__func__, function, module, name));
+  sim_implicit_sync();  // Drivers load each kernel lazily.
   return SUCCESS;
 }
 

@@ -123,6 +123,7 @@ API int ncclReduceScatter(device_address from, device_address to, size_t count, 
   return SUBMIT(REDUCE_SCATTER, .from = from, .to = to, .op = op);
 }
 
+#if EXPORTS_SINCE(2700)
 API int ncclSend(device_address from, size_t count, int type, int peer, struct communicator *c,
                  struct stream *stream) {
   return SUBMIT(SEND, .from = from, .peer = peer);
@@ -132,3 +133,4 @@ API int ncclRecv(device_address to, size_t count, int type, int peer, struct com
                  struct stream *stream) {
   return SUBMIT(RECEIVE, .to = to, .peer = peer);
 }
+#endif

@@ -77,7 +77,7 @@ int take_seat(struct communicator *c) {
   if (atomic_exchange(&seat->taken, true)) {
     return refuse(INVALID_USAGE, "Rank %d has already used this unique id", c->rank);
   }
-  const char *host = getenv("NCCL_HOSTID");
+  const char *host = version() < 2500 ? NULL : getenv("NCCL_HOSTID");
   if (host)
     snprintf(seat->host, sizeof seat->host, "%s", host);
   else

@@ -26,4 +26,6 @@ void apply_variables(struct communicator *c) {
   const char *mode = getenv("NCCL_LAUNCH_MODE");
   c->launches_in_group =
       version() < 20900 ? !mode || strcmp(mode, "PARALLEL") : mode && !strcmp(mode, "GROUP");
+  // Before sends came, every launch waited for the process's other ranks, in any mode.
+  c->launches_in_group |= version() < 2700;
 }

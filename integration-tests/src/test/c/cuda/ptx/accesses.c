@@ -125,7 +125,7 @@ static int count_sectors(const struct accesses *accesses) {
   return count;
 }
 
-void access_memory(struct ptx_launch *launch, struct warp *warp, uint32_t mask) {
+void access_memory(struct ptx_launch *launch, struct warp *warp, uint64_t mask) {
   const struct instruction *in = launch->current;
   const uint64_t *bases = warp->registers[in->base];
   size_t bytes = in->type.bits / 8 * (in->has.v4_ ? 4 : in->has.v2_ ? 2 : 1);
@@ -133,7 +133,7 @@ void access_memory(struct ptx_launch *launch, struct warp *warp, uint32_t mask) 
   int permutation = in->opcode == LD ? 0 : random_below(launch, WARP_SIZE);
   // Each round takes the lanes that validly access the same region as the first lane left.
   while (mask) {
-    int first = __builtin_ctz(mask), count = 0;
+    int first = __builtin_ctzll(mask), count = 0;
     uint64_t address = bases[first] + in->offset;
     struct region *r = nearest_region(launch, address);
     const char *fault = fault_of(in, r, address, bytes);
@@ -146,7 +146,7 @@ void access_memory(struct ptx_launch *launch, struct warp *warp, uint32_t mask) 
       int lane = i ^ permutation;
       address = bases[lane] + in->offset;
       if (!(mask >> lane & 1) || !holds(r, address, bytes) || address & (bytes - 1)) continue;
-      mask &= ~(1u << lane);
+      mask &= ~(1ull << lane);
       accesses.threads[count] = warp->first_thread + lane;
       accesses.offsets[count++] = address - r->address;
     }

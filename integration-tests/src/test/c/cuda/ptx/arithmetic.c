@@ -266,7 +266,7 @@ static void join_predicates(const struct instruction *in, const uint64_t *predic
   }
 }
 
-void compute(const struct instruction *in, lanes *registers, uint32_t mask) {
+void compute(const struct instruction *in, lanes *registers, uint64_t mask) {
   lanes results[4];
   const int *s = in->sources;
   evaluate(in, registers[s[0]], registers[s[1]], registers[s[2]], results[0]);
@@ -285,8 +285,8 @@ void compute(const struct instruction *in, lanes *registers, uint32_t mask) {
       memcpy(destination, results[i], sizeof(lanes));
       continue;
     }
-    for (uint32_t left = mask; left; left &= left - 1) {
-      destination[__builtin_ctz(left)] = results[i][__builtin_ctz(left)];
+    for (uint64_t left = mask; left; left &= left - 1) {
+      destination[__builtin_ctzll(left)] = results[i][__builtin_ctzll(left)];
     }
   }
 }

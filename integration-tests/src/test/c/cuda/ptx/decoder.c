@@ -63,7 +63,7 @@ static const struct form {
     {"st", ST, "as", "(( volatile)?( global| shared)?| local)" DATA},
     {"atom", ATOM, "das", "( global| shared)? add (u32|s32|u64|f32|f64)"},
     {"shfl", SHFL, "dssss", " sync (up|down|bfly|idx) b32"},
-    {"vote", VOTE, "dss", " sync ballot b32"},
+    {"vote", VOTE, "dss", WARP_SIZE == 64 ? " sync ballot b64" : " sync ballot b32"},
     {"membar", MEMBAR, "", " (cta|gl|sys)"},
     {"bar", BAR, "s", " sync"},
     {"bra", BRA, "l", "( uni)?"},

@@ -5,7 +5,7 @@
 #include "program.h"
 
 #define WARPS (THREADS_PER_BLOCK / WARP_SIZE)
-#define ALL_LANES 0xffffffffu
+#define ALL_LANES (~0ull >> (64 - WARP_SIZE))
 #define MAX_FINDINGS 4
 
 // One register across a warp. Bits above an operand's width are arbitrary.
@@ -20,7 +20,7 @@ static inline uint64_t extend(uint64_t value, struct type type) {
 // Lanes that run together from `next` until they reach `end`.
 struct path {
   int next, end;
-  uint32_t mask;
+  uint64_t mask;
 };
 
 struct warp {
@@ -29,7 +29,7 @@ struct warp {
   // A branch splits a path in two with fewer lanes each, which bounds the depth.
   struct path paths[2 * WARP_SIZE];
   int depth;
-  uint32_t waiting;  // lanes at the barrier or shuffle `waiting_at`
+  uint64_t waiting;  // lanes at the barrier or shuffle `waiting_at`
   int waiting_at;
 };
 
@@ -91,11 +91,11 @@ char *module_variable(struct ptx_module *module, int index);
 void run_block(struct ptx_launch *launch);
 
 // arithmetic.c
-void compute(const struct instruction *in, lanes *registers, uint32_t mask);
+void compute(const struct instruction *in, lanes *registers, uint64_t mask);
 uint64_t add_values(struct type type, uint64_t a, uint64_t b);
 
 // accesses.c
-void access_memory(struct ptx_launch *launch, struct warp *warp, uint32_t mask);
+void access_memory(struct ptx_launch *launch, struct warp *warp, uint64_t mask);
 
 // races.c. Threads are numbered within the current block.
 void start_block_ordering(struct ptx_launch *launch);

@@ -3,7 +3,10 @@
 
 #include "../driver.h"
 
+// With 64, a warp behaves as an AMD wavefront.
+#ifndef WARP_SIZE
 #define WARP_SIZE 32
+#endif
 
 // Makes room for one more element in an array that starts null, and gives its address.
 #define APPEND(array, count) ((array) = grow(array, count, sizeof *(array)), &(array)[(count)++])

@@ -12,15 +12,15 @@ static void converge(struct ptx_launch *launch, struct warp *warp, int next) {
   warp->waiting = 0;
 }
 
-static uint32_t passing_guard(const struct instruction *in, const struct warp *warp) {
+static uint64_t passing_guard(const struct instruction *in, const struct warp *warp) {
   if (!in->guard) return ALL_LANES;
   const uint64_t *predicate = warp->registers[in->guard];
-  uint32_t mask = 0;
-  for (int lane = 0; lane < WARP_SIZE; lane++) mask |= (uint32_t)(predicate[lane] & 1) << lane;
-  return in->guard_negated ? ~mask : mask;
+  uint64_t mask = 0;
+  for (int lane = 0; lane < WARP_SIZE; lane++) mask |= (uint64_t)(predicate[lane] & 1) << lane;
+  return in->guard_negated ? ~mask & ALL_LANES : mask;
 }
 
-static void branch(struct ptx_launch *launch, struct warp *warp, uint32_t taken) {
+static void branch(struct ptx_launch *launch, struct warp *warp, uint64_t taken) {
   const struct instruction *in = launch->current;
   struct path *path = &warp->paths[warp->depth - 1];
   if (taken == path->mask) {
@@ -39,15 +39,15 @@ static void report_absent(struct ptx_launch *launch, const struct warp *waiter, 
   launch->current = &launch->kernel->code[waiter->waiting_at];
   report(launch, launch->current->opcode == BAR ? "divergent barrier" : "divergent shuffle",
          "thread %d of block %d waits for thread %d, which does not come",
-         waiter->first_thread + __builtin_ctz(waiter->waiting), launch->block, absent_thread);
+         waiter->first_thread + __builtin_ctzll(waiter->waiting), launch->block, absent_thread);
   launch->stopped = true;
 }
 
 // Sets the lanes aside, so that the warp's other paths can catch up with them.
-static void wait_here(struct ptx_launch *launch, struct warp *warp, uint32_t mask) {
+static void wait_here(struct ptx_launch *launch, struct warp *warp, uint64_t mask) {
   int here = (int)(launch->current - launch->kernel->code);
   if (warp->waiting && warp->waiting_at != here) {
-    report_absent(launch, warp, warp->first_thread + __builtin_ctz(mask));
+    report_absent(launch, warp, warp->first_thread + __builtin_ctzll(mask));
     return;
   }
   warp->waiting |= mask;
@@ -56,32 +56,32 @@ static void wait_here(struct ptx_launch *launch, struct warp *warp, uint32_t mas
 }
 
 // Gives the lanes that go on, or none while some that they name have yet to come.
-static uint32_t meet(struct ptx_launch *launch, struct warp *warp, uint32_t mask, int names) {
-  uint32_t members = 0;
+static uint64_t meet(struct ptx_launch *launch, struct warp *warp, uint64_t mask, int names) {
+  uint64_t members = 0;
   for (int lane = 0; lane < WARP_SIZE; lane++) {
     if (mask >> lane & 1) members |= warp->registers[names][lane];
   }
-  if (!(members & ~mask)) return mask;
+  if (!(members & ~mask & ALL_LANES)) return mask;
   wait_here(launch, warp, mask);
   if (warp->waiting != ALL_LANES) return 0;
   converge(launch, warp, warp->waiting_at + 1);
   return ALL_LANES;
 }
 
-static void ballot(struct ptx_launch *launch, struct warp *warp, uint32_t mask) {
+static void ballot(struct ptx_launch *launch, struct warp *warp, uint64_t mask) {
   const struct instruction *in = launch->current;
   lanes *r = warp->registers;
-  uint32_t votes = 0;
+  uint64_t votes = 0;
   mask = meet(launch, warp, mask, in->sources[1]);
   for (int lane = 0; lane < WARP_SIZE; lane++) {
-    votes |= (uint32_t)(r[in->sources[0]][lane] & 1) << lane & mask;
+    votes |= (uint64_t)(r[in->sources[0]][lane] & 1) << lane & mask;
   }
   for (int lane = 0; lane < WARP_SIZE; lane++) {
     if (mask >> lane & 1) r[in->destinations[0]][lane] = votes & r[in->sources[1]][lane];
   }
 }
 
-static void shuffle(struct ptx_launch *launch, struct warp *warp, uint32_t mask) {
+static void shuffle(struct ptx_launch *launch, struct warp *warp, uint64_t mask) {
   const struct instruction *in = launch->current;
   lanes *r = warp->registers, values;
   mask = meet(launch, warp, mask, in->sources[3]);
@@ -106,9 +106,27 @@ static void shuffle(struct ptx_launch *launch, struct warp *warp, uint32_t mask)
   }
 }
 
-static void fence(struct ptx_launch *launch, struct warp *warp, uint32_t mask) {
+// A wavefront's lanes never wait for each other. They see only those that run with them.
+static void exchange_in_wavefront(struct ptx_launch *launch, struct warp *warp, uint64_t mask) {
+  const struct instruction *in = launch->current;
+  lanes *r = warp->registers, values;
+  memcpy(values, r[in->sources[0]], sizeof values);
+  uint64_t votes = 0;
+  for (int lane = 0; lane < WARP_SIZE; lane++) votes |= (values[lane] & 1) << lane & mask;
+  for (int lane = 0; lane < WARP_SIZE; lane++) {
+    if (!(mask >> lane & 1)) continue;
+    int from = in->opcode == SHFL ? (int)(r[in->sources[1]][lane] % WARP_SIZE) : lane;
+    if (!(mask >> from & 1)) {
+      report(launch, "divergent shuffle", "thread %d of block %d reads lane %d, which is inactive",
+             warp->first_thread + lane, launch->block, from);
+    }
+    r[in->destinations[0]][lane] = in->opcode == SHFL ? values[from] : votes;
+  }
+}
+
+static void fence(struct ptx_launch *launch, struct warp *warp, uint64_t mask) {
   if (launch->current->has.cta_) return;  // Orders nothing between blocks.
-  for (; mask; mask &= mask - 1) note_fence(launch, warp->first_thread + __builtin_ctz(mask));
+  for (; mask; mask &= mask - 1) note_fence(launch, warp->first_thread + __builtin_ctzll(mask));
 }
 
 // Runs until the time slice ends or the warp has no path left.
@@ -121,7 +139,7 @@ static void run_warp(struct ptx_launch *launch, struct warp *warp, int time_slic
     }
     time_slice--;
     const struct instruction *in = launch->current = &launch->kernel->code[path->next++];
-    uint32_t mask = path->mask & passing_guard(in, warp);
+    uint64_t mask = path->mask & passing_guard(in, warp);
     if (!mask) continue;
     switch (in->opcode) {
       case BRA:
@@ -131,10 +149,10 @@ static void run_warp(struct ptx_launch *launch, struct warp *warp, int time_slic
         wait_here(launch, warp, mask);
         break;
       case SHFL:
-        shuffle(launch, warp, mask);
+        (WARP_SIZE == 64 ? exchange_in_wavefront : shuffle)(launch, warp, mask);
         break;
       case VOTE:
-        ballot(launch, warp, mask);
+        (WARP_SIZE == 64 ? exchange_in_wavefront : ballot)(launch, warp, mask);
         break;
       case MEMBAR:
         fence(launch, warp, mask);
@@ -158,9 +176,9 @@ static bool pass_barrier(struct ptx_launch *launch) {
   int at = waiter->waiting_at;
   for (struct warp *warp = launch->kernel->code[at].opcode == BAR ? launch->warps : waiter;
        warp < end; warp++) {
-    uint32_t absent = warp->waiting_at == at ? ~warp->waiting : ALL_LANES;
+    uint64_t absent = warp->waiting_at == at ? ~warp->waiting & ALL_LANES : ALL_LANES;
     if (!absent) continue;
-    report_absent(launch, waiter, warp->first_thread + __builtin_ctz(absent));
+    report_absent(launch, waiter, warp->first_thread + __builtin_ctzll(absent));
     return false;
   }
   note_barrier(launch);

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from gradring._errors import GradringError
 from gradring._worker.channel import Channel, Kind
 from gradring._worker.comm import Communicator
+from gradring._worker.gpus import only_gpu
 from gradring._worker.memory import SharedMemory, map_buffer
 from gradring._worker.order import CallOrder
 
@@ -43,7 +44,7 @@ class Rank:
         gpu = environment["gpu"]
         self.is_given_gpu = gpu is not None
         if self.is_given_gpu:
-            os.environ["CUDA_VISIBLE_DEVICES"] = gpu_name(gpu or str(world["localRank"]))
+            os.environ.update(only_gpu(gpu or str(world["localRank"])))
         self._channel.use_mailbox(map_buffer(environment["jvm"], description["mailbox"], 4096))
         memory = SharedMemory(self._channel, environment["jvm"])
         self.comm = Communicator(self._channel, memory, CallOrder(), world)
@@ -84,10 +85,3 @@ class Rank:
     def request(self, service: str, payload: bytes) -> bytes:
         """Calls the JVM's `RankService` of that name."""
         return self._channel.request(service, payload)
-
-
-def gpu_name(assigned: str) -> str:
-    """Spark names a GPU as the executor's `CUDA_VISIBLE_DEVICES` does, or by its place in that."""
-    visible = [name for name in os.environ.get("CUDA_VISIBLE_DEVICES", "").split(",") if name]
-    is_place = assigned not in visible and assigned.isdigit() and int(assigned) < len(visible)
-    return visible[int(assigned)] if is_place else assigned

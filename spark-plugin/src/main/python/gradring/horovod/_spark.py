@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from pyspark.sql import SparkSession
 
 import gradring
+from gradring._worker.gpus import VISIBILITY_VARIABLES
 
 _T = TypeVar("_T")
 
@@ -43,7 +44,7 @@ def run(
 
     def work(comm: Any, rows: Any) -> _T:
         # Scripts pass the driver's whole environment, whose GPUs are not this rank's.
-        os.environ.update({k: v for k, v in variables.items() if k != "CUDA_VISIBLE_DEVICES"})
+        os.environ.update({k: v for k, v in variables.items() if k not in VISIBILITY_VARIABLES})
         return fn(*args, **(kwargs or {}))
 
     conf = {}

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import os
-
 import torch
 
 from gradring._errors import GradringError
+from gradring._worker.gpus import visible_gpus
 from gradring._worker.rank import current_rank
 
 
@@ -15,7 +14,7 @@ def device() -> torch.device:
     rank = current_rank()
     if rank.has_gpu:
         return torch.device("cuda", 0)
-    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    visible = visible_gpus(is_amd=bool(torch.version.hip))
     if rank.is_given_gpu and visible and is_built_for_gpus():
         raise GradringError(
             f"Rank {rank.comm.rank} cannot use its GPU, {visible}: PyTorch {torch.__version__}"

@@ -14,6 +14,7 @@ from pyspark.ml.torch import distributor
 
 from gradring._driver.run import run
 from gradring._worker.comm import Communicator
+from gradring._worker.gpus import NO_GPUS, only_gpu
 from gradring.torch._script import run_script
 
 # What Gradring gives each rank, and the driver's environment must not replace.
@@ -76,7 +77,7 @@ class TorchDistributor(distributor.TorchDistributor):
             inherited = {k: v for k, v in os.environ.items() if k not in _OF_THE_RANK}
             one_node = {"LOCAL_WORLD_SIZE": size, "NODE_RANK": "0", "GROUP_RANK": "0"}
             return {**inherited, **shared, **one_node}
-        return shared if self.use_gpu else {**shared, "CUDA_VISIBLE_DEVICES": ""}
+        return shared if self.use_gpu else {**shared, **NO_GPUS}
 
     def _own_environments(self) -> list[dict[str, str]]:
         own = [
@@ -93,5 +94,5 @@ class TorchDistributor(distributor.TorchDistributor):
                     " spark.driver.resource.gpu.amount"
                 )
             for environment, gpu in zip(own, gpus):
-                environment["CUDA_VISIBLE_DEVICES"] = gpu
+                environment.update(only_gpu(gpu))
         return own

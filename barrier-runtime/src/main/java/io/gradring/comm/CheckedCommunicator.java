@@ -291,9 +291,8 @@ final class CheckedCommunicator implements InternalCommunicator {
     ArgumentChecks.reduction(ALL_REDUCE, values.type(), op);
     CallSignature call =
         new CallSignature().set(ALL_REDUCE, values.type(), values.count(), op, NO_ROOT);
-    if (op != Op.ADASUM) {
-      backend.checkSupported(call);
-    } else if (session.adasumForm == AdasumForm.HIERARCHICAL) {
+    backend.checkSupported(call);
+    if (op == Op.ADASUM && session.adasumForm == AdasumForm.HIERARCHICAL) {
       backend.checkSupported(
           new CallSignature().set(ALL_REDUCE, values.type(), 0, Op.AVERAGE, NO_ROOT));
     }
@@ -399,6 +398,11 @@ final class CheckedCommunicator implements InternalCommunicator {
       throw ArgumentChecks.refusal(ALL_TO_ALL, input + " does not divide into " + size + " parts");
     }
     dispatcher.onTensors(ALL_TO_ALL, input.count() / size, null, NO_ROOT, input, output);
+  }
+
+  @Override
+  public boolean hasTransfers() {
+    return backend.hasTransfers();
   }
 
   @Override

@@ -14,6 +14,7 @@ import io.gradring.spi.Device;
 import io.gradring.timing.RankMeter;
 import java.lang.reflect.Array;
 import java.util.List;
+import java.util.Objects;
 import java.util.function.BiFunction;
 import org.jspecify.annotations.Nullable;
 
@@ -121,6 +122,10 @@ final class Dispatcher {
 
   void transfer(@Nullable DeviceTensor send, int to, @Nullable DeviceTensor receive, int from) {
     Collective kind = send == null ? Collective.RECEIVE : Collective.SEND;
+    if (!backend.hasTransfers()) {
+      DataType type = Objects.requireNonNull(send == null ? receive : send).type();
+      backend.checkSupported(new CallSignature().set(kind, type, 0, null, NO_ROOT));
+    }
     withRetained(
         kind,
         send,
@@ -184,9 +189,7 @@ final class Dispatcher {
     scheduler.enter();
     try {
       call.set(collective, type, count, op, root);
-      if (op != null) {
-        backend.checkSupported(call);
-      }
+      backend.checkSupported(call);
       if ((onStream || scheduler.isQueueing()) && array == null && backend.canQueue(collective)) {
         call.queued();
       }

@@ -51,6 +51,9 @@ public interface InternalCommunicator extends Communicator {
   /** A communicator of these ranks, in this order. Only they call it. */
   InternalCommunicator subgroup(int[] members);
 
+  /** Whether it can send and receive, which all-to-all, subgroups and unequal parts need too. */
+  boolean hasTransfers();
+
   /** An all-gather in which rank i has {@code counts[i]} elements. It may be in place. */
   void allGatherV(Tensor part, Tensor whole, long[] counts);
 

@@ -19,8 +19,13 @@ public interface Collectives {
     return false;
   }
 
-  /** Refuses, with an {@link IllegalArgumentException}, a reduction that this backend cannot do. */
-  default void checkSupported(CallSignature reduction) {}
+  /** Refuses, with an {@link IllegalArgumentException}, a call that this backend cannot make. */
+  default void checkSupported(CallSignature call) {}
+
+  /** Whether it has sends and receives, and with them all-to-all and Adasum. */
+  default boolean hasTransfers() {
+    return true;
+  }
 
   /**
    * Whether {@link #run} takes this call on tensors in its {@linkplain CallSignature#queued queued}

@@ -12,6 +12,8 @@ public record Prerequisite(Kind kind, boolean present, String text, String versi
     DRIVER,
     /** Every run needs it. */
     COLLECTIVES,
+    /** It builds the kernels, where they do not come compiled. */
+    COMPILER,
     /** Only the estimators need it. */
     BLAS
   }

@@ -2,8 +2,8 @@ package io.gradring.bridge;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.gradring.backend.cuda.NcclProvider;
 import io.gradring.backend.nccl.NcclOptions;
+import io.gradring.backend.vendor.NcclProvider;
 import io.gradring.failure.Timeout;
 import io.gradring.testing.Command;
 import io.gradring.testing.Project;
@@ -42,7 +42,7 @@ class RealLibrariesIT {
 
   static final class Calls {
     public static void main(String[] arguments) {
-      Nccl nccl = new Nccl(List.of("libnccl.so.2"), "");
+      Nccl nccl = new Nccl("NCCL", List.of("libnccl.so.2"), "");
       byte[] id = nccl.uniqueId();
       System.out.println("version " + nccl.version() + " from " + nccl.path());
       System.out.println("ids differ: " + !Arrays.equals(id, nccl.uniqueId()));

@@ -91,12 +91,12 @@ class ArchitectureIT {
     for (String layer : List.of("ml..", "gradient..")) {
       forbid(layer, "io.gradring.backend..", "io.gradring.transport..", "io.gradring.bridge..");
     }
-    for (String gpu : List.of("backend.cuda..", "backend.nccl..", "backend.gpu..")) {
+    for (String gpu : List.of("backend.vendor..", "backend.nccl..", "backend.gpu..")) {
       forbid(gpu, "io.gradring.backend.host..", "jcuda..");
     }
     forbid(
         "backend.host..",
-        "io.gradring.backend.cuda..",
+        "io.gradring.backend.vendor..",
         "io.gradring.backend.nccl..",
         "io.gradring.backend.gpu..",
         "java.net..",
@@ -119,10 +119,11 @@ class ArchitectureIT {
         .check(CLASSES);
     noClasses()
         .that()
-        .resideOutsideOfPackages("io.gradring.backend.cuda", "io.gradring.bridge.cuda")
+        .resideOutsideOfPackages(
+            "io.gradring.backend.vendor", "io.gradring.bridge.cuda", "io.gradring.bridge.hip")
         .should()
         .dependOnClassesThat()
-        .resideInAnyPackage("io.gradring.bridge.cuda", "jcuda..")
+        .resideInAnyPackage("io.gradring.bridge.cuda", "io.gradring.bridge.hip", "jcuda..")
         .check(CLASSES);
   }
 

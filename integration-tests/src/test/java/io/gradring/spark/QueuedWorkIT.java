@@ -7,6 +7,7 @@ import io.gradring.Communicator;
 import io.gradring.DataType;
 import io.gradring.Op;
 import io.gradring.Tensor;
+import io.gradring.backend.vendor.HostGpus;
 import io.gradring.testing.Eventually;
 import io.gradring.testing.gpu.Simulation;
 import io.gradring.testing.spark.Sessions;
@@ -15,7 +16,6 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import jcuda.driver.JCudaDriver;
 import org.apache.spark.sql.SparkSession;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
@@ -93,7 +93,7 @@ class QueuedWorkIT {
     if (first) {
       Files.createFile(marker);
     }
-    JCudaDriver.cuCtxSynchronize();
+    HostGpus.synchronize();
     values.copyTo(sum);
     return sum[0];
   }

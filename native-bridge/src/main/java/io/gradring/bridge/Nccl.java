@@ -3,8 +3,8 @@ package io.gradring.bridge;
 import java.util.List;
 
 /**
- * One NCCL library. Calls that take a communicator return NCCL's status, which the caller must
- * follow up: see {@link #IN_PROGRESS}.
+ * One NCCL library, or AMD's RCCL, which has the same symbols and version numbers. Calls that take
+ * a communicator return NCCL's status, which the caller must follow up: see {@link #IN_PROGRESS}.
  */
 public final class Nccl {
   public static final int SUCCESS = 0;
@@ -15,8 +15,14 @@ public final class Nccl {
   /** A peer has gone, or the network to it. */
   public static final int REMOTE_ERROR = 6;
 
+  /** A system call has failed. Before 2.13 a lost peer is reported so too. */
+  public static final int SYSTEM_ERROR = 2;
+
+  public static final int INVALID_USAGE = 5;
+
   public static final int UNIQUE_ID_BYTES = 128;
 
+  private final String name;
   private final SharedLibrary library;
   private final int version;
   private final long asyncError;
@@ -32,8 +38,9 @@ public final class Nccl {
   private final long groupEnd;
 
   /** Opens the first of {@code candidates} that loads. */
-  public Nccl(List<String> candidates, String remedy) {
-    library = SharedLibrary.open("NCCL", candidates, remedy);
+  public Nccl(String name, List<String> candidates, String remedy) {
+    this.name = name;
+    library = SharedLibrary.open(name, candidates, remedy);
     int code = version(library.symbol("ncclGetVersion"));
     version = code < 10_000 ? code / 1000 * 10_000 + code % 1000 : code;
     asyncError = library.symbol("ncclCommGetAsyncError");
@@ -43,10 +50,20 @@ public final class Nccl {
     reduce = library.symbol("ncclReduce");
     allGather = library.symbol("ncclAllGather");
     reduceScatter = library.symbol("ncclReduceScatter");
-    send = library.symbol("ncclSend");
-    receive = library.symbol("ncclRecv");
+    send = hasTransfers() ? library.symbol("ncclSend") : 0;
+    receive = hasTransfers() ? library.symbol("ncclRecv") : 0;
     groupStart = library.symbol("ncclGroupStart");
     groupEnd = library.symbol("ncclGroupEnd");
+  }
+
+  /** NCCL or RCCL. */
+  public String name() {
+    return name;
+  }
+
+  /** Whether {@link #send} and {@link #receive} may be called. */
+  public boolean hasTransfers() {
+    return isAtLeast(7);
   }
 
   /** Such as 2.28.9. */
@@ -72,7 +89,7 @@ public final class Nccl {
   public String describe(int status) {
     long lastError = library.optionalSymbol("ncclGetLastError");
     String detail = lastError == 0 ? "" : lastError(lastError).strip();
-    return errorString(library.symbol("ncclGetErrorString"), status)
+    return library.function("ncclGetErrorString").textOf(status)
         + (detail.isEmpty() ? "" : ": " + detail);
   }
 
@@ -170,8 +187,6 @@ public final class Nccl {
   }
 
   private static native int version(long function);
-
-  private static native String errorString(long function, int status);
 
   private static native String lastError(long function);
 

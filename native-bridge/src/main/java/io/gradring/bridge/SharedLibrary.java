@@ -3,8 +3,9 @@ package io.gradring.bridge;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 
-/** A library opened with dlopen. It is never closed: CUDA's libraries keep threads of their own. */
+/** A library opened with dlopen. It is never closed: GPU libraries keep threads of their own. */
 public final class SharedLibrary {
   private final long handle;
   private final String name;
@@ -55,6 +56,14 @@ public final class SharedLibrary {
       throw new BridgeException(name + " lacks " + symbol + ": it is too old, or another library");
     }
     return address;
+  }
+
+  public NativeFunction function(String symbol) {
+    return new NativeFunction(symbol, symbol(symbol));
+  }
+
+  public Optional<NativeFunction> optionalFunction(String symbol) {
+    return optionalSymbol(symbol) == 0 ? Optional.empty() : Optional.of(function(symbol));
   }
 
   /** Returns 0 where the library lacks the symbol. */

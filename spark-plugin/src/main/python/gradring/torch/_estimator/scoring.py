@@ -18,8 +18,8 @@ import numpy as np
 import torch
 from pyspark import TaskContext
 
+from gradring._worker.gpus import only_gpu
 from gradring._worker.process import end_with_parent
-from gradring._worker.rank import gpu_name
 from gradring.torch._device import is_built_for_gpus, upload
 from gradring.torch._estimator.input import (
     FloatTypes,
@@ -214,7 +214,7 @@ def _load(module: bytes, size: int, assigned: str | None, partition: int) -> boo
     # OpenMP's threads do not survive a fork.
     torch.set_num_threads(1)
     if assigned is not None:
-        os.environ["CUDA_VISIBLE_DEVICES"] = gpu_name(assigned)
+        os.environ.update(only_gpu(assigned))
     if not torch.cuda.is_available():
         return False
     device = torch.device("cuda", partition % torch.cuda.device_count() if assigned is None else 0)

@@ -72,7 +72,7 @@ public final class NcclBackend implements RankBackend {
       this.device =
           new GpuDevice(Backend.NCCL, runtime, health, options.callTimeout(), queued, inProcess);
     } catch (BridgeException e) {
-      // Pinned memory can run out. What was made so far goes with the context.
+      // Pinned memory can run out. On CUDA, what was made so far goes with the context.
       gpu.close();
       throw e;
     }
@@ -114,7 +114,8 @@ public final class NcclBackend implements RankBackend {
 
   @Override
   public String describe() {
-    return "NCCL "
+    return nccl.name()
+        + " "
         + nccl.version()
         + " on GPU "
         + gpu.ordinal()

@@ -12,8 +12,10 @@ import io.gradring.spi.Collectives;
 import io.gradring.transport.Group;
 import io.gradring.transport.mesh.GroupTopology;
 import io.gradring.transport.mesh.Rendezvous;
+import java.util.EnumSet;
 import java.util.List;
 import java.util.Objects;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -23,6 +25,10 @@ import org.jspecify.annotations.Nullable;
  */
 final class NcclCollectives implements Collectives, Waiter.Subject {
   private static final int BYTES = NcclCodes.of(DataType.UINT8);
+  private static final Set<Collective> REDUCTIONS =
+      EnumSet.of(Collective.ALL_REDUCE, Collective.REDUCE, Collective.REDUCE_SCATTER);
+  private static final Set<Collective> TRANSFERS =
+      EnumSet.of(Collective.SEND, Collective.RECEIVE, Collective.ALL_TO_ALL);
 
   private final NcclBackend backend;
   private final Nccl nccl;
@@ -62,6 +68,10 @@ final class NcclCollectives implements Collectives, Waiter.Subject {
                     this),
             id,
             group.topology());
+    if (hasSiblings && !nccl.isAtLeast(7)) {
+      // There a launch spins until the process's other ranks launch too, and no abort ends that.
+      communicator.detachCollectives();
+    }
   }
 
   @Override
@@ -75,18 +85,21 @@ final class NcclCollectives implements Collectives, Waiter.Subject {
   }
 
   @Override
-  public void checkSupported(CallSignature reduction) {
+  public boolean hasTransfers() {
+    return nccl.hasTransfers();
+  }
+
+  @Override
+  public void checkSupported(CallSignature call) {
+    boolean isAdasum = call.op() == Op.ADASUM;
+    if (!hasTransfers() && (isAdasum || TRANSFERS.contains(call.collective()))) {
+      throw refusal(call, "sends, receives, allToAll and ADASUM need NCCL 2.7");
+    }
     if (!nccl.isAtLeast(10)
-        && (reduction.op() == Op.AVERAGE || reduction.type() == DataType.BFLOAT16)) {
-      throw new IllegalArgumentException(
-          "Cannot "
-              + reduction.collective()
-              + " "
-              + reduction.type()
-              + " with "
-              + reduction.op()
-              + ": AVERAGE and BFLOAT16 need NCCL 2.10, and this is "
-              + nccl.version());
+        && REDUCTIONS.contains(call.collective())
+        && !isAdasum
+        && (call.op() == Op.AVERAGE || call.type() == DataType.BFLOAT16)) {
+      throw refusal(call, "AVERAGE and BFLOAT16 need NCCL 2.10");
     }
   }
 
@@ -169,6 +182,13 @@ final class NcclCollectives implements Collectives, Waiter.Subject {
       group.agreement().checkConnections();
     }
     communicator.checkAsyncError();
+  }
+
+  private IllegalArgumentException refusal(CallSignature call, String need) {
+    String op = REDUCTIONS.contains(call.collective()) ? " with " + call.op() : "";
+    return new IllegalArgumentException(
+        "Cannot %s %s%s: %s, and this is %s"
+            .formatted(call.collective(), call.type(), op, need, nccl.version()));
   }
 
   private void runOnDevice(CallSignature call, long count, long input, long output) {

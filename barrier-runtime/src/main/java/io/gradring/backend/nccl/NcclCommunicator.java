@@ -38,6 +38,7 @@ public final class NcclCommunicator {
   /** The duplicate, once its split has succeeded. */
   private volatile NcclHandle forCollectives;
 
+  private volatile boolean started;
   private volatile boolean splitting;
   private volatile boolean aborted;
   private @Nullable CompletableFuture<Void> freed;
@@ -72,6 +73,7 @@ public final class NcclCommunicator {
                 ? nccl.initNonBlocking(main.slot(), size, id, rank)
                 : nccl.initBlocking(main.slot(), size, id, rank);
     settle(detach(init), waiter, subject);
+    started = true;
     boolean connected = NcclEnvironment.connectsAtStart();
     if (blockingLaunch && nccl.isAtLeast(23) && connected) {
       split(rank, waiter, subject);
@@ -79,6 +81,11 @@ public final class NcclCommunicator {
       // On 2.22 a collective leaves no job, but blocks while it connects. From 2.23 it leaves one.
       detachesCollectives = nccl.isAtLeast(connected ? 23 : 22) && !keepsJobsOnHeap();
     }
+  }
+
+  /** From now on collectives are launched on the handle's own thread, which can be left behind. */
+  void detachCollectives() {
+    detachesCollectives = true;
   }
 
   /** Launches a collective on the handle that it is given. {@link #settle} must follow. */
@@ -195,15 +202,20 @@ public final class NcclCommunicator {
 
   private RankFailure failure(int status) {
     String message =
-        "NCCL reports "
+        nccl.name()
+            + " reports "
             + nccl.describe(status)
             + (splitting
                 ? ". It was making a second communicator, which"
                     + " spark.gradring.nccl.blockingLaunch=false does without"
                 : "")
             + ". For more, set spark.gradring.nccl.env.NCCL_DEBUG=INFO and read the executor's log";
-    return status == Nccl.REMOTE_ERROR
-        ? RankFailure.secondary(message, null)
-        : RankFailure.primary(message);
+    // An old NCCL has no status for a lost peer. Before 2.7 it also notices calls of unequal size,
+    // of which Gradring's own check says more. So the driver should prefer any other cause.
+    boolean mayFollow =
+        status == Nccl.REMOTE_ERROR
+            || (started && status == Nccl.SYSTEM_ERROR && !nccl.isAtLeast(13))
+            || (started && status == Nccl.INVALID_USAGE && !nccl.isAtLeast(7));
+    return mayFollow ? RankFailure.secondary(message, null) : RankFailure.primary(message);
   }
 }

@@ -41,7 +41,7 @@ public final class Snapshots implements Closeable {
   /**
    * A snapshot whose memory is valid until {@link #release}.
    *
-   * @param own null if this rank is new, or its state was lost with its executor
+   * @param own null if this rank is new, or its state was lost with its executor or cannot be sent
    */
   public record Found(
       long step, int workers, SnapshotMemory shared, @Nullable SnapshotMemory own) {}
@@ -194,6 +194,7 @@ public final class Snapshots implements Closeable {
     for (Offer offer : offers) {
       if (offer.part.rank() != SHARED
           && offer.part.rank() < communicator.size()
+          && (offer.holder == offer.part.rank() || communicator.hasTransfers())
           && offer.part.attempt() == shared.part.attempt()
           && offer.part.step() == shared.part.step()) {
         parts.add(offer);

@@ -1,9 +1,9 @@
 package io.gradring.spark.conf;
 
 import io.gradring.Backend;
-import io.gradring.backend.cuda.NcclProvider;
 import io.gradring.backend.host.HostProvider;
 import io.gradring.backend.nccl.NcclOptions;
+import io.gradring.backend.vendor.NcclProvider;
 import io.gradring.spi.BackendProvider;
 import java.util.List;
 import java.util.Optional;

@@ -218,25 +218,40 @@ public final class Doctor {
   }
 
   private void compareVersions(Collection<ExecutorReport> reports, boolean needsGpus) {
+    Severity severity = needsGpus ? PROBLEM : WARNING;
+    Map<String, List<String>> vendors = executorsByVersion(reports, Prerequisite.Kind.DRIVER);
+    Map<String, List<String>> versions = executorsByVersion(reports, Prerequisite.Kind.COLLECTIVES);
+    if (vendors.size() > 1) {
+      add(
+          severity,
+          "cluster",
+          "the executors have GPUs of different vendors, which cannot share a run: "
+              + vendors
+              + ". Keep the application's executors on one kind of host");
+    } else if (versions.size() > 1) {
+      add(
+          severity,
+          "cluster",
+          "the executors have different NCCL versions: "
+              + versions
+              + ". Install one everywhere, or name it in "
+              + Settings.NCCL_LIBRARY.key());
+    }
+  }
+
+  private static Map<String, List<String>> executorsByVersion(
+      Collection<ExecutorReport> reports, Prerequisite.Kind kind) {
     Map<String, List<String>> executors = new TreeMap<>();
     for (ExecutorReport report : reports) {
       report
-          .findPresent(Prerequisite.Kind.COLLECTIVES)
+          .findPresent(kind)
           .ifPresent(
               library ->
                   executors
                       .computeIfAbsent(library.version(), first -> new ArrayList<>())
                       .add(report.executor()));
     }
-    if (executors.size() > 1) {
-      add(
-          needsGpus ? PROBLEM : WARNING,
-          "cluster",
-          "the executors have different NCCL versions: "
-              + executors
-              + ". Install one everywhere, or name it in "
-              + Settings.NCCL_LIBRARY.key());
-    }
+    return executors;
   }
 
   private void allReduce(Settings settings, int count) {

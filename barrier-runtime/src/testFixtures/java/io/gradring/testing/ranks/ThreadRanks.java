@@ -1,11 +1,11 @@
 package io.gradring.testing.ranks;
 
 import io.gradring.GradringException;
-import io.gradring.backend.cuda.NcclProvider;
 import io.gradring.backend.host.HostProvider;
 import io.gradring.backend.host.algorithm.AlgorithmThresholds;
 import io.gradring.backend.host.loops.CpuLoops;
 import io.gradring.backend.nccl.NcclOptions;
+import io.gradring.backend.vendor.NcclProvider;
 import io.gradring.codec.ObjectCodec;
 import io.gradring.comm.AdasumForm;
 import io.gradring.comm.RankSession;

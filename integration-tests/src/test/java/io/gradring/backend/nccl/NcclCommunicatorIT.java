@@ -5,8 +5,8 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.gradring.DataType;
 import io.gradring.Op;
-import io.gradring.backend.cuda.NvidiaLibraries;
 import io.gradring.backend.gpu.DetachedThread;
+import io.gradring.backend.vendor.HostGpus;
 import io.gradring.bridge.Nccl;
 import io.gradring.bridge.cuda.CudaGpu;
 import io.gradring.bridge.cuda.CudaStream;
@@ -16,7 +16,6 @@ import io.gradring.failure.Waiter;
 import io.gradring.testing.Eventually;
 import io.gradring.testing.gpu.Simulation;
 import io.gradring.testing.ranks.Unsupervised;
-import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -103,7 +102,7 @@ class NcclCommunicatorIT extends SimulatedRuns {
     private final long values;
 
     OneRank(boolean twin) {
-      nccl = NvidiaLibraries.nccl(new NcclOptions("", "", "", "", Map.of(), twin, LONG, LONG));
+      nccl = HostGpus.nccl("");
       gpu = new CudaGpu(0);
       gpu.makeCurrent();
       stream = new CudaStream();

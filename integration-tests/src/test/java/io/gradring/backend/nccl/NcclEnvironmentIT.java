@@ -3,7 +3,7 @@ package io.gradring.backend.nccl;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.gradring.backend.cuda.GpuAssignment;
+import io.gradring.backend.vendor.HostGpus;
 import io.gradring.bridge.NativeBuffer;
 import io.gradring.bridge.Nccl;
 import io.gradring.bridge.Posix;
@@ -104,16 +104,16 @@ class NcclEnvironmentIT extends SimulatedRuns {
   static final class UnlikeExecutors {
     public static void main(String[] arguments) {
       assertThat(Cuda.deviceCount()).isGreaterThan(1);
-      Nccl nccl = new Nccl(List.of("libnccl.so.2"), "");
+      Nccl nccl = new Nccl("NCCL", List.of("libnccl.so.2"), "");
       List<byte[]> posts = new ArrayList<>();
       Rendezvous soFar =
           mine -> {
             posts.add(mine);
             return posts;
           };
-      GpuAssignment.checkWithAll(0, nccl, soFar);
+      HostGpus.checkWithAll(0, nccl, soFar);
       Posix.unsetEnvironment("NCCL_RUNTIME_CONNECT");
-      assertThatThrownBy(() -> GpuAssignment.checkWithAll(1, nccl, soFar))
+      assertThatThrownBy(() -> HostGpus.checkWithAll(1, nccl, soFar))
           .hasMessageContainingAll("ranks 0 and 1", "spark.executorEnv.NCCL_RUNTIME_CONNECT");
     }
   }
@@ -137,7 +137,7 @@ class NcclEnvironmentIT extends SimulatedRuns {
   static final class StartedByOthers {
     public static void main(String[] arguments) {
       assertThat(Cuda.deviceCount()).isPositive();
-      Nccl nccl = new Nccl(List.of("libnccl.so.2"), "");
+      Nccl nccl = new Nccl("NCCL", List.of("libnccl.so.2"), "");
       try (CudaGpu gpu = new CudaGpu(0);
           NativeBuffer handle = new NativeBuffer(Long.BYTES)) {
         gpu.makeCurrent();

@@ -2,12 +2,11 @@ package io.gradring.backend.nccl;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.gradring.backend.cuda.NvidiaLibraries;
+import io.gradring.backend.vendor.HostGpus;
 import io.gradring.comm.CommunicatorContract;
 import io.gradring.testing.gpu.NcclRange;
 import io.gradring.testing.gpu.StrictSimulation;
 import io.gradring.testing.ranks.Ranks;
-import java.util.Map;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
@@ -24,12 +23,14 @@ import org.junit.jupiter.params.provider.EnumSource;
 class NcclRangesContractIT extends CommunicatorContract {
   @Parameter NcclRange range;
 
-  /** On the oldest range a case ends at its first average or bfloat16, which must be refused. */
+  /** On the oldest ranges a case ends at its first call that they lack, which must be refused. */
   @RegisterExtension
   final TestExecutionExceptionHandler refusals =
       (context, thrown) -> {
-        if (range != NcclRange.FROM_2_7
-            || !String.valueOf(thrown.getMessage()).contains("need NCCL 2.10, and this is 2.7")) {
+        String message = String.valueOf(thrown.getMessage());
+        String posed = ", and this is " + range.release();
+        if (!(!range.isAtLeast(NcclRange.FROM_2_10) && message.contains("NCCL 2.10" + posed))
+            && !(!range.isAtLeast(NcclRange.FROM_2_7) && message.contains("NCCL 2.7" + posed))) {
           throw thrown;
         }
       };
@@ -51,9 +52,6 @@ class NcclRangesContractIT extends CommunicatorContract {
 
   @Test
   void theLibraryPosesAsTheRangesRelease() {
-    NcclOptions options =
-        new NcclOptions(
-            "", range.library(), "", "", Map.of(), true, SimulatedRuns.LONG, SimulatedRuns.LONG);
-    assertThat(NvidiaLibraries.nccl(options).version()).isEqualTo(range.release());
+    assertThat(HostGpus.nccl(range.library()).version()).isEqualTo(range.release());
   }
 }

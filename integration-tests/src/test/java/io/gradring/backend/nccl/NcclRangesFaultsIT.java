@@ -10,6 +10,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.gradring.Communicator;
 import io.gradring.Op;
 import io.gradring.Tensor;
+import io.gradring.backend.vendor.HostGpus;
 import io.gradring.failure.Timeout;
 import io.gradring.testing.Eventually;
 import io.gradring.testing.gpu.NcclRange;
@@ -22,7 +23,6 @@ import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
-import jcuda.driver.JCudaDriver;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.Parameter;
@@ -31,9 +31,9 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** Faults, and calls from changing threads, on each range of NCCL's versions. */
+/** Faults, and calls from changing threads, on each range of NCCL's versions that has sends. */
 @ParameterizedClass
-@EnumSource(NcclRange.class)
+@EnumSource(value = NcclRange.class, names = "FROM_2_4", mode = EnumSource.Mode.EXCLUDE)
 class NcclRangesFaultsIT extends SimulatedRuns {
   private static final Timeout BRIEF = new Timeout(Duration.ofMillis(200), "a brief limit");
 
@@ -131,7 +131,7 @@ class NcclRangesFaultsIT extends SimulatedRuns {
           }
         };
     assertThatThrownBy(() -> onTwoHosts(true, LONG, LONG).check(2, job))
-        .hasMessageContaining("NCCL reports unhandled system error");
+        .hasMessageContaining("CCL reports unhandled system error");
   }
 
   @ParameterizedTest
@@ -147,7 +147,7 @@ class NcclRangesFaultsIT extends SimulatedRuns {
           }
           comm.allReduceOnStream(comm.tensor(INT32, 4), Op.SUM);
           queued.countDown();
-          JCudaDriver.cuCtxSynchronize();
+          HostGpus.synchronize();
           comm.synchronize();
         };
     assertThatThrownBy(() -> onTwoHosts(blockingLaunch, LONG, LONG).check(2, job))

@@ -11,6 +11,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.gradring.Communicator;
 import io.gradring.Op;
 import io.gradring.Tensor;
+import io.gradring.backend.vendor.HostGpus;
 import io.gradring.testing.Eventually;
 import io.gradring.testing.gpu.Simulation;
 import io.gradring.testing.gpu.StrictSimulation;
@@ -25,7 +26,6 @@ import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.BiConsumer;
-import jcuda.driver.JCudaDriver;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -124,7 +124,7 @@ class QueuedCallsIT {
           }
           comm.allReduceOnStream(comm.tensor(INT32, 4), Op.SUM);
           queued.countDown();
-          JCudaDriver.cuCtxSynchronize();
+          HostGpus.synchronize();
           comm.synchronize();
         };
     assertThatThrownBy(() -> onHostsOf(1).check(2, job)).hasMessageContainingAll("rank 1", "boom");

@@ -1,6 +1,5 @@
 package io.gradring.testing.gpu;
 
-import io.gradring.testing.Project;
 import io.gradring.testing.ranks.ThreadRanks;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -11,6 +10,8 @@ import java.util.concurrent.ConcurrentHashMap;
 
 /** The ranges of NCCL's versions that behave differently, each posed by one of its releases. */
 public enum NcclRange {
+  /** There are no sends and receives, and a launch waits for the other ranks of its process. */
+  FROM_2_4(4, 8),
   /** There is no average and no bfloat16. */
   FROM_2_7(7, 8),
   /** Every call blocks. */
@@ -62,11 +63,11 @@ public enum NcclRange {
   private Path copyLibrary() {
     int code = (minor < 9 ? 2000 : 20_000) + 100 * minor + patch;
     try {
-      Path folder = Files.createTempDirectory(Project.simulated("old"), "posing");
+      Path folder = Files.createTempDirectory(Simulation.folder(), "posing");
       Path copy = folder.resolve("libnccl-" + code + ".so");
       folder.toFile().deleteOnExit();
       copy.toFile().deleteOnExit();
-      return Files.copy(Project.simulated("old/libnccl-posing.so"), copy);
+      return Files.copy(Simulation.folder().resolve("libnccl-posing.so"), copy);
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }

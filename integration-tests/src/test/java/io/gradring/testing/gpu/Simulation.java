@@ -6,15 +6,19 @@ import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.stream.Stream;
 
 /**
- * Watches and disturbs the simulated CUDA, NCCL and cuBLAS libraries in this process.
+ * Watches and disturbs the simulated GPU libraries in this process: NVIDIA's, or AMD's, which are
+ * built from the same code.
  *
  * <p>The environment sets them up:
  *
  * <ul>
  *   <li>{@code SIMULATED_GPUS}: the number of devices, 4 by default and 16 at most.
  *   <li>{@code SIMULATED_MIG_SLICES}: makes the devices MIG slices, this many to a GPU.
+ *   <li>{@code SIMULATED_NO_UUIDS}: makes AMD's devices lack UUIDs.
+ *   <li>{@code SIMULATED_HIP_CODE}: a file of PTX for hipRTC to return.
  *   <li>{@code SIMULATED_NCCL_VERSION}: NCCL's version code, 22809 by default. For several in one
  *       process, see {@link NcclRange}.
  *   <li>{@code SIMULATED_FAULT}: a fault to {@linkplain #inject inject} when the driver loads.
@@ -31,9 +35,14 @@ public final class Simulation {
 
   private Simulation() {}
 
-  /** Whether the first {@code libcuda.so.1} on {@code LD_LIBRARY_PATH} is the simulated one. */
+  /** Whether the first driver on {@code LD_LIBRARY_PATH} is a simulated one. */
   public static boolean isActive() {
     return DRIVER.isPresent();
+  }
+
+  /** The driver's folder. */
+  static Path folder() {
+    return DRIVER.orElseThrow().getParent();
   }
 
   /**
@@ -110,7 +119,8 @@ public final class Simulation {
 
   private static Optional<Path> findDriver() {
     return Arrays.stream(System.getenv().getOrDefault("LD_LIBRARY_PATH", "").split(":"))
-        .map(folder -> Path.of(folder).resolve("libcuda.so.1"))
+        .flatMap(
+            folder -> Stream.of("libcuda.so.1", "libamdhip64.so.6").map(Path.of(folder)::resolve))
         .filter(Files::exists)
         .findFirst()
         .map(Path::toAbsolutePath)

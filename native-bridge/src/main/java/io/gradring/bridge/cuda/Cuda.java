@@ -1,12 +1,15 @@
 package io.gradring.bridge.cuda;
 
 import io.gradring.bridge.BridgeException;
+import io.gradring.bridge.NativeBuffer;
+import io.gradring.bridge.NativeFunction;
 import io.gradring.bridge.NativeLibrary;
 import io.gradring.bridge.SharedLibrary;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.function.IntSupplier;
 import java.util.stream.Stream;
@@ -19,16 +22,25 @@ import org.jspecify.annotations.Nullable;
 public final class Cuda {
   private static final String TEMPORARY_FOLDER = "java.io.tmpdir";
 
-  private static volatile long streamQuery;
-  private static volatile long eventQuery;
-  private static volatile long sliceUuid;
+  /**
+   * The calls that bypass JCuda. It has a process-wide switch, which users' code often sets, that
+   * makes every "not ready" throw. It lacks the call for a slice's UUID. And it releases a context
+   * by a name that came with CUDA 11, and so would kill the process on an older driver.
+   */
+  private record Functions(
+      NativeFunction streamQuery,
+      NativeFunction eventQuery,
+      Optional<NativeFunction> sliceUuid,
+      NativeFunction releaseContext) {}
+
+  private static volatile @Nullable Functions functions;
   private static @Nullable Path ownFolder;
 
   private Cuda() {}
 
   /** Starts the driver if need be, and counts the GPUs that this process sees. */
   public static synchronized int deviceCount() {
-    if (streamQuery == 0) {
+    if (functions == null) {
       SharedLibrary driver =
           SharedLibrary.open(
               "NVIDIA driver",
@@ -36,9 +48,14 @@ public final class Cuda {
               "Install the driver, and give a container its GPUs");
       loadJCuda();
       check("cuInit", () -> JCudaDriver.cuInit(0));
-      sliceUuid = driver.optionalSymbol("cuDeviceGetUuid_v2");
-      eventQuery = driver.symbol("cuEventQuery");
-      streamQuery = driver.symbol("cuStreamQuery");
+      functions =
+          new Functions(
+              driver.function("cuStreamQuery"),
+              driver.function("cuEventQuery"),
+              driver.optionalFunction("cuDeviceGetUuid_v2"),
+              driver
+                  .optionalFunction("cuDevicePrimaryCtxRelease_v2")
+                  .orElseGet(() -> driver.function("cuDevicePrimaryCtxRelease")));
     }
     int[] count = new int[1];
     check("cuDeviceGetCount", () -> JCudaDriver.cuDeviceGetCount(count));
@@ -56,21 +73,29 @@ public final class Cuda {
 
   /** A MIG slice's own UUID, and for a whole GPU its usual one. Empty before CUDA 11.4. */
   static Optional<byte[]> sliceUuid(int ordinal) {
-    if (sliceUuid == 0) {
-      return Optional.empty();
-    }
-    byte[] bytes = new byte[16];
     // The driver's handle for a device is its ordinal.
-    check("cuDeviceGetUuid_v2", () -> uuid(sliceUuid, ordinal, bytes));
-    return Optional.of(bytes);
+    return started()
+        .sliceUuid
+        .map(
+            get ->
+                NativeBuffer.bytesFrom(
+                    16, result -> check(get.name(), () -> get.call(result, ordinal))));
+  }
+
+  static void releaseContext(int ordinal) {
+    check("cuDevicePrimaryCtxRelease", () -> started().releaseContext.call(ordinal));
   }
 
   static boolean isIdle(long stream) {
-    return isFinished(query(streamQuery, stream));
+    return isFinished(started().streamQuery.call(stream));
   }
 
   static boolean isReached(long event) {
-    return isFinished(query(eventQuery, event));
+    return isFinished(started().eventQuery.call(event));
+  }
+
+  private static Functions started() {
+    return Objects.requireNonNull(functions, "the driver has not been started");
   }
 
   private static boolean isFinished(int status) {
@@ -145,8 +170,4 @@ public final class Cuda {
           .forEach(file -> file.toFile().delete());
     }
   }
-
-  private static native int query(long function, long handle);
-
-  private static native int uuid(long function, int device, byte[] bytes);
 }

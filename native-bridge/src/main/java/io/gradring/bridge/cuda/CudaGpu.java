@@ -141,7 +141,7 @@ public final class CudaGpu implements Gpu {
 
   @Override
   public void close() {
-    check("cuDevicePrimaryCtxRelease", () -> JCudaDriver.cuDevicePrimaryCtxRelease(device));
+    Cuda.releaseContext(ordinal);
   }
 
   private static boolean isDeviceAddress(long address) {

@@ -24,19 +24,13 @@ import jcuda.driver.JCudaDriver;
 public final class CudaModule implements KernelModule {
   private static final Pattern ENTRY = Pattern.compile("\\.entry (\\w+)");
 
-  /** Must equal the constant in dialect.h. */
-  private static final int MAX_BLOCKS = 1024;
-
-  /** This must equal MAX_ARGUMENT_WORDS in dialect.h. */
-  private static final int MAX_WORDS = 24;
-
   private final CUmodule module = new CUmodule();
   private final Map<String, CUfunction> functions = new HashMap<>();
   private final CudaStream stream;
 
   /** JCuda would pin an array, and so stop garbage collection for as long as a launch blocks. */
   private final LongBuffer words =
-      ByteBuffer.allocateDirect(MAX_WORDS * Long.BYTES)
+      ByteBuffer.allocateDirect(MAX_ARGUMENT_WORDS * Long.BYTES)
           .order(ByteOrder.nativeOrder())
           .asLongBuffer();
 
@@ -65,7 +59,7 @@ public final class CudaModule implements KernelModule {
     if (function == null) {
       throw new BridgeException("kernels.ptx has no kernel " + symbol);
     }
-    int blocks = (int) Math.max(1, Math.min(usefulBlocks, MAX_BLOCKS));
+    int blocks = KernelModule.blocksFor(usefulBlocks);
     words.put(0, arguments);
     check(
         symbol,

@@ -19,7 +19,8 @@ public interface Gpu extends AutoCloseable {
   void makeCurrent();
 
   /**
-   * Leaves the calling thread, which may go back to a pool, with no GPU. It works after a close.
+   * Leaves the calling thread, which may go back to a pool, with no GPU, if the runtime has such a
+   * state. It works after a close.
    */
   void clearCurrent();
 
