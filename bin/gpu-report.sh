@@ -52,15 +52,19 @@ step() {
 }
 
 describe_host() {
-  nvidia-smi --query-gpu=index,name,memory.total,driver_version --format=csv || echo "nvidia-smi finds no GPU"
-  nvidia-smi topo --matrix || true
+  if nvidia-smi --query-gpu=index,name,memory.total,driver_version --format=csv 2>/dev/null; then
+    nvidia-smi topo --matrix || true
+  else
+    PATH=$PATH:${ROCM_PATH:-/opt/rocm}/bin rocm-smi --showproductname --showdriverversion --showtopo ||
+      echo "Neither nvidia-smi nor rocm-smi finds a GPU"
+  fi
   echo "$(nproc) CPUs:$(sed -n '/^model name/{s/.*://p;q}' /proc/cpuinfo)"
   grep MemTotal /proc/meminfo
   uname -srm
   basename "$jar"
   "${JAVA_HOME:+$JAVA_HOME/bin/}java" -version 2>&1
   "$python" --version
-  "$python" -c 'import torch; print("PyTorch", torch.__version__, "for CUDA", torch.version.cuda)' || echo "no PyTorch"
+  "$python" -c 'import torch; print("PyTorch", torch.__version__, "for", *(("HIP", torch.version.hip) if torch.version.hip else ("CUDA", torch.version.cuda)))' || echo "no PyTorch"
 }
 
 # The seconds add up to less than ten minutes.

@@ -11,12 +11,6 @@ static struct nccl_unique_id read_id(JNIEnv *env, jbyteArray bytes) {
   return id;
 }
 
-ENTRY(jint, Nccl, version, jlong function) {
-  int code = 0;
-  CALL(function, int, int *)(&code);
-  return code;
-}
-
 ENTRY(jstring, Nccl, lastError, jlong function) {
   return (*env)->NewStringUTF(env, CALL(function, const char *, comm)(NULL));
 }
@@ -46,10 +40,6 @@ ENTRY(jint, Nccl, splitBlocking, jlong function, jlong parent, jint rank, jlong 
       pointer(parent), 0, rank, pointer(result), &config);
 }
 
-ENTRY(jint, Nccl, abort, jlong function, jlong handle) {
-  return CALL(function, int, comm)(pointer(handle));
-}
-
 ENTRY(jint, Nccl, asyncError, jlong function, jlong handle) {
   int error = 0;
   int status = CALL(function, int, comm, int *)(pointer(handle), &error);
@@ -60,8 +50,6 @@ ENTRY(jint, Nccl, countRanks, jlong function, jlong handle) {
   int unused;
   return CALL(function, int, comm, int *)(pointer(handle), &unused);
 }
-
-ENTRY(jint, Nccl, group, jlong function) { return CALL(function, int, void)(); }
 
 // Allreduce, reduce-scatter and broadcast, which differ only in what `option` means.
 ENTRY(jint, Nccl, collective, jlong function, jlong send, jlong receive, jlong count, jint element,

@@ -32,10 +32,10 @@ def stand_in_environment():
 def gpus():
     if not IS_REAL:
         return STAND_INS[-RANKS:]
-    query = ["nvidia-smi", "--query-gpu=uuid", "--format=csv,noheader"]
-    present = subprocess.run(query, check=True, capture_output=True, text=True, timeout=60)
-    uuids = present.stdout.split()
-    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    script = cluster.HERE.parents[4] / "deploy" / "find-gpus.sh"
+    found = subprocess.run(["bash", script], check=True, capture_output=True, timeout=60)
+    uuids = json.loads(found.stdout)["addresses"]
+    visible = os.environ.get("HIP_VISIBLE_DEVICES") or os.environ.get("CUDA_VISIBLE_DEVICES")
     names = visible.split(",") if visible else uuids
     return [uuids[int(name)] if name.isdigit() else name for name in names][:RANKS]
 

@@ -11,7 +11,7 @@ import gradring.torch
 import manual
 import torch
 from cluster import session
-from gpu_cluster import stand_in_environment
+from gpu_cluster import STAND_INS, stand_in_environment
 from gradring.torch import TorchEstimator
 from pyspark.ml.linalg import Vectors
 from pyspark.sql.functions import pandas_udf
@@ -46,6 +46,17 @@ class TrainingTest(unittest.TestCase):
             printed, _ = manual.run_page("README.md")
         self.assertEqual(places, [("cuda:0", "0"), ("cuda:0", "1")])
         manual.check_slopes(self, ast.literal_eval(printed))
+
+    def test_on_rocm_an_inherited_list_of_gpus_does_not_put_all_ranks_on_its_first(self):
+        def own_gpus(comm, rows):
+            from stand_in_gpu import driver
+
+            return str(gradring.torch.device()), driver.visible_gpus()
+
+        for inherited, expected in [("2,1", [2, 1]), ("0,1,2", [0, 1])]:
+            with with_stand_ins(STAND_IN_ROCM="1", HIP_VISIBLE_DEVICES=inherited):
+                places = gradring.run(own_gpus, session(), workers=2)
+            self.assertEqual(places, [("cuda:0", [STAND_INS[gpu]]) for gpu in expected])
 
     def test_a_cpu_build_of_pytorch_trains_on_cpus(self):
         def with_the_model_left_on_the_cpu(comm, rows):

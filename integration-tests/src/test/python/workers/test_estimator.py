@@ -323,6 +323,25 @@ class ModelTest(EstimatorCase):
         with self.assertRaisesRegex(Exception, "a row of 2 features: the module was fitted on 1"):
             model.setFeaturesCol("label").transform(frame).collect()
 
+    def test_a_module_that_squeezes_a_batch_of_one_row_scores_it(self):
+        class Squeezing(nn.Linear):
+            def forward(self, x):
+                return super().forward(x).squeeze()
+
+        for outputs, label in [(1, "x"), (2, "array(x, x)")]:
+            frame = session().range(0, 8, 1, 1).selectExpr("float(id) as x", f"{label} as label")
+            model = TorchEstimator(
+                module=Squeezing(1, outputs),
+                loss=nn.MSELoss(),
+                optimizer=functools.partial(torch.optim.SGD, lr=0.001),
+                featuresCol="x",
+                epochs=1,
+                numWorkers=1,
+            ).fit(frame)
+            scored = model.setBatchSize(7).transform(frame).collect()
+            expected = model.module(torch.arange(8.0)[:, None]).detach()
+            np.testing.assert_allclose([row.prediction for row in scored], expected, atol=1e-5)
+
     def test_version_1_still_loads_and_a_later_one_is_refused(self):
         model = TorchModel.load(str(FIXTURE))
         (prediction,) = self.scores(model, "prediction")

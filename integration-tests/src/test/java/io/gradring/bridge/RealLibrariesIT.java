@@ -17,6 +17,7 @@ import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -24,7 +25,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.MethodSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** NVIDIA's own libraries, with no GPU, each in a process that has no simulated one. */
+/** NVIDIA's and AMD's own libraries, with no GPU, each in a process that has no simulated one. */
 class RealLibrariesIT {
   @TempDir Path folder;
 
@@ -80,7 +81,7 @@ class RealLibrariesIT {
   }
 
   @ParameterizedTest
-  @ValueSource(ints = {11, 12, 13})
+  @ValueSource(ints = {10, 11, 12, 13})
   void cublasIsFoundInCondaWithEveryCallThatWeMake(int major) throws IOException {
     Path prefix = Tools.path("cublas-" + major);
     Path file = prefix.resolve("lib/libcublas.so." + major);
@@ -119,6 +120,38 @@ class RealLibrariesIT {
     assertThat(search(loader, "", "", python)).contains("NCCL 2.7.8");
     assertThat(search(loader, named, cublas, python)).contains("NCCL 2.22.3", " at " + cublas);
     assertThat(search(loader, "/none", "", python)).contains("no NCCL (/none");
+  }
+
+  /** The JVM's own C++ library is too old for conda's HIP. */
+  @ParameterizedTest
+  @CsvSource({"ROCM_PATH, lib, .6", "VIRTUAL_ENV, lib/python3.12/site-packages/torch/lib, ''"})
+  void hipIsFoundWithEveryCallThatWeMakeAndSeesNoGpu(String variable, String lib, String version)
+      throws IOException {
+    Path libraries = Files.createDirectories(folder.resolve(lib));
+    for (String name : List.of("libamdhip64.so", "libhiprtc.so")) {
+      Files.createSymbolicLink(libraries.resolve(name + version), Tools.path("hip-6/lib/" + name));
+    }
+    Path others = Files.createDirectory(folder.resolve("others"));
+    try (Stream<Path> files = Files.list(Tools.path("hip-6/lib"))) {
+      for (Path file :
+          files.filter(file -> !file.toString().matches(".*/lib(amd)?hip.*")).toList()) {
+        Files.createSymbolicLink(others.resolve(file.getFileName()), file);
+      }
+    }
+    Map<String, String> host =
+        Map.of(
+            variable,
+            folder.toString(),
+            "LD_LIBRARY_PATH",
+            others.toString(),
+            "HIP_VISIBLE_DEVICES",
+            "");
+    assertThat(search(host, "", "", ""))
+        .contains(
+            "hipGetDeviceCount failed: hipErrorNoDevice",
+            "no RCCL (" + libraries,
+            "hipRTC at " + libraries,
+            "no hipBLAS (" + libraries);
   }
 
   @Test

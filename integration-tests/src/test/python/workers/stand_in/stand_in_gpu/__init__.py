@@ -3,6 +3,7 @@
 To use it, put the folder above on `PYTHONPATH`, and the host's GPUs in `STAND_IN_GPUS`, as UUIDs
 between commas. `gpu_cluster.stand_in_environment()` has both, and `gpu_cluster.session()` gives
 them to the executors' Python, so that the driver has no GPU. `CUDA_VISIBLE_DEVICES` applies.
+With `STAND_IN_ROCM` it poses as a build for ROCm, where `HIP_VISIBLE_DEVICES` comes first.
 
 A CUDA tensor is a plain CPU tensor whose storage is marked, so values, autograd, optimizers and
 DistributedDataParallel are PyTorch's own. Python sees it on `cuda:0`, and C++ on the CPU.

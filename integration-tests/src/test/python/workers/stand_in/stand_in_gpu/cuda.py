@@ -1,6 +1,7 @@
 """The functions and classes of `torch.cuda`."""
 
 import contextlib
+import os
 import types
 
 import torch
@@ -145,4 +146,7 @@ def install():
         stream=stream,
         synchronize=synchronize,
     )
-    torch.version.cuda = "12.8"
+    if "STAND_IN_ROCM" in os.environ:
+        torch.version.hip = "6.3.42134"
+    else:
+        torch.version.cuda = "12.8"

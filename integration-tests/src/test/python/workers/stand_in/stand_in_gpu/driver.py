@@ -38,10 +38,12 @@ def visible_gpus():
     if process.pid is not None:
         return process.gpus
     present = [uuid for uuid in os.environ.get("STAND_IN_GPUS", "").split(",") if uuid]
-    if "CUDA_VISIBLE_DEVICES" not in os.environ:
+    as_hip = "STAND_IN_ROCM" in os.environ and "HIP_VISIBLE_DEVICES" in os.environ
+    variable = "HIP_VISIBLE_DEVICES" if as_hip else "CUDA_VISIBLE_DEVICES"
+    if variable not in os.environ:
         return present
     known = {**{str(i): uuid for i, uuid in enumerate(present)}, **dict(zip(present, present))}
-    names = os.environ["CUDA_VISIBLE_DEVICES"].split(",")
+    names = os.environ[variable].split(",")
     return [known[name] for name in itertools.takewhile(known.__contains__, names)]
 
 

@@ -34,14 +34,14 @@ public final class Nccl {
   private final long reduceScatter;
   private final long send;
   private final long receive;
-  private final long groupStart;
-  private final long groupEnd;
+  private final NativeFunction groupStart;
+  private final NativeFunction groupEnd;
 
   /** Opens the first of {@code candidates} that loads. */
   public Nccl(String name, List<String> candidates, String remedy) {
     this.name = name;
     library = SharedLibrary.open(name, candidates, remedy);
-    int code = version(library.symbol("ncclGetVersion"));
+    int code = (int) NativeBuffer.wordFrom(library.function("ncclGetVersion")::call);
     version = code < 10_000 ? code / 1000 * 10_000 + code % 1000 : code;
     asyncError = library.symbol("ncclCommGetAsyncError");
     rankCount = library.symbol("ncclCommCount");
@@ -52,8 +52,8 @@ public final class Nccl {
     reduceScatter = library.symbol("ncclReduceScatter");
     send = hasTransfers() ? library.symbol("ncclSend") : 0;
     receive = hasTransfers() ? library.symbol("ncclRecv") : 0;
-    groupStart = library.symbol("ncclGroupStart");
-    groupEnd = library.symbol("ncclGroupEnd");
+    groupStart = library.function("ncclGroupStart");
+    groupEnd = library.function("ncclGroupEnd");
   }
 
   /** NCCL or RCCL. */
@@ -125,7 +125,7 @@ public final class Nccl {
 
   /** Stops the communicator's work and frees it. */
   public int abort(long communicator) {
-    return abort(library.symbol("ncclCommAbort"), communicator);
+    return library.function("ncclCommAbort").call(communicator);
   }
 
   public int asyncError(long communicator) {
@@ -172,11 +172,11 @@ public final class Nccl {
   }
 
   public int groupStart() {
-    return group(groupStart);
+    return groupStart.call(0);
   }
 
   public int groupEnd() {
-    return group(groupEnd);
+    return groupEnd.call(0);
   }
 
   private static byte[] checked(byte[] id) {
@@ -185,8 +185,6 @@ public final class Nccl {
     }
     return id;
   }
-
-  private static native int version(long function);
 
   private static native String lastError(long function);
 
@@ -199,13 +197,9 @@ public final class Nccl {
 
   private static native int splitBlocking(long function, long parent, int rank, long result);
 
-  private static native int abort(long function, long communicator);
-
   private static native int asyncError(long function, long communicator);
 
   private static native int countRanks(long function, long communicator);
-
-  private static native int group(long function);
 
   private static native int collective(
       long function,

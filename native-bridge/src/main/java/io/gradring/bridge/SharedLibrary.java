@@ -45,6 +45,16 @@ public final class SharedLibrary {
                 : remedy));
   }
 
+  /** Loads a file that a later library needs and would not find. If it fails, so will that one. */
+  public static void preload(String file) {
+    NativeLibrary.require();
+    try {
+      Posix.dlopen(Posix.text(file));
+    } catch (IOException reportedByTheLaterLibrary) {
+      // Its message names the file.
+    }
+  }
+
   /** Whether the process had the library before {@link #open}. */
   boolean wasLoadedBefore() {
     return loadedBefore;

@@ -144,22 +144,24 @@ class _LoadedModule:
                 if self._call.names
                 else self._of_tensor(features["features"])
             )
-            outputs = [batch.reshape(len(batch), -1) for batch in batches]
+            # A module may squeeze a batch of one row, so its output does not tell the rows.
+            outputs = [output.reshape(rows, -1) for rows, output in batches]
         return torch.cat(outputs).cpu().double().numpy()
 
-    def _by_keywords(self, features: dict[str, Any]) -> Iterator[torch.Tensor]:
+    def _by_keywords(self, features: dict[str, Any]) -> Iterator[tuple[int, torch.Tensor]]:
         for start in range(0, len(features["features0"]), self._size):
             batch = {name: values[start : start + self._size] for name, values in features.items()}
-            yield self._call(self._module, batch, self._device, self._types)
+            output = self._call(self._module, batch, self._device, self._types)
+            yield len(batch["features0"]), output
 
-    def _of_tensor(self, features: Any) -> Iterator[torch.Tensor]:
+    def _of_tensor(self, features: Any) -> Iterator[tuple[int, torch.Tensor]]:
         """Many batches go to a GPU at once."""
         refuse_rounded_ids(torch.from_numpy(features), self._types.of_ids)
         batch_bytes = max(features[: self._size].nbytes, 1)
         together = max(_UPLOAD_BYTES // batch_bytes, 1) * self._size
         for rows in torch.from_numpy(features).split(together):
             for batch in upload(rows, self._device).split(self._size):
-                yield self._module(as_input(batch, self._types.of_module))
+                yield len(batch), self._module(as_input(batch, self._types.of_module))
 
 
 class _GpuProcess:

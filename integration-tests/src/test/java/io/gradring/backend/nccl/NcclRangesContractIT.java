@@ -37,7 +37,8 @@ class NcclRangesContractIT extends CommunicatorContract {
 
   @Override
   protected Ranks ranks() {
-    return range.ranks().onHosts(rank -> rank / 2);
+    // The oldest NCCL holds a process's ranks together, so they cannot pose as several hosts.
+    return range.ranks().onHosts(rank -> range.isAtLeast(NcclRange.FROM_2_7) ? rank / 2 : 0);
   }
 
   @Override

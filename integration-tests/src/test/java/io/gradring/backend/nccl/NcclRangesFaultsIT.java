@@ -23,21 +23,29 @@ import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.Parameter;
 import org.junit.jupiter.params.ParameterizedClass;
 import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.MethodSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Faults, and calls from changing threads, on each range of NCCL's versions that has sends. */
 @ParameterizedClass
-@EnumSource(value = NcclRange.class, names = "FROM_2_4", mode = EnumSource.Mode.EXCLUDE)
+@MethodSource("ranges")
 class NcclRangesFaultsIT extends SimulatedRuns {
   private static final Timeout BRIEF = new Timeout(Duration.ofMillis(200), "a brief limit");
 
   @Parameter NcclRange range;
+
+  /** ROCm 6 has RCCL 2.18 to 2.22, and ROCm 7 begins with 2.26. */
+  static Stream<NcclRange> ranges() {
+    return Simulation.isAmd()
+        ? Stream.of(NcclRange.FROM_2_14, NcclRange.FROM_2_19, NcclRange.FROM_2_26)
+        : Stream.of(NcclRange.values()).filter(range -> range.isAtLeast(NcclRange.FROM_2_7));
+  }
 
   /** The simulation judges a thread only once it has ended. */
   @AfterEach

@@ -109,7 +109,7 @@ class QueuedCallsIT {
             comm.allReduceOnStream(values, Op.SUM);
           }
         };
-    assertThatThrownBy(() -> onHostsOf(1).check(2, job)).hasMessageContaining("NCCL reports");
+    assertThatThrownBy(() -> onHostsOf(1).check(2, job)).hasMessageContaining("CCL reports");
     assertThat(read).containsOnly(-1);
   }
 
@@ -272,7 +272,7 @@ class QueuedCallsIT {
               Eventually.holds(
                   () ->
                       assertThat(Arrays.toString(launcher.getStackTrace()))
-                          .contains("cuLaunchKernelNative"));
+                          .containsAnyOf("cuLaunchKernelNative", "HipModule.launch(Native"));
               Thread.sleep(100);
               WeakReference<Object> garbage = new WeakReference<>(new Object());
               System.gc();

@@ -38,8 +38,8 @@ public enum SimulatedHost {
     return command.output() + command.err();
   }
 
-  /** Runs the tests that JUnit's console launcher selects with these options. None may fail. */
-  public String test(Map<String, String> variables, String... options) {
+  /** Runs the tests that JUnit's console launcher selects with these options. All must pass. */
+  public void test(Map<String, String> variables, String... options) {
     List<String> arguments =
         new ArrayList<>(
             List.of(
@@ -50,6 +50,6 @@ public enum SimulatedHost {
                 "--disable-ansi-colors",
                 "--fail-if-no-tests"));
     arguments.addAll(List.of(options));
-    return java(variables, arguments.toArray(String[]::new));
+    assertThat(java(variables, arguments.toArray(String[]::new))).contains(" 0 tests aborted");
   }
 }

@@ -40,6 +40,10 @@ public final class Simulation {
     return DRIVER.isPresent();
   }
 
+  public static boolean isAmd() {
+    return DRIVER.filter(driver -> driver.endsWith("libamdhip64.so.6")).isPresent();
+  }
+
   /** The driver's folder. */
   static Path folder() {
     return DRIVER.orElseThrow().getParent();

@@ -20,6 +20,11 @@ public final class Cublas {
   private final NativeFunction setMathMode;
 
   public Cublas(List<String> candidates, String remedy) {
+    // cuBLAS 10 does not look in its own folder for the other half of it.
+    candidates.stream()
+        .filter(file -> file.endsWith("/libcublas.so.10"))
+        .findFirst()
+        .ifPresent(file -> SharedLibrary.preload(file.replace("libcublas.so", "libcublasLt.so")));
     SharedLibrary library = SharedLibrary.open("cuBLAS", candidates, remedy);
     getProperty = library.function("cublasGetProperty");
     setMathMode = library.function("cublasSetMathMode");

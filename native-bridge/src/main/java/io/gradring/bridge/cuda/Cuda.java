@@ -25,7 +25,7 @@ public final class Cuda {
   /**
    * The calls that bypass JCuda. It has a process-wide switch, which users' code often sets, that
    * makes every "not ready" throw. It lacks the call for a slice's UUID. And it releases a context
-   * by a name that came with CUDA 11, and so would kill the process on an older driver.
+   * by its newer name, and so would kill the process on a driver that lacks that.
    */
   private record Functions(
       NativeFunction streamQuery,

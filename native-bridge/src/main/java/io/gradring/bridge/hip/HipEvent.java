@@ -4,15 +4,7 @@ import io.gradring.bridge.gpu.GpuEvent;
 import io.gradring.bridge.gpu.GpuStream;
 
 /** A HIP event without timing. */
-final class HipEvent implements GpuEvent {
-  private final Hip hip;
-  private final long handle;
-
-  HipEvent(Hip hip) {
-    this.hip = hip;
-    handle = hip.result(HipCall.EVENT_CREATE, Hip.EVENT_DISABLE_TIMING, 0);
-  }
-
+record HipEvent(Hip hip, long handle) implements GpuEvent {
   @Override
   public GpuEvent record(GpuStream stream) {
     hip.call(HipCall.EVENT_RECORD, handle, stream.address(), 0, 0);

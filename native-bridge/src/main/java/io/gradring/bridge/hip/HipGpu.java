@@ -8,29 +8,17 @@ import io.gradring.bridge.gpu.GpuStream;
 import io.gradring.bridge.gpu.PinnedMemory;
 import java.util.function.Supplier;
 
-/** An AMD GPU. HIP keeps one context for it as long as the process lives. */
-public final class HipGpu implements Gpu {
+/**
+ * An AMD GPU. HIP keeps one context for it as long as the process lives.
+ *
+ * @param compiler is asked for only by a run that launches a kernel
+ */
+public record HipGpu(Hip hip, int ordinal, Supplier<Hiprtc> compiler) implements Gpu {
   private record Pinned(Hip hip, long address) implements PinnedMemory {
     @Override
     public void close() {
       hip.call(HipCall.HOST_FREE, address);
     }
-  }
-
-  private final Hip hip;
-  private final int ordinal;
-  private final Supplier<Hiprtc> compiler;
-
-  /** Only a run that launches a kernel asks for the compiler. */
-  public HipGpu(Hip hip, int ordinal, Supplier<Hiprtc> compiler) {
-    this.hip = hip;
-    this.ordinal = ordinal;
-    this.compiler = compiler;
-  }
-
-  @Override
-  public int ordinal() {
-    return ordinal;
   }
 
   @Override
@@ -87,12 +75,13 @@ public final class HipGpu implements Gpu {
 
   @Override
   public GpuStream newStream() {
-    return new HipStream(hip, () -> compiler.get().kernelsFor(hip.architecture(ordinal)));
+    long stream = hip.result(HipCall.STREAM_CREATE, Hip.STREAM_NON_BLOCKING, 0);
+    return new HipStream(hip, stream, () -> compiler.get().kernelsFor(hip.architecture(ordinal)));
   }
 
   @Override
   public GpuEvent newEvent() {
-    return new HipEvent(hip);
+    return new HipEvent(hip, hip.result(HipCall.EVENT_CREATE, Hip.EVENT_DISABLE_TIMING, 0));
   }
 
   @Override

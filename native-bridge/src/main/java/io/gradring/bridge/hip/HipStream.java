@@ -6,54 +6,39 @@ import io.gradring.bridge.gpu.KernelModule;
 import java.util.function.Supplier;
 
 /** A HIP stream that does not synchronize with the default stream. */
-final class HipStream implements GpuStream {
-  private final Hip hip;
-  private final Supplier<NativeBuffer> kernels;
-  private final long handle;
-
-  HipStream(Hip hip, Supplier<NativeBuffer> kernels) {
-    this.hip = hip;
-    this.kernels = kernels;
-    handle = hip.result(HipCall.STREAM_CREATE, Hip.STREAM_NON_BLOCKING, 0);
-  }
-
-  @Override
-  public long address() {
-    return handle;
-  }
-
+record HipStream(Hip hip, long address, Supplier<NativeBuffer> kernels) implements GpuStream {
   @Override
   public boolean isIdle() {
-    return hip.isFinished(HipCall.STREAM_QUERY, handle);
+    return hip.isFinished(HipCall.STREAM_QUERY, address);
   }
 
   @Override
   public void zero(long to, long bytes) {
-    hip.call(HipCall.MEMSET, to, 0, bytes, handle);
+    hip.call(HipCall.MEMSET, to, 0, bytes, address);
   }
 
   @Override
   public void copy(long from, long to, long bytes) {
-    hip.call(HipCall.COPY, to, from, bytes, handle);
+    hip.call(HipCall.COPY, to, from, bytes, address);
   }
 
   @Override
   public void upload(long pinned, long to, long bytes) {
-    hip.call(HipCall.UPLOAD, to, pinned, bytes, handle);
+    hip.call(HipCall.UPLOAD, to, pinned, bytes, address);
   }
 
   @Override
   public void download(long from, long pinned, long bytes) {
-    hip.call(HipCall.DOWNLOAD, pinned, from, bytes, handle);
+    hip.call(HipCall.DOWNLOAD, pinned, from, bytes, address);
   }
 
   @Override
   public KernelModule loadKernels() {
-    return new HipModule(hip, kernels.get(), handle);
+    return new HipModule(hip, kernels.get(), address);
   }
 
   @Override
   public void close() {
-    hip.call(HipCall.STREAM_DESTROY, handle);
+    hip.call(HipCall.STREAM_DESTROY, address);
   }
 }

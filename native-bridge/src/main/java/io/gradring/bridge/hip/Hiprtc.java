@@ -10,7 +10,6 @@ import io.gradring.bridge.RawMemory;
 import io.gradring.bridge.SharedLibrary;
 import java.io.IOException;
 import java.io.InputStream;
-import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -61,19 +60,23 @@ public final class Hiprtc {
     addIncluded(SOURCE, headers);
     // No contraction: every backend must round alike.
     List<String> options = List.of("--offload-arch=" + architecture, "-ffp-contract=off");
-    try (Texts texts = new Texts();
+    try (NativeBuffer source = NativeBuffer.of(SOURCE.getBytes(UTF_8));
+        NativeBuffer name = NativeBuffer.of("gradring.hip".getBytes(UTF_8));
+        NativeBuffer contents = textArray(headers.values());
+        NativeBuffer names = textArray(headers.keySet());
+        NativeBuffer words = textArray(options);
         NativeBuffer slot = new NativeBuffer(Long.BYTES)) {
       check(
           create.call(
               slot.address(),
-              texts.one(SOURCE),
-              texts.one("gradring.hip"),
+              source.address(),
+              name.address(),
               headers.size(),
-              texts.array(headers.values()),
-              texts.array(headers.keySet())));
+              contents.address(),
+              names.address()));
       long program = RawMemory.getLong(slot.address());
       try {
-        int status = compile.call(program, options.size(), texts.array(options), 0);
+        int status = compile.call(program, options.size(), words.address(), 0);
         if (status != 0) {
           throw new BridgeException(
               "%s cannot compile the kernels for %s (%s). Install a ROCm that knows this GPU. %s"
@@ -121,32 +124,17 @@ public final class Hiprtc {
     }
   }
 
-  /** C strings and arrays of them, which last until it is closed. */
-  private static final class Texts implements AutoCloseable {
-    private final List<NativeBuffer> buffers = new ArrayList<>();
-
-    long one(String text) {
-      return keep(NativeBuffer.of(text.getBytes(UTF_8)));
+  /** An array of C strings: the pointers, and behind them the characters. */
+  private static NativeBuffer textArray(Collection<String> texts) {
+    String pointers = "\0".repeat(texts.size() * Long.BYTES);
+    NativeBuffer array = NativeBuffer.of((pointers + String.join("\0", texts)).getBytes(UTF_8));
+    long pointer = array.address();
+    long characters = pointer + pointers.length();
+    for (String text : texts) {
+      RawMemory.putLong(pointer, characters);
+      pointer += Long.BYTES;
+      characters += text.getBytes(UTF_8).length + 1;
     }
-
-    long array(Collection<String> texts) {
-      long array = keep(new NativeBuffer((long) texts.size() * Long.BYTES));
-      long next = array;
-      for (String text : texts) {
-        RawMemory.putLong(next, one(text));
-        next += Long.BYTES;
-      }
-      return array;
-    }
-
-    @Override
-    public void close() {
-      buffers.forEach(NativeBuffer::close);
-    }
-
-    private long keep(NativeBuffer buffer) {
-      buffers.add(buffer);
-      return buffer.address();
-    }
+    return array;
   }
 }

@@ -1,0 +1,142 @@
+package io.gradring.backend.nccl;
+
+import static io.gradring.DataType.FLOAT32;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.gradring.Op;
+import io.gradring.Tensor;
+import io.gradring.comm.Case;
+import io.gradring.comm.Case.Kind;
+import io.gradring.failure.RankFailure;
+import io.gradring.testing.Command;
+import io.gradring.testing.Eventually;
+import io.gradring.testing.Tools;
+import io.gradring.testing.gpu.NcclRange;
+import io.gradring.testing.gpu.SimulatedHost;
+import io.gradring.testing.gpu.Simulation;
+import io.gradring.testing.ranks.ThreadRanks;
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** NCCL 2.4.8, which has no sends and receives, and CUDA 10.2. */
+class OldestNcclIT extends SimulatedRuns {
+  @Test
+  void theFiveCollectivesWorkAndTheRestIsRefusedWithoutHarm() {
+    NcclRange.FROM_2_4
+        .ranks()
+        .check(
+            3,
+            comm -> {
+              Tensor a = comm.tensor(FLOAT32, 3);
+              Tensor b = comm.tensor(FLOAT32, 3);
+              int next = (comm.rank() + 1) % 3;
+              for (ThrowingCallable call :
+                  List.<ThrowingCallable>of(
+                      () -> comm.send(a, next),
+                      () -> comm.receive(a, next),
+                      () -> comm.sendReceive(a, next, b, next),
+                      () -> comm.allToAll(a, b),
+                      () -> comm.allReduce(a, Op.ADASUM),
+                      () -> comm.allReduceAsync(a, Op.ADASUM))) {
+                assertThatIllegalArgumentException()
+                    .isThrownBy(call)
+                    .withMessageContaining("need NCCL 2.7, and this is 2.4.8");
+              }
+              for (Kind kind :
+                  List.of(
+                      Kind.ALL_REDUCE,
+                      Kind.BROADCAST,
+                      Kind.REDUCE,
+                      Kind.ALL_GATHER,
+                      Kind.REDUCE_SCATTER)) {
+                Case call = new Case(kind, FLOAT32, Op.SUM, 1001, 0, false, 1);
+                call.check(comm);
+                call.check(comm.split(comm.rank() % 2, 0));
+              }
+            });
+  }
+
+  @Test
+  @Tag("slow")
+  void everyEstimatorAndTrainGiveTheHostsResultsUnderADriverOfCuda10() {
+    SimulatedHost.CUDA_10_2.test(
+        Map.of(),
+        "--select-class=io.gradring.backend.vendor.GpuSuiteIT",
+        "--include-tag=fits | kernels");
+  }
+
+  /** CUDA 10.2's profiling library has the name of each of its driver's functions. */
+  @Test
+  void theSimulatedDriverOfCuda10HasNoLaterFunction() throws IOException {
+    String names =
+        Files.readString(Tools.path("cublas-10/lib/libcupti.so"), StandardCharsets.ISO_8859_1);
+    assertThat(names.contains("cuDeviceGetUuid_v2")).isFalse();
+    String driver = SimulatedHost.CUDA_10_2.libraries() + "/libcuda.so.1";
+    assertThat(
+            Command.run("nm", "--dynamic", "--defined-only", "--format=just-symbols", driver)
+                .output()
+                .lines()
+                .filter(symbol -> symbol.startsWith("cu")))
+        .contains("cuDevicePrimaryCtxRelease")
+        .filteredOn(symbol -> !names.contains(symbol + '\0'))
+        .isEmpty();
+  }
+
+  @Test
+  void aLaunchThatSpinsForAnotherRankOfTheJvmEndsAtItsDeadline() {
+    ThreadRanks ranks =
+        NcclRange.FROM_2_4
+            .ranks()
+            .changing(
+                usual ->
+                    new NcclOptions(
+                        usual.assignedGpu(),
+                        usual.ncclLibrary(),
+                        "",
+                        "",
+                        Map.of(),
+                        true,
+                        LONG,
+                        SHORT));
+    Simulation.inject("hold_launch");
+    CompletableFuture<Void> run =
+        CompletableFuture.runAsync(() -> ranks.check(2, SimulatedRuns::sum));
+    assertThatThrownBy(() -> run.get(15, TimeUnit.SECONDS))
+        .hasMessageContainingAll("timed out", SHORT.setting());
+    Simulation.clearFaults();
+    Eventually.holds(() -> assertThat(Simulation.counter("live_resources")).isZero());
+  }
+
+  /** Only a failure that may follow from a lost executor lets the driver try again. */
+  @ParameterizedTest
+  @CsvSource({"FROM_2_4, SECONDARY", "FROM_2_7, SECONDARY", "FROM_2_14, PRIMARY"})
+  void aSystemErrorMayBeALostPeerWhereNcclHasNoStatusForThat(
+      NcclRange range, RankFailure.Kind kind) {
+    assertThatThrownBy(
+            () ->
+                range
+                    .ranks()
+                    .check(
+                        1,
+                        comm -> {
+                          Simulation.inject("async_error");
+                          sum(comm);
+                        }))
+        .hasMessageContaining("unhandled system error")
+        .cause()
+        .isInstanceOfSatisfying(
+            RankFailure.class, failure -> assertThat(failure.kind()).isEqualTo(kind));
+  }
+}
