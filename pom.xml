@@ -4,7 +4,7 @@
 
   <groupId>io.gradring</groupId>
   <artifactId>gradring-parent</artifactId>
-  <version>0.2.0</version>
+  <version>0.3.0</version>
   <packaging>pom</packaging>
 
   <name>Gradring parent</name>

@@ -4,7 +4,7 @@
   <parent>
     <groupId>io.gradring</groupId>
     <artifactId>gradring-parent</artifactId>
-    <version>0.2.0</version>
+    <version>0.3.0</version>
   </parent>
 
   <artifactId>gradring-integration-tests</artifactId>

@@ -1,4 +1,4 @@
-// spark-shell --jars gradring-0.2.0.jar < shell.scala
+// spark-shell --jars gradring-0.3.0.jar < shell.scala
 // Name what you import: io.gradring._ would hide the shell's own `spark`.
 import io.gradring.{Communicator, Op}
 import io.gradring.spark.Gradring

@@ -1,6 +1,6 @@
 """A text classifier, from a DataFrame of strings to scores.
 
-spark-submit --jars gradring-0.2.0.jar --py-files gradring-0.2.0.jar text_classifier.py [FILE]
+spark-submit --jars gradring-0.3.0.jar --py-files gradring-0.3.0.jar text_classifier.py [FILE]
 
 FILE is a CSV file with the columns `text` and `label`. Without one it learns from made-up reviews.
 """

@@ -1,8 +1,10 @@
-"""Random training jobs, with resumes, extra passes and used folders.
+"""Random training jobs, with batches or a loader, resumes, extra passes and used folders.
 
 Each rank logs the ids that it trains on, and a plain loop replays them. GRADRING_JOBS sets how many
 jobs there are, and GRADRING_FIRST_JOB their first seed.
 """
+
+from __future__ import annotations
 
 import os
 import random
@@ -40,6 +42,8 @@ class Job:
     # The steps after which a run stops. Each is resumed, and the last run ends.
     stops: tuple
     other_job: str
+    # None takes `batches`. A number takes the loader, with so many processes that collate.
+    collators: int | None
     sign: int = 1
 
 
@@ -59,6 +63,7 @@ def draw(seed):
         extra_passes={place: dice.choice(forms) for place in PLACES if dice.random() < 0.4},
         stops=tuple(sorted(dice.sample(range(1, 16), dice.choice([0, 1, 1, 1, 2])))),
         other_job=dice.choice(["none"] * 6 + ["other rows", "only saves"]),
+        collators=dice.choice([None, None, None, 0, 0, 1]),
     )
 
 
@@ -79,10 +84,19 @@ def train(job, folder, stop, comm, rows):
     extra = load_checkpoint(folder, model, optimizer, rows)
     log = extra["logs"][comm.rank] if extra else []
     extra_pass("after load")
-    loader = gradring.torch.batches(rows, job.size, job.shuffle)
+    if job.collators is None:
+        loader = gradring.torch.batches(rows, job.size, job.shuffle)
+    else:
+        loader = gradring.torch.loader(
+            rows,
+            global_batch_size=job.size + 2,
+            shuffle=job.shuffle,
+            collate_fn=dict,
+            num_workers=job.collators,
+        )
     for epoch in range(rows.epoch, job.epochs):
         extra_pass("before epoch")
-        if not job.reuses_loader:
+        if job.collators is None and not job.reuses_loader:
             loader = gradring.torch.batches(rows, job.size, job.shuffle, epoch)
         for batch in loader:
             optimizer.zero_grad()
@@ -108,10 +122,13 @@ def only_saves(folder, comm, rows):
         save_checkpoint(folder, torch.nn.Linear(1, 1, bias=False).double())
 
 
+def steps(logs):
+    return [sorted(row for _, of_rank in step for row in of_rank) for step in zip(*logs)]
+
+
 def replay(logs):
     weight = velocity = 0.0
-    for step in zip(*logs):
-        ids = np.array([row for _, of_rank in step for row in of_rank])
+    for ids in map(np.array, steps(logs)):
         velocity = MOMENTUM * velocity + np.sin(ids) @ (weight * np.sin(ids) - (ids % 3 + 1))
         weight -= RATE * velocity
     return weight
@@ -146,6 +163,12 @@ class RandomJobs(unittest.TestCase):
             ids = [row for log in logs for of, batch in log if of == epoch for row in batch]
             self.assertEqual(sorted(ids), list(range(job.rows if epoch < job.epochs else 0)))
         np.testing.assert_allclose(weights, replay(logs), rtol=1e-9, atol=1e-12)
+        if job.collators is not None and job.shuffle:
+            alone = replace(job, workers=1, partitions=1, extra_passes={})
+            ((log, _),) = run(
+                alone, lambda comm, rows: train(alone, f"{folder}/alone", None, comm, rows)
+            )
+            self.assertEqual(steps(logs), steps([log]))
         if job.other_job == "only saves":
             kept = set(Path(folder).glob("step-*"))
             run(job, lambda comm, rows: only_saves(folder, comm, rows))

@@ -8,6 +8,7 @@ import java.util.List;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import org.apache.commons.lang3.exception.ExceptionUtils;
+import org.apache.spark.ml.Model;
 import org.apache.spark.ml.Transformer;
 import org.apache.spark.ml.classification.LogisticRegressionModel;
 import org.apache.spark.ml.feature.ImputerModel;
@@ -18,6 +19,7 @@ import org.apache.spark.ml.feature.StandardScalerModel;
 import org.apache.spark.ml.feature.StringIndexerModel;
 import org.apache.spark.ml.linalg.Vector;
 import org.apache.spark.ml.linalg.Vectors;
+import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 
 /** Compares what Gradring's pipelines give with what MLlib's do. */
@@ -53,6 +55,18 @@ final class Outcomes {
     } else {
       assertThat(found).isEqualTo(expected);
     }
+  }
+
+  static Object scores(Transformer model, Dataset<Row> rows) {
+    return Outcomes.of(
+        () -> {
+          Dataset<Row> scored = model.transform(rows);
+          return List.of(scored.schema().json(), scored.coalesce(1).collectAsList());
+        });
+  }
+
+  static List<Transformer> stages(Model<?> model) {
+    return List.of(((org.apache.spark.ml.PipelineModel) model).stages());
   }
 
   private static List<?> parts(Object value) {

@@ -1,5 +1,7 @@
 package io.gradring.ml;
 
+import static io.gradring.ml.Outcomes.scores;
+import static io.gradring.ml.Outcomes.stages;
 import static org.apache.spark.sql.functions.col;
 import static org.apache.spark.sql.functions.expr;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -26,7 +28,6 @@ import org.apache.spark.SparkEnv;
 import org.apache.spark.memory.MemoryManager;
 import org.apache.spark.memory.MemoryMode;
 import org.apache.spark.ml.Estimator;
-import org.apache.spark.ml.Model;
 import org.apache.spark.ml.PipelineStage;
 import org.apache.spark.ml.Transformer;
 import org.apache.spark.ml.classification.LogisticRegressionModel;
@@ -392,18 +393,6 @@ class PipelineIT {
         .map(row -> CatalystTypeConverters.convertToScala(row, schema).toString())
         .coalesce(1)
         .collect();
-  }
-
-  private static Object scores(Transformer model, Dataset<Row> rows) {
-    return Outcomes.of(
-        () -> {
-          Dataset<Row> scored = model.transform(rows);
-          return List.of(scored.schema().json(), scored.coalesce(1).collectAsList());
-        });
-  }
-
-  private static List<Transformer> stages(Model<?> model) {
-    return List.of(((org.apache.spark.ml.PipelineModel) model).stages());
   }
 
   private static Pipeline pipeline(PipelineStage[] features, PipelineStage last) {

@@ -40,8 +40,8 @@ import org.junit.jupiter.api.TestFactory;
 import org.junit.jupiter.api.io.TempDir;
 
 /**
- * Draws whole jobs, and compares each result with a plain computation or a fresh fit. {@code
- * -Djobs=1000} is the long form, and {@code -Dseed=N -Djobs=1} repeats a job.
+ * Draws whole jobs, and compares each result with a plain computation, MLlib's or a fresh fit.
+ * {@code -Djobs=1000} is the long form, and {@code -Dseed=N -Djobs=1} repeats a job.
  */
 @Tag("slow")
 class RandomJobsIT {
@@ -123,11 +123,56 @@ class RandomJobsIT {
     }
     SplittableRandom random = new SplittableRandom(job.seed()).split();
     Path folder = Files.createDirectory(folders.resolve("job-" + job.seed()));
-    if (random.nextInt(3) == 0) {
-      runWorker(job, random, folder);
-    } else {
-      runFit(job, random, folder);
+    switch (random.nextInt(5)) {
+      case 0 -> runWorker(job, random, folder);
+      case 1 -> runPipeline(job);
+      case 2 -> runTrees(job, random, folder);
+      default -> runFit(job, random, folder);
     }
+  }
+
+  private void runPipeline(Job job) throws Exception {
+    RandomPipeline drawn = new RandomPipeline(job.seed());
+    Dataset<Row> table = drawn.table(spark, false);
+    Dataset<Row> later = drawn.table(spark, true);
+    Pipeline pipeline = new Pipeline().setStages(drawn.stages());
+    spark.conf().set("spark.gradring.workers", job.workers());
+    try {
+      if (Outcomes.of(() -> pipeline.asMllib().fit(table))
+          instanceof org.apache.spark.ml.PipelineModel expected) {
+        interrupt(job, () -> pipeline.fit(table));
+        PipelineModel found = pipeline.fit(table);
+        Outcomes.assertAlike(Outcomes.stages(found), Outcomes.stages(expected), 1e-9);
+        Outcomes.assertAlike(Outcomes.scores(found, later), Outcomes.scores(expected, later), 1e-9);
+      } else {
+        // Of several partitions with errors, any may fail first.
+        assertThat(Outcomes.of(() -> pipeline.fit(table.coalesce(1))))
+            .isEqualTo(Outcomes.of(() -> pipeline.asMllib().fit(table.coalesce(1))));
+      }
+    } finally {
+      spark.conf().unset("spark.gradring.workers");
+    }
+  }
+
+  /** An earlier job with the same folder is this one, or one that is a level deeper. */
+  private void runTrees(Job job, SplittableRandom random, Path folder) throws Exception {
+    RandomTrees drawn = new RandomTrees(job.seed());
+    Dataset<Row> table = drawn.table(spark);
+    Estimator<?> estimator = drawn.estimator();
+    Object expected = RandomTrees.mllib(estimator).fit(table);
+    estimator.set("numWorkers", job.workers());
+    estimator.set("checkpointDir", folder.toString());
+    estimator.set("checkpointInterval", random.nextInt(1, 4));
+    if (random.nextBoolean()) {
+      int depth = (int) estimator.getOrDefault(estimator.getParam("maxDepth"));
+      Fits.with(estimator, "maxDepth", depth + random.nextInt(2)).fit(table);
+    }
+    interrupt(job, () -> estimator.fit(table));
+    if (job.interruption() == Interruption.LOST_CHECKPOINT) {
+      deleteNewestCheckpoints(folder);
+    }
+    estimator.set("numWorkers", random.nextInt(1, SLOTS + 1));
+    SameTrees.assertSame(estimator.fit(table), expected, drawn.isExact() ? 0 : 1e-9);
   }
 
   private void runWorker(Job job, SplittableRandom random, Path folder) throws Exception {

@@ -1,5 +1,6 @@
 package io.gradring.ml;
 
+import io.gradring.ml.run.Trainable;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -12,6 +13,7 @@ import org.apache.spark.ml.attribute.NominalAttribute;
 import org.apache.spark.ml.attribute.NumericAttribute;
 import org.apache.spark.ml.linalg.Vector;
 import org.apache.spark.ml.linalg.Vectors;
+import org.apache.spark.ml.param.Param;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.RowFactory;
@@ -118,6 +120,18 @@ final class RandomTrees {
       estimator.set("validationIndicatorCol", pick("", "aside"));
     }
     return estimator;
+  }
+
+  /** MLlib's estimator with the same parameters. */
+  static Estimator<?> mllib(Estimator<?> estimator) {
+    Estimator<?> twin = ((Trainable<?>) estimator).mllibTwin().orElseThrow();
+    for (Param<?> param : twin.params()) {
+      Param<Object> own = estimator.getParam(param.name());
+      if (estimator.isSet(own)) {
+        twin.set(param.name(), estimator.getOrDefault(own));
+      }
+    }
+    return twin;
   }
 
   @SafeVarargs

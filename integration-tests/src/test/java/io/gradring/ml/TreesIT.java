@@ -1,12 +1,12 @@
 package io.gradring.ml;
 
+import static io.gradring.ml.RandomTrees.mllib;
 import static io.gradring.ml.SameTrees.assertSame;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.within;
 import static org.assertj.core.api.Assertions.withinPercentage;
 
-import io.gradring.ml.run.Trainable;
 import io.gradring.ml.run.task.FitPace;
 import io.gradring.testing.Logs;
 import io.gradring.testing.gpu.Simulation;
@@ -37,7 +37,6 @@ import org.apache.spark.ml.feature.StringIndexer;
 import org.apache.spark.ml.feature.VectorAssembler;
 import org.apache.spark.ml.functions;
 import org.apache.spark.ml.linalg.Vector;
-import org.apache.spark.ml.param.Param;
 import org.apache.spark.ml.param.ParamMap;
 import org.apache.spark.ml.tuning.CrossValidatorModel;
 import org.apache.spark.ml.tuning.ParamGridBuilder;
@@ -351,16 +350,6 @@ class TreesIT {
   }
 
   /** Only what is set is copied, so that the default seeds must agree. */
-  private static Estimator<?> mllib(Estimator<?> estimator) {
-    Estimator<?> twin = ((Trainable<?>) estimator).mllibTwin().orElseThrow();
-    for (Param<?> param : twin.params()) {
-      Param<Object> own = estimator.getParam(param.name());
-      if (estimator.isSet(own)) {
-        twin.set(param.name(), estimator.getOrDefault(own));
-      }
-    }
-    return twin;
-  }
 
   /** The label is an expression of y, a noisy function of the first two features. */
   private static Dataset<Row> waves(int rows, int features, String label, int partitions) {

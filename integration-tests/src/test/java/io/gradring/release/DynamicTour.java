@@ -123,6 +123,7 @@ public final class DynamicTour {
             .workers(2)
             .set("spark.gradring.executor.gpus", "1")
             .set("spark.gradring.executor.memory", "600m")
+            .set("spark.gradring.executor.memoryOverhead", "500m")
             .run(
                 (comm, mine) -> {
                   assertThat(Runtime.getRuntime().maxMemory()).isBetween(500L << 20, 600L << 20);
@@ -136,6 +137,15 @@ public final class DynamicTour {
                       + ", "
                       + mine.next();
                 });
+    assertThat(
+            spark
+                .sparkContext()
+                .resourceProfileManager()
+                .resourceProfileFromId(1)
+                .executorResourcesJMap()
+                .get("memoryOverhead")
+                .amount())
+        .isEqualTo(500);
     assertThat(seen)
         .containsExactly(
             "2 ranks of NCCL: 1 on 0 GPUs, 2 on 0 GPUs",

@@ -62,8 +62,10 @@ final class Stored {
       custom().fit(data(spark)).save(arguments[0] + "/model");
       estimators().forEach(estimator -> fit(estimator, data(spark), Path.of(arguments[0], "fits")));
       StoredModelling.write(spark, Path.of(arguments[0], "modelling"));
+      StoredTrees.write(spark, Path.of(arguments[0], "trees"));
     }
     StoredPipeline.write(Path.of(arguments[0], "pipeline"));
+    StoredPipeline.writeForLibsvm(Path.of(arguments[0], "libsvm-pipeline"));
   }
 
   /** Everything in {@code stored} must give what a new estimator gives. */

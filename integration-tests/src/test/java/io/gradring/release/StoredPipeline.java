@@ -7,6 +7,7 @@ import io.gradring.cli.Flags;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import org.apache.commons.lang3.ArrayUtils;
 
 /** What {@code train --pipeline} stores. The commands start a session of their own. */
@@ -33,6 +34,25 @@ final class StoredPipeline {
                 .mapToDouble(line -> Double.parseDouble(line.split(",", -1)[2]))
                 .toArray())
         .containsExactly(new double[] {20, 4, 8}, within(1e-9));
+  }
+
+  /** A tree that tells the first of two features, whose indices count from 0, from the second. */
+  static void writeForLibsvm(Path folder) throws IOException {
+    Path table = Files.createTempFile("table", ".libsvm");
+    Files.writeString(table, "3 0:1\n7 1:1\n".repeat(5));
+    run("train", "--model=tree", "--zero-based", "--data=" + table, "--pipeline=" + folder);
+    Files.delete(table);
+  }
+
+  static void checkForLibsvm(Path stored, Path scratch) throws IOException {
+    Path data = Files.writeString(scratch.resolve("new.libsvm"), "3 1:1\n3 0:1\n");
+    Path out = scratch.resolve("libsvm.csv");
+    run("predict", "--pipeline=" + stored, "--data=" + data, "--out=" + out);
+    List<String> lines = Files.readAllLines(out);
+    int prediction = List.of(lines.get(0).split(",", -1)).indexOf("prediction");
+    assertThat(lines.subList(1, lines.size()))
+        .extracting(line -> Double.parseDouble(line.split(",", -1)[prediction]))
+        .containsExactly(7.0, 3.0);
   }
 
   private static void run(String... arguments) {

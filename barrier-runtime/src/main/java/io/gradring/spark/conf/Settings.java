@@ -54,6 +54,8 @@ public final class Settings implements Serializable {
   public static final Setting<Integer> EXECUTOR_CORES =
       Setting.number(PREFIX + "executor.cores", 0, 100_000);
   public static final Setting<Long> EXECUTOR_MEMORY = Setting.size(PREFIX + "executor.memory", "0");
+  public static final Setting<Long> EXECUTOR_OVERHEAD =
+      Setting.size(PREFIX + "executor.memoryOverhead", "0");
   public static final Setting<AdasumForm> ADASUM =
       Setting.choice(PREFIX + "adasum", AdasumForm.class);
   public static final Setting<Long> DATA_MEMORY = Setting.size(PREFIX + "dataMemory", "0");
@@ -90,6 +92,7 @@ public final class Settings implements Serializable {
           GPU_DISCOVERY,
           EXECUTOR_CORES,
           EXECUTOR_MEMORY,
+          EXECUTOR_OVERHEAD,
           ADASUM,
           DATA_MEMORY,
           AFFINITY,

@@ -22,6 +22,7 @@ public record RankProfile(
     ResourceProfile resources, int taskCpus, int executorCores, int executorGpus) {
   private static final String EXECUTOR_GPU = "spark.executor.resource.gpu.";
   private static final long MIN_HEAP_BYTES = 450 << 20;
+  private static final long MIN_OVERHEAD_BYTES = 384 << 20;
   static final String TASK_GPUS = "spark.task.resource.gpu.amount";
 
   /** A rank gets what the application's other tasks get. */
@@ -112,6 +113,17 @@ public record RankProfile(
               + " a size such as 8g");
     } else if (memory > 0) {
       executor.memory(memory + "b");
+    }
+    long overhead = settings.get(Settings.EXECUTOR_OVERHEAD);
+    if (overhead > 0 && overhead < MIN_OVERHEAD_BYTES) {
+      throw new GradringException(
+          "Cannot start executors with a memory overhead of "
+              + overhead
+              + " bytes: a JVM needs 384m. Give "
+              + Settings.EXECUTOR_OVERHEAD.key()
+              + " a size such as 4g");
+    } else if (overhead > 0) {
+      executor.memoryOverhead(overhead + "b");
     }
     int cpus = cores / gpus;
     return new RankProfile(
