@@ -16,7 +16,7 @@ from pyspark.sql import SparkSession
 
 ROOT = HERE.parents[4]
 # Its estimators train in the JVM, on rows of MLlib's.
-MLLIB = "docs/from-mllib.md"
+MLLIB = "docs/mllib.md"
 # Only some environments have them.
 FRAMEWORKS = "docs/frameworks.md"
 
@@ -26,24 +26,25 @@ def run_page(page, **names):
     with tempfile.TemporaryDirectory() as folder:
         text = (ROOT / page).read_text()
         snippets = re.findall(r"(?ms)^```python\n(.*?)^```", text)
+        # This one would change PySpark for the later tests. OutsideIT runs it.
+        snippets = [code for code in snippets if page != "README.md" or "install()" not in code]
         return _run(page, snippets, {**names, "folder": folder})
 
 
 def check_worker_pages(case, spark):
-    data = spark.range(1000).selectExpr("array(float(id), 1f) x", "float(id) y")
     docs = sorted(f"docs/{page.name}" for page in ROOT.glob("docs/*.md"))
     printed, names = {}, {}
     for page in ["README.md", *docs]:
         if page not in (MLLIB, FRAMEWORKS):
             with case.subTest(page):
-                printed[page], names[page] = run_page(page, spark=spark, data=data)
+                printed[page], names[page] = run_page(page, spark=spark)
     check_slopes(case, ast.literal_eval(printed["README.md"]))
-    case.assertEqual(printed["docs/python.md"].count("499500"), 2)
-    weights = names["docs/pytorch.md"]["weights"]["weight"]
-    np.testing.assert_allclose(weights.numpy(), np.eye(1, 8), atol=1e-3)
-    case.assertLess(max(names["docs/from-horovod.md"]["losses"]), 1e-6)
-    case.assertEqual(names["docs/pytorch.md"]["sizes"], [[32, 32, 8]] * 2)
-    case.assertLess(names["docs/torch-estimator.md"]["fitted"].history[-1]["loss"], 0.2)
+    case.assertEqual(printed["docs/workers.md"].count("499500"), 2)
+    case.assertLess(max(names["docs/horovod.md"]["losses"]), 1e-6)
+    pytorch = names["docs/pytorch.md"]
+    case.assertLess(pytorch["fitted"].history[-1]["loss"], 0.2)
+    case.assertAlmostEqual(pytorch["weights"]["weight"].item(), 3, 3)
+    case.assertEqual(pytorch["answer"], 42)
 
 
 def check_slopes(case, slopes):

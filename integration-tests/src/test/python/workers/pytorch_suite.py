@@ -2,7 +2,7 @@
 
     python pytorch_suite.py [CASE...]
 
-It fails unless the cases that only Gloo passes are exactly those that docs/pytorch.md names.
+It fails unless the cases that only Gloo passes are exactly those that docs/dev/python.md names.
 """
 
 import faulthandler
@@ -28,7 +28,7 @@ from cluster import builder, session
 # What is skipped on the first number is tried on the second, which some cases ask for.
 RANKS = 3, 8
 CASE_SECONDS = 180
-DOCS = Path(__file__).resolve().parents[5] / "docs" / "pytorch.md"
+DOCS = Path(__file__).resolve().parents[5] / "docs" / "dev" / "python.md"
 
 
 class AlsoGloo(str):

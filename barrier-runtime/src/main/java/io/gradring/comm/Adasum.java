@@ -14,7 +14,7 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A group's Adasum, by vector halving and distance doubling. docs/algorithms.md gives the pairing.
+ * A group's Adasum, by vector halving and distance doubling. docs/dev/algorithms.md gives the pairing.
  * A vector may hold several tensors, each of which has coefficients of its own.
  */
 final class Adasum {

@@ -39,7 +39,7 @@ public final class Plain {
     return times(1.0 / all.size(), all.stream().reduce((a, b) -> mix(1, a, 1, b)).orElseThrow());
   }
 
-  /** The pairing that docs/algorithms.md describes. */
+  /** The pairing that docs/dev/algorithms.md describes. */
   public static double[] adasum(List<double[]> all) {
     int size = all.size();
     if (size == 1) {

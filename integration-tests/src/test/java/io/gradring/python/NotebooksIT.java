@@ -31,7 +31,7 @@ class NotebooksIT {
   void thePackageInTheJarFollowsPySparksConventions(Distribution spark) throws IOException {
     String jar = Project.jar().toString();
     Map<String, String> environment = spark.environment();
-    environment.put("SNIPPETS", String.join("", Manual.blocks("docs/from-mllib.md", "python")));
+    environment.put("SNIPPETS", String.join("", Manual.blocks("docs/mllib.md", "python")));
     environment.put("DRIVER_LOG", Files.createFile(folder.resolve("driver.log")).toString());
     Command run =
         run(

@@ -36,19 +36,13 @@ class ManualIT {
         interface Batch { int size(); }
         org.apache.spark.sql.SparkSession spark;
         org.apache.spark.sql.Dataset<org.apache.spark.sql.Row> data;
-        org.apache.spark.ml.tuning.CrossValidatorModel tuned;
         io.gradring.Tensor weights, residual;
         float[] initial;
         Iterable<Batch> batches;
-        int steps, epochs;
-        ai.djl.ndarray.types.Shape inputShape;
+        int steps;
         abstract void backwardOutput(io.gradring.Tensor gradient);
         abstract void backwardHidden(io.gradring.Tensor gradient);
         abstract void takeStep(long step);
-        abstract ai.djl.nn.Block network();
-        abstract ai.djl.training.TrainingConfig config();
-        abstract ai.djl.training.dataset.Dataset images(int rank, int size);
-        abstract ai.djl.training.dataset.Dataset test();
         io.gradring.Communicator comm;
         void read() throws Exception {
       %s
@@ -69,7 +63,7 @@ class ManualIT {
   @Test
   void everySnippetIsInALanguageThatIsChecked() {
     assertThat(Manual.snippets().map(Snippet::language).distinct())
-        .containsOnly("java", "diff", "sh", "python", "xml", "properties", "yaml", "text");
+        .containsOnly("java", "diff", "sh", "python", "xml", "properties", "text");
   }
 
   @ParameterizedTest
@@ -96,7 +90,7 @@ class ManualIT {
   void commandsParse(Snippet snippet) {
     String printInstead =
         """
-        for program in spark-submit mvn pip python sbin/start-connect-server.sh bin/{gradring,gpu-suite,benchmark}; do
+        for program in spark-submit mvn pip python sbin/start-connect-server.sh bin/{gradring,gpu-suite,benchmark,wheel}; do
           eval "$program() { printf '%s\\t' $program \\"\\$@\\"; echo; }"
         done
         PATH=
@@ -118,6 +112,15 @@ class ManualIT {
         .matcher(lines)
         .results()
         .forEach(file -> assertThat(file.group(1)).isEqualTo(Project.version()));
+  }
+
+  @Test
+  void aUserCanReadTheManualInAnHour() {
+    assertThat(
+            Manual.userPages().stream()
+                .mapToInt(page -> Manual.read(Project.path(page)).split("\\s+", -1).length)
+                .sum())
+        .isLessThanOrEqualTo(15_000);
   }
 
   @Test

@@ -70,7 +70,7 @@ class OutsideIT {
     JsonNode trained = shell(checkout, "bin/gradring train --json", environment).json();
     assertThat(trained.get("testAccuracy").asDouble()).isGreaterThan(0.9);
     Path name = Project.jar().getFileName();
-    runPyTorchOfTheReadme(
+    runPythonOfTheReadme(
         Files.copy(checkout.resolve("spark-plugin/target").resolve(name), folder.resolve(name)));
 
     shell(checkout, Manual.blocks(INSTALL, "sh").get(0).strip() + " -B", environment).output();
@@ -81,7 +81,7 @@ class OutsideIT {
       assertThat(installed.resolve(ours.getFileName())).hasSameBinaryContentAs(ours);
     }
 
-    Path project = newProjectOfTheReadme();
+    Path project = newProjectOfTheManual();
     shell(project, "mvn -B package && cp target/your-job-1.jar your-job.jar", environment).output();
     Desk desk = Desk.at(project, Distribution.SPARK_3_5_SCALA_2_12);
     String submit = "spark-submit --master 'local[2]' --class Job " + desk.ivyFor(repository);
@@ -93,14 +93,19 @@ class OutsideIT {
         .hasSize(2);
   }
 
-  private void runPyTorchOfTheReadme(Path jar) throws IOException {
-    Files.writeString(folder.resolve("job.py"), Manual.blocks("README.md", "python").get(0));
+  private void runPythonOfTheReadme(Path jar) throws IOException {
+    assertThat(runPython(jar, 0)).containsPattern("AUC 0\\.99");
+    assertThat(runPython(jar, 1)).containsPattern("\\[(2\\.999|3\\.0)");
+  }
+
+  private String runPython(Path jar, int example) throws IOException {
+    Files.writeString(folder.resolve("job.py"), Manual.blocks("README.md", "python").get(example));
     Map<String, String> environment = Distribution.SPARK_4_1.environment();
     environment.put("PYSPARK_PYTHON", Tools.path("torch-newest/bin/python").toString());
     String submit =
         "%s --master 'local[2]' --jars %s --py-files %2$s job.py"
             .formatted(Distribution.SPARK_4_1.program("spark-submit"), jar);
-    assertThat(shell(folder, submit, environment).output()).containsPattern("\\[(2\\.999|3\\.0)");
+    return shell(folder, submit, environment).output();
   }
 
   /** It shares the user's downloads, and leaves nothing of ours in the user's repository. */
@@ -130,9 +135,9 @@ class OutsideIT {
     return copy;
   }
 
-  private Path newProjectOfTheReadme() throws IOException {
+  private Path newProjectOfTheManual() throws IOException {
     Path project = folder.resolve("project");
-    JavaSnippet example = JavaSnippet.of(Manual.blocks("README.md", "java").get(0));
+    JavaSnippet example = JavaSnippet.of(Manual.blocks("docs/workers.md", "java").get(0));
     Files.writeString(
         Files.createDirectories(project.resolve("src/main/java")).resolve("Job.java"),
         """

@@ -24,13 +24,19 @@ public final class Manual {
   private Manual() {}
 
   public static List<String> pages() {
-    return Stream.concat(
-            Stream.of("README.md"),
-            Arrays.stream(Project.path("docs").toFile().list())
-                .filter(name -> name.endsWith(".md"))
-                .sorted()
-                .map(name -> "docs/" + name))
-        .toList();
+    return Stream.concat(userPages().stream(), pagesIn("docs/dev/")).toList();
+  }
+
+  /** All but the developers' pages. */
+  public static List<String> userPages() {
+    return Stream.concat(Stream.of("README.md", "CHANGELOG.md"), pagesIn("docs/")).toList();
+  }
+
+  private static Stream<String> pagesIn(String folder) {
+    return Arrays.stream(Project.path(folder).toFile().list())
+        .filter(name -> name.endsWith(".md"))
+        .sorted()
+        .map(name -> folder + name);
   }
 
   public static Stream<Snippet> snippets() {

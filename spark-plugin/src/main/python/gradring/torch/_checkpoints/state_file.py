@@ -1,4 +1,4 @@
-"""Turns nested state into named tensors, and back. docs/checkpoints.md has the format.
+"""Turns nested state into named tensors, and back. docs/dev/formats.md has the format.
 
 It uses no pickle. Before PyTorch 2.6 a crafted file runs code even under `weights_only`, and which
 types that accepts changes between versions, so a save could succeed and never load.

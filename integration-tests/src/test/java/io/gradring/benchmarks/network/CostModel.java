@@ -3,7 +3,7 @@ package io.gradring.benchmarks.network;
 import io.gradring.backend.host.StepCounter;
 
 /**
- * The model of docs/algorithms.md, in microseconds. Namespaces share their cores, so here the
+ * The model of docs/dev/algorithms.md, in microseconds. Namespaces share their cores, so here the
  * messages and the bytes of all ranks add up.
  */
 record CostModel(double perStep, double perMessage, double perByte) {
