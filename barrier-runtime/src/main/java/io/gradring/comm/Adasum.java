@@ -14,8 +14,8 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A group's Adasum, by vector halving and distance doubling. docs/dev/algorithms.md gives the pairing.
- * A vector may hold several tensors, each of which has coefficients of its own.
+ * A group's Adasum, by vector halving and distance doubling. docs/dev/algorithms.md gives the
+ * pairing. A vector may hold several tensors, each of which has coefficients of its own.
  */
 final class Adasum {
   private static final int SUMS = 3;

@@ -87,7 +87,7 @@ final class Admission {
         placeholder::keepPending);
   }
 
-  /** Returns the attempt's number of workers. {@code id} is unique to the attempt. */
+  /** Returns the attempt's number of workers. */
   int admit(RunQueue.Place place, WorkerRange range, boolean first, String run, int attempt)
       throws Restart {
     int workers =

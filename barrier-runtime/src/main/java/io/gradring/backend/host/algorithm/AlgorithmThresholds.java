@@ -3,7 +3,8 @@ package io.gradring.backend.host.algorithm;
 import io.gradring.transport.collective.Hierarchy;
 
 /**
- * Where the host backend switches algorithms, in bytes. docs/dev/algorithms.md has the measurements.
+ * Where the host backend switches algorithms, in bytes. docs/dev/algorithms.md has the
+ * measurements.
  *
  * @param slotsOnly up to here, summed over the other ranks, every rank folds all inputs by itself
  * @param doubling up to here, an allreduce between hosts uses recursive doubling, and a broadcast
